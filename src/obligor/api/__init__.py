@@ -1,0 +1,1 @@
+"""The public functions: run a job, render it and write its outputs."""

@@ -1,0 +1,1 @@
+"""Errors, settings, progress, atomic writes and the shapes of results."""

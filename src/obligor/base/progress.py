@@ -1,0 +1,30 @@
+"""Progress and notices. Library code reports here; the caller decides what is shown."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+
+Advance = Callable[[], None]
+Display = Callable[[str, int | None], AbstractContextManager[Advance]]
+
+# What a user must be told even though the job goes on. Logging sends it to standard error.
+notice = logging.getLogger("obligor").warning
+
+_display: ContextVar[Display | None] = ContextVar("display", default=None)
+
+
+def stage(label: str, steps: int | None = None) -> AbstractContextManager[Advance]:
+    """Mark a stretch of work. Call the value of the ``with`` after each of its ``steps``."""
+    display = _display.get()
+    return nullcontext(lambda: None) if display is None else display(label, steps)
+
+
+@contextmanager
+def shown_by(display: Display) -> Iterator[None]:
+    """Send the stages inside the block to ``display``."""
+    token = _display.set(display)
+    try:
+        yield
+    finally:
+        _display.reset(token)

@@ -1,0 +1,73 @@
+"""Reading and writing the settings file, and checking settings at the door."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import tomli_w
+from pydantic import ValidationError
+
+from obligor.base.errors import InputError, suggestion
+from obligor.base.settings import TrainingSettings
+from obligor.base.settings.option import Options
+
+FORMAT_VERSION = 1
+MOST_BYTES = 4_000_000
+
+Settings = TypeVar("Settings", bound=Options)
+
+
+def resolve(
+    kind: type[Settings], options: Mapping[str, Any], config: str | Path | None = None
+) -> Settings:
+    """Check ``options``, laid over the settings file ``config`` if there is one."""
+    saved = {} if config is None else _read(Path(config))
+    # A training run's file also serves the jobs that need only some of its keys.
+    unused = TrainingSettings.model_fields.keys() - kind.model_fields.keys()
+    values = {key: value for key, value in saved.items() if key not in unused}
+    values |= {key: value for key, value in options.items() if value is not None}
+    try:
+        return kind.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        place = "" if name.split(".")[0] in options or config is None else f" in {config}"
+        if problem["type"] == "extra_forbidden":
+            advice = suggestion(name, kind.model_fields) if "." not in name else "Remove it."
+            raise InputError(f"There is no setting {name!r}{place}. {advice}") from None
+        reason = problem["msg"].removeprefix("Value error, ")
+        subject = f"The setting {name!r}{place} cannot be {problem['input']!r:.80}" if name else ""
+        raise InputError(f"{subject}: {reason}." if name else f"{reason}.") from None
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path} is over {MOST_BYTES:,} bytes: too large for a settings file.")
+        saved = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot open {path}: {error.strerror}. Check --config.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it.") from None
+    version = saved.pop("format_version", FORMAT_VERSION)
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version!r}, and this obligor reads version "
+            f"{FORMAT_VERSION}. Upgrade obligor."
+        )
+    return saved
+
+
+def to_toml(settings: Options) -> str:
+    """Write every setting, so that ``--config`` repeats the run."""
+    values = _without_none(settings.model_dump(mode="json"))
+    return tomli_w.dumps({"format_version": FORMAT_VERSION, **values})
+
+
+def _without_none(values: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_none(value) if isinstance(value, dict) else value
+        for key, value in values.items()
+        if value is not None
+    }

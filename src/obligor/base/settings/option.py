@@ -1,0 +1,62 @@
+"""How a setting is declared. One declaration serves Python, the command line and the file."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+
+class Options(BaseModel):
+    """A set of settings."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+
+def option(default: Any, help: str, *, group: str | None, metavar: str = "", **limits: Any) -> Any:
+    """Declare a setting. ``group`` heads it in ``--help``; with None it has no flag."""
+    return Field(
+        default, description=help, json_schema_extra={"group": group, "metavar": metavar}, **limits
+    )
+
+
+def _as_names(value: Any) -> Any:
+    values = value if isinstance(value, list | tuple | set) else [value]
+    return [str(item).lower() if isinstance(item, bool) else item for item in values]
+
+
+def _split_commas(value: Any) -> Any:
+    return [
+        part.strip() if isinstance(part, str) else part
+        for item in _as_names(value)
+        for part in (item.split(",") if isinstance(item, str) else [item])
+    ]
+
+
+def _as_pairs(value: Any) -> Any:
+    if not isinstance(value, str | list | tuple):
+        return value
+    pairs = [str(item).rpartition("=") for item in _as_names(value)]
+    if not all(name for name, _, _ in pairs):
+        raise ValueError("write it as NAME=VALUE")
+    return {name: item for name, _, item in pairs}
+
+
+def _as_path(source: Any) -> str | None:
+    return str(Path(source).absolute()) if isinstance(source, str | os.PathLike) else None
+
+
+# One value or several: ``keep="age"``, ``keep=["age", "sex"]`` or a repeated flag.
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+# Marks a tuple that may also be typed as ``a,b``.
+COMMAS = BeforeValidator(_split_commas)
+# Marks a dictionary that may also be typed as repeated ``NAME=VALUE``.
+PAIRS = BeforeValidator(_as_pairs)
+# A second tape. Only a path can be written to the settings file; a frame is left out.
+TapeSource = Annotated[Any, PlainSerializer(_as_path)]

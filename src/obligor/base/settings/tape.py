@@ -1,0 +1,64 @@
+"""Settings for reading a tape and for saying what its outcome is."""
+
+import datetime
+from typing import Annotated, Literal
+
+from obligor.base.settings.option import PAIRS, Names, Options, option
+
+READING, OUTCOME = "Reading the tape", "Outcome"
+
+
+class ReadingSettings(Options):
+    """How to turn a file into typed columns."""
+
+    encoding: str = option("utf-8", "The file's text encoding.", group=READING, metavar="NAME")
+    unit: Annotated[dict[str, Literal["percent", "fraction"]], PAIRS] = option(
+        {}, "What a column's bare numbers are in.", group=READING, metavar="COL=percent|fraction"
+    )
+    date_order: Literal["dmy", "mdy"] | None = option(
+        None, "How to read a date such as 01/02/2024.", group=READING
+    )
+
+
+class OutcomeSettings(ReadingSettings):
+    """Which loans count, and which of them defaulted."""
+
+    target: str | None = option(None, "The outcome column.", group=OUTCOME, metavar="COL")
+    bad: Names = option((), "A target value that means default.", group=OUTCOME, metavar="VALUE")
+    good: Names = option((), "A target value that means repaid.", group=OUTCOME, metavar="VALUE")
+    date: str | None = option(None, "The lending decision's date.", group=OUTCOME, metavar="COL")
+    id: str | None = option(None, "The loan's identifier.", group=OUTCOME, metavar="COL")
+    borrower: str | None = option(
+        None,
+        "The borrower's identifier, to keep their loans together.",
+        group=OUTCOME,
+        metavar="COL",
+    )
+    default_date: str | None = option(
+        None, "The date on which a loan defaulted.", group=OUTCOME, metavar="COL"
+    )
+    horizon: int | None = option(
+        None,
+        "Count defaults within this many months.",
+        group=OUTCOME,
+        metavar="MONTHS",
+        ge=1,
+        le=600,
+    )
+    as_of: datetime.date | None = option(
+        None, "When the tape was extracted, if not its latest event.", group=OUTCOME, metavar="DATE"
+    )
+    closed_only: bool = option(
+        False, "Go on with closed loans alone, and mark the results as biased.", group=OUTCOME
+    )
+    where: Names = option(
+        (), "Use only the rows that meet this SQL condition.", group=OUTCOME, metavar="CONDITION"
+    )
+    weight: str | None = option(None, "Sample weights.", group=OUTCOME, metavar="COL")
+    moment: Literal["origination", "application", "hardship"] = option(
+        "origination", "When the model is to be used, which sets what it may know.", group=OUTCOME
+    )
+    lender_view: Names = option(
+        (), "The lender's own grade or price: the baseline to beat.", group=OUTCOME, metavar="COL"
+    )
+    text: Names = option((), "A free-text column to use.", group=OUTCOME, metavar="COL")

@@ -1,0 +1,1 @@
+"""From a table to findings: one small module for each kind of check."""

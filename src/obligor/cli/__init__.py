@@ -1,0 +1,1 @@
+"""From arguments to one api call to the terminal."""

@@ -1,0 +1,1 @@
+"""The one runner, tuning, and the comparison of models."""

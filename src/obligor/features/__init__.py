@@ -1,0 +1,1 @@
+"""Transformers: imputing, encoding, binning, text, ranking, resampling and images."""

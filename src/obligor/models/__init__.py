@@ -1,0 +1,1 @@
+"""Classifiers, and the catalogue that names them."""

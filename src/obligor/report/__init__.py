@@ -1,0 +1,1 @@
+"""From results to tables, charts and HTML. Nothing is computed here."""

@@ -1,0 +1,1 @@
+"""The saved model: its file, scoring, exports, the service and monitoring."""

@@ -1,0 +1,1 @@
+"""Simulated loan books whose true default probability is known."""

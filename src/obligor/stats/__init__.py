@@ -1,0 +1,1 @@
+"""Metrics, significance tests and splits: arrays in, numbers out."""

@@ -1,0 +1,54 @@
+"""Probability, log-odds and points: three scales of one risk."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from obligor.base.arrays import Array, Floats
+from obligor.base.record import Record
+
+# Keeps the log-odds of a tree's pure leaf finite.
+LEAST_PROBABILITY = 1e-12
+
+
+def logit(probability: ArrayLike) -> Floats:
+    """Return the log-odds of default."""
+    bounded = np.clip(np.asarray(probability, float), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    return np.log(bounded) - np.log1p(-bounded)
+
+
+def expit(log_odds: ArrayLike) -> Floats:
+    """Return the probability of default. Written out so that scoring need not load SciPy."""
+    return 1 / (1 + np.exp(-np.maximum(np.asarray(log_odds, float), -700)))
+
+
+def prior_shift(sample_rate: float, true_rate: float) -> float:
+    """Return what to add to log-odds learnt at another default rate (King and Zeng 2001)."""
+    return float(logit(true_rate) - logit(sample_rate))
+
+
+class PointsScale(Record):
+    """Points = offset - factor * log-odds of default (Siddiqi 2006). More points are safer.
+
+    >>> PointsScale(base_points=600, base_odds=50, pdo=20).points(logit([1 / 51, 1 / 101]))
+    array([600, 620])
+    """
+
+    base_points: float = 600
+    base_odds: float = Field(default=50, gt=0)
+    pdo: float = Field(default=20, gt=0)
+
+    @property
+    def factor(self) -> float:
+        return self.pdo / math.log(2)
+
+    @property
+    def offset(self) -> float:
+        return self.base_points - self.factor * math.log(self.base_odds)
+
+    def points(self, log_odds: ArrayLike) -> Array:
+        """Return whole points. Halves round up, as in every export."""
+        exact = self.offset - self.factor * np.asarray(log_odds, float)
+        return np.floor(exact + 0.5).astype(np.int64)

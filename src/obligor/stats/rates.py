@@ -1,0 +1,69 @@
+"""Weighted rates with intervals. A weight shifts an estimate but never adds loans to it."""
+
+from statistics import NormalDist
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+
+Z_95 = NormalDist().inv_cdf(0.975)
+
+
+def weights_or_ones(weights: Array | None, count: int) -> Floats:
+    """Return the weights as floats, or equal ones."""
+    return np.ones(count) if weights is None else np.asarray(weights, float)
+
+
+def effective_count(weights: Array) -> float:
+    """Return how many equally weighted loans would be as informative (Kish 1965)."""
+    return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def wilson(rate: Floats, count: Floats) -> tuple[Floats, Floats]:
+    """Return the 95% Wilson interval of a ``rate`` seen among ``count`` loans."""
+    pull = Z_95**2 / count
+    centre = (rate + pull / 2) / (1 + pull)
+    half = np.sqrt(np.maximum(pull * rate * (1 - rate), 0) + pull**2 / 4) / (1 + pull)
+    return np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)
+
+
+def rates_by(
+    groups: pl.Series,
+    outcome: Array,
+    probability: Array | None = None,
+    weights: Array | None = None,
+) -> pl.DataFrame:
+    """Tabulate an outcome by group, in the groups' order and with blanks last.
+
+    The columns are the series' name, ``loans``, ``defaults`` (both unweighted), ``share``,
+    ``observed`` with its interval ``low`` to ``high``, and ``predicted`` given probabilities.
+    """
+    weight = weights_or_ones(weights, len(outcome))
+    levels = groups.unique().sort(nulls_last=True)
+    position = groups.rank("dense").fill_null(len(levels)).to_numpy().astype(np.int64) - 1
+
+    def total(values: Array) -> Array:
+        return np.bincount(position, values, minlength=len(levels))
+
+    mass = total(weight)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        observed = total(weight * outcome) / mass
+        low, high = wilson(observed, mass**2 / total(weight**2))
+        predicted = {} if probability is None else {"predicted": total(weight * probability) / mass}
+    return levels.to_frame().with_columns(
+        loans=np.bincount(position, minlength=len(levels)),
+        defaults=total(outcome).astype(np.int64),
+        share=mass / mass.sum(),
+        **predicted,
+        observed=observed,
+        low=low,
+        high=high,
+    )
+
+
+def quantile_bands(values: Array, count: int, weights: Array | None = None) -> Array:
+    """Number each value's band from 0, in up to ``count`` bands of equal weight. Ties share one."""
+    shares = np.arange(1, count) / count
+    cuts = np.unique(np.quantile(values, shares, weights=weights, method="inverted_cdf"))
+    return np.searchsorted(cuts, values, side="left")

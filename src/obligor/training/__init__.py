@@ -1,0 +1,1 @@
+"""The main job: audit, split, compare, choose a champion and test it."""
