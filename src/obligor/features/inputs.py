@@ -74,7 +74,7 @@ def binary_outcome(
 ) -> tuple[Array, Floats]:
     """Return the outcome as 0 and 1 with its weights, and set ``classes_`` on the estimator.
 
-    As everywhere in scikit-learn, the class that sorts last is the one predicted: pass 1 for default.
+    As everywhere in scikit-learn, the class that sorts last is predicted: pass 1 for default.
     """
     if y is None:
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -67,11 +68,11 @@ class Ranking:
 
     def auc_estimate(self) -> Estimate:
         """Return the AUC with the standard error of DeLong, DeLong and Clarke-Pearson (1988)."""
-        return Estimate(self.auc, math.sqrt(np.sum(self._influence() ** 2)))
+        return Estimate(self.auc, math.sqrt(np.sum(self._influence ** 2)))
 
     def auc_gain(self, other: "Ranking") -> Estimate:
         """Return this AUC less ``other``'s on the same loans, with DeLong's paired error."""
-        spread = math.sqrt(np.sum((self._influence() - other._influence()) ** 2))
+        spread = math.sqrt(np.sum((self._influence - other._influence) ** 2))
         return Estimate(self.auc - other.auc, spread)
 
     def curve(self, points: int = CURVE_POINTS) -> pl.DataFrame:
@@ -97,8 +98,9 @@ class Ranking:
         with np.errstate(invalid="ignore"):
             return np.cumsum(self._bads[::-1]) / np.cumsum((self._bads + self._goods)[::-1])
 
+    @cached_property
     def _influence(self) -> Floats:
-        """Return each loan's pull on the AUC, scaled so that the squares sum to its variance."""
+        """Each loan's pull on the AUC, scaled so that the squares sum to its variance."""
         bads_above = 1 - np.cumsum(self._bad_share) + self._bad_share / 2
         placement = np.where(self._bad, self._goods_below[self._tie], bads_above[self._tie])
         influence = self._weight * (placement - self.auc)
