@@ -1,0 +1,156 @@
+"""Gradient descent in JAX, compiled so that any number of loans reuses one compilation.
+
+The compiled functions take blocks of a fixed number of rows, and a dense network's width is
+rounded up with zeros, so the folds of a tape all look alike to the compiler.
+"""
+
+from functools import partial
+from typing import Any
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from obligor.base.arrays import Array
+from obligor.models.neural.layers import BatchNorm, Dense, Dropout, Layer, Weights, output_log_odds
+from obligor.models.neural.schedule import Schedule
+
+_TRAINING_BLOCK = 4096
+_SCORING_BLOCK = 128
+_WIDTH_STEP = 32
+_RUNNING_SHARE = 0.01  # of each batch in batch norm's running statistics
+
+_compiled = partial(jax.jit, compiler_options={"xla_gpu_deterministic_ops": True})
+
+
+class _Learner(eqx.Module):
+    """All that changes from one batch to the next. Only the static fields cause a compilation."""
+
+    layers: tuple[Layer, ...] = eqx.field(static=True)
+    optimiser: str = eqx.field(static=True)
+    weights: list[Weights]
+    moments: Any
+    steps: Any
+
+
+class Descent:
+    """A network in training, on whichever device JAX prefers."""
+
+    def __init__(
+        self,
+        layers: tuple[Layer, ...],
+        weights: list[Weights],
+        schedule: Schedule,
+        random: np.random.Generator,
+    ) -> None:
+        self._schedule, self._random = schedule, random
+        self._spare_width = 0
+        if isinstance(layers[0], Dense):
+            kernel = weights[0]["kernel"]
+            self._spare_width = -len(kernel) % _WIDTH_STEP
+            padded = np.pad(kernel, [(0, self._spare_width), (0, 0)])
+            weights = [weights[0] | {"kernel": padded}, *weights[1:]]
+        shapes = jax.eval_shape(_optimiser(schedule.optimiser, 0, 0, 0).init, weights)
+        moments = jax.tree.map(lambda moment: np.zeros(moment.shape, moment.dtype), shapes)
+        learner = _Learner(layers, schedule.optimiser, weights, moments, np.int32(0))
+        self._learner = jax.device_put(learner)
+
+    @property
+    def weights(self) -> list[Weights]:
+        """A copy of the weights as they are now."""
+        first, *rest = jax.tree.map(np.array, self._learner.weights)
+        if self._spare_width:
+            first["kernel"] = first["kernel"][: -self._spare_width]
+        return [first, *rest]
+
+    def epoch(self, x: Array, outcome: Array, weights: Array, batch: int, rate: float) -> Array:
+        """Learn from every loan once, and return the log-odds that each had on its turn."""
+        loans, block = len(x), max(1, _TRAINING_BLOCK // batch) * batch
+        order = self._random.permutation(loans)
+        settings = np.array([rate, self._schedule.momentum, self._schedule.l2], np.float32)
+        seen = []
+        for start in range(0, loans, block):
+            # The last batch is filled with real loans at no weight, which batch norm can bear.
+            places = np.arange(start, start + block)
+            rows = order[places % loans]
+            columns = (self._widened(x[rows]), outcome[rows], weights[rows] * (places < loans))
+            batches = [np.float32(part).reshape(-1, batch, *part.shape[1:]) for part in columns]
+            count = -(-min(block, loans - start) // batch)
+            seed = self._random.integers(2**32, dtype=np.uint32)
+            self._learner, log_odds = _descend(self._learner, batches, count, settings, seed)
+            seen.append(log_odds)
+        return np.concatenate(seen, axis=None)[np.argsort(order)]
+
+    def log_odds(self, x: Array) -> Array:
+        """Score loans with the weights as they are now."""
+        starts = range(0, len(x), _SCORING_BLOCK)
+        blocks = (x[np.arange(start, start + _SCORING_BLOCK) % len(x)] for start in starts)
+        layers, weights = self._learner.layers, self._learner.weights
+        scores = [_score(layers, weights, self._widened(block)) for block in blocks]
+        return np.concatenate(scores)[: len(x)]
+
+    def _widened(self, x: Array) -> Array:
+        return np.pad(x, [(0, 0), (0, self._spare_width)]) if self._spare_width else x
+
+
+def _optimiser(name: str, rate: Any, momentum: Any, l2: Any) -> optax.GradientTransformation:
+    def hidden_kernels(weights: list[Weights]) -> list[dict[str, bool]]:
+        return [
+            {key: key == "kernel" and position < len(weights) - 1 for key in layer}
+            for position, layer in enumerate(weights)
+        ]
+
+    step = optax.adam(rate, eps=1e-7) if name == "adam" else optax.sgd(rate, momentum)
+    return optax.chain(optax.add_decayed_weights(2 * l2, hidden_kernels), step)
+
+
+@partial(_compiled, static_argnames="layers")
+def _score(layers: tuple[Layer, ...], weights: list[Weights], x: Any) -> Any:
+    for layer, its_weights in zip(layers, weights, strict=True):
+        x = layer.apply(x, its_weights)
+    return output_log_odds(x)
+
+
+@_compiled
+def _descend(
+    learner: _Learner, batches: list[Any], count: Any, settings: Any, seed: Any
+) -> tuple[_Learner, Any]:
+    """Take a step on each of the first ``count`` batches."""
+    optimiser = _optimiser(learner.optimiser, *settings)
+
+    def step(number: Any, carried: tuple[_Learner, Any]) -> tuple[_Learner, Any]:
+        now, seen = carried
+        key = jax.random.fold_in(jax.random.key(seed), number)
+        batch = [part[number] for part in batches]
+        gradients, (log_odds, statistics) = jax.grad(_loss, has_aux=True)(
+            now.weights, now.layers, *batch, key
+        )
+        updates, moments = optimiser.update(gradients, now.moments, now.weights)
+        share = jnp.maximum(_RUNNING_SHARE, 1 / (now.steps + 1))
+        weights = [
+            layer | {name: layer[name] + share * (new[name] - layer[name]) for name in new}
+            for layer, new in zip(eqx.apply_updates(now.weights, updates), statistics, strict=True)
+        ]
+        after = _Learner(now.layers, now.optimiser, weights, moments, now.steps + 1)
+        return after, seen.at[number].set(log_odds)
+
+    return jax.lax.fori_loop(0, count, step, (learner, jnp.zeros_like(batches[1])))
+
+
+def _loss(
+    weights: list[Weights], layers: tuple[Layer, ...], x: Any, outcome: Any, weight: Any, key: Any
+) -> tuple[Any, tuple[Any, list[Weights]]]:
+    """Return a batch's loss, and beside it the log-odds and batch norm's statistics."""
+    statistics = []
+    for position, (layer, its_weights) in enumerate(zip(layers, weights, strict=True)):
+        normed = isinstance(layer, BatchNorm)
+        statistics.append({"mean": x.mean(axis=0), "variance": x.var(axis=0)} if normed else {})
+        x = layer.apply(x, its_weights | statistics[-1])
+        if isinstance(layer, Dropout):
+            kept = jax.random.bernoulli(jax.random.fold_in(key, position), 1 - layer.rate, x.shape)
+            x = jnp.where(kept, x / (1 - layer.rate), 0)
+    log_odds = output_log_odds(x)
+    loss = jnp.mean(weight * optax.sigmoid_binary_cross_entropy(log_odds, outcome))
+    return loss, (log_odds, statistics)

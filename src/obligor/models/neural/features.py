@@ -1,0 +1,62 @@
+"""The transformer under every hybrid: a network's features, for any classifier."""
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from obligor.base.arrays import Floats
+from obligor.models.neural.classifier import NetworkClassifier
+from obligor.models.pipeline import Validation
+
+
+class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Train a network end to end, then give the output of its feature layer.
+
+    Parameters
+    ----------
+    network : NetworkClassifier
+    trained : bool
+        False leaves the weights as they were drawn, which shows what the training adds.
+
+    Attributes
+    ----------
+    network_ : NetworkClassifier
+        The fitted network, with its own head and its ``history_``.
+    """
+
+    def __init__(self, network: NetworkClassifier, *, trained: bool = True) -> None:
+        self.network = network
+        self.trained = trained
+
+    @property
+    def validation_share(self) -> float:
+        """The share of rows that a resampler must set aside for the network."""
+        return self.network.validation_share
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        validation: Validation | None = None,
+        fits: dict | None = None,
+    ) -> Self:
+        """Fit the network; the arguments are those of its own ``fit``."""
+        network = clone(self.network) if self.trained else clone(self.network).set_params(epochs=0)
+        self.network_ = network.fit(X, y, sample_weight, groups, validation, fits)
+        validate_data(self, X, y, skip_check_array=True)
+        self._n_features_out = network.architecture_.feature_count
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """Return each loan's features."""
+        check_is_fitted(self, "network_")
+        return self.network_.features(X)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags

@@ -1,0 +1,108 @@
+"""The one training loop, for every network."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+from obligor.base.errors import InputError, require_extra
+from obligor.models.neural.architecture import Architecture
+from obligor.models.neural.layers import Weights
+from obligor.models.neural.schedule import Plateau, Schedule
+from obligor.stats.discrimination import auc
+from obligor.stats.odds import logit
+
+_FIGURES = ("loss", "accuracy", "auc")
+_HISTORY = {"epoch": pl.Int64, "learning_rate": pl.Float64} | {
+    f"{part}_{figure}": pl.Float64 for part in ("train", "validation") for figure in _FIGURES
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Loans to learn from, or to judge the learning by."""
+
+    matrix: Array
+    outcome: Array
+    weights: Floats
+
+    @property
+    def rate(self) -> float:
+        return float(np.average(self.outcome, weights=self.weights))
+
+    @property
+    def has_both_classes(self) -> bool:
+        return len(np.unique(self.outcome[self.weights > 0])) == 2
+
+    def take(self, positions: Array) -> "Sample":
+        return Sample(self.matrix[positions], self.outcome[positions], self.weights[positions])
+
+    def weights_at(self, rate: float) -> Floats:
+        """Return weights that average 1 among good loans and make the default rate ``rate``."""
+        default_weight = np.exp(logit(rate) - logit(self.rate))
+        relative = self.weights / self.weights[self.outcome == 0].mean()
+        return np.where(self.outcome == 1, default_weight, 1) * relative
+
+    def figures(self, part: str, log_odds: Array, rate: float) -> dict[str, float]:
+        """Return the loss as it would be at the default rate ``rate``, the accuracy and the AUC."""
+        losses = np.logaddexp(0, np.where(self.outcome == 1, -log_odds, log_odds))
+        right = (log_odds > 0) == self.outcome
+        return {
+            f"{part}_loss": float(np.average(losses, weights=self.weights_at(rate))),
+            f"{part}_accuracy": float(np.average(right, weights=self.weights)),
+            f"{part}_auc": auc(self.outcome, log_odds, self.weights),
+        }
+
+
+class Trained(NamedTuple):
+    """The weights that were kept, the epoch that gave them, and the learning curves."""
+
+    weights: list[Weights]
+    epoch: int
+    history: pl.DataFrame
+
+
+def train(
+    architecture: Architecture,
+    schedule: Schedule,
+    training: Sample,
+    validation: Sample | None,
+    random: np.random.Generator,
+) -> Trained:
+    """Train a network. With ``validation`` and patience it keeps its best epoch, else its last."""
+    require_extra("jax", "neural", "Training a network")
+    from obligor.models.neural.descent import Descent
+
+    rate = 0.5 if schedule.class_weight == "balanced" else training.rate
+    weights = architecture.initial_weights(schedule.initialiser, random)
+    weights[-1]["bias"][-1] = logit(rate)  # so that no epoch is spent learning the default rate
+    descent = Descent(architecture.layers, weights, schedule, random)
+    x, loss_weights = architecture.layout.arrange(training.matrix), training.weights_at(rate)
+    batch, plateau = schedule.batch_for(len(x)), Plateau(schedule)
+    history, kept_epoch = [], 0
+    for epoch in range(1, schedule.epochs + 1):
+        log_odds = descent.epoch(x, training.outcome, loss_weights, batch, plateau.rate)
+        _check_finite(log_odds, descent.weights)
+        row = {"epoch": epoch, "learning_rate": plateau.rate}
+        row |= training.figures("train", log_odds, rate)
+        if validation is not None:
+            # Judged at the rate it is taught, or resampling would read as a poor fit.
+            log_odds = descent.log_odds(architecture.layout.arrange(validation.matrix))
+            row |= validation.figures("validation", log_odds, rate)
+            plateau.record(row["validation_auc"], row["validation_loss"])
+        history.append(row)
+        if schedule.patience is None or plateau.flat_epochs == 0:
+            weights, kept_epoch = descent.weights, epoch
+        if plateau.exhausted:
+            break
+    return Trained(weights, kept_epoch, pl.DataFrame(history, schema=_HISTORY))
+
+
+def _check_finite(log_odds: Array, weights: list[Weights]) -> None:
+    arrays = [log_odds, *(array for layer in weights for array in layer.values())]
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise InputError(
+            "The network's training diverged. Scale the columns, or lower learning_rate."
+        )
