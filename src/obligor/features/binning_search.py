@@ -1,0 +1,107 @@
+"""Merging neighbouring pre-bins into the bins of most information, by dynamic programming.
+
+Entry ``[i, j]`` of each square table here is about the bin made of pre-bins ``i`` to ``j - 1``.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from obligor.base.arrays import Floats
+from obligor.base.settings.scorecard import Trend
+from obligor.features.binning_bins import Totals
+
+
+@dataclass(frozen=True)
+class Price:
+    """What a refinement must add: a chi-square, and a share of the column's own information."""
+
+    chi_square: float = 0.0
+    share: float = 0.0
+
+    def given(self, information: float) -> float:
+        return max(self.chi_square, self.share * information)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The least size of a bin, and the price of one more bin and of a turn in the trend."""
+
+    least_loans: float = 0.0
+    bin: Price = Price()
+    turn: Price = Price()
+
+
+def best_partition(
+    goods: Floats, bads: Floats, totals: Totals, trend: Trend, limits: Limits
+) -> tuple[list[int], Trend]:
+    """Return the pre-bins at which a new bin starts, and the trend that risk then follows.
+
+    The answer is exact. A peak or a valley may come out as a plain rise or fall.
+
+    >>> goods, bads = np.array([90.0, 70, 80, 50]), np.array([10.0, 30, 20, 50])
+    >>> best_partition(goods, bads, Totals(290, 110), "ascending", Limits())
+    ([1, 3], 'ascending')
+    """
+    last = len(goods)
+    if last < 2:
+        return [], trend
+    goods, bads = _merged(goods), _merged(bads)
+    # Information value times this is close to the chi-square of the bin against the average.
+    gain = totals.information(goods, bads) * (totals.goods * totals.bads / totals.loans)
+    information = float(np.trace(gain, offset=1))
+    allowed = np.triu(goods + bads >= limits.least_loans, k=1)
+    allowed[0, last] = True
+    gain -= limits.bin.given(information)
+    risk = -totals.woe(goods, bads)
+
+    # A peak is a climb from the left and one from the right that end in the same bin.
+    open_gain = np.where(allowed, gain, -np.inf)
+    heights = np.array([risk, _mirrored(risk), -risk, -_mirrored(risk)])
+    climbs = _best_climbs(np.array([open_gain, _mirrored(open_gain)] * 2), heights)
+    peaks, valleys = (climbs[side] + _mirrored(climbs[side + 1]) - gain for side in (0, 2))
+    turn = limits.turn.given(information)
+    starts, ends = np.indices(gain.shape)
+    worths: dict[Trend, Floats] = {
+        "ascending": np.where(ends == last, peaks, -np.inf),
+        "descending": np.where(starts == 0, peaks, -np.inf),
+        "peak": peaks - turn,
+        "valley": valleys - turn,
+    }
+    if trend == "auto":
+        trend = max(worths, key=lambda name: round(worths[name].max(), 9))
+    start, end = divmod(int(worths[trend].argmax()), last + 1)
+    side = 2 if trend == "valley" else 0
+    left = _borders(climbs[side], heights[side], start, end)
+    right = _borders(climbs[side + 1], heights[side + 1], last - end, last - start)
+    return sorted(left + [last - border for border in right]), trend
+
+
+def _merged(counts: Floats) -> Floats:
+    running = np.concatenate([[0], np.cumsum(counts)])
+    return np.maximum(running - running[:, None], 0)
+
+
+def _mirrored(table: Floats) -> Floats:
+    """Return the table as it would be with the pre-bins in reverse order."""
+    return table[::-1, ::-1].T
+
+
+def _best_climbs(gains: Floats, heights: Floats) -> Floats:
+    """For stacked tables, return the most gain from bins that rise in height up to each bin."""
+    best = gains.copy()
+    for start in range(1, gains.shape[1] - 1):
+        lower = heights[:, :start, start, None] < heights[:, None, start, start + 1 :]
+        earlier = np.where(lower, best[:, :start, start, None], -np.inf)
+        best[:, start, start + 1 :] += earlier.max(axis=1)
+    return best
+
+
+def _borders(best: Floats, heights: Floats, start: int, end: int) -> list[int]:
+    """Walk back down the best climb to the bin from ``start`` to ``end``."""
+    borders = []
+    while start > 0:
+        borders.append(start)
+        lower = heights[:start, start] < heights[start, end]
+        start, end = int(np.where(lower, best[:start, start], -np.inf).argmax()), start
+    return borders
