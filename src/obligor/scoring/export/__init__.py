@@ -1,0 +1,1 @@
+"""A saved model as SQL, as ONNX and as a workbook."""

@@ -1,0 +1,140 @@
+"""A model's whole arithmetic, from typed columns to probability, points, grade and decision."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from obligor.base.errors import InputError
+from obligor.lending.reasons import LEAST_EFFECT, REASON_COLUMNS
+from obligor.lending.wording import Key
+from obligor.models.additive.form import LogOddsSum, Term
+from obligor.scoring.export.expressions import Expression, Input, Step, call, case
+from obligor.scoring.export.forest import forest_of
+from obligor.scoring.export.values import Values
+from obligor.scoring.model import Model
+
+# PostgreSQL and BigQuery raise an error where exp leaves the range of a double.
+_MOST_LOG_ODDS = 700.0
+
+Branch = tuple[Expression, Expression]
+
+
+class Arithmetic:
+    """The expressions of one model. ``inputs`` are the columns that they read."""
+
+    def __init__(self, model: Model) -> None:
+        if not isinstance(model.predictor, LogOddsSum):
+            raise InputError(
+                f"The model {model.name!r} cannot be written as SQL or ONNX. Train with --champion "
+                "scorecard, logistic, lightgbm or blend, or use obligor score or obligor serve."
+            )
+        self.sum, self.policy = model.predictor, model.policy
+        values = Values(model.rules.select(self.sum.columns))
+        self.inputs: list[Input] = list(values.inputs.values())
+        if (scale := self.sum.whole_points) is None:
+            self.terms = [_term(term, values.of(term.value)) for term in self.sum.terms]
+            total = call("+", self.sum.intercept, *self.terms, *self._trees(values))
+        else:
+            self.terms = [
+                Step(_term(term.rescaled(-scale.factor, step=1.0), values.of(term.value)))
+                for term in self.sum.terms
+            ]
+            points = call("+", 0.0, *self.terms)
+            total = call("-", self.sum.intercept, call("/", points, scale.factor))
+        self.log_odds = Step(total)
+
+    def scores(self) -> dict[str, Expression]:
+        """Return what ``Policy.decide`` gives. There is a decision only if there is a cut-off."""
+        scale, grades, log_odds = self.policy.scale, self.policy.grades, self.log_odds
+        most = _MOST_LOG_ODDS
+        bounded = case(
+            [(call("<", log_odds, -most), -most), (call(">", log_odds, most), most)], log_odds
+        )
+        probability = Step(call("/", 1.0, call("+", 1.0, call("exp", call("-", 0.0, bounded)))))
+        points = call("-", scale.offset, call("*", scale.factor, log_odds))
+        scores: dict[str, Expression] = {
+            "default_probability": probability,
+            "points": call("whole", call("floor", call("+", points, 0.5))),
+            "grade": case(_below(probability, grades.edges, grades.names), grades.names[-1]),
+        }
+        if self.policy.cutoff is not None:
+            approved = call("<", probability, self.policy.cutoff)
+            scores["decision"] = case([(approved, "approve")], "decline")
+        return scores
+
+    def reasons(self) -> dict[str, Expression]:
+        """Return a scorecard's reasons, ranked as ``lending.reasons`` ranks them."""
+        if self.sum.whole_points is None:
+            return {}
+        shares: dict[Key, list[Expression]] = defaultdict(list)
+        for term, points in zip(self.sum.terms, self.terms, strict=True):
+            height = call("*", points, -1 / self.sum.whole_points.factor)
+            shares[term.value.columns].append(call("-", height, term.mean))
+        parts = {key: call("+", *own) for key, own in shares.items()}
+        factors = self.policy.wording.factors(parts)
+        strengths = [Step(call("+", *(parts[key] for key in factor))) for factor in factors]
+        ranks = [Step(_rank(strengths, position)) for position in range(len(factors))]
+        voices = [self._voice({key: parts[key] for key in factor}) for factor in factors]
+        return {
+            name: case(
+                [
+                    (call("=", rank, place), voice)
+                    for rank, voice in zip(ranks, voices, strict=True)
+                ],
+                None,
+            )
+            for place, name in enumerate(REASON_COLUMNS)
+        }
+
+    def _voice(self, parts: dict[Key, Expression]) -> Expression:
+        """Name the largest of a factor's parts."""
+        texts = [f"{self.policy.wording.label(key)} ({', '.join(key)})" for key in parts]
+        if len(texts) == 1:
+            return texts[0]
+        sizes = [Step(part) for part in parts.values()]
+        largest = [call("=", _ahead(sizes, position), 0.0) for position in range(len(sizes) - 1)]
+        return Step(case(list(zip(largest, texts, strict=False)), texts[-1]))
+
+    def _trees(self, values: Values) -> list[Expression]:
+        return [
+            part
+            for trees in self.sum.trees
+            for part in forest_of(trees, [values.of(value) for value in trees.values])
+        ]
+
+
+def _term(term: Term, value: Expression) -> Expression:
+    codes = zip(term.special_codes, term.special_heights, strict=True)
+    branches: list[Branch] = [(call("is_blank", value), term.blank)]
+    branches += [(call("=", value, code), height) for code, height in codes]
+    pieces: Sequence[Expression] = term.heights
+    if term.shape == "lines":
+        corners = pairwise(zip(term.knots, term.heights, strict=True))
+        pieces = [term.heights[0], *(_line(value, *ends) for ends in corners)]
+    return case(branches + _below(value, term.knots, pieces), term.heights[-1])
+
+
+def _line(value: Expression, start: tuple[float, float], end: tuple[float, float]) -> Expression:
+    slope = (end[1] - start[1]) / (end[0] - start[0])
+    # Measured from the end further from zero, a tiny value cannot make the product underflow.
+    knot, height = max(start, end, key=lambda corner: abs(corner[0]))
+    return call("+", height, call("*", slope, call("-", value, knot))) if slope else height
+
+
+def _below(
+    value: Expression, edges: Sequence[float], results: Sequence[Expression]
+) -> list[Branch]:
+    return [(call("<", value, edge), result) for edge, result in zip(edges, results, strict=False)]
+
+
+def _rank(strengths: Sequence[Expression], position: int) -> Expression:
+    """Return a factor's place from 0, or a blank if it does not count against the loan."""
+    adverse = call(">", strengths[position], LEAST_EFFECT)
+    return case([(adverse, _ahead(strengths, position))], None)
+
+
+def _ahead(sizes: Sequence[Expression], position: int) -> Expression:
+    """Count the sizes that outrank the one at ``position``. A tie goes to the earlier."""
+    tests = [call(">=", size, sizes[position]) for size in sizes[:position]]
+    tests += [call(">", size, sizes[position]) for size in sizes[position + 1 :]]
+    return call("+", 0.0, *(case([(test, 1.0)], 0.0) for test in tests))

@@ -1,0 +1,39 @@
+"""What every export says about its model and about the columns that it expects."""
+
+from obligor import __version__
+from obligor.base.errors import listing
+from obligor.scoring.model import Model
+
+
+def model_notes(model: Model) -> list[str]:
+    """Return a few sentences on what the model is and what its scores mean."""
+    scale, cutoff = model.policy.scale, model.policy.cutoff
+    notes = [
+        f"The model {model.name!r}, exported by obligor {__version__}.",
+        model.outcome.description.rstrip(".") + ".",
+        f"{scale.base_points:g} points are odds of {scale.base_odds:g} good loans to one bad, "
+        f"and {scale.pdo:g} more double the odds.",
+    ]
+    if cutoff is not None:
+        notes.append(f"A loan is approved if its default probability is below {cutoff}.")
+    if model.simulated:
+        notes.append("The model was trained on simulated loans.")
+    return notes
+
+
+def column_note(model: Model, column: str) -> str:
+    """Say what a column must hold, and in which unit."""
+    rules = model.rules
+    rule = rules.columns[column]
+    if column == rules.date:
+        return "the decision date, to which ages are counted"
+    if rule.kind == "date":
+        end = rules.fixed_date.isoformat() if rules.date is None else repr(rules.date)
+        return f"a date, used as its age in months at {end}"
+    if rule.kind == "category":
+        return f"a category, such as {listing(rule.levels, 3)}"
+    if rule.kind == "text":
+        return "free text"
+    if rule.percent:
+        return "a fraction, so 0.135 for 13.5%"
+    return f"a number, in {rule.unit}" if rule.unit else "a number"

@@ -1,0 +1,188 @@
+"""Expressions as SQL: a chain of stages, each of which names what the later ones reuse."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from obligor.scoring.export.dialects import Dialect
+from obligor.scoring.export.expressions import (
+    Call,
+    Case,
+    Expression,
+    Forest,
+    Input,
+    Match,
+    Split,
+    Step,
+)
+
+ALIAS = "loan"
+
+# Engines limit the depth of an expression, so sums and searches branch this many ways at a time.
+_FAN = 32
+# Shortens the text, and moves the sum of 10,000 trees by 5e-10 at the very most.
+_LEAF_DECIMALS = 13
+_FUNCTIONS = {"abs": "ABS", "exp": "EXP", "floor": "FLOOR", "or_else": "COALESCE"}
+# Tab, line feed, carriage return and no-break space.
+_OTHER_SPACES = (9, 10, 13, 160)
+# Replacing runs of these lengths in turn leaves one space of any run up to 30 long.
+_RUNS_OF_SPACES = (5, 3, 2, 2)
+
+
+@dataclass
+class Column:
+    """A column of one stage, which is passed on until the stage that last reads it."""
+
+    name: str
+    sql: str
+    stage: int
+    last_read: int = 0
+
+
+@dataclass
+class Stages:
+    """Renders expressions. Each input and step becomes a column of the earliest stage it can."""
+
+    dialect: Dialect
+    _columns: dict[Input | Step, Column] = field(default_factory=dict)
+    # The columns that the expression being rendered has read so far.
+    _read: list[Column] = field(default_factory=list)
+
+    def select_lists(self, outputs: Mapping[str, Expression]) -> list[list[str]]:
+        """Return what each stage selects from the one before. The last selects ``outputs``."""
+        final = [f"{self._sql(own)} AS {self.dialect.name(name)}" for name, own in outputs.items()]
+        last = self._stage_after_reads()
+        return [list(self._selected(stage)) for stage in range(1, last)] + [final]
+
+    def _selected(self, stage: int) -> Iterator[str]:
+        columns = self._columns.values()
+        yield from (column.name for column in columns if column.stage < stage < column.last_read)
+        yield from (f"{column.sql} AS {column.name}" for column in columns if column.stage == stage)
+
+    def _stage_after_reads(self) -> int:
+        stage = 1 + max((column.stage for column in self._read), default=0)
+        for column in self._read:
+            column.last_read = max(column.last_read, stage)
+        return stage
+
+    def _sql(self, expression: Expression) -> str:
+        match expression:
+            case Input() | Step():
+                return self._column(expression)
+            case Call():
+                return self._call(expression.operator, list(map(self._sql, expression.operands)))
+            case Case():
+                branches = [
+                    (self._sql(test), self._sql(then)) for test, then in expression.branches
+                ]
+                return _case(branches, self._sql(expression.otherwise))
+            case Match():
+                return self._match(expression, list(expression.numbers))
+            case Forest():
+                return _sum([self._tree(expression, tree) for tree in expression.trees], "\n    + ")
+            case str():
+                return self.dialect.string(expression)
+        return "NULL" if expression is None else self.dialect.literal(expression)
+
+    def _column(self, source: Input | Step) -> str:
+        if source not in self._columns:
+            outer, self._read = self._read, []
+            sql = self._input(source) if isinstance(source, Input) else self._sql(source.expression)
+            self._columns[source] = Column(f"v{len(self._columns)}", sql, self._stage_after_reads())
+            self._read = outer
+        self._read.append(self._columns[source])
+        return self._columns[source].name
+
+    def _input(self, source: Input) -> str:
+        dialect = self.dialect
+        # Without the table's alias, SQLite would read the name of a missing column as text.
+        cell = f"{ALIAS}.{dialect.name(source.column)}"
+        if source.kind == "number":
+            number = f"CAST({dialect.number.format(cell)} AS {dialect.double})"
+            return f"CASE WHEN ABS({number}) <= {dialect.literal(sys.float_info.max)} THEN {number} END"
+        if source.kind == "date":
+            return f"CAST({dialect.days.format(cell)} AS {dialect.double})"
+        return self._level(cell) if source.kind == "level" else cell
+
+    def _level(self, cell: str) -> str:
+        text = f"COALESCE(CAST({cell} AS {self.dialect.text}), '')"
+        gaps = [f"{self.dialect.character}({code})" for code in _OTHER_SPACES]
+        for gap in gaps + [f"'{' ' * length}'" for length in _RUNS_OF_SPACES]:
+            text = f"REPLACE({text}, {gap}, ' ')"
+        return f"LOWER(TRIM({text})){self.dialect.bytewise}"
+
+    def _call(self, operator: str, operands: list[str]) -> str:
+        if operator in _FUNCTIONS:
+            return f"{_FUNCTIONS[operator]}({', '.join(operands)})"
+        match operator:
+            case "+":
+                return _sum(operands, "\n    + " if sum(map(len, operands)) > 1_000 else " + ")
+            case "-" | "*" | "/":
+                return f"({operands[0]} {operator} {operands[1]})"
+            case "ratio":
+                return self._ratio(*operands)
+            case "whole":
+                return f"CAST({operands[0]} AS BIGINT)"
+            case "is_blank":
+                return f"{operands[0]} IS NULL"
+        return f"{operands[0]} {operator} {operands[1]}"
+
+    def _ratio(self, above: str, below: str) -> str:
+        quotient = f"{above} / NULLIF({below}, 0)"
+        if not self.dialect.strict_range:
+            return f"({quotient})"
+        size = f"LN(ABS({above})) - LN(ABS({below}))"
+        huge = f"SIGN({above}) * SIGN({below}) * {self.dialect.literal(1e305)}"
+        exceptions = [(f"{size} > 702", huge), (f"{size} < -740", self.dialect.literal(0))]
+        return _case([(f"{above} = 0 OR {below} = 0", quotient), *exceptions], quotient)
+
+    def _match(self, match: Match, texts: Sequence[str]) -> str:
+        """List the levels of each number. With many numbers, first search the sorted levels."""
+        level, quoted = self._sql(match.level), self.dialect.string
+        groups = defaultdict(list)
+        for text in texts:
+            groups[match.numbers[text]].append(text)
+        if len(groups) > 2 * _FAN:
+            size = -(-len(texts) // _FAN)
+            starts = range(0, len(texts), size)
+            *parts, last = (self._match(match, texts[start : start + size]) for start in starts)
+            tests = [f"{level} < {quoted(texts[start])}" for start in starts[1:]]
+            return _case(list(zip(tests, parts, strict=True)), last)
+        branches = [
+            (f"{level} IN ({', '.join(map(quoted, group))})", self._sql(number))
+            for number, group in groups.items()
+        ]
+        return _case(branches, self._sql(match.otherwise))
+
+    def _tree(self, forest: Forest, tree: Split | float) -> str:
+        return self._nested_tree(forest, tree)[0]
+
+    def _nested_tree(self, forest: Forest, node: Split | float) -> tuple[str, int]:
+        """Return a tree and how deep its CASEs nest.
+
+        The deeper side carries on the same CASE, so nesting grows only as the log of the leaves.
+        """
+        if not isinstance(node, Split):
+            return self.dialect.literal(round(node, _LEAF_DECIMALS)), 0
+        left, right = (self._nested_tree(forest, side) for side in (node.left, node.right))
+        tests_left = (left[1], node.blank_goes_left) < (right[1], not node.blank_goes_left)
+        (then, depth), (rest, rest_depth) = (left, right) if tests_left else (right, left)
+        feature = self._sql(forest.features[node.feature])
+        test = f"{feature}{'<=' if tests_left else '>'}{self.dialect.literal(node.threshold)}"
+        if tests_left == node.blank_goes_left and forest.may_be_blank[node.feature]:
+            test += f" OR {feature} IS NULL"
+        rest = rest.removeprefix("CASE ") if rest_depth else f"ELSE {rest} END"
+        return f"CASE WHEN {test} THEN {then} {rest}", max(depth + 1, rest_depth)
+
+
+def _case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
+    whens = " ".join(f"WHEN {test} THEN {then}" for test, then in branches)
+    return f"CASE {whens} ELSE {otherwise} END" if branches else otherwise
+
+
+def _sum(parts: list[str], plus: str) -> str:
+    while len(parts) > 1:
+        groups = (parts[start : start + _FAN] for start in range(0, len(parts), _FAN))
+        parts = [f"({plus.join(group)})" for group in groups]
+    return parts[0]

@@ -1,0 +1,111 @@
+"""A model's points, grades and cut-off as a workbook."""
+
+import datetime
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from xlsxwriter import Workbook
+
+from obligor.features.values import Lookup, Words
+from obligor.models.additive.form import LogOddsSum, Term
+from obligor.models.additive.points_table import bin_points, term_bins, term_name
+from obligor.scoring.export.describing import column_note, model_notes
+from obligor.scoring.model import Model
+from obligor.stats.odds import PointsScale, expit, logit
+
+Row = Sequence[Any]
+
+_PERCENT_HEADS = ("probability from", "probability below", "training share", "approve below")
+_WIDEST = 110
+# A fixed date, so that one model always gives one file.
+_CREATED = datetime.datetime(2000, 1, 1)
+
+
+def write_workbook(model: Model, path: str | Path) -> None:
+    """Write a scorecard's points, and any model's grades, cut-off and columns."""
+    with Workbook(path, {"in_memory": True}) as book:
+        book.set_properties({"created": _CREATED})
+        for name, rows in _sheets(model).items():
+            _write_sheet(book, name, rows)
+
+
+def _sheets(model: Model) -> dict[str, list[Row]]:
+    """Return each sheet's rows, its heads first."""
+    sheets: dict[str, list[Row]] = {}
+    card, scale = model.predictor, None
+    if isinstance(card, LogOddsSum) and card.whole_points is not None:
+        scale = card.whole_points
+        sheets["Points"] = [("column", "bin", "from", "below", "points")]
+        sheets["Points"] += [row for term in card.terms for row in _points(card, term)]
+        if words := [row for term in card.terms for row in _words(term)]:
+            sheets["Words"] = [("column", "word", "weight"), *words]
+        note = "A score is the sum of one row's points for each column, and decides the rest."
+    else:
+        note = "The model is no scorecard, so it has no table of points. Use obligor score."
+    sheets["Grades"] = _grades(model, scale)
+    if (cutoff := model.policy.cutoff) is not None:
+        sheets["Cut-off"] = [
+            ("approve below", "approve from points"),
+            (cutoff, _least_points(scale, cutoff)),
+        ]
+    sheets["Columns"] = [("column", "holds")]
+    sheets["Columns"] += [(name, column_note(model, name)) for name in model.rules.columns]
+    sheets["About"] = [("about",), *((line,) for line in (*model_notes(model), note))]
+    return sheets
+
+
+def _points(card: LogOddsSum, term: Term) -> Iterator[Row]:
+    """Yield a row for each interval, with its edges, and one for each level, code and blank."""
+    cuts = [] if isinstance(term.value, Lookup) else term.knots
+    lows, highs = dict(enumerate(cuts, start=1)), dict(enumerate(cuts))
+    bins = zip(term_bins(term).members(), bin_points(card, term).tolist(), strict=True)
+    for number, (members, points) in enumerate(bins):
+        for member in members:
+            yield term_name(term), member, lows.get(number), highs.get(number), points
+
+
+def _words(term: Term) -> list[Row]:
+    weights = term.value.weights if isinstance(term.value, Words) else {}
+    return [(term_name(term), word, weight) for word, weight in weights.items()]
+
+
+def _grades(model: Model, scale: PointsScale | None) -> list[Row]:
+    grades = model.policy.grades
+    least = [_least_points(scale, edge) for edge in grades.edges]
+    columns: dict[str, Sequence[Any]] = {
+        "grade": grades.names,
+        "probability from": (0, *grades.edges),
+        "probability below": (*grades.edges, None),
+        "points from": (*least, None),
+        "points below": (None, *least),
+        "training share": grades.shares or [None] * len(grades.names),
+    }
+    return [tuple(columns), *zip(*columns.values(), strict=True)]
+
+
+def _least_points(scale: PointsScale | None, probability: float) -> int | None:
+    """Return a scorecard's lowest score whose default probability is below ``probability``."""
+    if scale is None or not 0 < probability < 1:
+        return None
+    nearest = int(scale.points(logit(probability)))
+    log_odds = scale.offset / scale.factor - nearest / scale.factor
+    return nearest + int(expit(log_odds) >= probability)
+
+
+def _write_sheet(book: Workbook, name: str, rows: list[Row]) -> None:
+    sheet = book.add_worksheet(name)
+    bold = book.add_format({"bold": True, "bottom": 1})
+    percent = book.add_format({"num_format": "0.00##%"})
+    filled = [column for column in zip(*rows, strict=True) if set(column[1:]) - {None}]
+    for place, (head, *cells) in enumerate(filled):
+        width = min(max(len(str(cell)) for cell in (head, *cells)) + 4, _WIDEST)
+        sheet.set_column(place, place, width, percent if head in _PERCENT_HEADS else None)
+        sheet.write_string(0, place, head, bold)
+        for row, cell in enumerate(cells, start=1):
+            # The general `write` would make a formula or a link of text that looks like one.
+            if isinstance(cell, str):
+                sheet.write_string(row, place, cell)
+            elif cell is not None:
+                sheet.write_number(row, place, cell)
+    sheet.freeze_panes(1, 0)
