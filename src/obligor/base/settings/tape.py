@@ -7,16 +7,27 @@ from obligor.base.settings.option import PAIRS, Names, Options, option
 
 READING, OUTCOME = "Reading the tape", "Outcome"
 
+Unit = Literal["percent", "fraction"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
+DecimalMark = Literal["point", "comma"]
+Moment = Literal["origination", "application", "hardship"]
+
 
 class ReadingSettings(Options):
     """How to turn a file into typed columns."""
 
     encoding: str = option("utf-8", "The file's text encoding.", group=READING, metavar="NAME")
-    unit: Annotated[dict[str, Literal["percent", "fraction"]], PAIRS] = option(
+    unit: Annotated[dict[str, Unit], PAIRS] = option(
         {}, "What a column's bare numbers are in.", group=READING, metavar="COL=percent|fraction"
     )
-    date_order: Literal["dmy", "mdy"] | None = option(
+    date_order: DateOrder | None = option(
         None, "How to read a date such as 01/02/2024.", group=READING
+    )
+    decimal: DecimalMark | None = option(
+        None, "The decimal mark, for a number such as 1.234 or 1,234.", group=READING
+    )
+    sheet: str | None = option(
+        None, "The workbook's sheet, if not its largest.", group=READING, metavar="NAME"
     )
 
 
@@ -55,7 +66,7 @@ class OutcomeSettings(ReadingSettings):
         (), "Use only the rows that meet this SQL condition.", group=OUTCOME, metavar="CONDITION"
     )
     weight: str | None = option(None, "Sample weights.", group=OUTCOME, metavar="COL")
-    moment: Literal["origination", "application", "hardship"] = option(
+    moment: Moment = option(
         "origination", "When the model is to be used, which sets what it may know.", group=OUTCOME
     )
     lender_view: Names = option(

@@ -1,0 +1,65 @@
+"""A run of a file's rows before their values are parsed, and where those rows came from."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from obligor.base.arrays import Array
+from obligor.base.settings.tape import DecimalMark
+
+
+@dataclass
+class Block:
+    """Rows of one file.
+
+    Attributes
+    ----------
+    file
+        The file's name in messages.
+    cells
+        Text, or numbers and dates where the source has such types.
+    lines
+        Each row's line in a text file, or its number in any other source.
+    separator
+        A text file's separator.
+    heading
+        The title and header rows, which merged exports repeat further down.
+    stray
+        The lines that were dropped because they are not loans.
+    decimal
+        The decimal mark that the file was found to use.
+    """
+
+    file: str
+    cells: pl.DataFrame
+    lines: Array
+    separator: str | None = None
+    heading: Sequence[Sequence[str]] = ()
+    stray: list[int] = field(default_factory=list)
+    decimal: DecimalMark | None = None
+
+    def place(self, row: int) -> str:
+        return self.place_of_line(self.lines[row])
+
+    def place_of_line(self, line: int) -> str:
+        return f"{self.file}, {'line' if self.separator else 'row'} {line}"
+
+
+class Places:
+    """Names the file and line of any row of the blocks added so far."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._starts: list[int] = []
+        self._blocks: list[Block] = []
+
+    def add(self, block: Block) -> None:
+        self._starts.append(self.rows)
+        self._blocks.append(Block(block.file, pl.DataFrame(), block.lines, block.separator))
+        self.rows += len(block.lines)
+
+    def __call__(self, row: int) -> str:
+        position = bisect_right(self._starts, row) - 1
+        return self._blocks[position].place(row - self._starts[position])

@@ -1,0 +1,162 @@
+"""Dates, as people write them."""
+
+import datetime
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+
+from obligor.base.arrays import Array
+from obligor.base.settings.tape import DateOrder
+
+# These two are in the syntax that Python and Polars share.
+TIME_OF_DAY = r"(?i)(?:t|,? +|:)\d{1,2}:\d\d.*$"
+ORDER_MATTERS = r"^\s*\d{1,2}[-/.] ?\d{1,2}[-/.] ?(?:\d\d|\d{4})\s*$"
+
+# A year written in two digits is parked in this century, whose leap years match those from
+# 2000, until the loan's own date says where it belongs.
+_PARKED = 400
+_FIRST_YEAR, _LAST_YEAR = 1800, 2200
+_EXCEL_DAY_ZERO = datetime.date(1899, 12, 30)
+_SERIALS = (3_000, 80_000)
+_LONGEST = 64
+
+_MONTH_NAMES = (
+    "january february march april may june july august september october november december"
+).split()
+_MONTHS = {
+    spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])
+} | {"sept": 9}
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
+_ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b( of\b)?")
+_PARTS = re.compile(
+    r"(\d{1,4}(?!\d)|[a-z]+(?![a-z]))[-/., ']*(\d{1,4}(?!\d)|[a-z]+(?![a-z]))"
+    r"(?:[-/., ']*(\d{1,4}))?\.?",
+    re.ASCII,
+)
+_PLACEHOLDER = re.compile(r"\s*(9999|0000|0001)-\d\d-\d\d|\s*\d\d[/.]\d\d[/.](9999|0000)")
+
+
+class DateOrderError(Exception):
+    """A date could be in more than one order, or is not in the order that was expected."""
+
+
+def is_placeholder(cell: str) -> bool:
+    """Tell whether a cell is a database's way to say "no date"."""
+    return _PLACEHOLDER.match(cell) is not None
+
+
+def readings(cell: str) -> dict[DateOrder | None, datetime.date]:
+    """Return the date that a cell is in each order, or under None if its order is plain.
+
+    >>> readings("5 March 2019")
+    {None: datetime.date(2019, 3, 5)}
+    >>> list(readings("01/02/2024")), list(readings("13/02/2024")), readings("soon")
+    (['dmy', 'mdy'], ['dmy'], {})
+    """
+    return _readings(cell) if len(cell) <= _LONGEST else {}
+
+
+@lru_cache(maxsize=4096)
+def _readings(cell: str) -> dict[DateOrder | None, datetime.date]:
+    text = re.sub(TIME_OF_DAY, "", " ".join(cell.lower().split()))
+    match = _PARTS.fullmatch(_ORDINAL.sub("", _WEEKDAY.sub("", text)))
+    if match is None:
+        return {}
+    candidates = _arrangements([part for part in match.groups() if part])
+    dates = {order: _date(*parts) for order, parts in candidates.items()}
+    return {order: date for order, date in dates.items() if date}
+
+
+def _arrangements(parts: list[str]) -> dict[DateOrder | None, tuple[str, str, str]]:
+    """Return the ways in which two or three parts could be a year, a month and a day."""
+    first, second = parts[:2]
+    if len(parts) == 2:
+        if first.isalpha() or (second.isdigit() and len(second) == 4):
+            return {None: (second, first, "1")}
+        # Excel saves Mar-01 as 1-Mar.
+        return {None: (first.zfill(2), second, "1")} if second.isalpha() or len(first) == 4 else {}
+    third = parts[2]
+    if first.isalpha():
+        return {None: (third, first, second)}
+    if len(first) == 4:
+        return {None: (first, second, third)}
+    if second.isalpha():
+        return {None: (third, second, first)}
+    return {
+        "dmy": (third, second, first),
+        "mdy": (third, first, second),
+        "ymd": (first, second, third),
+    }
+
+
+def _date(year: str, month: str, day: str) -> datetime.date | None:
+    try:
+        if len(year) != 2 and not _FIRST_YEAR <= int(year) <= _LAST_YEAR:
+            return None
+        full_year = int(year) + (_PARKED if len(year) == 2 else 0)
+        return datetime.date(full_year, _MONTHS.get(month) or int(month), int(day))
+    except ValueError:
+        return None
+
+
+def parse_date(cell: str, order: DateOrder | None) -> datetime.date | None:
+    """Read a written date. Pass the result through ``with_century``."""
+    dates = readings(cell)
+    if not dates or None in dates or order in dates:
+        return dates.get(None) or dates.get(order)
+    usual = {date for other, date in dates.items() if other != "ymd"}
+    if not usual:
+        return None
+    if order is None and len(usual) == 1:
+        return usual.pop()
+    raise DateOrderError(cell)
+
+
+def order_shown_by(cells: Iterable[str]) -> DateOrder | None:
+    """Return the order that most of the telling dates among ``cells`` are in."""
+    votes: dict[DateOrder, int] = {"dmy": 0, "mdy": 0}
+    dotted = False
+    for cell in cells:
+        possible = [order for order in votes if order in readings(cell)]
+        if len(possible) == 1:
+            votes[possible[0]] += 1
+        dotted |= bool(possible) and cell.count(".") == 2
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    # No country writes the month first between dots.
+    return "dmy" if dotted else None
+
+
+def number_as_date(number: float) -> datetime.date | None:
+    """Read yyyymmdd, yyyymm, a year, or Excel's count of days.
+
+    >>> [str(number_as_date(number)) for number in (20190305, 201903, 43529)]
+    ['2019-03-05', '2019-03-01', '2019-03-05']
+    """
+    if _SERIALS[0] <= number <= _SERIALS[1]:
+        return _EXCEL_DAY_ZERO + datetime.timedelta(int(number))
+    if not 0 < number < 1e8 or number % 1:
+        return None
+    digits = str(int(number))
+    if len(digits) not in (4, 6, 8):
+        return None
+    return _date(digits[:4], digits[4:6] or "1", digits[6:] or "1")
+
+
+def lacks_century(dates: Array) -> Array:
+    return dates < np.datetime64("1000-01-01")
+
+
+def with_century(dates: Array, latest_year: Array | int) -> Array:
+    """Move each two-digit year to the last such year that is not after ``latest_year``."""
+    months = dates.astype("datetime64[M]")
+    year = year_of(dates)
+    gap = np.where(lacks_century(dates), (latest_year - year) // 100 * 100, 0)
+    return (months + 12 * gap).astype("datetime64[D]") + (dates - months)
+
+
+def year_of(dates: Array) -> Array:
+    """Return each date's year, and 0 for a blank."""
+    return np.where(np.isnat(dates), 0, dates.astype("datetime64[Y]").astype(np.int64) + 1970)

@@ -1,0 +1,98 @@
+"""Polars frames, pandas frames and Python values, reduced to text, numbers and dates."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from obligor.tape.blocks import Block
+from obligor.tape.columns import tidy_names
+from obligor.tape.limits import check_width
+
+# A float holds every whole number up to here. Longer ones are codes.
+LARGEST_EXACT = 2**53
+BLOCK_CELLS = 5_000_000
+
+
+def is_pandas(source: object) -> bool:
+    return hasattr(source, "iloc") and hasattr(source, "columns")
+
+
+def frame_blocks(file: str, frames: Iterable[pl.DataFrame]) -> Iterator[Block]:
+    """Yield consecutive frames of one source as blocks of bounded size."""
+    first = 1
+    for frame in frames:
+        check_width(file, frame.width)
+        for piece in frame.iter_slices(BLOCK_CELLS // max(frame.width, 1)):
+            cells = plain_types(piece)
+            cells.columns = tidy_names(frame.columns)
+            yield Block(file, cells, first + np.arange(piece.height), heading=[frame.columns])
+            first += piece.height
+
+
+def plain_types(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame([plain_type(column) for column in frame])
+
+
+def plain_type(column: pl.Series) -> pl.Series:
+    """Return a column as floats, integers, dates, text or ordered levels."""
+    dtype = column.dtype
+    if dtype in (pl.Float64, pl.String, pl.Date, pl.Enum) or dtype.is_integer():
+        return column
+    if dtype.is_float():
+        # By way of text, so that a 32-bit 0.1 is the 0.1 that a CSV would hold.
+        return column.cast(pl.String).cast(pl.Float64)
+    if dtype == pl.Datetime:
+        return column.dt.date()
+    if dtype == pl.Duration:
+        return column.dt.total_days()
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        return from_values(column.name, column.to_list())
+    return column.cast(pl.String)
+
+
+def from_values(name: str, values: Sequence[Any]) -> pl.Series:
+    """Make a column of Python values of any mix of types."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {float, int} and all(abs(value) < LARGEST_EXACT for value in values if value):
+        return pl.Series(name, values, pl.Float64)
+    return pl.Series(name, values if kinds == {str} else list(map(as_text, values)), pl.String)
+
+
+def as_text(value: Any) -> str | None:
+    """Write a Python value as a CSV would hold it."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, datetime.date):
+        return value.isoformat()[:10]
+    if isinstance(value, float | np.floating):
+        # An exponent keeps 1.234 from being taken for thousands.
+        return (
+            str(value).removesuffix(".0") if len(str(value).partition(".")[2]) != 3 else f"{value}0"
+        )
+    return str(value)
+
+
+def from_pandas(frame: Any) -> pl.DataFrame:
+    """Convert a pandas frame, with a named index as a column. It needs no pyarrow."""
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    names = tidy_names([str(name[-1] if isinstance(name, tuple) else name) for name in frame])
+    columns = (column for _, column in frame.items())
+    return pl.DataFrame(list(map(_from_pandas_column, names, columns)))
+
+
+def _from_pandas_column(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:  # cells such as lists cannot be hashed
+        codes, distinct = column.astype(str).factorize()
+    cells = from_values(name, [*distinct.tolist(), None]).gather(codes)
+    if not getattr(column.dtype, "ordered", False):
+        return cells
+    levels = from_values(name, column.dtype.categories.tolist()).cast(pl.String)
+    return cells.cast(pl.String).cast(pl.Enum(levels.unique(maintain_order=True)))

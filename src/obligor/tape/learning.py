@@ -1,0 +1,125 @@
+"""The rules of a whole tape: from the options, the profile, an earlier tape and the cells."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import polars as pl
+
+from obligor.base.errors import InputError
+from obligor.base.settings.tape import DecimalMark, OutcomeSettings, Unit
+from obligor.tape import lendingclub
+from obligor.tape.columns import name_words
+from obligor.tape.inference import TEXT, category_rule, date_rule, infer_rule
+from obligor.tape.parsing import Parser, bare_percentages, date_order_of, face_values
+from obligor.tape.roles import Roles, evident_date, evident_index, is_identifier
+from obligor.tape.rules import FIXED_DATE, ColumnRule, TapeRules
+
+_SAMPLED = 2_000
+_MOST_UNDATED = 0.01
+_BIRTH_WORDS = {"birth", "dob", "born", "birthdate", "birthday"}
+# How far ahead a two-digit year may lie: of the loan's date, or for that date of FIXED_DATE.
+_AHEAD_OF_BIRTH, _AHEAD_OF_HISTORY, _AHEAD_OF_DECISION = 0, 10, 20
+
+
+def learn_rules(
+    columns: Mapping[str, pl.Series],
+    roles: Roles,
+    settings: OutcomeSettings,
+    units: Mapping[str, Unit],
+    known: TapeRules | None,
+    decimal: DecimalMark | None,
+    place: Callable[[int], str],
+) -> TapeRules:
+    """Return a rule for every column. One that ``known`` has a rule for keeps it."""
+    kept = {
+        name: rule
+        for name, rule in (known.columns if known else {}).items()
+        if not rule.empty and name != roles.target and (rule.kind == "date" or name != roles.date)
+    }
+    rules = {
+        name: kept.get(name) or _rule(cells, roles, settings, units.get(name), columns)
+        for name, cells in columns.items()
+    }
+    for name in units:
+        if rules[name].kind != "number":
+            raise InputError(f"The column {name!r} (--unit) holds no numbers. Name another.")
+    dated = [name for name, rule in rules.items() if rule.kind == "date"]
+    filled = [name for name in dated if columns[name].is_null().mean() <= _MOST_UNDATED]  # type: ignore[operator]
+    order = settings.date_order or date_order_of(columns[name] for name in dated)
+    draft = TapeRules(
+        columns=rules,
+        date=roles.date if roles.date in dated else evident_date(filled),
+        date_order=order or (known and known.date_order),
+        decimal=decimal,
+        profile=roles.profile,
+    )
+    ahead = {name: _years_ahead(name, columns, draft, place) for name in dated if name not in kept}
+    for name, years in ahead.items():
+        rules[name] = rules[name].model_copy(update={"years_ahead": years})
+    return draft.model_copy(update={"columns": rules})
+
+
+def _rule(
+    cells: pl.Series,
+    roles: Roles,
+    settings: OutcomeSettings,
+    unit: Unit | None,
+    columns: Mapping[str, pl.Series],
+) -> ColumnRule:
+    name = cells.name
+    if name in (roles.date, roles.default_date):
+        return date_rule(cells, "--date" if name == roles.date else "--default-date")
+    if cells.null_count() == len(cells):
+        return infer_rule(cells)
+    if name == roles.target:
+        # Among 0s and 1s, one "open" is a status and not a slip.
+        return infer_rule(cells) if cells.dtype.is_numeric() else category_rule(cells)
+    first, *others = columns
+    if name in roles.text or is_identifier(name, settings):
+        return TEXT
+    if name == first and name not in roles.lender_view and evident_index(cells, others):
+        return TEXT
+    if roles.profile == "lendingclub" and unit is None:
+        return _lendingclub_rule(cells, columns)
+    return infer_rule(cells, unit)
+
+
+def _lendingclub_rule(cells: pl.Series, columns: Mapping[str, pl.Series]) -> ColumnRule:
+    field = lendingclub.field_of(cells.name)
+    if field in lendingclub.IDENTIFIERS + lendingclub.FREE_TEXT:
+        return TEXT
+    if field in lendingclub.DATES:
+        return date_rule(cells, None)
+    if field in lendingclub.GRADES and not cells.dtype.is_numeric():
+        return category_rule(cells).model_copy(update={"ordered": True})
+    if field not in lendingclub.RATES:
+        return infer_rule(cells, period=lendingclub.UNITS.get(field, ""))
+    rate = lendingclub.first_of(["int_rate"], columns)
+    rule = ColumnRule(kind="number", unit="%", scale_from=rate or "int_rate")
+    step = len(cells) // _SAMPLED + 1
+    rates = None if rate is None else columns[rate].gather_every(step)
+    percentages = bare_percentages(face_values(cells.gather_every(step), rule), rule, rates)
+    return rule.model_copy(update={"bare_percent": bool(np.mean(percentages) > 0.5)})
+
+
+def _years_ahead(
+    name: str, columns: Mapping[str, pl.Series], rules: TapeRules, place: Callable[[int], str]
+) -> int:
+    """Tell a column of the borrower's history from one such as the maturity date."""
+    if name == rules.date:
+        return _AHEAD_OF_DECISION
+    if _BIRTH_WORDS.intersection(name_words(name)):
+        return _AHEAD_OF_BIRTH
+    rows = columns[name].is_not_null().arg_true()
+    rows = rows.gather_every(len(rows) // _SAMPLED + 1)
+    pair = rules.select([name])
+    parser = Parser(pair, {}, rules.date_order, lambda row: place(rows[row]))
+    own, *decided = (
+        parsed.values.to_numpy()
+        for parsed in parser.parse(
+            {column: columns[column].gather(rows) for column in pair.columns}
+        )
+    )
+    decision = decided[0] if decided else np.datetime64(FIXED_DATE)
+    past = np.sum(own < decision) > np.sum(own >= decision)
+    return _AHEAD_OF_HISTORY if past else rules.columns[name].years_ahead

@@ -1,0 +1,72 @@
+"""What "default" means for one model."""
+
+from typing import Any, Literal
+
+from obligor.base.record import Record
+from obligor.base.settings.tape import Moment
+
+Window = Literal["all", "matured", "horizon", "closed-only"]
+
+_AMONG = {
+    "matured": ", in vintages that have run their course",
+    "closed-only": ", among closed loans only, which is biased",
+}
+
+
+class Outcome(Record):
+    """The definition of default.
+
+    Attributes
+    ----------
+    target, bad, good
+        The status column, and its values that mean default and repaid. Others are open loans.
+    by_profile
+        Whether the lender's profile gave those values, and so knows their other spellings.
+    date, default_date
+        The columns that a horizon runs between. A profile may derive the second.
+    window
+        Which loans count: all of them, matured vintages, those old enough for the horizon, or
+        the closed ones.
+    """
+
+    target: str
+    bad: tuple[str, ...]
+    good: tuple[str, ...]
+    horizon: int | None = None
+    default_date: str | None = None
+    moment: Moment = "origination"
+    window: Window = "all"
+    date: str | None = None
+    by_profile: bool = False
+
+    @property
+    def biased(self) -> bool:
+        return self.window == "closed-only"
+
+    @property
+    def description(self) -> str:
+        """The definition in words.
+
+        >>> Outcome(target="status", bad=("Charged Off",), good=("Paid",), horizon=12).description
+        'status is Charged Off within 12 months of the decision'
+        """
+        event = f"{self.target} is {' or '.join(self.bad) or 'set'}"
+        start = "the hardship plan's start" if self.moment == "hardship" else "the decision"
+        if self.horizon is not None:
+            return f"{event} within {self.horizon} months of {start}"
+        when = f"after {start}" if self.moment == "hardship" else "at any time in the loan's life"
+        return f"{event} {when}{_AMONG.get(self.window, '')}"
+
+    def as_options(self) -> dict[str, Any]:
+        """Return the settings that apply this definition to another tape."""
+        statuses = {} if self.by_profile else {"bad": self.bad, "good": self.good}
+        options = {
+            "target": None if self.target == self.default_date else self.target,
+            **statuses,
+            "date": self.date,
+            "default_date": self.default_date,
+            "horizon": self.horizon,
+            "moment": self.moment,
+            "closed_only": self.biased,
+        }
+        return {name: value for name, value in options.items() if value}
