@@ -101,7 +101,7 @@ class NetworkClassifier(LogOddsClassifier):
         """
         outcome, weights = binary_outcome(self, X, y, sample_weight)
         loans = Sample(validate_data(self, X, dtype=np.float32), outcome, weights)
-        architecture, schedule = self._checked_parameters()
+        architecture, schedule = self.checked_parameters(self.n_features_in_)
         fits, key = {} if fits is None else fits, joblib.hash(clone(self))
         if key not in fits:
             random = np.random.default_rng(self.random_state)
@@ -121,20 +121,21 @@ class NetworkClassifier(LogOddsClassifier):
         matrix = self._matrix(X)
         return self.architecture_.features(self.weights_, matrix)
 
-    def _matrix(self, X: Any) -> Array:
-        check_is_fitted(self, "weights_")
-        return validate_data(self, X, reset=False)
-
-    def _checked_parameters(self) -> tuple[Architecture, Schedule]:
+    def checked_parameters(self, width: int) -> tuple[Architecture, Schedule]:
+        """Return what the parameters describe, or say which of them is wrong."""
         try:
             schedule = Schedule(**{name: getattr(self, name) for name in Schedule.model_fields})
-            return self.architecture(self.n_features_in_), schedule
+            return self.architecture(width), schedule
         except ValidationError as error:
             first = error.errors()[0]
             subject = f"{first['loc'][0]} = {first['input']!r}" if first["loc"] else "these layers"
             raise InputError(
                 f"{type(self).__name__} cannot use {subject}. {first['msg']}."
             ) from None
+
+    def _matrix(self, X: Any) -> Array:
+        check_is_fitted(self, "weights_")
+        return validate_data(self, X, reset=False)
 
     def _divide(
         self, loans: Sample, groups: Any, validation: Validation | None, random: np.random.Generator

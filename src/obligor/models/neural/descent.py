@@ -4,6 +4,7 @@ The compiled functions take blocks of a fixed number of rows, and a dense networ
 rounded up with zeros, so the folds of a tape all look alike to the compiler.
 """
 
+import math
 from functools import partial
 from typing import Any
 
@@ -77,9 +78,9 @@ class Descent:
             rows = order[places % loans]
             columns = (self._widened(x[rows]), outcome[rows], weights[rows] * (places < loans))
             batches = [np.float32(part).reshape(-1, batch, *part.shape[1:]) for part in columns]
-            count = -(-min(block, loans - start) // batch)
-            seed = self._random.integers(2**32, dtype=np.uint32)
-            self._learner, log_odds = _descend(self._learner, batches, count, settings, seed)
+            seeds = self._random.integers(2**32, size=block // batch, dtype=np.uint32)
+            count = math.ceil(min(block, loans - start) / batch)
+            self._learner, log_odds = _descend(self._learner, [*batches, seeds], count, settings)
             seen.append(log_odds)
         return np.concatenate(seen, axis=None)[np.argsort(order)]
 
@@ -115,17 +116,16 @@ def _score(layers: tuple[Layer, ...], weights: list[Weights], x: Any) -> Any:
 
 @_compiled
 def _descend(
-    learner: _Learner, batches: list[Any], count: Any, settings: Any, seed: Any
+    learner: _Learner, batches: list[Any], count: Any, settings: Any
 ) -> tuple[_Learner, Any]:
     """Take a step on each of the first ``count`` batches."""
     optimiser = _optimiser(learner.optimiser, *settings)
 
     def step(number: Any, carried: tuple[_Learner, Any]) -> tuple[_Learner, Any]:
         now, seen = carried
-        key = jax.random.fold_in(jax.random.key(seed), number)
         batch = [part[number] for part in batches]
         gradients, (log_odds, statistics) = jax.grad(_loss, has_aux=True)(
-            now.weights, now.layers, *batch, key
+            now.weights, now.layers, *batch
         )
         updates, moments = optimiser.update(gradients, now.moments, now.weights)
         share = jnp.maximum(_RUNNING_SHARE, 1 / (now.steps + 1))
@@ -140,7 +140,7 @@ def _descend(
 
 
 def _loss(
-    weights: list[Weights], layers: tuple[Layer, ...], x: Any, outcome: Any, weight: Any, key: Any
+    weights: list[Weights], layers: tuple[Layer, ...], x: Any, outcome: Any, weight: Any, seed: Any
 ) -> tuple[Any, tuple[Any, list[Weights]]]:
     """Return a batch's loss, and beside it the log-odds and batch norm's statistics."""
     statistics = []
@@ -149,8 +149,25 @@ def _loss(
         statistics.append({"mean": x.mean(axis=0), "variance": x.var(axis=0)} if normed else {})
         x = layer.apply(x, its_weights | statistics[-1])
         if isinstance(layer, Dropout):
-            kept = jax.random.bernoulli(jax.random.fold_in(key, position), 1 - layer.rate, x.shape)
-            x = jnp.where(kept, x / (1 - layer.rate), 0)
+            x = _drop(x, layer.rate, seed + position)
     log_odds = output_log_odds(x)
     loss = jnp.mean(weight * optax.sigmoid_binary_cross_entropy(log_odds, outcome))
     return loss, (log_odds, statistics)
+
+
+def _drop(x: Any, rate: float, seed: Any) -> Any:
+    """Zero a share ``rate`` of ``x`` at random, keeping its mean.
+
+    The noise is a hash of each value's place. On a CPU, ``jax.random`` would take longer to
+    compile and to run than the rest of a small network.
+    """
+    places = jnp.arange(x.size, dtype=jnp.uint32).reshape(x.shape)
+    kept = _scrambled(places + _scrambled(seed)) >= np.uint32(rate * 2**32)
+    return jnp.where(kept, x / (1 - rate), 0)
+
+
+def _scrambled(bits: Any) -> Any:
+    """Apply the last step of MurmurHash3, after which every bit depends on every other."""
+    for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
+        bits = (bits ^ (bits >> shift)) * jnp.uint32(factor)
+    return bits ^ (bits >> 16)

@@ -7,8 +7,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from obligor.base.arrays import Floats
+from obligor.base.errors import InputError
 from obligor.models.neural.classifier import NetworkClassifier
 from obligor.models.pipeline import Validation
+
+MOST_FEATURE_VALUES = 200_000_000
 
 
 class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -45,10 +48,17 @@ class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         fits: dict | None = None,
     ) -> Self:
         """Fit the network; the arguments are those of its own ``fit``."""
+        loans = len(validate_data(self, X, y, dtype="numeric")[0])
         network = clone(self.network) if self.trained else clone(self.network).set_params(epochs=0)
+        architecture, _ = network.checked_parameters(self.n_features_in_)
+        self._n_features_out = architecture.feature_count
+        if loans * self._n_features_out > MOST_FEATURE_VALUES:
+            raise InputError(
+                f"The network gives {self._n_features_out:,} features for each of {loans:,} "
+                f"loans, and a hybrid holds at most {MOST_FEATURE_VALUES:,} values. "
+                "Use fewer loans or columns."
+            )
         self.network_ = network.fit(X, y, sample_weight, groups, validation, fits)
-        validate_data(self, X, y, skip_check_array=True)
-        self._n_features_out = network.architecture_.feature_count
         return self
 
     def transform(self, X: Any) -> Floats:
