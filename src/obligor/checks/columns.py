@@ -1,0 +1,96 @@
+"""How the checks read a column: its words, and its values as numbers."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+from obligor.tape.columns import name_words
+
+DAYS_PER_MONTH = 30.4375
+
+
+@lru_cache(maxsize=4096)
+def phrase(name: str) -> str:
+    """Split a name into lower-case words, however it is written.
+
+    >>> phrase("ChgOffPrinGr"), phrase("DAYS_BIRTH2"), phrase("CLAGE")
+    ('chg off prin gr', 'days birth 2', 'clage')
+    """
+    return " ".join(re.findall(r"[^\d ]+|\d+", " ".join(name_words(name))))
+
+
+def mentions(name: str, pattern: str) -> bool:
+    """Say whether whole words of a name match a pattern."""
+    return re.search(rf"\b(?:{pattern})\b", phrase(name)) is not None
+
+
+def columns_of(table: pl.DataFrame, names: Iterable[str]) -> dict[str, pl.Series]:
+    """Return columns under a neutral name, since Polars reads ``*`` and ``^x$`` as patterns."""
+    return {name: table.get_column(name).alias("value") for name in names}
+
+
+def is_category(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.Categorical | pl.Enum)
+
+
+def levels_of(column: pl.Series) -> list[str]:
+    """Return a category's levels: in its own order, or else alphabetically."""
+    if isinstance(column.dtype, pl.Enum):
+        return column.dtype.categories.to_list()
+    return column.drop_nulls().unique().cast(pl.String).sort().to_list()
+
+
+def as_numbers(column: pl.Series, decided: Array | None = None) -> Floats:
+    """Return floats, with NaN for a blank.
+
+    A level becomes its position in ``levels_of``, text becomes 1, and a date becomes the days
+    since ``decided``, or since 1970 without it.
+    """
+    if column.dtype == pl.String:
+        return np.where(column.is_null().to_numpy(), np.nan, 1.0)
+    if column.dtype == pl.Date:
+        start = np.datetime64("1970-01-01") if decided is None else decided
+        return (column.to_numpy() - start) / np.timedelta64(1, "D")
+    if is_category(column):
+        column = column.cast(pl.Enum(levels_of(column))).to_physical()
+    values = column.cast(pl.Float64).to_numpy()
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def filled(values: Floats) -> Floats:
+    """Return the values that are not blank."""
+    return values[~np.isnan(values)]
+
+
+def is_whole(values: Floats) -> bool:
+    """Say whether every filled value is a whole number."""
+    return not (np.abs(values - np.round(values)) > 0).any()
+
+
+def ranks(values: Floats) -> Floats:
+    """Return ranks centred and scaled so that a dot product is Spearman's correlation.
+
+    Ties share a rank, and blanks take the middle one.
+    """
+    known = np.sort(filled(values))
+    place = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
+    return unit_length(np.where(np.isnan(values), 0.0, place - len(known)))
+
+
+def unit_length(values: Floats) -> Floats:
+    """Scale values to length one. If they are all but zero, they become zero."""
+    length = np.linalg.norm(values)
+    return values / length if length > 1e-6 else np.zeros(len(values))
+
+
+def figure(value: float) -> str:
+    """Write a number as a person would.
+
+    >>> figure(12500.0), figure(0.123456)
+    ('12,500', '0.1235')
+    """
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -1,0 +1,81 @@
+"""What the audit reports. Each code has an entry in docs/audit.md."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "warning", "note"]
+
+LEAK_CODES = {
+    "post-origination": "Known to be written after the decision",
+    "restates-target": "Restates the outcome",
+    "too-strong": "Predicts far too well",
+    "pure-region": "Part of it gives the outcome away",
+    "telling-pair": "Gives the outcome away beside another column",
+    "refreshed-score": "A score taken again later",
+    "late-date": "Dates after the decision",
+    "filled-with-leak": "Filled exactly when a leak is",
+    "part-of-leak": "Adds up with a leak",
+    "grows-with-age": "Grows with the loan's age",
+    "changed": "Changed since the earlier extract",
+    "suspicious-name": "Named like a leak, and behaves like one",
+}
+UNUSED_CODES = {
+    "role": "The outcome, date, id or weight",
+    "dropped": "Left out on request",
+    "empty": "Empty",
+    "constant": "The same for every loan",
+    "duplicate": "A copy of another column",
+    "identifier": "An identifier",
+    "free-text": "Free text",
+    "undated": "A date, with no decision date to count from",
+    "lender-view": "The lender's own view, unknown on application",
+    "protected": "A protected trait",
+}
+OTHER_CODES = {
+    "kept": "Kept on request",
+    "strong": "Strong but plausible",
+    "small-pure-region": "A small group with one outcome",
+    "fixed-date": "A later date that is fixed at the decision",
+    "corrected": "A few values changed since the earlier extract",
+    "special-codes": "Numbers that are codes",
+    "some-vintages": "Exists only in some vintages",
+    "repeated-loans": "Repeated loans",
+    "repeated-borrowers": "Repeated borrowers",
+    "inverted-outcome": "The outcome looks inverted",
+    "few-defaults": "Few defaults for this many columns",
+    "censored": "Loans closed before their term could run",
+    "closed-only": "Open loans were dropped",
+    "drift": "Test loans differ from training loans",
+    "reading": "How the tape was read",
+    "not-checked": "Could not be checked",
+}
+CODES = LEAK_CODES | UNUSED_CODES | OTHER_CODES
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that the audit saw, about a column or, with None, about the whole tape."""
+
+    code: str
+    severity: Severity
+    column: str | None
+    evidence: str
+
+    @property
+    def title(self) -> str:
+        return CODES[self.code]
+
+
+def leak(code: str, column: str, evidence: str) -> Finding:
+    """Return the finding that a column was written after the decision."""
+    return Finding(code, "error", column, evidence)
+
+
+def note(code: str, column: str | None, evidence: str) -> Finding:
+    """Return a finding that asks for nothing."""
+    return Finding(code, "note", column, evidence)
+
+
+def warning(code: str, column: str | None, evidence: str) -> Finding:
+    """Return a finding that someone should look into."""
+    return Finding(code, "warning", column, evidence)

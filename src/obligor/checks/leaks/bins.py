@@ -1,0 +1,110 @@
+"""A column reduced to counts of good loans and defaults, from which most evidence follows."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from obligor.base.arrays import Array, Floats
+from obligor.checks.columns import figure
+
+_MOST_QUANTILES = 16
+_LOANS_PER_QUANTILE = 15
+
+
+@dataclass(frozen=True)
+class Bins:
+    """Counts by class (good, default), by random half of the loans, and by bin. Blanks come last.
+
+    Numbers have ``cuts``: bin ``2i + 1`` holds the value ``cuts[i]`` itself, and the even bins lie
+    between. Categories have ``levels``, one for each bin.
+    """
+
+    halves: Array
+    cuts: Floats | None = None
+    levels: Sequence[str] = ()
+
+    @cached_property
+    def counts(self) -> Array:
+        return self.halves.sum(axis=1)
+
+    @cached_property
+    def steady_auc(self) -> float:
+        """The AUC of a risk that only rises or only falls, with blanks at either end."""
+        if self.cuts is None:
+            return self._learnt_auc
+        areas = (ordered_auc(*self.counts), ordered_auc(*np.roll(self.counts, 1, axis=1)))
+        return float(max(max(area, 1 - area) for area in areas))
+
+    @cached_property
+    def auc(self) -> float:
+        """The column's AUC alone, whatever the shape of its risk."""
+        return max(self.steady_auc, self._learnt_auc)
+
+    @cached_property
+    def _learnt_auc(self) -> float:
+        """Order the bins by one half of the loans and judge on the other, so luck earns nothing."""
+        overall = self.counts[1].sum() / self.counts.sum()
+        areas = []
+        for half in (0, 1):
+            goods, defaults = self.halves[:, half]
+            risk = np.unique_inverse((defaults + overall) / (goods + defaults + 1))[1]
+            judged = [np.bincount(risk, counts) for counts in self.halves[:, 1 - half]]
+            areas.append(ordered_auc(*judged))
+        return float(np.mean(areas))
+
+    def at_least(self, area: float) -> float:
+        """Return an AUC less twice its standard error (Hanley and McNeil 1982)."""
+        fewer, more = sorted(self.counts.sum(axis=1).tolist())
+        spread = area * (1 - area) + (fewer - 1) * (area / (2 - area) - area**2)
+        spread += (more - 1) * (2 * area**2 / (1 + area) - area**2)
+        return area - 2 * math.sqrt(max(spread, 0) / (fewer * more))
+
+    def is_one_value(self, place: int) -> bool:
+        """Say whether a bin holds a single value, level or the blanks."""
+        return self.cuts is None or place % 2 == 1
+
+    def value(self, place: int) -> str:
+        """Word what such a bin holds."""
+        if place == self.counts.shape[1] - 1:
+            return "blank"
+        return self.levels[place] if self.cuts is None else figure(self.cuts[place // 2])
+
+
+def ordered_auc(goods: Array, defaults: Array) -> Floats:
+    """Return the AUC of bins that run from safe to risky along the last axis."""
+    outranked = np.cumsum(goods, axis=-1) - goods / 2
+    return (defaults * outranked).sum(axis=-1) / (goods.sum(axis=-1) * defaults.sum(axis=-1))
+
+
+def number_bins(values: Floats, goods: int) -> Bins:
+    """Bin numbers, given the good loans first and each class in random order."""
+    halves = [np.sort(half) for half in _halves(values, goods)]
+    known = [half[: np.searchsorted(half, np.nan)] for half in halves]
+    steps = np.clip(min(goods, len(values) - goods) // _LOANS_PER_QUANTILE, 3, _MOST_QUANTILES)
+    # Both classes set cuts, so that a region of rare defaults is not lost in a wide bin.
+    quantiles = [
+        part[np.arange(steps + 1) * (len(part) - 1) // steps] for part in known[::2] if len(part)
+    ]
+    cuts = np.unique(
+        np.concatenate(quantiles + [part[[0, -1]] for part in known if len(part)] + [[]])
+    )
+    edges = np.zeros((4, 2 * len(cuts) + 3), np.int64)
+    for row, part, half in zip(edges, known, halves, strict=True):
+        row[1:-2:2] = np.searchsorted(part, cuts, "left")
+        row[2:-2:2] = np.searchsorted(part, cuts, "right")
+        row[-2:] = len(part), len(half)
+    return Bins(np.diff(edges).reshape(2, 2, -1), cuts=cuts)
+
+
+def level_bins(codes: Floats, goods: int, levels: Sequence[str]) -> Bins:
+    """Bin a category by its levels' positions, given the loans in the same order."""
+    places = np.nan_to_num(codes, nan=len(levels)).astype(np.intp)
+    counts = [np.bincount(half, minlength=len(levels) + 1) for half in _halves(places, goods)]
+    return Bins(np.reshape(counts, (2, 2, -1)), levels=[repr(level) for level in levels])
+
+
+def _halves(values: Array, goods: int) -> list[Array]:
+    return np.split(values, [goods // 2, goods, (goods + len(values)) // 2])

@@ -1,0 +1,134 @@
+"""Columns that add up to a known leak: total paid = principal + interest + fees + recoveries."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from obligor.base.arrays import Array, Floats
+from obligor.checks.columns import is_whole
+from obligor.checks.findings import Finding, leak
+from obligor.checks.leaks.case import Case
+
+_MOST_TERMS = 8
+_FEWEST_ROWS = 20
+# An identity may fail on many loans: one of its terms may be missing from the tape.
+_LEAST_EXACT = 0.3
+# A term as large as any other is the amount lent, unless it predicts better than this.
+_LENT_AUC = 0.68
+
+
+def parts_of_leaks(case: Case) -> Iterator[Finding]:
+    """Find exact sums that involve a leak, and blame their terms other than the amount lent."""
+    names = case.numbers(case.values)
+    seeds = [place for place, name in enumerate(names) if name in case.leaks]
+    if not seeds:
+        return
+    matrix = np.nan_to_num(np.column_stack([case.few(case.values[name]) for name in names]))
+    goods = matrix[: case.few_goods.stop]
+    grams = (matrix.T @ matrix, goods.T @ goods)
+    for seed in seeds:
+        for gram in grams:
+            signs = _rough_signs(gram, seed)
+            if signs is not None:
+                yield from _blame(case, names, matrix, seed, signs)
+
+
+def is_round(values: Floats) -> bool:
+    """Say whether amounts look chosen by a person: positive, and mostly multiples of 25."""
+    return bool(np.mean(values > 0) >= 0.98 and np.mean(values % 25 == 0) >= 0.6)
+
+
+def _rough_signs(gram: Floats, seed: int) -> Floats | None:
+    """Regress one column on a few others, chosen greedily, and round the coefficients.
+
+    Returns signs that make the columns sum to about zero, or None if there are none.
+    """
+    size = gram[seed, seed]
+    chosen: list[int] = []
+    factors = np.empty((0, len(gram)))
+    for _ in range(_MOST_TERMS):
+        spread = np.diag(gram) - np.square(factors).sum(axis=0)
+        shared = gram[seed] - factors[:, seed] @ factors
+        gain = np.square(shared) / np.where(spread > 1e-10 * np.diag(gram), spread, np.inf)
+        gain[seed] = 0
+        best = int(gain.argmax())
+        if spread[seed] <= 1e-11 * size or gain[best] <= 0.05 * spread[seed]:
+            break
+        chosen.append(best)
+        factor = (gram[best] - factors[:, best] @ factors) / np.sqrt(spread[best])
+        factors = np.vstack([factors, factor])
+    if not chosen:
+        return None
+    signs = np.zeros(len(gram))
+    signs[chosen] = np.round(np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, seed]))
+    signs[np.abs(signs) > 1] = 0
+    signs[seed] = -1
+    return signs if signs @ gram @ signs <= 0.1 * size else None
+
+
+def _polished(matrix: Floats, signs: Floats, seed: int, tolerance: float) -> Floats:
+    """Add or remove a term at a time while that makes more loans add up exactly.
+
+    This finds the small, rare terms, such as late fees, that a regression cannot see.
+    """
+    signs = signs.copy()
+    for _ in range(_MOST_TERMS):
+        left = (matrix @ signs)[:, None]
+        exact = np.array(
+            [(np.abs(left + step * matrix) <= tolerance).sum(axis=0) for step in (-1, 1)]
+        )
+        exact *= np.abs(signs + np.array([[-1], [1]])) <= 1
+        exact[:, seed] = 0
+        if exact.max() < 2 + (np.abs(left) <= tolerance).sum():
+            break
+        upward, column = np.unravel_index(exact.argmax(), exact.shape)
+        signs[column] += 1 if upward else -1
+    return signs
+
+
+def _blame(
+    case: Case, names: list[str], matrix: Floats, seed: int, signs: Floats
+) -> Iterator[Finding]:
+    tolerance = 1.5 if is_whole(matrix[:, seed]) else 0.03
+    # Small counts add up by accident, and so do zeros.
+    telling = np.abs(matrix[:, seed]) >= 30 * tolerance
+    signs = _polished(matrix[telling], signs, seed, tolerance)
+    exact = telling & (np.abs(matrix @ signs) <= tolerance)
+    needed = (np.abs(matrix[exact]) > 3 * tolerance).sum(axis=0) >= 2
+    terms = np.flatnonzero((signs != 0) & needed)
+    if len(terms) < 3 or exact.sum() < max(
+        _FEWEST_ROWS, _LEAST_EXACT * telling[: case.few_goods.stop].sum()
+    ):
+        return
+    lent = _amounts_lent(case, names, matrix, terms)
+    # If only repaid loans add up to what was lent and more, the more may be what was agreed.
+    may_be_agreed = bool(lent) and exact[case.few_goods.stop :].mean() < 0.1
+    for term in terms:
+        agreed = may_be_agreed and np.mean(matrix[:, term] != 0) > 0.9
+        if names[term] not in case.leaks and term not in lent and not agreed:
+            yield leak(
+                "part-of-leak",
+                names[term],
+                f"{_equation(names, signs, terms, seed)} on {exact.sum():,} of {telling.sum():,} "
+                f"loans examined, and {names[seed]!r} is a leak.",
+            )
+
+
+def _amounts_lent(case: Case, names: list[str], matrix: Floats, terms: Array) -> list[int]:
+    """Pick out the terms that were fixed at the decision, as in lent = repaid + outstanding."""
+    largest = np.abs(matrix[:, terms]).mean(axis=0).max()
+
+    def is_lent(term: int) -> bool:
+        values = matrix[:, term]
+        large = np.mean(values > 0) >= 0.98 and values.mean() >= 0.6 * largest
+        return is_round(values) or bool(large and case.bins(names[term]).auc < _LENT_AUC)
+
+    return [term for term in terms if names[term] not in case.leaks and is_lent(term)]
+
+
+def _equation(names: list[str], signs: Floats, terms: Array, seed: int) -> str:
+    left, right = (
+        " + ".join(repr(names[term]) for term in terms if signs[term] == sign) or "0"
+        for sign in (signs[seed], -signs[seed])
+    )
+    return f"{left} = {right}"

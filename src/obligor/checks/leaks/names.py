@@ -1,0 +1,33 @@
+"""What a column's name suggests. It convicts only beside evidence from the data."""
+
+from typing import Literal
+
+from obligor.checks.columns import mentions
+
+_AFTER_DEFAULT = (
+    r"recover(y|ies|ed)|(charge[ds]?|chg|write|written|wrt) ?offs?|settle(d|ment)|foreclos\w+"
+    r"|repossess\w+|late fees?|collection (fees?|costs?)|(net|gross|actual|principal) loss(es)?"
+    r"|default (amount|balance|reason)|(amount|balance) at default"
+)
+_SERVICING = (
+    r"dpd|past due|arrears|overdue|days (late|delinquent)|delinquency status|outstanding|repaid"
+    r"|paid|received|rec|pymnt|collections?|current|latest|last|updated|refreshed"
+)
+# Words that place a column before the decision, as in "chargeoff_within_12_mths".
+_BEFORE = (
+    r"prior|prev(ious)?|before|hist(ory|orical)?|bureau|within|since|ever|other|orig\w*"
+    r"|at application|expected|\d+ ?(m|mo|mths?|months?|y|yrs?|years?)"
+)
+
+
+def name_hint(name: str) -> Literal["default", "servicing"] | None:
+    """Say whether a name speaks of what follows a default, of servicing, or of neither.
+
+    >>> [name_hint(name) for name in ("ChgOffPrinGr", "current_dpd", "chargeoff_within_12_mths")]
+    ['default', 'servicing', None]
+    """
+    if mentions(name, _BEFORE):
+        return None
+    if mentions(name, _AFTER_DEFAULT):
+        return "default"
+    return "servicing" if mentions(name, _SERVICING) else None

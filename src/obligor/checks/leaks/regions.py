@@ -1,0 +1,173 @@
+"""Parts of a column in which nearly every loan, or hardly any, defaulted."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from obligor.base.arrays import Array
+from obligor.checks.columns import figure
+from obligor.checks.leaks.bins import Bins
+
+# "unusual": anything but the one value that nearly all of the other class has.
+Shape = Literal["tail", "blank", "unusual"]
+
+# The share of all defaults that a region must hold to convict its column alone. Honest columns
+# reach certain default in their far tails, so a tail must hold the most.
+_DECISIVE_DEFAULTS = {"unusual": 0.1, "blank": 0.15, "tail": 0.3}
+_DECISIVE_GOODS = {"unusual": 0.1, "blank": 0.2, "tail": 0.2}
+# Minus the log of the chance that luck gives so pure a region.
+_SURPRISE = 12
+_FEWEST_EXPECTED = 15
+
+
+@dataclass(frozen=True)
+class Region:
+    """Loans picked out by one column. A ``decisive`` region is too large to be honest."""
+
+    where: str
+    shape: Shape
+    goods: int
+    defaults: int
+    risky: bool
+    share: float
+    decisive: bool
+
+    def describe(self, subject: str = "It") -> str:
+        count = self.goods + self.defaults
+        which = {0: "none", count: "all"}.get(self.defaults, f"{self.defaults:,}")
+        whole = "defaults" if self.risky else "good loans"
+        return (
+            f"{subject} is {self.where} on {count:,} loans, {which} of which defaulted. "
+            f"They hold {self.share:.0%} of all {whole}."
+        )
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    """Nested regions: their counts by class, smallest first, and how to word one."""
+
+    shape: Shape
+    counts: Array
+    where: Callable[[int], str]
+
+
+def find_regions(bins: Bins) -> list[Region]:
+    """Return the regions too pure for chance, decisive ones first and then by size."""
+    totals = bins.counts.sum(axis=1)
+    found = [
+        region
+        for candidates in _candidates(bins)
+        for region in (_risky(candidates, totals), _safe(candidates, totals))
+        if region is not None
+    ]
+    return sorted(found, key=lambda r: (not r.decisive, -r.share, r.shape == "tail"))
+
+
+def _candidates(bins: Bins) -> Iterator[_Candidates]:
+    counts = bins.counts
+    if counts[:, -1].any():
+        yield _Candidates("blank", counts[:, -1:], lambda _: "blank")
+    for usual in {int(row.argmax()) for row in counts if row.max() >= 0.95 * row.sum()}:
+        if bins.is_one_value(usual):
+            rest = counts.sum(axis=1, keepdims=True) - counts[:, [usual]]
+            yield _Candidates("unusual", rest, _always(f"not {bins.value(usual)}"))
+    if bins.cuts is None:
+        yield from _level_tails(bins)
+    else:
+        yield from _number_tails(counts[:, :-1], bins.cuts)
+
+
+def _always(where: str) -> Callable[[int], str]:
+    return lambda _: where
+
+
+def _number_tails(counts: Array, cuts: Array) -> Iterator[_Candidates]:
+    if len(cuts) < 2:
+        return
+
+    def low(last: int) -> str:
+        return f"{'at most' if last % 2 else 'below'} {figure(cuts[last // 2])}"
+
+    def high(last: int) -> str:
+        return f"{'at least' if last % 2 else 'above'} {figure(cuts[-1 - last // 2])}"
+
+    yield _Candidates("tail", counts[:, :-1].cumsum(axis=1), low)
+    yield _Candidates("tail", counts[:, :0:-1].cumsum(axis=1), high)
+
+
+def _level_tails(bins: Bins) -> Iterator[_Candidates]:
+    """Line up the levels by default rate, leaving out those small enough to be pure by luck."""
+    goods, defaults = bins.counts
+    overall, size = defaults.sum() / bins.counts.sum(), goods + defaults
+    for purity, chance in ((defaults, overall), (goods, 1 - overall)):
+        large = np.flatnonzero(size * -np.log(chance) >= 3 + np.log(len(size)))
+        order = large[np.argsort(-purity[large] / size[large], kind="stable")]
+        if len(order):
+            yield _Candidates("tail", bins.counts[:, order].cumsum(axis=1), _among(bins, order))
+
+
+def _among(bins: Bins, order: Array) -> Callable[[int], str]:
+    def where(last: int) -> str:
+        named = " or ".join(bins.value(place) for place in order[: min(last + 1, 3)])
+        return named if last < 3 else f"{named} or one of {last - 2:,} other levels"
+
+    return where
+
+
+def _risky(candidates: _Candidates, totals: Array) -> Region | None:
+    goods, defaults = candidates.counts
+    purity, share = defaults / np.maximum(goods + defaults, 1), defaults / totals[1]
+    # How much likelier a default is to be in the region than a good loan is.
+    lift = share * totals[0] / (goods + 1)
+    overall = totals[1] / totals.sum()
+    surprise = (goods + defaults) * _divergence(purity, overall) >= _SURPRISE
+    large = share >= _DECISIVE_DEFAULTS[candidates.shape]
+    if candidates.shape == "unusual":
+        large &= purity >= 0.95
+    else:
+        large &= (purity >= 0.99) & (lift >= 150)
+    decisive = surprise & (large | (share >= 0.5) & (purity >= 0.9) & (lift >= 75))
+    return _largest(candidates, surprise & (purity >= 0.97), decisive, share, risky=True)
+
+
+def _safe(candidates: _Candidates, totals: Array) -> Region | None:
+    goods, defaults = candidates.counts
+    share = goods / totals[0]
+    expected = share * totals[1]
+    pure = (expected * (1 - totals[1] / totals.sum()) >= _FEWEST_EXPECTED) & (
+        defaults <= expected / 50
+    )
+    decisive = pure & (share >= _DECISIVE_GOODS[candidates.shape])
+    if candidates.shape == "tail" and decisive.any():
+        decisive &= _ends_in_cliff(candidates.counts, totals)
+    return _largest(candidates, pure, decisive, share, risky=False)
+
+
+def _ends_in_cliff(counts: Array, totals: Array) -> Array:
+    """Say whether risk is back to normal just past each region. An honest score's creeps up."""
+    size = counts.sum(axis=0)
+    beyond = np.minimum(np.searchsorted(size, size + 0.1 * totals.sum()), len(size) - 1)
+    rate = (counts[1, beyond] - counts[1]) / np.maximum(size[beyond] - size, 1)
+    return rate >= 0.7 * totals[1] / totals.sum()
+
+
+def _largest(
+    candidates: _Candidates, pure: Array, decisive: Array, share: Array, *, risky: bool
+) -> Region | None:
+    for chosen in (pure & decisive, decisive, pure):
+        if chosen.any():
+            last = int(np.flatnonzero(chosen)[-1])
+            goods, defaults = candidates.counts[:, last].tolist()
+            where, size = candidates.where(last), float(share[last])
+            return Region(
+                where, candidates.shape, goods, defaults, risky, size, bool(decisive[last])
+            )
+    return None
+
+
+def _divergence(rate: Array, overall: float) -> Array:
+    """Return Kullback and Leibler's divergence of one default rate from another."""
+    rate = rate.clip(1e-9, 1 - 1e-9)
+    return rate * np.log(rate / overall) + (1 - rate) * np.log((1 - rate) / (1 - overall))
