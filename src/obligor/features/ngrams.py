@@ -1,0 +1,118 @@
+"""A bag of words for one text column."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self, get_args
+
+import numpy as np
+import polars as pl
+from scipy import sparse
+from sklearn.utils import Tags
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted
+
+from obligor.base.arrays import Array
+from obligor.base.errors import InputError, suggestion
+from obligor.features.base import Transformer
+from obligor.features.inputs import binary_outcome
+from obligor.features.text import Null, term_table, terms_of
+
+
+class NGrams(Transformer):
+    """Count each run of exactly ``n`` words, in a sparse matrix. Nothing is stemmed.
+
+    With no term to count, the matrix is one column of zeros, so that a model after it can
+    still learn the base rate.
+
+    Parameters
+    ----------
+    column : str, optional
+        The text column of a frame. Without it, ``X`` is the texts themselves.
+    n : int
+        Words in each term.
+    significant : {"base-rate", "even"}, optional
+        Keep only the terms that pass ``term_table``'s test against this null at ``level``.
+    level : float
+    least_loans : int
+        Ignore terms that fewer loans have.
+
+    Attributes
+    ----------
+    terms_ : list of str
+        The term in each column.
+
+    Examples
+    --------
+    >>> NGrams(n=2).fit(["Dental assistant", "Sr. dental assistant"]).terms_
+    ['dental assistant', 'sr dental']
+    """
+
+    _parameter_constraints: ClassVar[dict] = {
+        "n": [Interval(Integral, 1, None, closed="left")],
+        "significant": [StrOptions(set(get_args(Null))), None],
+        "least_loans": [Interval(Integral, 1, None, closed="left")],
+    }
+
+    def __init__(
+        self,
+        column: str | None = None,
+        *,
+        n: int = 1,
+        significant: Null | None = None,
+        level: float = 0.05,
+        least_loans: int = 1,
+    ) -> None:
+        self.column = column
+        self.n = n
+        self.significant = significant
+        self.level = level
+        self.least_loans = least_loans
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the terms."""
+        self._validate_params()
+        text = self._text(X)
+        if self.significant is None:
+            loans = terms_of(text, self.n).unique().group_by("term").len()
+            kept = loans.filter(pl.col("len") >= self.least_loans)
+        else:
+            kept = term_table(
+                text,
+                *binary_outcome(self, text, y, sample_weight),
+                n=self.n,
+                null=self.significant,
+                level=self.level,
+                least_loans=self.least_loans,
+            ).filter("significant")
+        self.terms_ = sorted(kept["term"]) or [""]
+        return self
+
+    def transform(self, X: Any) -> sparse.csr_array:
+        """Return how often each loan's text has each term."""
+        check_is_fitted(self, "terms_")
+        text = self._text(X)
+        known = pl.DataFrame({"term": self.terms_}).with_row_index("position")
+        found = terms_of(text, self.n).join(known, on="term")
+        cells = tuple(found[axis].cast(pl.Int32).to_numpy() for axis in ("loan", "position"))
+        return sparse.csr_array((np.ones(found.height), cells), shape=(len(text), known.height))
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """Return the terms."""
+        check_is_fitted(self, "terms_")
+        return np.array(self.terms_, dtype=object)
+
+    def _text(self, X: Any) -> pl.Series:
+        if self.column is not None:
+            if self.column not in (columns := list(getattr(X, "columns", ()))):
+                advice = suggestion(self.column, map(str, columns))
+                raise InputError(f"There is no text column {self.column!r}. {advice}")
+            X = X[self.column]
+        elif len(getattr(X, "shape", ())) > 1:
+            raise InputError("NGrams was given a table. Name its text with column=.")
+        if isinstance(X, pl.Series):
+            return X
+        return pl.Series([cell if isinstance(cell, str) else None for cell in X], dtype=pl.String)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags

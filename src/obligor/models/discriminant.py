@@ -1,0 +1,56 @@
+"""Fisher's linear discriminant. scikit-learn's takes no sample weights."""
+
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils._param_validation import Interval
+
+from obligor.models.margin import Margin, packed
+from obligor.models.margin_classifier import MarginClassifier
+from obligor.stats.odds import logit
+
+# Directions with less than this share of the largest variance are taken to be collinear.
+_LEAST_VARIANCE = 1e-10
+
+
+class LinearDiscriminant(MarginClassifier):
+    """Two normal classes with one covariance. Collinear columns share their weight.
+
+    Parameters
+    ----------
+    shrinkage : float
+        How far, from 0 to 1, to pull the covariance towards the same variance in every
+        direction. With 0 this is scikit-learn's ``LinearDiscriminantAnalysis``.
+
+    Attributes
+    ----------
+    coef_ : ndarray of shape (1, columns)
+    """
+
+    _parameter_constraints: ClassVar[dict] = {"shrinkage": [Interval(Real, 0, 1, closed="both")]}
+
+    def __init__(self, shrinkage: float = 0.0) -> None:
+        self.shrinkage = shrinkage
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the class means and their pooled covariance."""
+        matrix, outcome, weights = self._training_rows(X, y, sample_weight)
+        by_class = np.stack([weights * (1 - outcome), weights * outcome])
+        means = by_class @ matrix / by_class.sum(axis=1, keepdims=True)
+        residuals = matrix - means[outcome]
+        residuals *= np.sqrt(weights / weights.sum())[:, None]
+        pooled = residuals.T @ residuals
+        even = np.diag(pooled).mean() * np.eye(len(pooled))
+        covariance = (1 - self.shrinkage) * pooled + self.shrinkage * even
+        # As correlations, so that what counts as collinear does not depend on units. The floor
+        # keeps rounding error in a constant column from passing for a spread.
+        spread = np.sqrt(np.diag(covariance)) + _LEAST_VARIANCE**0.5 * np.abs(means).max(axis=0)
+        spread[spread == 0] = 1
+        correlation = covariance / np.outer(spread, spread)
+        inverse = np.linalg.pinv(correlation, _LEAST_VARIANCE, hermitian=True)
+        direction = inverse @ ((means[1] - means[0]) / spread) / spread
+        intercept = logit(np.average(outcome, weights=weights)) - means.mean(axis=0) @ direction
+        self.coef_ = direction[None, :]
+        self.margin_ = Margin(weights=packed(direction), intercept=intercept)
+        return self
