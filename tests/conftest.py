@@ -2,7 +2,11 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 import pytest
+
+import obligor
 
 
 def _absent(reason):
@@ -38,3 +42,70 @@ def browser():
         browser = playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
         yield browser
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def book():
+    """A small simulated book, with its true probabilities."""
+    from obligor.simulation.book import simulate_book
+
+    return simulate_book(4000, seed=7)
+
+
+@pytest.fixture(scope="session")
+def book_csv(book, tmp_path_factory):
+    path = tmp_path_factory.mktemp("book") / "loans.csv"
+    book.tape.write_csv(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def applications():
+    """Simulated applicants of a lender whose columns are its own, with awkward names and values."""
+    random = np.random.default_rng(3)
+    count = 1500
+    debt, income = random.beta(2, 5, count), random.lognormal(10.8, 0.5, count)
+    collateral = random.choice(["None", "car", "Builder's loan", "=1+1", "<b>x</b>"], count)
+    term = random.choice([36, 60], count)
+    log_odds = -2.8 + 4 * debt - 1.1 * np.log(income / 50_000) + 0.9 * (collateral == "None")
+    log_odds += 0.6 * (term == 60)
+    return pl.DataFrame(
+        {
+            "loan_id": [f"0{10**16 + number}" for number in range(count)],
+            "debt/income [%]": [f"{100 * value:.2f}%" for value in debt],
+            "a,b": income.round(2),
+            "order": collateral,
+            "term": [f" {months} months" for months in term],
+            "years here": [
+                None if gap else n
+                for gap, n in zip(
+                    random.random(count) < 0.1, random.integers(0, 30, count).tolist(), strict=True
+                )
+            ],
+            "status": np.where(
+                random.random(count) < 1 / (1 + np.exp(-log_odds)), "Charged Off", "Fully Paid"
+            ),
+        }
+    )
+
+
+@pytest.fixture(scope="session")
+def blend_run(applications, tmp_path_factory):
+    """The result of training a blend on ``applications``, and the folder of its outputs."""
+    out = tmp_path_factory.mktemp("run")
+    return obligor.train(
+        applications, target="status", champion="blend", effort="quick", out=out
+    ), out
+
+
+@pytest.fixture
+def command(capsys):
+    """Run a command line in this process, and return its status, output and messages."""
+    from obligor.cli.main import run
+
+    def call(*arguments):
+        capsys.readouterr()
+        status = run([str(argument) for argument in arguments])
+        return status, *capsys.readouterr()
+
+    return call

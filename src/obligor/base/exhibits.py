@@ -7,7 +7,7 @@ from typing import Literal
 import polars as pl
 
 ChartKind = Literal[
-    "line", "scatter", "bar", "barh", "heatmap", "box", "donut", "tiles", "words", "flow"
+    "line", "scatter", "bar", "barh", "dots", "heatmap", "box", "donut", "tiles", "words", "flow"
 ]
 
 
@@ -31,6 +31,7 @@ class Chart:
     scatter   points, with whiskers from ``low`` to ``high``
     bar       a bar of height ``y`` for each label ``x``, with whiskers
     barh      the same lying down, first label at the top
+    dots      like ``barh``, with a point in place of each bar, for values far from zero
     heatmap   ``value`` at column ``x`` and row ``y``, printed (or ``text``) where it fits
     box       for each label ``x``: median ``y``, columns ``q1`` and ``q3``, whiskers
     donut     each label ``x``'s share of ``y``

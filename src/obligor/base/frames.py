@@ -48,7 +48,7 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
         # Polars would wrap an error from the batches in one of its own.
         try:
             yield from chain([first], frames)
-        except InputError as error:
+        except (Exception, KeyboardInterrupt) as error:
             failures.append(error)
 
     register_io_source(source, schema=first.schema).sink_parquet(path)

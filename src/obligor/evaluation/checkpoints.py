@@ -8,8 +8,8 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
-from obligor import __version__
 from obligor.base.outputs import staged_file, to_json
+from obligor.base.version import __version__
 from obligor.evaluation.runs import FoldResult
 from obligor.models.pipeline import RiskPipeline, Rows
 from obligor.stats.splits import Fold

@@ -49,11 +49,11 @@ def fold_metrics(runs: Mapping[str, ModelRun], rows: Rows, threshold: float = 0.
 def compare(runs: Mapping[str, ModelRun], rows: Rows, folds: Sequence[Fold]) -> Comparison:
     """Rank the models by mean AUC over the folds, and test each against the best."""
     by_fold = fold_metrics(runs, rows)
-    rankings = {name: _rankings(run, rows) for name, run in runs.items() if not run.error}
+    rankings = {name: fold_rankings(run, rows) for name, run in runs.items() if not run.error}
     aucs = {name: np.array([fold.auc for fold in each]) for name, each in rankings.items()}
     best, *others = sorted(aucs, key=lambda name: -aucs[name].mean())
 
-    levels = [_mean_over(folds, [r.auc_estimate() for r in rankings[n]]) for n in (best, *others)]
+    levels = [mean_over(folds, [r.auc_estimate() for r in rankings[n]]) for n in (best, *others)]
     gaps = [aucs[best] - aucs[name] for name in others]
     p_values = {
         "p_delong": [auc_gain(rankings[best], rankings[name], folds).p_value for name in others],
@@ -120,10 +120,11 @@ def held_out_ratio(folds: Sequence[Fold]) -> float:
 
 def auc_gain(first: list[Ranking], second: list[Ranking], folds: Sequence[Fold]) -> Estimate:
     """Return the mean over folds of one model's AUC less another's, with DeLong's paired error."""
-    return _mean_over(folds, [a.auc_gain(b) for a, b in zip(first, second, strict=True)])
+    return mean_over(folds, [a.auc_gain(b) for a, b in zip(first, second, strict=True)])
 
 
-def _mean_over(folds: Sequence[Fold], estimates: list[Estimate]) -> Estimate:
+def mean_over(folds: Sequence[Fold], estimates: list[Estimate]) -> Estimate:
+    """Average one estimate from each fold."""
     # Repeating the folds scores the same loans again, which must not narrow the interval.
     tested = np.concatenate([fold.test for fold in folds])
     repeats = len(tested) / np.count_nonzero(np.bincount(tested))
@@ -131,8 +132,9 @@ def _mean_over(folds: Sequence[Fold], estimates: list[Estimate]) -> Estimate:
     return Estimate(float(np.mean([each.value for each in estimates])), math.sqrt(variance))
 
 
-def _rankings(run: ModelRun, rows: Rows) -> list[Ranking]:
-    return [Ranking(rows.y[f.test], f.probability, _weights(rows, f.test)) for f in run.folds]
+def fold_rankings(run: ModelRun, rows: Rows) -> list[Ranking]:
+    """Rank each fold's loans by the model's log-odds."""
+    return [Ranking(rows.y[f.test], f.log_odds, _weights(rows, f.test)) for f in run.folds]
 
 
 def _weights(rows: Rows, positions: np.ndarray) -> np.ndarray | None:

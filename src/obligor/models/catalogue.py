@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from obligor.base.errors import InputError, require_extra, suggestion
-from obligor.base.settings.audit import AuditSettings
-from obligor.base.settings.models import ModelSettings
+from obligor.base.settings import TrainingSettings
 from obligor.base.settings.running import Effort
+from obligor.base.settings.scorecard import ScorecardSettings
 from obligor.features.steps import preparation_steps, table_steps
 from obligor.models import classical
 from obligor.models.additive import entries as additive
@@ -19,11 +19,7 @@ CATALOGUE: dict[str, Entry] = {
 }
 
 # Settings that a sum in log-odds takes as parameters of the same name.
-_SUM_SETTINGS = ("monotone", "text", "special_codes", "bins", "base_points", "base_odds", "pdo")
-
-
-class PipelineSettings(ModelSettings, AuditSettings):
-    """All that shapes a pipeline."""
+_SUM_SETTINGS = {"monotone", "text", "special_codes", *ScorecardSettings.model_fields}
 
 
 def find_entry(name: str) -> Entry:
@@ -49,7 +45,7 @@ def model_steps(name: str, effort: Effort = "normal", seed: int = 0, **parameter
     return steps
 
 
-def build_pipeline(name: str, settings: PipelineSettings) -> RiskPipeline:
+def build_pipeline(name: str, settings: TrainingSettings) -> RiskPipeline:
     """Return the whole pipeline of a catalogue model, from model inputs to probability."""
     steps = model_steps(name, settings.effort, settings.seed)
     is_sum = CATALOGUE[name].is_sum
@@ -61,7 +57,7 @@ def build_pipeline(name: str, settings: PipelineSettings) -> RiskPipeline:
     return RiskPipeline([*_first_steps(settings, as_matrix=not is_sum), *steps])
 
 
-def pipeline_around(estimator: Any, settings: PipelineSettings) -> RiskPipeline:
+def pipeline_around(estimator: Any, settings: TrainingSettings) -> RiskPipeline:
     """Put a user's classifier behind the usual preparation. A ``RiskPipeline`` stays as it is."""
     if isinstance(estimator, RiskPipeline):
         return estimator
@@ -73,8 +69,8 @@ def pipeline_around(estimator: Any, settings: PipelineSettings) -> RiskPipeline:
     return RiskPipeline([*_first_steps(settings, as_matrix=True), ("model", estimator)])
 
 
-def _first_steps(settings: PipelineSettings, *, as_matrix: bool) -> Steps:
-    steps = table_steps(settings.prepare, settings.seed)
+def _first_steps(settings: TrainingSettings, *, as_matrix: bool) -> Steps:
+    steps = table_steps(settings.prepare, settings.seed, text=settings.text)
     if as_matrix:
         steps += preparation_steps(
             settings.prepare,
@@ -85,7 +81,9 @@ def _first_steps(settings: PipelineSettings, *, as_matrix: bool) -> Steps:
     if settings.resample != "none":
         from obligor.features.resampling import Resampler
 
-        steps.append(("resample", Resampler(settings.resample, random_state=settings.seed)))
+        codes = None if as_matrix else settings.special_codes
+        resampler = Resampler(settings.resample, random_state=settings.seed, special_codes=codes)
+        steps.append(("resample", resampler))
     return steps
 
 

@@ -1,6 +1,6 @@
 """The one pipeline type: transformers, perhaps a resampler, and a classifier."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import joblib
@@ -24,7 +24,8 @@ class Rows:
     """Training rows on their way down a pipeline.
 
     ``validation`` holds rows that only early stopping may see, and ``shift`` is what the
-    log-odds need to undo the resampling so far.
+    log-odds need to undo the resampling so far. In ``fits``, a step may leave what it fitted on
+    these very rows for another to find: a network, for the hybrids that are built on it.
     """
 
     X: Any
@@ -33,6 +34,7 @@ class Rows:
     groups: Array | None = None
     validation: Validation | None = None
     shift: float = 0.0
+    fits: dict = field(default_factory=dict, init=False, repr=False)
 
     @property
     def rate(self) -> float:
@@ -62,7 +64,7 @@ class RiskPipeline(LogOddsClassifier):
     ----------
     steps : list of (name, estimator)
         A step with ``fit_resample`` acts only in fitting. Each step is given whichever of
-        ``sample_weight``, ``groups`` and ``validation`` its ``fit`` names.
+        ``sample_weight``, ``groups``, ``validation`` and ``fits`` its ``fit`` names.
     correct_prior : bool
         Undo what resampling and ``class_weight="balanced"`` do to the level of the probabilities.
 
@@ -192,7 +194,12 @@ def _resamples(step: Any) -> bool:
 
 
 def _fit_arguments(step: Any, rows: Rows, *, weighs: bool) -> dict[str, Any]:
-    offered = {"sample_weight": rows.weights, "groups": rows.groups, "validation": rows.validation}
+    offered = {
+        "sample_weight": rows.weights,
+        "groups": rows.groups,
+        "validation": rows.validation,
+        "fits": rows.fits,
+    }
     if weighs and rows.weights is not None and not has_fit_parameter(step, "sample_weight"):
         raise InputError(
             f"{type(step).__name__} cannot take sample weights. Run it without --weight and "

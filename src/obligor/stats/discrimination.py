@@ -68,7 +68,7 @@ class Ranking:
 
     def auc_estimate(self) -> Estimate:
         """Return the AUC with the standard error of DeLong, DeLong and Clarke-Pearson (1988)."""
-        return Estimate(self.auc, math.sqrt(np.sum(self._influence ** 2)))
+        return Estimate(self.auc, math.sqrt(np.sum(self._influence**2)))
 
     def auc_gain(self, other: "Ranking") -> Estimate:
         """Return this AUC less ``other``'s on the same loans, with DeLong's paired error."""

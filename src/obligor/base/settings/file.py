@@ -43,12 +43,15 @@ def resolve(
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path} is over {MOST_BYTES:,} bytes: too large for a settings file.")
-        saved = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open("rb") as file:
+            content = file.read(MOST_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Check --config.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+    if len(content) > MOST_BYTES:
+        raise InputError(f"{path} is over {MOST_BYTES:,} bytes: too large for a settings file.")
+    try:
+        saved = tomllib.loads(content.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it.") from None
     version = saved.pop("format_version", FORMAT_VERSION)
     if version != FORMAT_VERSION:

@@ -134,7 +134,11 @@ class LogOddsSum(Record):
             total += term.log_odds(term.value.values(inputs))
         for trees in self.trees:
             total += trees.predict(inputs)
-        return total
+        if self.whole_points is None:
+            return total
+        # Equal points must give equal log-odds, whichever bins they came from.
+        factor = self.whole_points.factor
+        return self.intercept - np.rint((self.intercept - total) * factor) / factor
 
     def contributions(self, inputs: pl.DataFrame) -> Contributions:
         """Take the log-odds apart by column, exactly."""

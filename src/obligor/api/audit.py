@@ -1,0 +1,101 @@
+"""``obligor audit``."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from obligor.api.results import Result
+from obligor.base.errors import listing
+from obligor.base.exhibits import Document
+from obligor.base.settings.audit import AuditSettings
+from obligor.base.settings.file import resolve
+from obligor.checks.audit import Audit, audit_loans
+from obligor.checks.finding import Finding
+from obligor.report.audit import audit_sections
+from obligor.tape.loading import load_tape
+from obligor.tape.loans import Loans, label_loans
+
+
+@dataclass(frozen=True, repr=False)
+class AuditResult(Result):
+    """The loans that count, and what the audit found in their columns."""
+
+    loans: Loans
+    audit: Audit
+
+    @property
+    def features(self) -> list[str]:
+        """The tape's columns that a model may use."""
+        return self.audit.features
+
+    @property
+    def excluded(self) -> dict[str, str]:
+        """Each column that is left out, with the code of the finding that says why."""
+        return self.audit.excluded
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Each finding, with its evidence."""
+        return self.audit.findings
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.audit.to_dict()
+
+    def document(self) -> Document:
+        sections = audit_sections(self.audit, self.loans)
+        return Document("Audit", self.loans.tape.name, sections, verdict=self._opening())
+
+    def summary(self) -> str:
+        lines = self._opening()
+        lines += [f"  set aside: {count:,} {why}" for why, count in self.loans.set_aside.items()]
+        leaks = set(self.audit.leaks)
+        by_code = defaultdict(list)
+        for column, code in self.excluded.items():
+            if column not in leaks:
+                by_code[code].append(column)
+        groups = {
+            "Left out as leaks": [
+                _line(finding)
+                for finding in self.findings
+                if finding.column in leaks and self.excluded.get(finding.column) == finding.code
+            ],
+            "Left out otherwise": [f"{code}: {listing(names)}" for code, names in by_code.items()],
+            "Also found": [
+                _line(each) for each in self.findings if each.column not in self.excluded
+            ],
+        }
+        for title, entries in groups.items():
+            if entries:
+                lines += ["", title, *(f"  {entry}" for entry in entries)]
+        return "\n".join(lines)
+
+    def _opening(self) -> list[str]:
+        loans = self.loans
+        return [
+            f"{loans.rows_read:,} rows read, {len(loans):,} loans used, "
+            f"{int(loans.defaulted.sum()):,} defaults. {loans.outcome.description}",
+            f"A model may use {len(self.features):,} columns; {len(self.excluded):,} are left out, "
+            f"{len(self.audit.leaks):,} of them as leaks.",
+        ]
+
+
+def _line(finding: Finding) -> str:
+    subject = "" if finding.column is None else f"{finding.column} "
+    return f"{subject}[{finding.code}] {finding.evidence}"
+
+
+def audit(tape: Any, *, config: str | Path | None = None, **options: Any) -> AuditResult:
+    """Find which loans and columns of a tape a model may use, and why not the others.
+
+    Parameters
+    ----------
+    tape : path, list of paths, folder, or a Polars or pandas frame
+    config : path, optional
+        A settings file. ``options`` override it.
+    **options
+        Those of ``obligor audit``, such as ``target``, ``date`` and ``keep``.
+    """
+    settings = resolve(AuditSettings, options, config)
+    loans = label_loans(load_tape(tape, settings), settings, strict=False)
+    return AuditResult(loans, audit_loans(loans, settings))

@@ -1,0 +1,64 @@
+"""``obligor train``."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from obligor.api.results import Result
+from obligor.base.exhibits import Document
+from obligor.base.settings import TrainingSettings
+from obligor.base.settings.file import resolve, to_toml
+from obligor.report.training import training_document
+from obligor.report.verdict import training_summary
+from obligor.scoring.model_file import save_model
+from obligor.training.job import train_model
+from obligor.training.result import Training
+
+
+@dataclass(frozen=True, repr=False)
+class TrainingResult(Training, Result):
+    """A tested model, with all the evidence for it."""
+
+    FILES = (*Result.FILES, "model.obligor", "obligor.toml")
+
+    def summary(self) -> str:
+        return training_summary(self)
+
+    def document(self) -> Document:
+        return training_document(self)
+
+    def _write(self, folder: Path) -> None:
+        super()._write(folder)
+        save_model(self.model, folder / "model.obligor")
+        (folder / "obligor.toml").write_text(to_toml(self.settings), encoding="utf-8")
+
+
+def train(
+    tape: Any,
+    *,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    estimators: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> TrainingResult:
+    """Audit a tape, compare models on it, and test the champion once on untouched loans.
+
+    Parameters
+    ----------
+    tape : path, list of paths, folder, or a Polars or pandas frame
+    out : path, optional
+        The folder for ``report.html``, ``model.obligor``, ``obligor.toml`` and ``results.json``.
+    config : path, optional
+        A settings file. ``options`` override it.
+    estimators : dict, optional
+        Your own scikit-learn classifiers by name, to join the comparison.
+    **options
+        Those of ``obligor train``, such as ``target``, ``models`` and ``effort``.
+    """
+    settings = resolve(TrainingSettings, options, config)
+    TrainingResult.check_out(out, [tape, settings.test, settings.earlier])
+    result = TrainingResult(**vars(train_model(tape, settings, estimators or {})))
+    if out is not None:
+        result.save(out)
+    return result

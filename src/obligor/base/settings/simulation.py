@@ -1,0 +1,12 @@
+"""Settings for a simulated loan book."""
+
+from obligor.base.settings.option import Options, option
+
+BOOK = "Book"
+
+
+class SimulationSettings(Options):
+    """Which book to simulate."""
+
+    rows: int = option(20_000, "Number of loans.", group=BOOK, metavar="N", ge=1, le=100_000_000)
+    seed: int = option(0, "The same seed gives the same book.", group=BOOK, metavar="N", ge=0)

@@ -1,0 +1,200 @@
+"""The subcommands. Each reads its arguments, calls the function of its name, and prints."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import obligor
+from obligor.base.outputs import to_json
+from obligor.base.settings import TrainingSettings
+from obligor.base.settings.audit import AuditSettings
+from obligor.base.settings.export import ExportSettings
+from obligor.base.settings.monitoring import MonitorSettings, ValidateSettings
+from obligor.base.settings.scoring import ScoreSettings, ServiceSettings
+from obligor.base.settings.simulation import SimulationSettings
+from obligor.base.settings.study import StudySettings
+from obligor.cli.options import with_settings
+from obligor.cli.terminal import say, tell
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+
+_TAPE = typer.Argument(
+    metavar="TAPE", help="CSV, Parquet or xlsx: a file, several, or a folder.", show_default=False
+)
+Tape = Annotated[list[Path], _TAPE]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.obligor file.")]
+OutFolder = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
+Config = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A settings file; flags override it.")
+]
+
+
+def _source(paths: list[Path]) -> Path | list[Path]:
+    return paths[0] if len(paths) == 1 else paths
+
+
+def _conclude(result: Any, out: Path) -> None:
+    say(f"{result.summary()}\nReport: {out / 'report.html'}")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        say(f"obligor {obligor.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _opening(
+    version: Annotated[
+        bool,
+        typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
+    ] = False,
+) -> None:
+    """From a lender's loan tape to a default-probability model that holds on new loans.
+
+    Start with `obligor demo`.
+    """
+
+
+@app.command()
+def demo(out: OutFolder = Path("obligor-demo")) -> None:
+    """Simulate a loan book, train on it, and score new applicants."""
+    _conclude(obligor.demo(out), out)
+    say(f"Scores: {out / 'scored.csv'}\nNext, on your own loans: obligor train TAPE --out run")
+
+
+@app.command()
+@with_settings(AuditSettings)
+def audit(
+    tape: Tape,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    config: Config = None,
+    **options: Any,
+) -> None:
+    """Find leaks and other faults in a tape, and list the columns that a model may use.
+
+    Example: `obligor audit loans.csv --target defaulted --date issued`
+    """
+    result = obligor.audit(_source(tape), config=config, **options)
+    say(to_json(result.to_dict()) if as_json else result.summary())
+
+
+@app.command()
+@with_settings(TrainingSettings)
+def train(tape: Tape, out: OutFolder, config: Config = None, **options: Any) -> None:
+    """Audit a tape, compare models, test the champion, and save it with a report.
+
+    Example: `obligor train loans.csv --target defaulted --date issued --out run`
+    """
+    _conclude(obligor.train(_source(tape), out=out, config=config, **options), out)
+    say(f"Model: {out / 'model.obligor'}")
+
+
+@app.command()
+@with_settings(ScoreSettings)
+def score(model: ModelFile, tape: Tape, out: OutFile, **options: Any) -> None:
+    """Give each loan its default probability, points, grade and decision.
+
+    Example: `obligor score run/model.obligor applicants.csv --out scored.csv --reasons`
+    """
+    obligor.score(model, _source(tape), out=out, **options)
+
+
+@app.command()
+@with_settings(StudySettings)
+def study(
+    name: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAME",
+            help="image-hybrid, p2p-benchmark, german-taiwan, bank-hybrid or hardship.",
+        ),
+    ],
+    out: OutFolder,
+    tape: Annotated[list[Path] | None, _TAPE] = None,
+    config: Config = None,
+    **options: Any,
+) -> None:
+    """Run a published study as published and soundly; with no tape, on simulated loans.
+
+    Example: `obligor study german-taiwan credit.csv --target default --out study`
+    """
+    source = _source(tape) if tape else None
+    _conclude(obligor.study(name, source, out=out, config=config, **options), out)
+
+
+@app.command()
+@with_settings(ExportSettings)
+def export(model: ModelFile, out: OutFile, **options: Any) -> None:
+    """Write a model as SQL, as ONNX or as a workbook.
+
+    Example: `obligor export run/model.obligor --format sql --dialect postgresql --out model.sql`
+    """
+    obligor.export(model, out=out, **options)
+    tell(f"Wrote {out}.")
+
+
+@app.command()
+@with_settings(ServiceSettings)
+def serve(model: ModelFile, **options: Any) -> None:
+    """Score loans over HTTP, with a form for underwriters.
+
+    Example: `obligor serve run/model.obligor --port 8000`
+    """
+    obligor.serve(model, **options)
+
+
+@app.command()
+@with_settings(MonitorSettings)
+def monitor(
+    model: ModelFile, tape: Tape, out: OutFolder, config: Config = None, **options: Any
+) -> None:
+    """Check a model on newer loans: drift, and back-tests where outcomes have matured.
+
+    Example: `obligor monitor run/model.obligor recent.csv --out monitoring`
+    """
+    result = obligor.monitor(model, _source(tape), out=out, config=config, **options)
+    _conclude(result, out)
+    raise typer.Exit(int(result.failed))
+
+
+@app.command()
+@with_settings(ValidateSettings)
+def validate(tape: Tape, out: OutFolder, config: Config = None, **options: Any) -> None:
+    """Test anyone's probabilities, points or grades against what happened.
+
+    Example: `obligor validate loans.csv --scores sub_grade --higher-is riskier --out validation`
+    """
+    _conclude(obligor.validate(_source(tape), out=out, config=config, **options), out)
+
+
+@app.command()
+@with_settings(SimulationSettings)
+def simulate(out: OutFile, **options: Any) -> None:
+    """Write a simulated loan book in LendingClub's raw layout.
+
+    Example: `obligor simulate --rows 50000 --out loans.csv`
+    """
+    obligor.simulate(out=out, **options)
+    tell(f"Wrote simulated loans to {out}.")
+
+
+@app.command()
+def models() -> None:
+    """List the models that can be compared, with their traits."""
+    catalogue = obligor.list_models()
+    flags = [name for name, kind in catalogue.schema.items() if kind.to_python() is bool]
+    risks = ("outliers", "collinearity", "imbalance", "small_samples")
+    for model in catalogue.iter_rows(named=True):
+        traits = [model["family"], *(flag for flag in flags if model[flag])]
+        traits += [f"sensitive to {risk}" for risk in risks if model[risk] == "high"]
+        say(
+            f"{model['model']:<18}{model['summary']}\n{'':<18}({', '.join(traits).replace('_', ' ')})"
+        )

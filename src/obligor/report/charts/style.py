@@ -1,0 +1,69 @@
+"""The look that all charts share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+from matplotlib import colormaps
+
+from obligor.base.exhibits import Chart
+
+INK, MUTED, RULE = "#1d2733", "#5b6775", "#d9dee4"
+# Chosen to stay distinct under the common kinds of colour blindness.
+COLOURS = ("#1f5fa8", "#d9731a", "#1b8f76", "#b2478f", "#6b7280", "#c9a400", "#56b4e9", "#8c3b23")
+LONGEST_LABEL = 34
+
+STYLE: dict[Any, Any] = {
+    "axes.axisbelow": True,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": MUTED,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 9.5,
+    "axes.titley": 1.0,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.size": 9,
+    "grid.color": "#eceff2",
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "text.color": INK,
+    # A tape's "$5 to $10" is text, not a formula.
+    "text.parse_math": False,
+    "xtick.color": MUTED,
+    "xtick.major.size": 0,
+    "ytick.color": MUTED,
+    "ytick.major.size": 0,
+}
+
+
+def short(label: object) -> str:
+    """Return a label that fits beside a chart, on one line."""
+    text = "blank" if label is None else " ".join(str(label).split())
+    text = "".join(character for character in text if character.isprintable())
+    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+
+
+def levels(frame: pl.DataFrame, column: str | None) -> list[Any]:
+    """List a column's values in the order in which they first appear."""
+    return [None] if column is None else frame[column].unique(maintain_order=True).to_list()
+
+
+def colour(position: int, count: int) -> Any:
+    """Return the colour of one of ``count`` series. Many series are taken to be in order."""
+    if count <= len(COLOURS):
+        return COLOURS[position]
+    return colormaps["viridis"](0.92 * position / (count - 1))
+
+
+def series_of(chart: Chart, frame: pl.DataFrame) -> Iterator[tuple[str | None, Any, pl.DataFrame]]:
+    """Yield each series' label, colour and rows. A series keeps its colour in every panel."""
+    if chart.series is None:
+        yield None, COLOURS[0], frame
+        return
+    names = levels(chart.frame, chart.series)
+    for position, name in enumerate(names):
+        rows = frame.filter(frame[chart.series].eq_missing(name))
+        if rows.height:
+            yield short(name), colour(position, len(names)), rows

@@ -1,0 +1,103 @@
+"""The report's section on how the models compare."""
+
+import polars as pl
+
+from obligor.base.exhibits import Chart, Exhibit, Section, Table
+from obligor.training.result import Training
+
+_P_VALUES = dict.fromkeys(("p_delong", "p_corrected_t", "p_wilcoxon"), ".3f")
+_AT_A_THRESHOLD = "accuracy precision recall specificity npv f1 mcc kappa g_mean".split()
+# With fewer models than this, the table is read as quickly as a chart.
+_MODELS_FOR_A_CHART = 6
+
+
+def comparison_section(run: Training) -> Section:
+    """Show every model on the training folds, beside the lender's own grade."""
+    table = run.comparison.table
+    shown = table.select(
+        "model", "auc", "auc_low", "auc_high", "ks", "brier", tied_with_the_best="tied"
+    )
+    if run.fold_baseline is not None:
+        theirs = run.fold_baseline.auc
+        row = {"auc": theirs.value, "auc_low": theirs.low, "auc_high": theirs.high}
+        named = pl.DataFrame([{"model": f"lender's {run.fold_baseline.name}", **row}])
+        shown = pl.concat([shown, named], how="diagonal")
+    parts: list[str | Exhibit | Section] = [
+        _opening(run),
+        Table(
+            "comparison",
+            "Models on the training folds",
+            shown,
+            note="Means over the folds, with the 95% interval of AUC. A model is tied when "
+            "DeLong's paired test, with Holm's adjustment, cannot tell it from the best at 5%.",
+            formats={"brier": ".4f"},
+        ),
+        *(f"{name}: {' '.join(notes)}" for name, notes in run.details.notes.items()),
+        *(f"{name} failed. {error}" for name, error in run.comparison.errors.items()),
+    ]
+    if table.height >= _MODELS_FOR_A_CHART:
+        title = "AUC with its 95% interval"
+        parts.append(
+            Chart(
+                "model_aucs", title, "dots", shown, "model", "auc", low="auc_low", high="auc_high"
+            )
+        )
+    return Section("How the models compare", [*parts, _details(run)])
+
+
+def _opening(run: Training) -> str:
+    best, *others = run.comparison.table.filter("tied")["model"]
+    ties = (
+        f"{', '.join(others)} cannot be told apart from it"
+        if others
+        else "no other is tied with it"
+    )
+    settings = run.settings
+    extras = [
+        f" Training rows were balanced by {settings.resample}, and the probabilities corrected for it."
+        * (settings.resample != "none"),
+        f" Parameters were searched inside each fold ({settings.tune}, up to {settings.tune_budget} "
+        "settings for each model)." * (settings.tune != "none"),
+    ]
+    return (
+        f"Each model was fitted and scored on the same {run.comparison.by_fold['fold'].n_unique()} "
+        f"{settings.validation} folds of the training loans, at {settings.effort} effort. "
+        f"The best is {best}; {ties}.{''.join(extras)}"
+    )
+
+
+def _details(run: Training) -> Section:
+    table, details, friedman = run.comparison.table, run.details, run.comparison.friedman_p
+    parts: list[str | Exhibit] = [
+        Table(
+            "comparison_tests",
+            "Each model against the best: p-values with Holm's adjustment",
+            table.select("model", *_P_VALUES, "seconds"),
+            note="Wilcoxon's test cannot fall below 0.0625 on five folds."
+            + (
+                ""
+                if friedman is None
+                else f" Friedman's test over all models gives p = {friedman:.3g}."
+            ),
+            formats=_P_VALUES | {"seconds": ".1f"},
+        ),
+        Table(
+            "comparison_metrics",
+            "Further metrics, with a default predicted above a probability of 0.5",
+            table.select("model", "pr_auc", "log_loss", *_AT_A_THRESHOLD),
+        ),
+        Table("tuned_parameters", "Parameters chosen in each fold", details.tuned),
+        Chart(
+            "learning_curves",
+            "Learning curves on the first fold",
+            "line",
+            details.learning_curves,
+            x="epoch",
+            y="validation_auc",
+            series="model",
+        ),
+    ]
+    if details.members is not None:
+        ratios = f"Ratios that it found: {'; '.join(details.ratios)}." if details.ratios else ""
+        parts.append(Table("blend_members", "What the blend is made of", details.members, ratios))
+    return Section("Tests and details", parts, folded=True)

@@ -1,0 +1,175 @@
+"""The training report: the verdict, then the evidence in the order a committee asks for it."""
+
+import polars as pl
+
+from obligor.base.exhibits import Chart, Document, Section, Table
+from obligor.report.audit import audit_sections
+from obligor.report.comparison import comparison_section
+from obligor.report.lending import lending_sections
+from obligor.report.scorecard import scorecard_section
+from obligor.report.verdict import cautions, headlines, verdict
+from obligor.training.result import Training
+
+_RATES = dict.fromkeys(("share", "predicted", "observed", "low", "high", "default_rate"), ".1%")
+
+
+def training_document(run: Training) -> Document:
+    """Arrange a run's results as a report."""
+    rows, *audit_details = audit_sections(run.audit, run.loans, run.leak_impact)
+    sections = [
+        Section(rows.title, [*rows.parts, _sides(run)], rows.folded),
+        *audit_details,
+        comparison_section(run),
+        _ranking(run),
+        _calibration(run),
+        *([_segments(run.segments)] if run.segments is not None else []),
+        *lending_sections(run.lending),
+    ]
+    if run.scorecard is not None:
+        sections.append(scorecard_section(run.scorecard.points, run.scorecard.stability))
+    return Document(
+        title="Default model report",
+        subtitle=f"{run.loans.tape.name}. {run.loans.outcome.description}",
+        sections=sections,
+        verdict=verdict(run),
+        headlines=headlines(run),
+        cautions=cautions(run),
+    )
+
+
+def _sides(run: Training) -> str:
+    split = run.split
+    neither = (
+        f" Another {split.neither:,} do neither, because the same borrower or an identical loan "
+        "is on the other side."
+    )
+    return (
+        f"{len(split.train):,} loans train the models. The {len(split.test):,} test loans are "
+        f"{split.description}; no fitting, stopping, tuning or choice of model saw them."
+        + (neither if split.neither else "")
+    )
+
+
+def _ranking(run: Training) -> Section:
+    test, curves = run.test.metrics, run.test.curves
+    own = curves.filter(pl.col("model") == run.champion)
+    declined = own.select("threshold", defaults="recall", **{"good loans": "false_positive_rate"})
+    shares = dict.fromkeys(("recall", "false_positive_rate", "threshold", "share"), ".0%")
+    names = ("auc", "auc_low", "auc_high", "gini", "ks", "pr_auc", "brier", "log_loss")
+    return Section(
+        "How well it ranks the test loans",
+        [
+            Table(
+                "test_metrics",
+                f"{run.champion} on the test loans",
+                pl.DataFrame([{name: test[name] for name in ("loans", "defaults", *names)}]),
+                note="AUC is 0.5 for a coin and 1 for a perfect ranking; low and high bound its "
+                "95% interval. For Brier and log loss, lower is better.",
+                formats={"brier": ".4f", "log_loss": ".4f"},
+            ),
+            Chart(
+                "roc",
+                "ROC curve",
+                "line",
+                curves,
+                x="false_positive_rate",
+                y="recall",
+                series="model",
+                x_label="Good loans declined",
+                y_label="Defaults declined",
+                diagonal=True,
+                formats=shares,
+            ),
+            Chart(
+                "ks",
+                "KS chart",
+                "line",
+                declined.unpivot(index="threshold", variable_name="loans", value_name="share"),
+                x="threshold",
+                y="share",
+                series="loans",
+                x_label="Default probability",
+                y_label="Share at or above it",
+                marks={f"KS {test['ks']:.3f}": own.sort(pl.col("gap").abs())["threshold"][-1]},
+                formats=shares,
+            ),
+        ],
+    )
+
+
+def _calibration(run: Training) -> Section:
+    bands, line = run.test.bands, run.calibration
+    whole_percent = dict.fromkeys(("predicted", "observed", "rate"), ".0%")
+    charts = [
+        Chart(
+            "calibration",
+            "Observed against predicted default rate",
+            "scatter",
+            bands,
+            x="predicted",
+            y="observed",
+            low="low",
+            high="high",
+            diagonal=True,
+            formats=whole_percent,
+            note="Each point is a tenth of the test loans, with its 95% interval.",
+        )
+    ]
+    tables = [
+        Table(
+            "score_bands",
+            "Default rate by score band, from the safest tenth to the riskiest",
+            bands,
+            formats=_RATES,
+        )
+    ]
+    if run.test.vintages is not None:
+        vintages = run.test.vintages
+        charts.append(_vintage_chart(vintages, whole_percent))
+        tables.append(
+            Table(
+                "vintage_rates",
+                "Default rate by vintage",
+                vintages.select("vintage", "side", pl.exclude("vintage", "side", "share")),
+                formats=_RATES,
+            )
+        )
+    explanation = (
+        "The probabilities are calibrated on the training folds by a straight line in log-odds, "
+        f"with slope {line.slope:.2f} and intercept {line.intercept:+.2f}."
+    )
+    more = [Section("Vintages in figures", tables[1:], folded=True)] if tables[1:] else []
+    return Section("Whether its probabilities are true", [explanation, *charts, tables[0], *more])
+
+
+def _vintage_chart(vintages: pl.DataFrame, formats: dict[str, str]) -> Chart:
+    observed = vintages.select("vintage", "low", "high", rate="observed", series=pl.lit("observed"))
+    predicted = vintages.select(
+        "vintage", rate="predicted", series=pl.format("predicted, {} loans", "side")
+    )
+    return Chart(
+        "vintage_default_rate",
+        "Default rate by vintage",
+        "line",
+        pl.concat([observed, predicted], how="diagonal"),
+        x="vintage",
+        y="rate",
+        series="series",
+        low="low",
+        high="high",
+        y_label="Default rate",
+        formats=formats,
+        note="Training loans are scored by models that did not see them.",
+    )
+
+
+def _segments(segments: pl.DataFrame) -> Section:
+    table = Table(
+        "segments",
+        "Groups of plans, safest first",
+        segments,
+        note="The rules were found on half of the training loans, and their rates measured on the "
+        "other half.",
+        formats=_RATES,
+    )
+    return Section("Which plans tend to default", [table])

@@ -1,0 +1,140 @@
+"""The saved model: all that it takes to turn a raw loan into a decision."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any
+
+import polars as pl
+from pydantic import Field
+
+from obligor.base.cluster import on_cluster
+from obligor.base.errors import InputError
+from obligor.base.record import Record
+from obligor.base.settings.file import resolve
+from obligor.base.settings.scoring import ScoreSettings
+from obligor.base.settings.tape import ReadingSettings
+from obligor.lending.policy import Policy
+from obligor.models.additive.form import LogOddsSum
+from obligor.models.chain import Chain
+from obligor.scoring.profile import Profile
+from obligor.scoring.screening import Screen, row_warnings
+from obligor.tape.ages import model_inputs
+from obligor.tape.columns import match_names
+from obligor.tape.files import tape_files
+from obligor.tape.outcome import Outcome
+from obligor.tape.rules import ColumnRule, TapeRules
+from obligor.tape.scoring_input import Batch, read_batches
+
+
+class Model(Record):
+    """A tested model, with the rules that read its columns and the policy that acts on it.
+
+    Attributes
+    ----------
+    rules, optional_rules : TapeRules
+        How to read the columns that it needs, and those it uses if they are there.
+    outcome : Outcome
+        What "default" meant in training.
+    test : dict
+        Its metrics on the test loans.
+    """
+
+    name: str
+    predictor: Annotated[LogOddsSum | Chain, Field(discriminator="kind")]
+    rules: TapeRules
+    optional_rules: TapeRules
+    id: str | None
+    outcome: Outcome
+    policy: Policy
+    profile: Profile
+    test: dict[str, float]
+    refitted: bool = False
+    simulated: bool = False
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The tape's columns that the probability depends on."""
+        return self.predictor.columns
+
+    def predict(self, loans: Any, **options: Any) -> pl.DataFrame:
+        """Score loans: one row for each, in order, as ``obligor score`` writes them.
+
+        Parameters
+        ----------
+        loans : path, frame, dict or list of dicts
+            With values as they stand on the tape, or already typed.
+        **options
+            Those of ``obligor score``, such as ``reasons=True`` and ``unit={"rate": "percent"}``.
+        """
+        frames = list(self.scores(loans, resolve(ScoreSettings, options)))
+        return frames[0] if len(frames) == 1 else pl.concat(frames)
+
+    def scores(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
+        """Yield the scores a batch at a time, and stop if the file as a whole looks misread."""
+        if settings.id is not None:
+            yield from self._with_id(settings.id).scores(
+                source, settings.model_copy(update={"id": None})
+            )
+        elif settings.cluster is not None:
+            local = settings.model_copy(update={"cluster": None})
+            yield from on_cluster(_score_part, (self, local), _parts(source), settings.cluster)
+        else:
+            yield from self._scores_here(source, settings)
+
+    def _with_id(self, column: str) -> "Model":
+        """Return the model that needs ``column`` and copies it out as the id."""
+        [known] = match_names([column], self.rules.columns).values() or [column]
+        rules = {known: ColumnRule(kind="text")} | self.rules.columns
+        return self.model_copy(
+            update={"id": known, "rules": self.rules.model_copy(update={"columns": rules})}
+        )
+
+    def _scores_here(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
+        screen = Screen(self.profile)
+        for batch in self.batches(source, settings):
+            inputs = model_inputs(batch.table, self.rules, self.columns)
+            screen.count(inputs, batch.unreadable)
+            yield self.score_batch(batch, inputs, with_reasons=settings.reasons)
+        screen.conclude()
+
+    def batches(self, source: Any, settings: ReadingSettings) -> Iterator[Batch]:
+        """Read a tape by the model's rules."""
+        return read_batches(source, self.rules, settings, self.optional_rules)
+
+    def score_batch(
+        self, batch: Batch, inputs: pl.DataFrame, *, with_reasons: bool
+    ) -> pl.DataFrame:
+        """Score loans that have been read."""
+        columns = self.policy.decide(self.predictor.log_odds(inputs), batch.table).get_columns()
+        columns.append(row_warnings(self.profile, inputs, batch.unreadable))
+        if with_reasons:
+            from obligor.lending.reasons import reasons
+
+            columns += reasons(self.predictor, self.policy, inputs, batch.table).get_columns()
+        if self.id is not None and self.id in batch.table.columns:
+            taken = any(column.name == self.id for column in columns)
+            columns.insert(0, batch.table[self.id].alias("id" if taken else self.id))
+        return pl.DataFrame(columns)
+
+    def __repr__(self) -> str:
+        return (
+            f"<obligor model: {self.name}, {len(self.columns)} columns. {self.outcome.description}>"
+        )
+
+    __str__ = __repr__
+
+
+def _parts(source: Any) -> list[Path]:
+    """List a tape's files by paths that mean the same on a worker that shares this disk."""
+    paths = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(path, str | Path) for path in paths):
+        raise InputError(
+            "A cluster scores files that its workers can open. Give a folder of parts."
+        )
+    return [file.absolute() for path in paths for file in tape_files(Path(path))]
+
+
+def _score_part(job: tuple[Model, ScoreSettings], part: Path) -> pl.DataFrame:
+    model, settings = job
+    return pl.concat(model.scores(part, settings))

@@ -1,0 +1,81 @@
+"""What the fitted models can tell about themselves, for the report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from obligor.evaluation.runs import ModelRun
+from obligor.models.additive.form import LogOddsSum
+from obligor.models.additive.points_table import bin_stability, points_table
+from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.tape.loans import Loans, vintage_labels
+
+
+@dataclass(frozen=True)
+class FitDetails:
+    """Each model's notes, tuned parameters and learning curve, and what a blend is made of."""
+
+    notes: dict[str, list[str]]
+    tuned: pl.DataFrame
+    learning_curves: pl.DataFrame
+    members: pl.DataFrame | None
+    ratios: list[str]
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """The scorecard's bins and points on the training loans, and their stability over vintages."""
+
+    points: pl.DataFrame
+    stability: pl.DataFrame | None
+
+
+def observe_fit(pipeline: RiskPipeline, _: Rows) -> dict[str, Any]:
+    """Note, on each fold, what ``fit_details`` needs of a model before it is thrown away."""
+    history = getattr(pipeline.classifier_, "history_", None)
+    return {
+        "notes": [step.note_ for _, step in pipeline.steps_ if getattr(step, "note_", None)],
+        "parameters": getattr(pipeline, "best_params_", {}),
+        "history": [] if history is None else history.to_dicts(),
+    }
+
+
+def fit_details(runs: Mapping[str, ModelRun], champion: RiskPipeline) -> FitDetails:
+    """Gather the folds' notes, and the champion's members. Curves are the first fold's."""
+    observed = {
+        name: [fold.observed for fold in run.folds] for name, run in runs.items() if run.folds
+    }
+    tuned = [
+        {
+            "model": name,
+            "fold": number,
+            "parameter": key.removeprefix("model__"),
+            "value": str(value),
+        }
+        for name, folds in observed.items()
+        for number, fold in enumerate(folds, 1)
+        for key, value in fold["parameters"].items()
+    ]
+    curves = [
+        {"model": name, "epoch": epoch["epoch"], "validation_auc": epoch.get("validation_auc")}
+        for name, folds in observed.items()
+        for epoch in folds[0]["history"]
+    ]
+    return FitDetails(
+        notes={name: folds[0]["notes"] for name, folds in observed.items() if folds[0]["notes"]},
+        tuned=pl.DataFrame(tuned),
+        learning_curves=pl.DataFrame(curves, infer_schema_length=None),
+        members=getattr(champion.classifier_, "members_", None),
+        ratios=getattr(champion.classifier_, "ratios_", []),
+    )
+
+
+def describe_scorecard(card: LogOddsSum, loans: Loans) -> Scorecard:
+    """Tabulate a scorecard on the loans that it was fitted on."""
+    inputs = loans.inputs(card.columns)
+    stability = None
+    if loans.dates is not None:
+        stability = bin_stability(card, inputs, loans.defaulted, vintage_labels(loans.dates))
+    return Scorecard(points_table(card, inputs, loans.defaulted, loans.weights), stability)

@@ -1,0 +1,101 @@
+"""All that a training run finds, as data."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from obligor.base.settings import TrainingSettings
+from obligor.checks.audit import Audit
+from obligor.evaluation.comparison import Comparison
+from obligor.lending.review import LendingReview
+from obligor.scoring.model import Model
+from obligor.tape.loans import Loans
+from obligor.training.calibration import Calibration
+from obligor.training.details import FitDetails, Scorecard
+from obligor.training.split import Split
+from obligor.training.testing import Baseline, HeldOut
+
+
+@dataclass(frozen=True)
+class Training:
+    """A tested model and the evidence for it.
+
+    Attributes
+    ----------
+    settings : TrainingSettings
+        As resolved, so that they repeat the run.
+    comparison : Comparison
+        Every model on the training folds. ``fold_baseline`` is the lender's grade on those folds.
+    choice : str
+        Why the champion was chosen.
+    test : HeldOut
+        The champion on the test loans.
+    leak_impact : DataFrame or None
+        A small booster's AUC with and without the leaks.
+    segments : DataFrame or None
+        Readable rules for groups of hardship plans.
+    """
+
+    model: Model
+    settings: TrainingSettings
+    loans: Loans
+    audit: Audit
+    split: Split
+    comparison: Comparison
+    fold_baseline: Baseline | None
+    details: FitDetails
+    choice: str
+    calibration: Calibration
+    test: HeldOut
+    lending: LendingReview
+    scorecard: Scorecard | None
+    leak_impact: pl.DataFrame | None
+    segments: pl.DataFrame | None
+
+    @property
+    def champion(self) -> str:
+        """The name of the model that was tested and saved."""
+        return self.model.name
+
+    @property
+    def scorecard_cost(self) -> float | None:
+        """The champion's AUC on the folds less the scorecard's, if both were compared."""
+        aucs = dict(self.comparison.table.select("model", "auc").iter_rows())
+        return aucs[self.champion] - aucs["scorecard"] if "scorecard" in aucs else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``results.json`` holds."""
+        return {
+            "tape": self.loans.tape.name,
+            "simulated": self.model.simulated,
+            "biased": self.loans.outcome.biased,
+            "outcome": self.loans.outcome.model_dump()
+            | {"description": self.loans.outcome.description},
+            "champion": self.champion,
+            "champion_columns": list(self.model.columns),
+            "refitted": self.model.refitted,
+            "split": self.split.to_dict(),
+            "test": self.test.metrics,
+            "baseline": self.test.baseline and self.test.baseline.to_dict(),
+            "baseline_on_folds": self.fold_baseline and self.fold_baseline.to_dict(),
+            "models": {
+                row.pop("model"): row for row in self.comparison.table.iter_rows(named=True)
+            },
+            "failed_models": self.comparison.errors,
+            "friedman_p": self.comparison.friedman_p,
+            "notes": self.details.notes,
+            "tuned_parameters": self.details.tuned.to_dicts(),
+            "ratios": self.details.ratios,
+            "calibration": {
+                "intercept": self.calibration.intercept,
+                "slope": self.calibration.slope,
+            },
+            "bands": self.test.bands.to_dicts(),
+            "scorecard_cost": self.scorecard_cost,
+            "scorecard": self.scorecard and self.scorecard.points.to_dicts(),
+            "leak_impact": None if self.leak_impact is None else self.leak_impact.to_dicts(),
+            "segments": None if self.segments is None else self.segments.to_dicts(),
+            "lending": self.lending.to_dict(),
+            "audit": self.audit.to_dict(),
+        }

@@ -1,0 +1,134 @@
+"""The real service, in a process of its own on loopback."""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import httpx
+import pytest
+
+import obligor
+from obligor.scoring.service import MOST_BODY_BYTES, MOST_LOANS
+
+
+@contextmanager
+def serving(path, token=""):
+    command = [sys.executable, "-m", "obligor", "serve", path, "--port", "0"]
+    environment = os.environ | {"OBLIGOR_TOKEN": token}
+    log = []
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as server:
+        try:
+            address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
+            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
+                yield client, log
+        finally:
+            server.terminate()
+            log.append(server.stdout.read())
+
+
+@pytest.fixture(scope="module")
+def client(blend_run):
+    with serving(blend_run[1] / "model.obligor") as (client, _):
+        yield client
+
+
+@pytest.fixture
+def loan(applications):
+    return applications.sort("debt/income [%]").row(-200, named=True)
+
+
+def test_one_loan_and_many_score_as_in_python(client, blend_run, applications):
+    loans = applications.head(60)
+    expected = blend_run[0].model.predict(loans, reasons=True).to_dicts()
+    assert client.post("/score?reasons=true", json=loans.to_dicts()).json() == expected
+    assert client.post("/score?reasons=true", json=loans.row(5, named=True)).json() == expected[5]
+    assert "reason_1" not in client.post("/score", json=loans.row(5, named=True)).json()
+
+
+@pytest.mark.parametrize("value", ["lots", [1], {"a": 1}, ...])
+def test_a_bad_field_gets_a_422_that_names_it(client, loan, value):
+    bad = {name: cell for name, cell in (loan | {"a,b": value}).items() if cell is not ...}
+    for body, place in ((bad, ["body", "a,b"]), ([loan, bad], ["body", 1, "a,b"])):
+        response = client.post("/score", json=body)
+        assert (response.status_code, response.json()["detail"][0]["loc"]) == (422, place)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [b"{", b"3", b"[[]]", b"[" * 100_000, b"\xff", rb'{"\ud800": 1}'],
+    ids=lambda body: repr(body[:9]),
+)
+def test_a_body_that_is_no_loan_gets_a_422(client, body):
+    assert client.post("/score", content=body).status_code == 422
+
+
+@pytest.mark.parametrize(
+    "value", ["NaN", "Infinity", "1e999", "9" * 400, r'"\ud800"'], ids=lambda value: value[:9]
+)
+def test_values_at_the_edge_of_json_never_fail_the_server(client, loan, value):
+    for column in ("a,b", "order", "loan_id"):
+        body = httpx.Request("POST", "/", json=loan | {column: "HERE"}).content
+        assert client.post(
+            "/score", content=body.replace(b'"HERE"', value.encode())
+        ).status_code in (200, 422)
+
+
+def test_too_large_a_request_is_refused(client):
+    assert client.post("/score", content=b" " * (MOST_BODY_BYTES + 1)).status_code == 413
+    assert client.post("/score", json=[{}] * (MOST_LOANS + 1)).status_code == 413
+
+
+def test_the_service_describes_its_model(client, blend_run):
+    result, out = blend_run
+    assert client.get("/health").json() == {"status": "ok"}
+    assert (
+        client.get("/model").json()["hash"]
+        == hashlib.sha256((out / "model.obligor").read_bytes()).hexdigest()
+    )
+    body = client.get("/openapi.json").json()["paths"]["/score"]["post"]["requestBody"]
+    assert set(body["content"]["application/json"]["schema"]["oneOf"][0]["required"]) == set(
+        result.model.columns
+    )
+
+
+def test_without_a_token_it_answers_only_to_loopbacks_names(client):
+    assert client.get("/model", headers={"Host": "lender.example"}).status_code == 400
+
+
+def test_another_host_is_refused_without_a_token(blend_run, monkeypatch):
+    monkeypatch.delenv("OBLIGOR_TOKEN", raising=False)
+    with pytest.raises(obligor.InputError, match="OBLIGOR_TOKEN"):
+        obligor.serve(blend_run[1] / "model.obligor", host="0.0.0.0")
+
+
+def test_an_underwriter_signs_in_and_scores_an_applicant_and_nothing_is_logged(
+    browser, blend_run, loan
+):
+    expected = blend_run[0].model.predict(loan, reasons=True).row(0, named=True)
+    with serving(blend_run[1] / "model.obligor", token="open-sesame") as (client, log):
+        for headers in ({}, {"Authorization": "Bearer wrong"}):
+            assert client.post("/score", json=loan, headers=headers).status_code == 401
+        page, requested = browser.new_page(), []
+        page.on("request", lambda request: requested.append(request.url))
+        page.goto(str(client.base_url))
+        page.get_by_label("Token").fill("open-sesame")
+        page.get_by_role("button", name="Continue").click()
+        for column in blend_run[0].model.columns:
+            page.get_by_label(column, exact=True).fill(
+                str("" if loan[column] is None else loan[column])
+            )
+        page.get_by_role("button", name="Score").click()
+        page.locator("#result").wait_for()
+        assert page.inner_text("#points") == str(expected["points"])
+        assert page.locator("#reasons li").first.inner_text() == expected["reason_1"]
+        page.get_by_label("a,b").fill("lots")
+        page.get_by_role("button", name="Score").click()
+        assert "'a,b' cannot be read" in page.locator("#problems li").inner_text()
+        assert page.locator("#result").is_hidden()
+        assert all(url.startswith(str(client.base_url)) for url in requested)
+    assert str(loan["a,b"]) not in log[0] and "lots" not in log[0] and "Traceback" not in log[0]
