@@ -1,0 +1,56 @@
+"""``obligor monitor``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from obligor.api.results import Result
+from obligor.base.exhibits import Document
+from obligor.base.settings.file import resolve
+from obligor.base.settings.monitoring import MonitorSettings
+from obligor.report.monitoring import monitoring_document, monitoring_verdict
+from obligor.scoring.model import Model
+from obligor.scoring.model_file import load_model
+from obligor.scoring.monitoring import Monitoring, monitor_model
+
+
+@dataclass(frozen=True, repr=False)
+class MonitoringResult(Monitoring, Result):
+    """Drift and back-tests of a model on a newer tape."""
+
+    def summary(self) -> str:
+        return "\n".join(monitoring_verdict(self))
+
+    def document(self) -> Document:
+        return monitoring_document(self)
+
+
+def monitor(
+    model: Model | str | Path,
+    tape: Any,
+    *,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    **options: Any,
+) -> MonitoringResult:
+    """Check a model on newer loans: drift, and back-tests where outcomes have matured.
+
+    Parameters
+    ----------
+    model : path, or a loaded model
+    tape : path, list of paths, folder, or a Polars or pandas frame
+        It needs the model's columns. A date and an outcome are used if they are there.
+    out : path, optional
+        The folder for ``report.html`` and ``results.json``.
+    config : path, optional
+        A settings file. ``options`` override it.
+    **options
+        Those of ``obligor monitor``. With ``fail_on``, read the result's ``failed``.
+    """
+    settings = resolve(MonitorSettings, options, config)
+    MonitoringResult.check_out(out, [model, tape, config])
+    loaded = model if isinstance(model, Model) else load_model(Path(model))
+    result = MonitoringResult(**vars(monitor_model(loaded, tape, settings)))
+    if out is not None:
+        result.save(out)
+    return result

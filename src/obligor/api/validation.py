@@ -1,0 +1,46 @@
+"""``obligor validate``."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from obligor.api.results import Result
+from obligor.base.exhibits import Document
+from obligor.base.settings.file import resolve
+from obligor.base.settings.monitoring import ValidateSettings
+from obligor.report.validation import validation_cautions, validation_document, validation_verdict
+from obligor.scoring.validation import Validation, validate_scores
+
+
+@dataclass(frozen=True, repr=False)
+class ValidationResult(Validation, Result):
+    """The tests of one or more scores."""
+
+    def summary(self) -> str:
+        return "\n".join([*validation_verdict(self), *validation_cautions(self)])
+
+    def document(self) -> Document:
+        return validation_document(self)
+
+
+def validate(
+    tape: Any, *, out: str | Path | None = None, config: str | Path | None = None, **options: Any
+) -> ValidationResult:
+    """Test anyone's probabilities, points or grades against what happened.
+
+    Parameters
+    ----------
+    tape : path, list of paths, folder, or a Polars or pandas frame
+    out : path, optional
+        The folder for ``report.html`` and ``results.json``.
+    config : path, optional
+        A settings file. ``options`` override it.
+    **options
+        Those of ``obligor validate``. ``scores`` and ``higher_is`` are required.
+    """
+    settings = resolve(ValidateSettings, options, config)
+    ValidationResult.check_out(out, [tape, settings.reference, config])
+    result = ValidationResult(**vars(validate_scores(tape, settings)))
+    if out is not None:
+        result.save(out)
+    return result

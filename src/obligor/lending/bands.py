@@ -1,0 +1,105 @@
+"""Cutting a column into a few groups, for tables and for drift."""
+
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+
+BLANK, OTHER = "(blank)", "(other)"
+
+
+def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floats:
+    """Return cuts for about ``count`` bands of equal weight. A common value gets its own band.
+
+    Each cut lies half-way between two values, so rounding error moves no loan across it.
+
+    >>> cut_points(np.array([0, 0, 0, 0, 0, 0, 1, 2, 3, 4.0]), 4)
+    array([0.5, 2.5])
+    """
+    distinct, position = np.unique(values, return_inverse=True)
+    middles = distinct[:-1] / 2 + distinct[1:] / 2
+    if len(distinct) <= count:
+        return np.unique(middles)
+    share = np.bincount(position, weights)
+    share = share / share.sum()
+    ends = np.searchsorted(np.cumsum(share), np.arange(1, count) / count - 1e-9)
+    after = np.union1d(ends, np.flatnonzero(share >= 1 / count - 1e-9) - 1)
+    return np.unique(middles[after[(after >= 0) & (after < len(middles))]])
+
+
+def commonest(column: pl.Series, weights: Array | None = None) -> pl.DataFrame:
+    """Return each ``level`` of a column with its ``weight``, commonest first. Blanks are left out."""
+    frame = pl.DataFrame({"level": column}).with_columns(weight=1.0 if weights is None else weights)
+    totals = frame.drop_nulls().group_by("level").agg(pl.col("weight").sum())
+    return totals.cast({"level": pl.String}).sort("weight", "level", descending=[True, False])
+
+
+def grouped(column: pl.Series, most: int) -> pl.Series:
+    """Label each loan with one of about ``most`` groups, as an enum in reading order.
+
+    Many numbers become bands, rare levels are pooled, and blanks are a group of their own.
+    """
+    if column.dtype.is_numeric():
+        numbers = column.drop_nulls().cast(pl.Float64).to_numpy()
+        return banded(column, cut_points(numbers, most))
+    text = column.cast(pl.String)
+    if isinstance(column.dtype, pl.Enum) and column.n_unique() > most:
+        return _neighbours_joined(column, most)
+    levels = commonest(column)["level"].head(most).to_list()
+    if isinstance(column.dtype, pl.Enum):
+        levels = [level for level in column.dtype.categories if level in levels]
+    pooled = text.set(~text.is_in(levels).fill_null(True), OTHER).fill_null(BLANK)
+    return pooled.cast(pl.Enum(list(dict.fromkeys([*levels, OTHER, BLANK]))))
+
+
+def banded(column: pl.Series, cuts: Floats, names: list[str] | None = None) -> pl.Series:
+    """Label each number with the least and greatest value seen in its band.
+
+    >>> banded(pl.Series([1, 2, None, 9]), np.array([5])).to_list()
+    ['1 to 2', '1 to 2', '(blank)', '9']
+    """
+    numbers = column.cast(pl.Float64).to_numpy()
+    seen = np.unique(numbers[~np.isnan(numbers)])
+    starts = np.unique(np.r_[0, np.searchsorted(seen, cuts), len(seen)])
+    spans = [(seen[start], seen[end - 1]) for start, end in pairwise(starts)]
+    if names is not None:
+        labels = [_span(names[int(low)], names[int(high)]) for low, high in spans]
+    else:
+        labels = _number_labels(spans)
+    band = np.searchsorted([low for low, _ in spans[1:]], numbers, side="right")
+    band[np.isnan(numbers)] = len(labels)
+    levels = [*labels, BLANK]
+    return pl.Series(column.name, levels, pl.Enum(list(dict.fromkeys(levels)))).gather(band)
+
+
+def _neighbours_joined(column: pl.Series, most: int) -> pl.Series:
+    assert isinstance(column.dtype, pl.Enum)
+    codes = column.to_physical()
+    cuts = cut_points(codes.drop_nulls().cast(pl.Float64).to_numpy(), most)
+    return banded(codes, cuts, column.dtype.categories.to_list())
+
+
+def _number_labels(spans: list[tuple[float, float]]) -> list[str]:
+    """Print with as few digits as tell the bands apart."""
+    for digits in (4, 8, 17):
+        labels = [_span(_short(low, digits), _short(high, digits)) for low, high in spans]
+        if len(set(labels)) == len(labels):
+            break
+    return labels
+
+
+def _short(number: float, digits: int) -> str:
+    return f"{number:.0f}" if 10**digits <= abs(number) < 1e15 else f"{number:.{digits}g}"
+
+
+def _span(low: str, high: str) -> str:
+    return low if low == high else f"{low} to {high}"
+
+
+def fixed_sample(count: int, most: int) -> Array:
+    """Return the positions of up to ``most`` of ``count`` loans, the same on every call."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

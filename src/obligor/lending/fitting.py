@@ -1,0 +1,48 @@
+"""Fitting the lending rules that are saved with a model."""
+
+import polars as pl
+
+from obligor.base.settings import TrainingSettings
+from obligor.lending.cutoff import choose_cutoff
+from obligor.lending.grades import fit_grades, supplied_grades
+from obligor.lending.phrases import fit_wording
+from obligor.lending.policy import Policy
+from obligor.lending.profit import loan_money
+from obligor.lending.scored import Scored
+from obligor.models.predictor import Predictor
+from obligor.stats.odds import PointsScale
+from obligor.tape.columns import find_column
+
+
+def fit_policy(
+    train: Scored, predictor: Predictor, inputs: pl.DataFrame, settings: TrainingSettings
+) -> Policy:
+    """Fit grades, cut-off and wording on training loans with out-of-fold probabilities.
+
+    ``inputs`` are the model inputs of the training loans.
+    """
+    if settings.grades:
+        grades = supplied_grades(settings.grades, train.probability, train.weights)
+    else:
+        grades = fit_grades(train.defaulted, train.probability, train.weights, settings.grade_count)
+    money = loan_money(train.loans, settings)
+    columns = train.loans.table.columns
+    own_words = {
+        find_column(name, columns, "--wording"): words for name, words in settings.wording.items()
+    }
+    return Policy(
+        scale=PointsScale(
+            base_points=settings.base_points, base_odds=settings.base_odds, pdo=settings.pdo
+        ),
+        grades=grades,
+        cutoff=choose_cutoff(train, money, settings) if _decides(settings) else None,
+        amount=money.columns.get("amount"),
+        loss_share=settings.lgd * settings.balance_at_default,
+        wording=fit_wording(predictor, inputs, train.loans.tape, own_words, settings.special_codes),
+    )
+
+
+def _decides(settings: TrainingSettings) -> bool:
+    """A loan on a hardship plan is already lent, so its profit cannot choose a cut-off."""
+    asked = settings.cutoff or settings.target_approval or settings.target_default_rate
+    return settings.moment != "hardship" or asked is not None

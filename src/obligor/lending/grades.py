@@ -1,0 +1,59 @@
+"""The master scale: fitted so that default rates rise, or supplied."""
+
+from collections.abc import Mapping
+from string import ascii_uppercase
+
+import numpy as np
+from scipy.special import ndtr
+
+from obligor.base.arrays import Array, Floats
+from obligor.lending.policy import Grades
+
+# The outer edges lie this many standard deviations out, leaving 8% of loans beyond each.
+_REACH = 1.4
+_DIGITS = 3
+
+
+def fit_grades(defaulted: Array, probability: Floats, weights: Floats, most: int) -> Grades:
+    """Cut up to ``most`` grades, then join neighbours until the observed default rate rises.
+
+    The middle grades hold the most loans, which makes the steps in log-odds about equal.
+    """
+    shares = ndtr(np.linspace(-_REACH, _REACH, most - 1)) if most > 2 else np.array([0.5])
+    edges = edges_at(probability, shares, weights, _DIGITS)
+    edges = edges[edges <= probability.max()]
+    while len(edges):
+        grade = np.searchsorted(edges, probability, side="right")
+        mass = np.bincount(grade, weights, minlength=len(edges) + 1)
+        bads = np.bincount(grade, weights * defaulted, minlength=len(edges) + 1)
+        with np.errstate(invalid="ignore"):
+            steps = np.nan_to_num(np.diff(bads / mass), nan=-1.0)
+        if steps.min() > 1e-12:
+            break
+        edges = np.delete(edges, steps.argmin())
+    return _with_shares(tuple(ascii_uppercase[: len(edges) + 1]), edges, probability, weights)
+
+
+def supplied_grades(bounds: Mapping[str, float], probability: Floats, weights: Floats) -> Grades:
+    """Make a scale from each grade's upper probability."""
+    names = tuple(sorted(bounds, key=bounds.__getitem__))
+    edges = np.array([bounds[name] for name in names[:-1]])
+    return _with_shares(names, edges, probability, weights)
+
+
+def edges_at(probability: Floats, shares: Floats, weights: Floats, digits: int) -> Floats:
+    """Return round probabilities with at least each of ``shares`` of the loans below them."""
+    order = np.argsort(probability)
+    below = np.cumsum(weights[order]) / weights.sum()
+    last = np.searchsorted(below, shares - 1e-9).clip(max=len(order) - 1)
+    values = np.maximum(probability[order[last]], 1e-12)
+    scale = 10.0 ** (digits - 1 - np.floor(np.log10(values)))
+    return np.unique(np.minimum((np.floor(values * scale + 1e-6) + 1) / scale, 1))
+
+
+def _with_shares(
+    names: tuple[str, ...], edges: Floats, probability: Floats, weights: Floats
+) -> Grades:
+    scale = Grades(names=names, edges=tuple(edges))
+    mass = np.bincount(scale.positions(probability), weights, minlength=len(names))
+    return Grades(names=names, edges=scale.edges, shares=tuple(mass / mass.sum()))

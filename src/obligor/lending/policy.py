@@ -1,0 +1,112 @@
+"""What a lender does with a probability: points, grade, decision and expected loss."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import polars as pl
+from pydantic import Field, model_validator
+
+from obligor.base.arrays import Array, Floats
+from obligor.base.record import Record
+from obligor.lending.wording import Wording
+from obligor.stats.odds import PointsScale, expit
+
+_DECISIONS = pl.Series("decision", ["approve", "decline"])
+
+
+class Grades(Record):
+    """A master scale, safest first. A probability on an edge takes the riskier grade.
+
+    ``shares`` are the training loans' shares, against which concentration is tested.
+
+    >>> Grades(names=("A", "B"), edges=(0.1,)).of(np.array([0.05, 0.1])).to_list()
+    ['A', 'B']
+    """
+
+    names: tuple[str, ...] = Field(min_length=1)
+    edges: tuple[float, ...]
+    shares: tuple[float, ...] = ()
+
+    @model_validator(mode="after")
+    def _check_edges(self) -> Self:
+        if len(self.edges) != len(self.names) - 1 or np.any(np.diff(self.edges) <= 0):
+            raise ValueError("grades need rising edges, one between each two")
+        if len(set(self.names)) < len(self.names) or len(self.shares) not in (0, len(self.names)):
+            raise ValueError("each grade needs its own name and share")
+        return self
+
+    def positions(self, probability: Floats) -> Array:
+        """Number each loan's grade from 0, the safest."""
+        return np.searchsorted(self.edges, probability, side="right")
+
+    def of(self, probability: Floats) -> pl.Series:
+        """Name each loan's grade."""
+        return _chosen(self._labels, self.positions(probability))
+
+    def ordered(self, probability: Floats) -> pl.Series:
+        """Name each loan's grade, in a series that sorts from the safest."""
+        return self.of(probability).cast(pl.Enum(self.names))
+
+    @cached_property
+    def _labels(self) -> pl.Series:
+        return pl.Series("grade", self.names)
+
+
+class Policy(Record):
+    """The lending rules that are saved with a model.
+
+    Attributes
+    ----------
+    cutoff : float or None
+        A loan is approved when its probability is below this. With None there is no decision.
+    amount : str or None
+        The tape's column of amounts lent.
+    loss_share : float
+        The share of the amount that a default loses: loss given default times balance at default.
+    """
+
+    scale: PointsScale = PointsScale()
+    grades: Grades
+    cutoff: float | None = None
+    amount: str | None = None
+    loss_share: float = 1.0
+    wording: Wording = Wording()
+
+    @property
+    def optional_columns(self) -> tuple[str, ...]:
+        """The columns that ``decide`` reads if the table has them."""
+        return () if self.amount is None else (self.amount,)
+
+    @property
+    def lender_view(self) -> tuple[str, ...]:
+        """The model's columns that are the lender's own opinion, and so never a reason."""
+        return self.wording.lender_view
+
+    def decide(self, log_odds: Floats, table: pl.DataFrame) -> pl.DataFrame:
+        """Return each loan's probability, points, grade, decision and expected loss."""
+        probability = expit(log_odds)
+        return pl.DataFrame(
+            [
+                pl.Series("default_probability", probability),
+                pl.Series("points", self.scale.points(log_odds)),
+                self.grades.of(probability),
+                self._decisions(probability),
+                self._expected_loss(probability, table),
+            ]
+        )
+
+    def _decisions(self, probability: Floats) -> pl.Series:
+        if self.cutoff is None:
+            return _DECISIONS.clear(len(probability))
+        return _chosen(_DECISIONS, (probability >= self.cutoff).astype(np.uint32))
+
+    def _expected_loss(self, probability: Floats, table: pl.DataFrame) -> pl.Series:
+        known = self.amount is not None and self.amount in table.columns
+        amount = table.get_column(str(self.amount)).to_numpy() if known else np.nan
+        return pl.Series("expected_loss", probability * self.loss_share * amount, nan_to_null=True)
+
+
+def _chosen(labels: pl.Series, positions: Array) -> pl.Series:
+    # A slice costs a small fraction of a gather, which matters on the one-loan path.
+    return labels.slice(int(positions[0]), 1) if len(positions) == 1 else labels.gather(positions)

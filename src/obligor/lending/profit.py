@@ -1,0 +1,123 @@
+"""What each loan earned or lost: from its cash flows, or else from its terms."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from obligor.base.arrays import Floats
+from obligor.base.errors import InputError
+from obligor.base.settings.lending import ProfitSettings
+from obligor.tape.columns import find_column
+from obligor.tape.loans import Loans
+
+# Cash flows are used when they are final for at least this share of the loans.
+LEAST_ENDED = 0.95
+
+_ROLES = ("amount", "rate", "term", "received")
+_LEAST_RATE = 1e-6
+
+
+@dataclass(frozen=True)
+class Money:
+    """Each loan's amount and profit, and how they were found.
+
+    ``if_repaid`` and ``if_defaulted`` always follow from the terms and the assumptions.
+    ``profit`` is the cash received less the amount when ``realised``, and otherwise one of those.
+    """
+
+    amount: Floats
+    profit: Floats
+    if_repaid: Floats
+    if_defaulted: Floats
+    realised: bool
+    columns: dict[str, str]
+
+    def expected(self, probability: Floats) -> Floats:
+        """Return the profit to expect, which is zero at the break-even probability."""
+        return (1 - probability) * self.if_repaid + probability * self.if_defaulted
+
+
+def money_columns(loans: Loans, settings: ProfitSettings) -> dict[str, str]:
+    """Return the tape's columns for ``amount``, ``rate``, ``term`` and ``received``, if known."""
+    schema, found = loans.table.schema, {}
+    for role in _ROLES:
+        typed = getattr(settings, role)
+        known = getattr(loans.tape.roles, role)
+        name = known if typed is None else find_column(typed, list(schema), f"--{role}")
+        if name in schema and schema[name].is_numeric() and loans.table.get_column(name).count():
+            found[role] = name
+        elif typed is not None:
+            raise InputError(f"The column {name!r} holds no numbers. Give --{role} one that does.")
+    if "amount" not in found and settings.received is not None:
+        raise InputError("Profit is cash received less the amount lent. Give --amount as well.")
+    return found
+
+
+def loan_money(loans: Loans, settings: ProfitSettings) -> Money:
+    """Work out each loan's profit. Without a column of amounts, every loan lends one unit."""
+    columns = money_columns(loans, settings)
+    values = {
+        role: loans.table.get_column(name).to_numpy().astype(np.float64)
+        for role, name in columns.items()
+    }
+    unknown = np.full(len(loans), np.nan)
+    amount = _filled(values["amount"]) if "amount" in values else np.ones(len(loans))
+    rate = _as_fraction(
+        _filled(values.get("rate", unknown), settings.assumed_rate), "rate" in values
+    )
+    term = _filled(values.get("term", unknown), settings.assumed_term)
+    years_if_repaid, years_if_defaulted = _balance_years(
+        rate, term, loans.outcome.horizon, settings
+    )
+    margin = rate - settings.funding_cost
+    if_repaid = amount * margin * years_if_repaid
+    if_defaulted = amount * (
+        margin * years_if_defaulted - settings.lgd * settings.balance_at_default
+    )
+    bad = loans.defaulted == 1
+    profit = np.where(bad, if_defaulted, if_repaid)
+    cash = values.get("received", unknown) - values.get("amount", unknown)
+    final = loans.ended & ~np.isnan(cash)
+    realised = bool(np.average(final, weights=loans.weights) >= LEAST_ENDED)
+    if realised:
+        lifetime = _balance_years(rate, term, None, settings)
+        funding = amount * settings.funding_cost * np.where(bad, lifetime[1], lifetime[0])
+        profit = np.where(final, cash - funding, profit)
+    return Money(amount, profit, if_repaid, if_defaulted, realised, columns)
+
+
+def _filled(values: Floats, assumed: float | None = None) -> Floats:
+    """Fill blanks with the column's median, or with ``assumed`` when it has no values at all."""
+    blank = np.isnan(values)
+    if not blank.any():
+        return values
+    return np.where(blank, assumed if blank.all() else np.median(values[~blank]), values)
+
+
+def _as_fraction(rate: Floats, from_tape: bool) -> Floats:
+    """Read a column of rates whose median is above 1 as percentages."""
+    return rate / 100 if from_tape and np.median(rate) > 1 else rate
+
+
+def _balance_years(
+    rate: Floats, term: Floats, horizon: int | None, settings: ProfitSettings
+) -> tuple[Floats, Floats]:
+    """Return the years of balance, per unit lent, of a loan that repays and one that defaults.
+
+    Loans repay in level monthly instalments. Under a horizon only that many months count, since
+    later defaults are not counted either.
+    """
+    monthly = np.clip(rate, _LEAST_RATE, 12) / 12
+    months, force = np.clip(term, 1, 600), np.log1p(monthly)
+    growth = np.expm1(force * months)
+
+    def until(month: Floats) -> Floats:
+        principal = np.expm1(force * month) / growth
+        instalment = monthly * (1 + 1 / growth)
+        return (month * instalment - principal) / (12 * monthly)
+
+    last = months if horizon is None else np.minimum(months, horizon)
+    at_default = np.log1p((1 - settings.balance_at_default) * growth) / force
+    if horizon is not None:
+        at_default = np.minimum(at_default, horizon / 2)
+    return (1 - settings.prepayment) * until(last), until(at_default)

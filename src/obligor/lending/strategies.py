@@ -1,0 +1,148 @@
+"""What the cut-off would have earned on the test loans, beside the alternatives."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Floats
+from obligor.lending.emp import expected_maximum_profit
+from obligor.lending.profit import Money
+from obligor.lending.scored import Scored
+from obligor.stats.discrimination import Estimate
+from obligor.stats.rates import effective_count, wilson
+
+MODEL, GRADE, EVERYONE = "model", "lender's grade", "approve everyone"
+SWAPPED_IN, SWAPPED_OUT = "only the model approves", "only the grade approves"
+
+_APPROVAL_RATES = np.arange(1, 21) / 20
+
+
+class Queue:
+    """Loans in order of a score, safest first, to be approved up to any share of their weight.
+
+    Loans that tie at the boundary are each approved in equal part.
+
+    >>> Queue(np.array([1, 2, 2, 3]), np.ones(4)).approved(0.5)
+    array([1. , 0.5, 0.5, 0. ])
+    """
+
+    def __init__(self, score: Floats, weights: Floats) -> None:
+        tie = np.unique_inverse(score).inverse_indices
+        share = np.bincount(tie, weights) / weights.sum()
+        self._ahead, self._tied = (np.cumsum(share) - share)[tie], np.maximum(share, 1e-300)[tie]
+
+    def approved(self, share: float) -> Floats:
+        """Return the part of each loan that is approved."""
+        return np.clip((share - self._ahead) / self._tied, 0, 1).round(9)
+
+
+@dataclass(frozen=True)
+class Strategies:
+    """Ways of choosing among the test loans. Totals are for as many loans as were tested.
+
+    Attributes
+    ----------
+    outcomes : polars.DataFrame
+        The model's cut-off, the lender's grade at the same approval rate, and approving
+        everyone. ``gain`` is the model's profit less that row's, with a paired 95% interval.
+    swaps : polars.DataFrame or None
+        The loans on which the model and the lender's grade disagree.
+    trade_off : polars.DataFrame
+        The model and the grade at each approval rate.
+    emp : polars.DataFrame
+        Expected maximum profit of the model and the grade.
+    """
+
+    outcomes: pl.DataFrame
+    swaps: pl.DataFrame | None
+    trade_off: pl.DataFrame
+    emp: pl.DataFrame
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the results as plain data."""
+        return {
+            name: None if frame is None else frame.to_dicts() for name, frame in vars(self).items()
+        }
+
+
+def compare_strategies(
+    test: Scored, money: Money, cutoff: float, grade: Floats | None
+) -> Strategies:
+    """Apply the cut-off to the test loans. ``grade`` is the lender's score of them, if any."""
+    book = _Book(test, money)
+    scores = {MODEL: test.probability} | ({} if grade is None else {GRADE: grade})
+    queues = {name: Queue(score, book.weights) for name, score in scores.items()}
+    chosen = {MODEL: (test.probability < cutoff).astype(float)}
+    swaps = None
+    if grade is not None:
+        chosen[GRADE] = queues[GRADE].approved(np.average(chosen[MODEL], weights=book.weights))
+        swapped = chosen[MODEL] - chosen[GRADE]
+        sides = {SWAPPED_IN: swapped.clip(min=0), SWAPPED_OUT: (-swapped).clip(min=0)}
+        swaps = _frame([{"swap": name} | book.outcome(side) for name, side in sides.items()])
+    trade_off = [
+        row
+        for share in _APPROVAL_RATES
+        for row in book.rows({name: queue.approved(share) for name, queue in queues.items()})
+    ]
+    emp = [
+        {"strategy": name} | expected_maximum_profit(test.defaulted, score, book.weights)._asdict()
+        for name, score in scores.items()
+    ]
+    return Strategies(
+        outcomes=_frame(book.rows(chosen | {EVERYONE: np.ones(len(test.probability))})),
+        swaps=swaps,
+        trade_off=_frame(trade_off).with_columns(pl.col("approval_rate").round(6)),
+        emp=_frame(emp),
+    )
+
+
+class _Book:
+    """The test loans, to be totalled under any choice of them."""
+
+    def __init__(self, test: Scored, money: Money) -> None:
+        self.weights, self._defaulted, self._money = test.weights, test.defaulted, money
+
+    def rows(self, chosen: dict[str, Floats]) -> list[dict[str, Any]]:
+        return [
+            {"strategy": name}
+            | self.outcome(approved)
+            | self._profit("gain", None if name == MODEL else chosen[MODEL] - approved)
+            for name, approved in chosen.items()
+        ]
+
+    def outcome(self, approved: Floats) -> dict[str, float]:
+        weight = self.weights * approved
+        lent = float(weight @ self._money.amount)
+        rate = low = high = math.nan
+        if weight.any():
+            rate = float(np.average(self._defaulted, weights=weight))
+            # Parts of tied loans are no more loans than they add up to.
+            count = min(effective_count(weight), approved.sum())
+            low, high = map(float, wilson(np.array(rate), np.array(count)))
+        profit = self._profit("profit", approved)
+        return {
+            "loans": float(approved.sum()),
+            "approval_rate": float(weight.mean()),
+            "default_rate": rate,
+            "default_rate_low": low,
+            "default_rate_high": high,
+            "lent": lent,
+            **profit,
+            "return": profit["profit"] / lent if lent else math.nan,
+        }
+
+    def _profit(self, name: str, approved: Floats | None) -> dict[str, float]:
+        total = Estimate(math.nan, math.nan)
+        if approved is not None:
+            each = approved * self._money.profit
+            mean = np.average(each, weights=self.weights)
+            error = np.linalg.norm(self.weights * (each - mean))
+            total = Estimate(float(mean * len(each)), float(error))
+        return {name: total.value, f"{name}_low": total.low, f"{name}_high": total.high}
+
+
+def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:
+    return pl.DataFrame(rows).fill_nan(None)

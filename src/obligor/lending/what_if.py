@@ -1,0 +1,39 @@
+"""A model's log-odds for the same loans with one column changed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Floats
+from obligor.models.predictor import Predictor
+
+# Changed copies of a few loans are scored together, up to this many cells at once.
+_CELLS_AT_ONCE = 2_000_000
+
+
+def log_odds_with(
+    predictor: Predictor, inputs: pl.DataFrame, changes: Sequence[tuple[str, Any]]
+) -> Floats:
+    """Return a row of log-odds for each change, which gives all loans one value of a column."""
+    step = max(1, _CELLS_AT_ONCE // max(1, inputs.height * inputs.width))
+    rows = [
+        predictor.log_odds(_changed_copies(inputs, changes[start : start + step]))
+        for start in range(0, len(changes), step)
+    ]
+    return np.concatenate([np.empty(0), *rows]).reshape(len(changes), inputs.height)
+
+
+def _changed_copies(inputs: pl.DataFrame, changes: Sequence[tuple[str, Any]]) -> pl.DataFrame:
+    """Stack a copy of ``inputs`` for each change."""
+    loans = inputs.height
+    columns = []
+    for column in inputs:
+        cells = column.cast(pl.Float64) if column.dtype.is_numeric() else column
+        own = [position for position, (name, _) in enumerate(changes) if name == column.name]
+        values = pl.Series([changes[position][1] for position in own], dtype=cells.dtype)
+        source = np.tile(np.arange(loans), (len(changes), 1))
+        source[own] = loans + np.arange(len(own))[:, None]
+        columns.append(pl.concat([cells, values]).gather(source.ravel()))
+    return pl.DataFrame({column.name: column for column in columns})

@@ -1,0 +1,89 @@
+"""The back-tests as every report shows them."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from obligor.base.exhibits import Chart, Table
+from obligor.lending.backtests import FAIL_BELOW, WATCH_BELOW, Backtests
+
+# Each test's name, and what its value is.
+_TESTS = {
+    "jeffreys": ("Jeffreys, all loans", "Observed default rate; fails if predicted too low"),
+    "hosmer_lemeshow": ("Hosmer-Lemeshow", "Chi-squared over the grades"),
+    "spiegelhalter": ("Spiegelhalter", "z of the Brier score; ideally 0"),
+    "slope": ("Calibration slope", "Ideally 1; below 1, probabilities are too extreme"),
+    "intercept": ("Calibration intercept", "Fitted with the slope; ideally 0"),
+    "level": ("Calibration in the large", "Intercept at slope 1; above 0, risk is understated"),
+    "auc_deterioration": ("AUC deterioration", "Standard errors below the initial AUC"),
+    "concentration": ("Concentration", "Herfindahl index, 0 to 1; fails if it has risen"),
+}
+_RESULTS = f"A test fails at p below {FAIL_BELOW}, and is one to watch below {WATCH_BELOW}."
+
+
+def backtest_sentence(backtests: Backtests) -> str:
+    """Say which tests failed, as the end of a sentence."""
+    run = backtests.tests["p_value"].count()
+    failed = [_TESTS[name][0] for name in backtests.failed]
+    if not run:
+        return "no back-test could be run."
+    if not failed:
+        return f"none of the {run} back-tests fails." if run > 1 else "the one back-test holds."
+    verb = "fails" if len(failed) == 1 else "fail"
+    return f"{len(failed)} of {run} back-tests {verb}: {'; '.join(failed)}."
+
+
+def backtest_exhibits(backtests: Backtests, suffix: str = "") -> list[Table]:
+    """Return the tables of tests and of grades. ``suffix`` keeps several scores' names apart."""
+    tests = backtests.tests.with_columns(
+        pl.col("test").replace_strict({name: words[0] for name, words in _TESTS.items()}),
+        meaning=pl.col("test").replace_strict({name: words[1] for name, words in _TESTS.items()}),
+    )
+    note = "Low and high bound the observed rate's 95% interval."
+    if "jeffreys_p" in backtests.grades.columns:
+        note += " A small Jeffreys p says that the grade's probability is too low."
+    return [
+        Table(
+            f"backtests{suffix}",
+            "Back-tests",
+            tests,
+            note=f"{_RESULTS} They treat defaults as independent, so on many loans a small gap, "
+            "or a bad year, is enough to fail.",
+            formats={"p_value": ".4f"},
+        ),
+        Table(
+            f"grade_backtests{suffix}",
+            "Default rate by grade",
+            backtests.grades,
+            note=note,
+            formats=dict.fromkeys(("predicted", "observed", "low", "high"), ".2%")
+            | {"share": ".1%", "jeffreys_p": ".4f"},
+        ),
+    ]
+
+
+def calibration_chart(backtests: Backtests, suffix: str = "") -> Chart:
+    """Draw each grade's observed default rate, beside the predicted one if there is one."""
+    grades = backtests.grades
+    rates = [grades.select("grade", "low", "high", rate="observed", kind=pl.lit("observed"))]
+    if "predicted" in grades.columns:
+        rates.append(grades.select("grade", rate="predicted", kind=pl.lit("predicted")))
+    return Chart(
+        f"grade_rates{suffix}",
+        "Default rate from the safest grade to the riskiest",
+        "line",
+        pl.concat(rates, how="diagonal"),
+        x="grade",
+        y="rate",
+        series="kind",
+        low="low",
+        high="high",
+        y_label="Default rate",
+        formats={"rate": ".0%"},
+    )
+
+
+def set_aside_sentence(set_aside: Mapping[str, int]) -> str:
+    """Count the rows that were not used, by reason."""
+    reasons = "; ".join(f"{count:,} {reason}" for reason, count in set_aside.items())
+    return f"Set aside: {reasons}." if reasons else ""

@@ -1,0 +1,142 @@
+"""The training report's sections on lending: drivers, cut-off, grades, fairness and back-tests."""
+
+import polars as pl
+
+from obligor.base.errors import listing
+from obligor.base.exhibits import Chart, Section, Table
+from obligor.lending.review import LendingReview
+from obligor.report.backtests import backtest_exhibits, backtest_sentence
+from obligor.report.lending_groups import fairness_parts, fairness_sentence, group_table
+from obligor.report.lending_profit import profit_section, profit_verdict
+
+_COLUMNS_DRAWN, _CURVES_DRAWN = 12, 4
+_CURVES = {"observed": "observed default rate", "effect": "this column's effect alone"}
+
+
+def lending_verdict(review: LendingReview) -> list[str]:
+    """Return the lines for the report's first screen."""
+    lines = profit_verdict(review)
+    if review.fairness is not None and (flagged := fairness_sentence(review.fairness)):
+        lines.append(flagged)
+    return lines
+
+
+def lending_sections(review: LendingReview) -> list[Section]:
+    """Return the sections, with the detail folded."""
+    sections = [profit_section(review), _drivers(review), _grades(review)]
+    if review.fairness is not None:
+        parts = fairness_parts(review.fairness, review.screen_approval, review.proxies)
+        sections.append(Section("Fairness screen", parts, folded=True))
+    if review.segments is not None:
+        table = group_table("segments", "The test loans by segment", review.segments)
+        sections.append(Section("Segments", [table], folded=True))
+    return sections
+
+
+def _drivers(review: LendingReview) -> Section:
+    drivers = review.drivers
+    importance = Chart(
+        "importance",
+        "Share of the model's movement",
+        "barh",
+        drivers.importance.filter(pl.col("importance") > 0).head(_COLUMNS_DRAWN),
+        x="column",
+        y="share",
+        y_label="Share of importance",
+        formats={"share": ".0%"},
+        note="Importance is the mean size of a column's part of the log-odds, on "
+        f"{drivers.loans:,} test loans.",
+    )
+    tables = [
+        Table("importance", "Every column", drivers.importance, formats={"share": ".1%"}),
+        Table(
+            "effects",
+            "The main columns, band by band",
+            drivers.effects,
+            formats=dict.fromkeys(("effect", "predicted", "observed", "low", "high"), ".1%"),
+        ),
+    ]
+    charts = [importance, _effects(drivers.effects)] if drivers.effects.height else []
+    return Section(
+        "What drives the model",
+        [*charts, *_on_reasons(review), Section("Importance and effects", tables, folded=True)],
+    )
+
+
+def _effects(effects: pl.DataFrame) -> Chart:
+    drawn = effects["column"].unique(maintain_order=True).head(_CURVES_DRAWN).to_list()
+    shown = effects.filter(pl.col("column").is_in(drawn))
+    curves = [
+        shown.select("column", "band", rate=pl.col(name), curve=pl.lit(label))
+        for name, label in _CURVES.items()
+    ]
+    curves[0] = curves[0].hstack(shown.select("low", "high"))
+    return Chart(
+        "effect_curves",
+        "Each main column's effect beside the observed default rate",
+        "line",
+        pl.concat(curves, how="diagonal"),
+        x="band",
+        y="rate",
+        series="curve",
+        panel="column",
+        low="low",
+        high="high",
+        x_label="",
+        y_label="Default rate",
+        formats={"rate": ".0%"},
+        note="The effect moves one column and holds the others still. The observed rate, with its "
+        "95% interval, also carries whatever moves with that column. Dates count as months.",
+    )
+
+
+def _on_reasons(review: LendingReview) -> list[str]:
+    method = (
+        "They are exact: a loan's contributions add up to its log-odds."
+        if review.drivers.exact
+        else "For this model they are approximate: a column counts for as much as the log-odds "
+        "would fall if it alone took its typical training value."
+    )
+    text = f"'obligor score --reasons' gives up to four reasons for each loan. {method}"
+    if groups := review.policy.wording.groups:
+        merged = "; ".join(" and ".join(group) for group in groups[:6])
+        text += f" Related columns make one reason: {merged}{'; and more' * (len(groups) > 6)}."
+    if not review.policy.lender_view:
+        return [text]
+    return [
+        text,
+        f"This model uses the lender's own view of a loan ({listing(review.policy.lender_view)}). "
+        "That is no reason for a decline, so it is never given as one, and the reasons explain "
+        "only the rest of the score. For a model that decides applications, train with "
+        "--moment application.",
+    ]
+
+
+def _grades(review: LendingReview) -> Section:
+    rising = review.scale["observed"].drop_nulls().is_sorted()
+    origin = (
+        "The scale was supplied."
+        if review.settings.grades
+        else "Grades were joined until the default rate rose from each to the next."
+    )
+    scale = Table(
+        "master_scale",
+        "The master scale, on the training loans",
+        review.scale,
+        note=origin + ("" if rising else " Its default rates do not rise with every grade."),
+        formats=dict.fromkeys(("from", "below", "predicted", "observed", "low", "high"), ".2%")
+        | {"share": ".1%"},
+    )
+    parts: list[str | Table] = [f"On the test loans, {backtest_sentence(review.backtests)}"]
+    if review.settings.anchor_rate is not None:
+        parts.append(
+            "The probabilities are anchored to a long-run default rate of "
+            f"{review.settings.anchor_rate:.2%}, so they need not match any one period."
+        )
+    parts += [scale, *backtest_exhibits(review.backtests)]
+    if review.vintages is not None:
+        note = (
+            "Training loans are scored out of fold. PSI compares grades with all training loans'."
+        )
+        parts.append(group_table("stability", "Stability over vintages", review.vintages, note))
+    return Section("Grades and back-tests", parts, folded=True)

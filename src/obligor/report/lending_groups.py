@@ -1,0 +1,111 @@
+"""The report's tables of metrics by group: segments, vintages and the fairness screen."""
+
+import polars as pl
+
+from obligor.base.errors import listing
+from obligor.base.exhibits import Table
+from obligor.lending.fairness import FOUR_FIFTHS, LEAST_GROUP
+from obligor.report.formats import printed
+
+_LABELS = ("score", "column", "trait", "vintage", "sample", "group")
+_METRICS = (
+    "loans",
+    "defaults",
+    "predicted_rate",
+    "observed_rate",
+    "auc",
+    "gini",
+    "ks",
+    "brier",
+    "log_loss",
+    "approval_rate",
+    "profit",
+    "psi",
+)
+_SCREENED = ("loans", "approval_rate", "ratio", "screen")
+_ERRORS = ("good_declined", "bad_approved", "auc", "predicted_rate", "observed_rate")
+_FORMATS = {
+    "predicted_rate": ".1%",
+    "observed_rate": ".1%",
+    "approval_rate": ".1%",
+    "good_declined": ".1%",
+    "bad_approved": ".1%",
+    "auc": ".3f",
+    "ratio": ".2f",
+    "profit": ",.0f",
+    "psi": ".3f",
+}
+
+
+def group_table(
+    name: str, title: str, frame: pl.DataFrame, note: str = "", shown: tuple[str, ...] = _METRICS
+) -> Table:
+    """Show those of the ``shown`` columns that a breakdown has, each with its interval."""
+    columns = [
+        _with_interval(frame, column) if f"{column}_low" in frame.columns else frame[column]
+        for column in (*_LABELS, *shown)
+        if column in frame.columns
+    ]
+    note = f"{note} Brackets hold 95% intervals.".strip()
+    return Table(name, title, pl.DataFrame(columns), note, _FORMATS)
+
+
+def _with_interval(frame: pl.DataFrame, column: str) -> pl.Series:
+    def cell(value: float | None, low: float | None, high: float | None) -> str | None:
+        texts = [printed(figure, _FORMATS[column]) for figure in (value, low, high)]
+        return texts[0] if low is None else "{} ({} to {})".format(*texts)
+
+    figures = frame[column, f"{column}_low", f"{column}_high"]
+    return pl.Series(column, [cell(*row) for row in figures.iter_rows()], pl.String)
+
+
+def fairness_sentence(fairness: pl.DataFrame) -> str | None:
+    """Name the groups under four fifths, if there are any."""
+    flagged = fairness.filter(pl.col("screen").str.ends_with("below"))
+    if not flagged.height:
+        return None
+    groups = dict.fromkeys(f"{trait} {group}" for trait, group in flagged["trait", "group"].rows())
+    return (
+        f"The fairness screen finds approval rates under {FOUR_FIFTHS:.0%} of the most approved "
+        f"group's for {listing(groups, 4)}. It is a screen, not a legal verdict."
+    )
+
+
+def fairness_parts(
+    fairness: pl.DataFrame,
+    approval: float | None,
+    proxies: pl.DataFrame | None = None,
+    suffix: str = "",
+) -> list[str | Table]:
+    """Lay out the screen. ``approval`` is the approval rate assumed in place of a cut-off."""
+    opening = (
+        "This is a screen, not a legal verdict. A gap may have a lawful cause, a model that "
+        "passes may still be unfair, and the tape holds booked loans only."
+    )
+    if approval is not None:
+        opening += f" The screen approves the safest {approval:.0%} of the loans."
+    parts: list[str | Table] = [
+        opening,
+        group_table(
+            f"fairness{suffix}",
+            "Approval by group",
+            fairness,
+            "The ratio is a group's approval rate over the most approved group's. It is 'below' "
+            f"under {FOUR_FIFTHS}, and 'clearly below' when its whole interval is. Groups of "
+            f"fewer than {LEAST_GROUP} loans are not judged.",
+            _SCREENED,
+        ),
+        group_table(
+            f"fairness_errors{suffix}",
+            "Errors, ranking and calibration by group",
+            fairness,
+            "Good declined is the share of repaid loans that would be declined, and bad approved "
+            "the share of defaults that would be approved.",
+            _ERRORS,
+        ),
+    ]
+    if proxies is not None:
+        note = "Cramér's V, from 0 for no link to 1 where the input gives the group away."
+        links = proxies.rename({"cramers_v": "link"})
+        parts.append(Table("proxies", "Inputs that best stand in for a trait", links, note))
+    return parts

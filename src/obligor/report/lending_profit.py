@@ -1,0 +1,177 @@
+"""The report's words and exhibits on the cut-off and what it earns."""
+
+from typing import Any
+
+from obligor.base.exhibits import Chart, Section, Table
+from obligor.base.settings.lending import LendingSettings
+from obligor.lending import emp
+from obligor.lending.review import LendingReview
+from obligor.lending.strategies import EVERYONE, GRADE, MODEL, Strategies
+
+_TITLE = "Cut-off and profit"
+# A cut-off that approves more than this says little about ranking, so a tighter one is quoted.
+_NEARLY_ALL, _TIGHTER = 0.9, 0.8
+_RATES = ("approval_rate", "default_rate", "default_rate_low", "default_rate_high", "return")
+_SUMS = ("loans", "lent", "profit", "profit_low", "profit_high", "gain", "gain_low", "gain_high")
+_FORMATS = dict.fromkeys(_RATES, ".1%") | dict.fromkeys(_SUMS, ",.0f")
+
+
+def profit_verdict(review: LendingReview) -> list[str]:
+    """Say, in money, what the cut-off gains or loses on the test loans."""
+    if review.strategies is None:
+        return []
+    rows = {row["strategy"]: row for row in review.strategies.outcomes.iter_rows(named=True)}
+    model, everyone = rows[MODEL], rows[EVERYONE]
+    units = "" if "amount" in review.basis.columns else " (each loan counts as one unit)"
+    source = "realised cash flows" if review.basis.realised else "assumed returns and losses"
+    earned = (
+        f"earns {model['profit']:,.0f} (95% interval {_span(model, 'profit')}) on "
+        f"{model['lent']:,.0f} lent{units}, by {source}"
+    )
+    if model["loans"] == everyone["loans"]:
+        lines = [f"The cut-off declines none of the test loans, and {earned}."]
+    else:
+        lines = [
+            f"Approving below a probability of {review.policy.cutoff:.1%} takes "
+            f"{model['approval_rate']:.1%} of the test loans and {earned}. It {_gain(everyone)} "
+            "against approving everyone."
+        ]
+    if GRADE in rows:
+        lines.append(_against_grade(review.strategies, rows[GRADE], review.basis.lender_grade))
+    return lines
+
+
+def _against_grade(strategies: Strategies, row: dict[str, Any], column: str | None) -> str:
+    text = f"Against the lender's {column} at the same approval rate, the model {_gain(row)}"
+    if row["approval_rate"] <= _NEARLY_ALL:
+        return f"{text}."
+    tighter = strategies.trade_off.filter(strategy=GRADE, approval_rate=_TIGHTER).row(0, named=True)
+    return f"{text}; if both approved {_TIGHTER:.0%}, it {_gain(tighter)}."
+
+
+def _gain(row: dict[str, Any]) -> str:
+    if round(row["gain_low"]) == round(row["gain_high"]) == 0:
+        return "neither gains nor loses"
+    verb = "gains" if row["gain"] >= 0 else "loses"
+    doubt = ", so within chance" if row["gain_low"] <= 0 <= row["gain_high"] else ""
+    return f"{verb} {abs(row['gain']):,.0f} ({_span(row, 'gain', '+,.0f')}{doubt})"
+
+
+def _span(row: dict[str, Any], name: str, spec: str = ",.0f") -> str:
+    return f"{row[f'{name}_low']:{spec}} to {row[f'{name}_high']:{spec}}"
+
+
+def profit_section(review: LendingReview) -> Section:
+    """Show the cut-off beside its alternatives, and the trade-off at every approval rate."""
+    strategies = review.strategies
+    if strategies is None:
+        text = (
+            "These loans are already lent, so no cut-off was chosen. To flag the riskiest, set "
+            "--cutoff or --target-approval."
+        )
+        return Section(_TITLE, [text], folded=True)
+    outcomes = Table(
+        "strategies",
+        "On the test loans",
+        strategies.outcomes.drop("loans", "default_rate_low", "default_rate_high"),
+        note="Gain is the model's profit less that row's. Low and high bound a 95% interval. "
+        "Loans that tie in the lender's last approved grade are each approved in equal part.",
+        formats=_FORMATS,
+    )
+    return Section(
+        _TITLE,
+        [
+            f"{_how_chosen(review.settings, review.policy.cutoff)} These results cover booked "
+            "loans only: they say nothing of the applicants whom the lender declined.",
+            outcomes,
+            *_curves(strategies),
+            Section("Assumptions, swaps and every approval rate", _detail(review), folded=True),
+        ],
+    )
+
+
+def _how_chosen(settings: LendingSettings, cutoff: float | None) -> str:
+    rule = "approves every loan" if cutoff == 1 else f"approves probabilities below {cutoff:.2%}"
+    if settings.cutoff is not None:
+        return f"The cut-off was supplied. It {rule}."
+    aim = "for the greatest profit"
+    if settings.target_approval is not None:
+        aim = f"to approve {settings.target_approval:.1%}"
+    elif settings.target_default_rate is not None:
+        aim = f"for a default rate of {settings.target_default_rate:.2%}"
+    return f"The cut-off was chosen on the training folds {aim}. It {rule}."
+
+
+def _curves(strategies: Strategies) -> list[Chart]:
+    marks = {"cut-off": strategies.outcomes["approval_rate"][0]}
+    return [
+        Chart(
+            f"approval_{measure}",
+            title,
+            "line",
+            strategies.trade_off,
+            x="approval_rate",
+            y=measure,
+            series="strategy",
+            low=f"{measure}_low",
+            high=f"{measure}_high",
+            marks=marks,
+            formats={"approval_rate": ".0%", "default_rate": ".0%", "profit": ",.0f"},
+        )
+        for measure, title in (
+            ("profit", "Profit against approval rate"),
+            ("default_rate", "Default rate of the approved loans"),
+        )
+    ]
+
+
+def _detail(review: LendingReview) -> list[str | Table]:
+    assert review.strategies is not None
+    parts: list[str | Table] = [_basis(review)]
+    if review.strategies.swaps is not None:
+        swaps = review.strategies.swaps.drop("approval_rate")
+        title = "Loans that the model and the lender's grade swap"
+        parts.append(Table("swaps", title, swaps, formats=_FORMATS))
+    maximum = Table(
+        "emp",
+        "Expected maximum profit",
+        review.strategies.emp,
+        note="The gain over approving everyone, per unit lent, with the published figures of "
+        f"Verbraken and others (2014): a return of {emp.RETURN:.2%}, and a default that loses "
+        f"nothing in {emp.NO_LOSS:.0%} of cases and everything in {emp.FULL_LOSS:.0%}.",
+        formats={"emp": ".3%", "declined": ".1%"},
+    )
+    trade_off = review.strategies.trade_off.select(
+        "approval_rate", "strategy", "default_rate", *_SUMS[1:3], "return", *_SUMS[5:]
+    )
+    return [*parts, maximum, Table("trade_off", "Every approval rate", trade_off, formats=_FORMATS)]
+
+
+def _basis(review: LendingReview) -> str:
+    basis, settings = review.basis, review.settings
+    columns = basis.columns
+    loss = (
+        f"A default is taken to lose {settings.lgd:.0%} (--lgd) of a balance that is "
+        f"{settings.balance_at_default:.0%} of the amount (--balance-at-default)"
+    )
+    funding = f"funding costs {settings.funding_cost:.1%} a year (--funding-cost)"
+    if basis.realised:
+        return (
+            f"A loan's profit is {columns['received']} less {columns['amount']}, undiscounted and "
+            f"before servicing costs; {funding}. {loss}, but only for the expected loss in "
+            "'obligor score' and for any loan still open."
+        )
+    why = (
+        "Too many loans are still open for their cash flows to be final"
+        if "received" in columns
+        else "The tape has no cash flows (--received)"
+    )
+    amount = columns.get("amount", "one unit (--amount)")
+    rate = columns.get("rate", f"{settings.assumed_rate:.1%} (--rate, --assumed-rate)")
+    term = columns.get("term", f"{settings.assumed_term} months (--term, --assumed-term)")
+    horizon = f" Only the first {basis.horizon} months count." if basis.horizon else ""
+    return (
+        f"{why}, so each loan is taken to lend {amount} at {rate} over {term}, in level monthly "
+        f"instalments. {loss}, having paid interest until then. Early repayment costs "
+        f"{settings.prepayment:.0%} of a good loan's interest (--prepayment), and {funding}.{horizon}"
+    )

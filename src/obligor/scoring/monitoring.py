@@ -1,0 +1,202 @@
+"""Checking a saved model on newer loans, in memory that does not grow with the tape."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Floats
+from obligor.base.errors import InputError
+from obligor.base.progress import stage
+from obligor.base.settings.monitoring import MonitorSettings
+from obligor.lending.backtests import CALIBRATION_TESTS, Backtests, auc_columns, run_backtests
+from obligor.lending.breakdown import members_by_group
+from obligor.scoring.model import Model
+from obligor.scoring.monitoring_drift import Drift, DriftCounter
+from obligor.scoring.monitoring_outcomes import Matured, OutcomeCounter
+from obligor.scoring.monitoring_reading import Reading, plan_reading
+from obligor.stats.odds import expit
+from obligor.tape.ages import model_inputs
+from obligor.tape.conditions import rows_meeting
+from obligor.tape.scoring_input import read_batches
+from obligor.tape.sources import Source, source_name
+from obligor.tape.vintages import vintage_labels
+
+SCORE = "default_probability"
+
+
+@dataclass(frozen=True)
+class Monitoring:
+    """A model's state on a newer tape.
+
+    Attributes
+    ----------
+    loans, set_aside
+        The loans that were scored, and the rows that were not, by reason.
+    score, inputs : Drift
+        Of the default probability, and of each of the model's inputs.
+    matured : Matured
+        Which loans could be back-tested, or why none could.
+    backtests : Backtests or None
+    vintages : polars.DataFrame or None
+        Default rates and AUC of the matured loans, by vintage.
+    """
+
+    model: Model
+    tape: str
+    settings: MonitorSettings
+    loans: int
+    set_aside: dict[str, int]
+    mean_probability: float
+    score: Drift
+    inputs: Drift
+    matured: Matured
+    backtests: Backtests | None
+    vintages: pl.DataFrame | None
+
+    @property
+    def alarms(self) -> list[str]:
+        """Those of drift, score-drift, calibration and auc that are raised."""
+        failed = [] if self.backtests is None else self.backtests.failed
+        score = bool(self.score.drifted or self.score.drifted_lately)
+        raised = {
+            "drift": score or bool(self.inputs.drifted or self.inputs.drifted_lately),
+            "score-drift": score,
+            "calibration": any(test in failed for test in CALIBRATION_TESTS),
+            "auc": "auc_deterioration" in failed,
+        }
+        return [alarm for alarm, is_raised in raised.items() if is_raised]
+
+    @property
+    def failed(self) -> bool:
+        """Whether an alarm named by ``fail_on`` is raised."""
+        return any({alarm, "any"} & set(self.settings.fail_on) for alarm in self.alarms)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``results.json`` holds."""
+        return {
+            "model": self.model.name,
+            "tape": self.tape,
+            "loans": self.loans,
+            "set_aside": self.set_aside,
+            "alarms": self.alarms,
+            "failed": self.failed,
+            "drifted": self.inputs.drifted,
+            "mean_probability": self.mean_probability,
+            "score": self.score.to_dict(),
+            "inputs": self.inputs.to_dict(),
+            "outcomes": {
+                "definition": self.model.outcome.description,
+                "as_of": self.matured.as_of and self.matured.as_of.isoformat(),
+                "set_aside": self.matured.set_aside,
+                "not_tested": self.matured.problem,
+                "initial_auc": self.model.test.get("auc"),
+            },
+            "backtests": self.backtests and self.backtests.to_dict(),
+            "vintages": None if self.vintages is None else self.vintages.to_dicts(),
+        }
+
+
+def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Monitoring:
+    """Score a tape batch by batch, and compare it with the model's training and test."""
+    reading = plan_reading(model, source, settings)
+    score = DriftCounter({SCORE: model.profile.score})
+    inputs = DriftCounter(model.profile.columns)
+    outcomes = reading.outcome and OutcomeCounter(
+        reading.outcome, reading.roles, model.policy.grades
+    )
+    set_aside: Counter[str] = Counter()
+    loans, weight, risk = 0, 0.0, 0.0
+    with stage("Scoring the tape"):
+        for table, weights, unreadable in _batches(model, source, settings, reading, set_aside):
+            values = model_inputs(table, model.rules, model.columns)
+            probability = expit(model.predictor.log_odds(values))
+            date = reading.roles.date
+            dates = None if date is None else table.get_column(date).to_numpy()
+            score.add(pl.DataFrame({SCORE: probability}), dates, weights)
+            inputs.add(values, dates, weights, unreadable)
+            if outcomes is not None:
+                outcomes.add(table, probability, weights)
+            loans += table.height
+            weight, risk = weight + weights.sum(), risk + weights @ probability
+    if not loans:
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in set_aside.items())
+        raise InputError(f"No loan is left to monitor ({reasons}). Check the tape and the options.")
+    absent = f"the tape has no column {model.outcome.target!r}. Name its outcome with --target"
+    matured = Matured(problem=absent) if outcomes is None else outcomes.result(settings.as_of)
+    return Monitoring(
+        model=model,
+        tape=source_name(source),
+        settings=settings,
+        loans=loans,
+        set_aside=dict(+set_aside),
+        mean_probability=float(risk / weight),
+        score=score.result(),
+        inputs=inputs.result(),
+        matured=matured,
+        backtests=_backtests(model, matured),
+        vintages=_vintages(matured),
+    )
+
+
+def _batches(
+    model: Model, source: Source, settings: MonitorSettings, reading: Reading, gone: Counter[str]
+) -> Iterator[tuple[pl.DataFrame, Floats, dict[str, int]]]:
+    """Yield the loans that count, their weights, and each column's number of unreadable cells."""
+    roles = reading.roles
+    for batch in read_batches(source, model.rules, settings, reading.rules):
+        table = batch.table
+        weights = np.ones(table.height)
+        if roles.weight is not None:
+            weights = table.get_column(roles.weight).to_numpy()
+            if not np.all(weights >= 0):
+                raise InputError(
+                    f"The column {roles.weight!r} (--weight) is blank or negative for some loans. "
+                    "Give every loan a weight of 0 or more."
+                )
+        tests = {
+            f"does not meet {each}": rows_meeting(each, table).to_numpy() for each in settings.where
+        }
+        if model.outcome.moment == "hardship" and roles.date is not None:
+            tests["no hardship plan"] = table.get_column(roles.date).is_not_null().to_numpy()
+        kept = np.ones(table.height, bool)
+        for reason, passed in (tests | {"zero weight": weights > 0}).items():
+            gone[reason] += int(np.sum(kept & ~passed))
+            kept &= passed
+        if kept.any():
+            unreadable = {
+                name: cells.filter(kept).count() for name, cells in batch.unreadable.items()
+            }
+            yield table.filter(kept), weights[kept], unreadable
+
+
+def _backtests(model: Model, matured: Matured) -> Backtests | None:
+    if matured.tally is None:
+        return None
+    grades = model.policy.grades
+    return run_backtests(
+        matured.tally,
+        grades.ordered(matured.tally.score),
+        initial_auc=model.test.get("auc"),
+        initial_shares=grades.shares or None,
+    )
+
+
+def _vintages(matured: Matured) -> pl.DataFrame | None:
+    if matured.tally is None or matured.months is None or np.isnan(matured.months).any():
+        return None
+    labels = vintage_labels(matured.months.astype(np.int64).astype("datetime64[M]"))
+    aucs = [auc_columns(matured.tally.take(rows).auc()) for _, rows in members_by_group(labels)]
+    rates = matured.tally.rates(labels).select(
+        "vintage",
+        "loans",
+        "defaults",
+        predicted_rate="predicted",
+        observed_rate="observed",
+        observed_rate_low="low",
+        observed_rate_high="high",
+    )
+    return rates.hstack(pl.DataFrame(aucs)).fill_nan(None)

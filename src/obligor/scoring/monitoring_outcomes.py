@@ -1,0 +1,138 @@
+"""Pooling a streamed tape's outcomes, and finding those that have matured."""
+
+import datetime
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Floats
+from obligor.lending.policy import Grades
+from obligor.lending.tally import Tally
+from obligor.stats.odds import logit
+from obligor.tape import timeline
+from obligor.tape.outcome import Outcome
+from obligor.tape.roles import Roles
+from obligor.tape.statuses import BAD, BLANK, GOOD, OPEN, statuses
+from obligor.tape.vintages import MOST_OPEN, matured_periods
+
+# Loans are pooled in cells this wide in log-odds, which moves an AUC by about 0.0001.
+CELL = 0.02
+
+_KEYS = ("month", "term", "status", "defaulted", "grade", "cell")
+
+
+@dataclass(frozen=True)
+class Matured:
+    """The loans whose outcome is known without bias, or the reason why there are none.
+
+    ``months`` holds each row's month of decision, counted from January 1970.
+    """
+
+    tally: Tally | None = None
+    months: Floats | None = None
+    set_aside: dict[str, int] | None = None
+    as_of: datetime.date | None = None
+    problem: str | None = None
+
+
+class OutcomeCounter:
+    """Takes a tape a batch at a time. Which loans have matured is known only at its end."""
+
+    def __init__(self, outcome: Outcome, roles: Roles, grades: Grades) -> None:
+        self._outcome, self._roles, self._grades = outcome, roles, grades
+        self._cells: list[pl.DataFrame] = []
+        self._dates = np.array([], "datetime64[D]")
+        self._latest: dict[bool, datetime.date] = {}
+        self._untimed = False
+
+    def add(self, table: pl.DataFrame, probability: Floats, weights: Floats) -> None:
+        """Pool a batch of loans."""
+        roles, horizon = self._roles, self._outcome.horizon
+        status = statuses(table.get_column(self._outcome.target), self._outcome)
+        month = term = np.full(table.height, np.nan)
+        defaulted = (status == BAD).astype(float)
+        if roles.date is not None:
+            dates = table.get_column(roles.date).to_numpy()
+            month = timeline.month_numbers(dates)
+            self._dates = np.union1d(self._dates, dates[~np.isnat(dates)])
+            self._note_latest(table)
+            if roles.term is not None and horizon is None and self._outcome.moment != "hardship":
+                term = np.ceil(table.get_column(roles.term).to_numpy() / 12)
+        if horizon is not None:
+            when = timeline.months_to_default(table, roles)
+            self._untimed = when is None
+            if when is not None:
+                in_time = np.where(np.isnan(when), np.nan, when <= horizon)
+                defaulted = np.where(status == BAD, in_time, 0)
+        grade, cell = self._grades.positions(probability), logit(probability) // CELL
+        keys = (month, term, status, defaulted, grade, cell)
+        loans = pl.DataFrame(dict(zip(_KEYS, keys, strict=True)), nan_to_null=True).with_columns(
+            loans=pl.lit(1, pl.Int64), weight=weights, square=weights**2, risk=weights * probability
+        )
+        pooled = pl.concat([*self._cells, loans]).group_by(_KEYS, maintain_order=True).sum()
+        self._cells = [pooled]
+
+    def _note_latest(self, table: pl.DataFrame) -> None:
+        for closed in (False, True):
+            if date := timeline.latest_event(table, self._roles, all_closed=closed):
+                self._latest[closed] = max(date, self._latest.get(closed, date))
+
+    def result(self, as_of: datetime.date | None) -> Matured:
+        """Keep the loans that the model's own definition and horizon can judge."""
+        cells, horizon = self._cells[0].sort(_KEYS), self._outcome.horizon
+        if self._untimed:
+            return Matured(
+                problem=f"the model counts defaults within {horizon} months, and the tape lacks "
+                "the decision or default date. Name them with --date and --default-date"
+            )
+        still_open = cells.filter(status=OPEN)["loans"].sum() / cells["loans"].sum()
+        as_of = as_of or self._latest.get(still_open <= MOST_OPEN)
+        unused = {"blank outcome": pl.col("status") == BLANK}
+        if self._roles.date is not None:
+            unused["no decision date"] = pl.col("month").is_null()
+        if horizon is None:
+            unused["still open"] = pl.col("status") == OPEN
+            unused["vintage has not run its course"] = ~_run_its_course(cells)
+        else:
+            unused[f"too young for a {horizon}-month horizon"] = self._too_young(as_of, horizon)
+            unused["default has no date"] = pl.col("defaulted").is_null()
+        marks = cells.with_columns(
+            reason=pl.coalesce(pl.when(test).then(pl.lit(name)) for name, test in unused.items())
+        )
+        counts = marks.group_by("reason", maintain_order=True).agg(pl.col("loans").sum())
+        set_aside = dict(counts.drop_nulls().rows())
+        used = marks.filter(pl.col("reason").is_null())
+        if not used["defaulted"].sum():
+            seen = f"none of the {used['loans'].sum():,} loans that seem to have matured defaulted"
+            problem = seen if used.height else "no loan's outcome has matured yet"
+            return Matured(set_aside=set_aside, as_of=as_of, problem=problem)
+        return Matured(_as_tally(used), used["month"].to_numpy(), set_aside, as_of)
+
+    def _too_young(self, as_of: datetime.date | None, horizon: int) -> pl.Expr:
+        if as_of is None:
+            return pl.lit(True)
+        young = self._dates[timeline.months_observed(self._dates, as_of) < horizon]
+        return pl.col("month").is_in(timeline.month_numbers(young).tolist())
+
+
+def _run_its_course(cells: pl.DataFrame) -> pl.Expr:
+    """Apply training's rule to each length of term. A blank outcome may yet turn out either way."""
+    unknown = ~pl.col("status").is_in([BAD, GOOD])
+    periods = cells.group_by("term", "month").agg(
+        pl.col("loans").sum(), unknown=(pl.col("loans") * unknown).sum()
+    )
+    ripe = pl.lit(False)
+    for (term,), rows in periods.sort("month", nulls_last=True).group_by("term"):
+        if count := matured_periods(rows["loans"].to_numpy(), rows["unknown"].to_numpy()):
+            last = rows["month"][count - 1]
+            in_time = pl.lit(True) if last is None else pl.col("month") <= last
+            ripe |= pl.col("term").eq_missing(term) & in_time
+    return ripe
+
+
+def _as_tally(cells: pl.DataFrame) -> Tally:
+    # Rounding keeps equal probabilities equal after they are summed and divided.
+    score = (cells["risk"] / cells["weight"]).round_sig_figs(10)
+    columns = (cells["defaulted"].cast(pl.Int8), score, *cells["loans", "weight", "square"])
+    return Tally(*(column.to_numpy() for column in columns))

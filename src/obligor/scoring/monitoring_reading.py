@@ -1,0 +1,95 @@
+"""Which columns ``monitor`` reads beyond the model's own, judged from the tape's first lines."""
+
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from obligor.base.settings.monitoring import MonitorSettings
+from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
+from obligor.scoring.model import Model
+from obligor.tape import lendingclub
+from obligor.tape.columns import find_column, match_names
+from obligor.tape.loading import load_tape
+from obligor.tape.outcome import Outcome
+from obligor.tape.roles import Roles, completed, named_roles
+from obligor.tape.rules import ColumnRule, TapeRules
+from obligor.tape.sources import Source, read_blocks
+
+_EVENTS = ("issue_d", "last_pymnt_d", "last_credit_pull_d")
+_DATE, _MONTHS = ColumnRule(kind="date"), ColumnRule(kind="number", unit="months")
+
+
+class Reading(NamedTuple):
+    """The further columns' rules and roles, and the model's outcome if the tape holds it."""
+
+    rules: TapeRules
+    roles: Roles
+    outcome: Outcome | None
+
+
+def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Reading:
+    """Find the date, the outcome, the weights and whatever ``--where`` needs."""
+    head = _head(source, settings)
+    head = head.rename(
+        {own: name for name, own in match_names(model.rules.columns, head.columns).items()}
+    )
+    named = {
+        option: find_column(name, head.columns, option)
+        for option in ("target", "date", "default_date", "weight")
+        if (name := getattr(settings, option)) is not None
+    }
+    saved = {
+        option: name
+        for option in ("target", "date", "default_date")
+        if (name := getattr(model.outcome, option)) and match_names([name], head.columns)
+    }
+    options = OutcomeSettings(moment=model.outcome.moment, **(saved | named))
+    roles = named_roles(head.columns, options, model.rules)
+    # The term is known by its name alone, so any column may stand as a candidate.
+    term = completed(roles, TapeRules(columns=dict.fromkeys(head.columns, _MONTHS)), ()).term
+    roles = roles.model_copy(update={"term": term})
+    events = lendingclub.holding(_EVENTS, head.columns) if roles.profile else ()
+    kinds: dict[str | None, ColumnRule] = {
+        roles.target: ColumnRule(kind="category"),
+        roles.term: _MONTHS,
+        roles.weight: ColumnRule(kind="number"),
+        **dict.fromkeys((roles.date, roles.default_date, *events), _DATE),
+    }
+    columns = _condition_rules(head, settings) | {
+        name: rule for name, rule in kinds.items() if name is not None
+    }
+    return Reading(TapeRules(columns=columns), roles, _outcome(model.outcome, roles, settings))
+
+
+def _head(source: Source, settings: ReadingSettings) -> pl.DataFrame:
+    blocks: Any = read_blocks(source, settings, lambda _: ())
+    with closing(blocks):
+        return next(blocks).cells
+
+
+def _condition_rules(head: pl.DataFrame, settings: MonitorSettings) -> dict[str, ColumnRule]:
+    text = " ".join(settings.where).casefold()
+    mentioned = [name for name in head.columns if name.casefold() in text]
+    if not mentioned:
+        return {}
+    reading = settings.model_dump(include={"date_order", "decimal"})
+    return load_tape(head[mentioned], OutcomeSettings(**reading)).rules.columns
+
+
+def _outcome(saved: Outcome, roles: Roles, settings: MonitorSettings) -> Outcome | None:
+    dated_only = saved.target == saved.default_date and settings.target is None
+    target = roles.default_date if dated_only else roles.target
+    if target is None or not (
+        settings.target or dated_only or match_names([saved.target], [target])
+    ):
+        return None
+    return saved.model_copy(
+        update={
+            "target": target,
+            "default_date": roles.default_date,
+            "bad": settings.bad or saved.bad,
+            "good": settings.good or saved.good,
+            "by_profile": saved.by_profile and not (settings.bad or settings.good),
+        }
+    )
