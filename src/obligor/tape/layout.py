@@ -20,7 +20,7 @@ _ROWS_TO_TYPE = 8
 
 @dataclass(frozen=True)
 class Layout:
-    """``heading`` is every row above the first loan, and ``margin`` counts empty columns at left."""
+    """``heading`` is every row above the first loan. ``margin`` counts empty columns at left."""
 
     heading: Sequence[Row]
     header: Row

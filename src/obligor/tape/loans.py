@@ -38,7 +38,7 @@ class Loans:
     as_of
         The extract's date.
     vintages
-        ``vintage``, ``loans``, ``open_share``, and the ``default_rate`` and number of loans ``used``.
+        ``vintage``, ``loans``, ``open_share``, how many were ``used``, and their ``default_rate``.
     vintage_curves
         ``vintage``, ``month`` and ``cumulative_default_rate``, if default dates are known.
     censored

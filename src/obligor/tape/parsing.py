@@ -51,7 +51,7 @@ class Parser:
     place: Callable[[int], str]
 
     def parse(self, columns: dict[str, Cells]) -> Iterator[Parsed]:
-        """Yield each column that has a rule, in the rules' order, and take it out of ``columns``."""
+        """Yield each column that has a rule, in the rules' order, taking it from ``columns``."""
         rules = self.rules.columns
         rates = {
             name: columns[name]

@@ -78,7 +78,7 @@ def _blocks_by_file(
     elif isinstance(source, pl.DataFrame) or is_pandas(source):
         yield frame_blocks(FRAME, [from_pandas(source) if is_pandas(source) else source])
     elif paths := _paths(source):
-        for path in (file for path in paths for file in tape_files(Path(path).expanduser())):
+        for path in (file for given in paths for file in tape_files(Path(given).expanduser())):
             numeric.clear()
             # The files in an archive may differ in their spelling, so they take no short cut.
             blocks = read_file(path, settings, () if path.suffix.lower() == ".zip" else numeric)

@@ -23,7 +23,7 @@ _FLAGS = dict.fromkeys(("1", "yes", "y", "true", "t"), BAD) | dict.fromkeys(
 )
 _WORDS = {
     BAD: r"bad( loan)?|(in )?default(ed|er)?|charged? ?off|chgoff|writ(e|ten) ?off",
-    GOOD: r"good( loan)?|(fully |re|pre)?paid( off| in full)?|p ?i ?f|(no|not|non) ?default(ed|er)?",
+    GOOD: r"good( loan)?|(fully |re|pre)?paid( off| in full)?|p ?i ?f|no[tn]? ?default(ed|er)?",
     OPEN: r"current|open|active|issued|in grace period|late\b.*|past due\b.*",
 }
 # In a column named like this, 1 and yes do not mean default.

@@ -1,6 +1,7 @@
 """When loans defaulted, when the tape was extracted, and whether it was cut off too early."""
 
 import datetime
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -75,7 +76,7 @@ def latest_event(
 
 def _is_past(name: str) -> bool:
     words = name_words(name)
-    pairs = map("".join, zip(words, words[1:], strict=False))
+    pairs = map("".join, pairwise(words))
     return bool(_PAST.intersection([*words, *pairs])) and _SCHEDULED.isdisjoint(words)
 
 
@@ -95,8 +96,7 @@ def months_observed(dates: Array, as_of: datetime.date) -> Floats:
     by_month = bool(
         np.all(known - known.astype("datetime64[M]") == np.timedelta64(as_of.day - 1, "D"))
     )
-    only_firsts = bool(np.all(known == known.astype("datetime64[M]")))
-    whole = by_month or (only_firsts and as_of.day == 1) or as_of.day >= _MONTH_END
+    whole = by_month or as_of.day >= _MONTH_END
     return month_numbers(np.array([as_of], "datetime64[D]")) - (not whole) - month_numbers(dates)
 
 

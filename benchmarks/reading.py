@@ -1,0 +1,111 @@
+"""Reading a raw tape into typed columns: obligor against pandas with the same parsing.
+
+Each reader runs in a process of its own, on one simulated book in LendingClub's raw layout.
+The full export's size is ``--rows 2260000``, for which pandas needs about 10 GB.
+"""
+
+import argparse
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+DATES = """issue_d earliest_cr_line last_pymnt_d next_pymnt_d last_credit_pull_d
+sec_app_earliest_cr_line hardship_start_date hardship_end_date payment_plan_start_date
+debt_settlement_flag_date settlement_date""".split()
+FREE_TEXT = ["url", "desc", "emp_title", "title"]
+
+
+def with_pandas() -> Callable[[Path], tuple[int, int]]:
+    import pandas as pd
+
+    def read(path: Path) -> tuple[int, int]:
+        # Without low_memory=False, pandas guesses a type for each chunk and mixes them.
+        table = pd.read_csv(path, low_memory=False)
+        for name in ("int_rate", "revol_util"):
+            if not pd.api.types.is_numeric_dtype(table[name]):
+                table[name] = pd.to_numeric(table[name].str.strip(" %"))
+            table[name] /= 100
+        table["term"] = pd.to_numeric(table["term"].str.removesuffix("months").str.strip())
+        years = table["emp_length"].str.replace("< 1", "0").str.extract(r"(\d+)", expand=False)
+        table["emp_length"] = pd.to_numeric(years)
+        for name in DATES:
+            table[name] = pd.to_datetime(table[name], format="%b-%Y")
+        for name in table.columns.difference(FREE_TEXT):
+            if pd.api.types.is_string_dtype(table[name]):
+                table[name] = table[name].str.strip().astype("category")
+        return table.shape
+
+    return read
+
+
+def with_obligor() -> Callable[[Path], tuple[int, int]]:
+    from obligor.base.settings.tape import OutcomeSettings
+    from obligor.tape.loading import load_tape
+
+    return lambda path: load_tape(path, OutcomeSettings()).table.shape
+
+
+READERS = {"pandas": with_pandas, "obligor": with_obligor}
+
+
+def measure(reader: str, path: Path) -> None:
+    """Print one reader's time without its imports, and the process's peak memory."""
+    read = READERS[reader]()
+    start, processor = time.perf_counter(), time.process_time()
+    shape = read(path)
+    seconds, processor = time.perf_counter() - start, time.process_time() - processor
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
+    print(json.dumps({"shape": shape, "figures": [seconds, processor, megabytes]}))
+
+
+def write_book(rows: int, path: Path) -> None:
+    from obligor.base.frames import write_table
+    from obligor.simulation.book import book_batches
+
+    write_table(book_batches(rows, 0), path)
+
+
+def in_new_process(task: str, rows: int, path: Path) -> str:
+    command = [sys.executable, __file__, "--rows", str(rows), "--task", task, "--path", str(path)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def compare(rows: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "loans.csv"
+        # A child process inherits its parent's peak memory, so the parent stays small.
+        in_new_process("write", rows, path)
+        results = {name: json.loads(in_new_process(name, rows, path)) for name in READERS}
+        megabytes = path.stat().st_size / 1e6
+    peer, ours = results["pandas"], results["obligor"]
+    assert peer["shape"] == ours["shape"]
+    print(f"{rows:,} simulated loans by {ours['shape'][1]} columns, {megabytes:,.0f} MB of CSV\n")
+    print("| Reader | Seconds | Processor seconds | Peak memory, MB |\n|---|---|---|---|")
+    for name, result in results.items():
+        print("| {} | {:.1f} | {:.1f} | {:,.0f} |".format(name, *result["figures"]))
+    ratios = (a / b for a, b in zip(peer["figures"], ours["figures"], strict=True))
+    print("| pandas / obligor | {:.1f} | {:.1f} | {:.1f} |".format(*ratios))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=500_000)
+    parser.add_argument("--task", choices=["write", *READERS], help=argparse.SUPPRESS)
+    parser.add_argument("--path", type=Path, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.task is None:
+        compare(arguments.rows)
+    elif arguments.task == "write":
+        write_book(arguments.rows, arguments.path)
+    else:
+        measure(arguments.task, arguments.path)
+
+
+if __name__ == "__main__":
+    main()
