@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.model_selection import train_test_split
 
 TARGET = "defaulted"
+WORK = Path(__file__).parent / "work"
 SMALL_SETS = ("german", "hmeq")
 SETS = (*SMALL_SETS, "taiwan", "give-me-some-credit", "lendingclub-2007", "lendingclub-2018")
 
@@ -41,6 +42,15 @@ class Split:
     @property
     def test(self) -> Path:
         return self.folder / "test.csv"
+
+    def columns(self) -> list[str]:
+        """Return the columns that every contender is given."""
+        return pd.read_csv(self.train, nrows=0).columns.drop(TARGET).tolist()
+
+    def train_options(self) -> list[object]:
+        """Return the arguments that make ``obligor train`` use just these loans and columns."""
+        keep = [f"--keep={column}" for column in self.columns()]
+        return [self.train, "--target", TARGET, "--test", self.test, *keep]
 
 
 def data_folder() -> Path:

@@ -1,0 +1,150 @@
+"""One LightGBM booster on the table as it is."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+from lightgbm import Booster
+
+from obligor.base.errors import InputError
+from obligor.features.inputs import input_frame, input_names
+from obligor.models.additive.base import SumClassifier
+from obligor.models.additive.encoding import Encoding
+from obligor.models.additive.form import LogOddsSum
+from obligor.models.additive.joining import joined, trees_of
+from obligor.models.additive.sample import Sample
+from obligor.models.additive.trees import MOST_DEPTH, BinnedLoans, grow, held_log_odds
+from obligor.models.pipeline import Validation
+from obligor.stats.metrics import log_loss
+from obligor.stats.rates import weights_or_ones
+from obligor.stats.splits import holdout
+
+# Past this many loans times columns, good loans are sampled to keep memory bounded.
+MOST_CELLS = 60_000_000
+
+_ROUNDS_BETWEEN_LOOKS = 10
+_LOOKS_WITHOUT_GAIN = 2
+
+
+class LightGBMClassifier(SumClassifier):
+    """Gradient-boosted trees, with categories and text entering as numbers.
+
+    Parameters
+    ----------
+    n_estimators, learning_rate, num_leaves, max_depth, min_child_samples, reg_lambda, \
+colsample_bytree, max_bin, class_weight
+        As in LightGBM. Trees deeper than 12 may not run as SQL.
+    validation_share : float
+        The share of loans that is held out to choose the number of trees, up to
+        ``n_estimators``. 0 grows them all.
+    special_codes, monotone, text
+        As in :class:`~obligor.models.additive.logistic.LogisticClassifier`.
+    random_state : int
+        Fixes every random choice.
+
+    Attributes
+    ----------
+    feature_importances_ : array
+        Each column's share of the gain from all splits.
+    n_estimators_ : int
+        The number of trees kept.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_estimators: int = 500,
+        learning_rate: float = 0.08,
+        num_leaves: int = 12,
+        max_depth: int = MOST_DEPTH,
+        min_child_samples: int = 20,
+        reg_lambda: float = 10.0,
+        colsample_bytree: float = 0.4,
+        max_bin: int = 63,
+        class_weight: str | dict | None = None,
+        validation_share: float = 0.15,
+        special_codes: Mapping[str, Sequence[float]] | None = None,
+        monotone: Mapping[str, str] | None = None,
+        text: Sequence[str] = (),
+        random_state: int = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.num_leaves = num_leaves
+        self.max_depth = max_depth
+        self.min_child_samples = min_child_samples
+        self.reg_lambda = reg_lambda
+        self.colsample_bytree = colsample_bytree
+        self.max_bin = max_bin
+        self.class_weight = class_weight
+        self.validation_share = validation_share
+        self.special_codes = special_codes
+        self.monotone = monotone
+        self.text = text
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        validation: Validation | None = None,
+    ) -> Self:
+        """Fit the model, stopping on ``validation`` (loans, 0/1 outcomes, weights) if given."""
+        if self.n_estimators < 1 or not 0 <= self.validation_share < 1:
+            raise InputError(
+                "LightGBM needs n_estimators of 1 or more, and validation_share from 0 to below 1."
+            )
+        sample = Sample.for_fitting(self, X, y, sample_weight, groups).weighed()
+        train, held = self._split(sample, validation)
+        encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
+        loans = BinnedLoans(encoding.features(train), train, held, self.max_bin, self.random_state)
+        start = train.base_log_odds
+        booster = loans.booster(self._tree_parameters(), start)
+        self._grow(booster, start, held)
+        trees = trees_of(booster)
+        values = [feature.value for feature in loans.features]
+        self.sum_ = LogOddsSum(intercept=start, trees=joined(trees, values))
+        self.n_estimators_ = len(trees)
+        gains = booster.feature_importance("gain")
+        by_column = {value.columns[0]: gain for value, gain in zip(values, gains, strict=False)}
+        shares = [by_column.get(name, 0.0) for name in input_names(self)]
+        self.feature_importances_ = np.array(shares) / (gains.sum() or 1.0)
+        return self
+
+    def _split(self, sample: Sample, validation: Validation | None) -> tuple[Sample, Sample | None]:
+        train, held = sample, None
+        if self.validation_share and validation is not None:
+            X, outcome, weights = validation
+            inputs = input_frame(self, X, fitting=False)
+            weights = weights_or_ones(weights, inputs.height)
+            held = Sample(inputs, np.arange(inputs.height), np.asarray(outcome, np.int8), weights)
+        elif self.validation_share:
+            fold = holdout(
+                sample.outcome, self.validation_share, groups=sample.groups, seed=self.random_state
+            )
+            if all(len(np.unique(sample.outcome[part])) == 2 for part in fold):
+                train, held = sample.take(fold.train), sample.take(fold.test)
+        train = train.thinned(MOST_CELLS // sample.inputs.width, self.random_state)
+        weighting = (self.class_weight, self.classes_)
+        return train.class_weighted(*weighting), held and held.class_weighted(*weighting)
+
+    def _tree_parameters(self) -> dict[str, Any]:
+        names = "learning_rate num_leaves max_depth min_child_samples reg_lambda colsample_bytree"
+        return {name: getattr(self, name) for name in names.split()}
+
+    def _grow(self, booster: Booster, start: float, held: Sample | None) -> None:
+        """Grow until the held-out loans stop gaining, then take back the trees past their best."""
+        if held is None:
+            grow(booster, self.n_estimators)
+            return
+        losses, sizes = [], []
+        for done in range(0, self.n_estimators, _ROUNDS_BETWEEN_LOOKS):
+            grow(booster, min(_ROUNDS_BETWEEN_LOOKS, self.n_estimators - done))
+            losses.append(log_loss(held.outcome, start + held_log_odds(booster), held.weights))
+            sizes.append(booster.num_trees())
+            if len(losses) - np.argmin(losses) > _LOOKS_WITHOUT_GAIN:
+                break
+        for _ in range(sizes[-1] - sizes[np.argmin(losses)]):
+            booster.rollback_one_iter()

@@ -1,0 +1,181 @@
+"""Each column as one number, learnt from training loans: all that terms and trees ever see."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+from obligor.base.errors import InputError
+from obligor.features.values import Lookup, Number, Value
+from obligor.models.additive.sample import Sample
+from obligor.stats.odds import logit
+
+# A level has a number of its own if it is among the commonest and has this many loans.
+MOST_LEVELS = 2_000
+LEAST_LEVEL_LOANS = 5
+
+# So few levels can be put in order of risk on the very loans that then train the model.
+_FEW_LEVELS = 8
+_CROSS_FITTING_FOLDS = 5
+_TEXT_FOLDS = 3
+_PRIOR_LOANS = (10.0, 1_000.0)
+_SIGNS = {"ascending": 1, "descending": -1}
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A value, and how a model may use it.
+
+    Attributes
+    ----------
+    sign : int
+        1 if risk may only rise with the value, -1 if it may only fall, otherwise 0.
+    special_codes : tuple of float
+        Values that stand for something other than an amount.
+    levels : Lookup or None
+        For a nominal column, its levels numbered from 0, then the blank, then all others.
+    cross_fitted : array or None
+        For a value learnt from outcomes, what to train on in its place, by row of the table:
+        each loan's value as learnt without that loan.
+    """
+
+    value: Value
+    sign: int = 0
+    special_codes: tuple[float, ...] = ()
+    levels: Lookup | None = None
+    cross_fitted: Floats | None = None
+
+    def training_values(self, sample: Sample) -> Floats:
+        """Return the numbers to fit on, for loans among those that the value was learnt from."""
+        if self.cross_fitted is None:
+            return sample.values(self.value)
+        return self.cross_fitted[sample.rows]
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What a classifier was told of the columns. Names that the table lacks are ignored."""
+
+    special_codes: Mapping[str, Sequence[float]] | None = None
+    monotone: Mapping[str, str] | None = None
+    text: Sequence[str] = ()
+    seed: int = 0
+
+    def features(self, sample: Sample) -> list[Feature]:
+        """Learn a feature from each column that has anything to tell."""
+        found = (self._feature(sample, *column) for column in sample.inputs.schema.items())
+        return [feature for feature in found if feature is not None]
+
+    def _feature(self, sample: Sample, name: str, dtype: pl.DataType) -> Feature | None:
+        sign = self._sign(name)
+        if name not in self.text and dtype.is_numeric():
+            return _number(sample, name, sign, (self.special_codes or {}).get(name, ()))
+        if name not in self.text and isinstance(dtype, pl.Enum):
+            return _rank(sample, name, sign, dtype.categories.to_list())
+        if sign:
+            raise InputError(
+                f"Risk cannot be monotone in {name!r}, whose values have no order. "
+                "Name only numbers and ordered grades in --monotone."
+            )
+        return (_words if name in self.text else _category)(sample, name, self.seed)
+
+    def _sign(self, name: str) -> int:
+        trend = (self.monotone or {}).get(name)
+        if trend is not None and trend not in _SIGNS:
+            raise InputError(f"The trend of {name!r} is {trend!r}. Use ascending or descending.")
+        return 0 if trend is None else _SIGNS[trend]
+
+
+def ordinary(values: Floats, special_codes: Sequence[float] = ()) -> Array:
+    """Mark the values that are amounts: finite, and not special codes."""
+    finite = np.isfinite(values)
+    return finite & ~np.isin(values, special_codes) if special_codes else finite
+
+
+def fill_for(values: Floats, special_codes: Sequence[float] = ()) -> float | None:
+    """Return the median if training shows no blank to learn from, and otherwise None."""
+    amounts = values[ordinary(values, special_codes)]
+    return None if np.isnan(values).any() or not len(amounts) else float(np.median(amounts))
+
+
+def _number(sample: Sample, name: str, sign: int, codes: Sequence[float]) -> Feature | None:
+    values = sample.values(Number(column=name))
+    if np.all(values == values[0]) or np.isnan(values).all():
+        return None
+    codes = tuple(sorted({float(code) for code in codes}))
+    return Feature(Number(column=name, fill=fill_for(values, codes)), sign, codes)
+
+
+def _rank(sample: Sample, name: str, sign: int, levels: list[str]) -> Feature | None:
+    """Number ordered levels by rank. A blank is -1, and a level never seen is the median."""
+    ranks = {level: float(rank) for rank, level in enumerate(levels)}
+    lookup = Lookup(column=name, levels=ranks, blank=-1, unseen=-1)
+    values = sample.values(lookup)
+    if np.all(values == values[0]):
+        return None
+    median = float(np.median(values[values >= 0]))
+    if values.min() < 0:
+        return Feature(lookup.model_copy(update={"unseen": median}), sign, (-1.0,))
+    return Feature(lookup.model_copy(update={"unseen": median, "blank": median}), sign)
+
+
+def _category(sample: Sample, name: str, seed: int) -> Feature | None:
+    """Give each nominal level its shrunken log-odds against the whole sample."""
+    levels = _numbered_levels(sample.column(name))
+    codes = sample.values(levels).astype(np.intp)
+    if np.all(codes == codes[0]):
+        return None
+    count = len(levels.levels) + 2
+    effects = _level_effects(codes, count, sample)
+    *known, blank, unseen = effects.tolist()
+    value = Lookup(
+        column=name, levels=dict(zip(levels.levels, known, strict=True)), blank=blank, unseen=unseen
+    )
+    if len(levels.levels) <= _FEW_LEVELS:
+        return Feature(value, levels=levels)
+    cross_fitted = np.zeros(sample.inputs.height)
+    for train, test in sample.folds(_CROSS_FITTING_FOLDS, seed):
+        effects = _level_effects(codes[train], count, sample.take(train))
+        cross_fitted[sample.rows[test]] = effects[codes[test]]
+    return Feature(value, levels=levels, cross_fitted=cross_fitted)
+
+
+def _numbered_levels(column: pl.Series) -> Lookup:
+    counts = column.drop_nulls().rename("level").value_counts().cast({"level": pl.String})
+    common = counts.filter(pl.col("count") >= LEAST_LEVEL_LOANS)
+    kept = common.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS)
+    numbers = {level: float(number) for number, level in enumerate(kept)}
+    return Lookup(column=column.name, levels=numbers, blank=len(kept), unseen=len(kept) + 1)
+
+
+def _level_effects(codes: Array, count: int, sample: Sample) -> Floats:
+    """Shrink each level's default rate as far as the spread between levels is chance.
+
+    The prior's strength is the moment estimate of a beta-binomial model (Kleinman 1973).
+    """
+    rate = sample.rate
+    loans = np.bincount(codes, sample.weights, count)
+    defaults = np.bincount(codes, sample.weights * sample.outcome, count)
+    seen = loans > 0
+    spread = np.sum((defaults[seen] - rate * loans[seen]) ** 2 / loans[seen])
+    excess = spread - rate * (1 - rate) * (seen.sum() - 1)
+    prior = np.clip(rate * (1 - rate) * loans.sum() / max(excess, 1e-9), *_PRIOR_LOANS)
+    effects = logit((defaults + prior * rate) / (loans + prior)) - logit(rate)
+    # Rounding keeps lookups short, and ties the levels that differ by arithmetic alone.
+    return effects.round(4)
+
+
+def _words(sample: Sample, name: str, seed: int) -> Feature | None:
+    from obligor.features.text import fit_words
+
+    value = fit_words(sample.column(name), sample.outcome, sample.weights)
+    if value is None:
+        return None
+    cross_fitted = np.zeros(sample.inputs.height)
+    for fold in sample.folds(_TEXT_FOLDS, seed):
+        train, test = sample.take(fold.train), sample.take(fold.test)
+        if words := fit_words(train.column(name), train.outcome, train.weights):
+            cross_fitted[test.rows] = test.values(words)
+    return Feature(value, cross_fitted=cross_fitted)

@@ -1,0 +1,53 @@
+"""Several boosters as one LightGBM model, which reads only the values that it splits on."""
+
+from collections.abc import Iterable, Sequence
+
+from lightgbm import Booster
+
+from obligor.features.values import Value
+from obligor.models.additive.form import Trees
+
+# One tree, as the fields of its block in LightGBM's text format.
+Tree = dict[str, str]
+
+
+def trees_of(booster: Booster, weight: float = 1.0) -> list[Tree]:
+    """Return a booster's trees in order, with their outputs multiplied by ``weight``."""
+    blocks = booster.model_to_string().partition("end of trees")[0].split("\nTree=")[1:]
+    trees = [dict(line.split("=") for line in block.splitlines()[1:] if line) for block in blocks]
+    for tree in trees:
+        for field in ("leaf_value", "internal_value"):
+            tree[field] = " ".join(repr(weight * float(output)) for output in tree[field].split())
+    # A round that finds no split leaves one leaf, which adds nothing to a given start.
+    return [tree for tree in trees if leaf_count([tree]) > 1]
+
+
+def leaf_count(trees: Iterable[Tree]) -> int:
+    """Return the number of leaves in all."""
+    return sum(int(tree["num_leaves"]) for tree in trees)
+
+
+def joined(trees: Sequence[Tree], values: Sequence[Value]) -> tuple[Trees, ...]:
+    """Return the sum of ``trees``, whose features are ``values``, as one model or as none."""
+    if not trees:
+        return ()
+    used = sorted({int(feature) for tree in trees for feature in tree["split_feature"].split()})
+    renumbered = {str(old): str(new) for new, old in enumerate(used)}
+    lines = [
+        "tree",
+        "version=v4",
+        "num_class=1",
+        "num_tree_per_iteration=1",
+        "label_index=0",
+        f"max_feature_idx={len(used) - 1}",
+        "objective=binary sigmoid:1",
+        "feature_names=" + " ".join(f"x{number}" for number in range(len(used))),
+        "feature_infos=" + " ".join(["[-1e300:1e300]"] * len(used)),
+        "",
+    ]
+    for number, tree in enumerate(trees):
+        features = " ".join(renumbered[feature] for feature in tree["split_feature"].split())
+        fields = tree | {"split_feature": features}
+        lines += [f"Tree={number}", *(f"{name}={text}" for name, text in fields.items()), "", ""]
+    text = "\n".join([*lines, "end of trees", ""])
+    return (Trees(values=tuple(values[number] for number in used), model_text=text.encode()),)

@@ -1,0 +1,84 @@
+"""Logistic regression on the table as it is."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, Self
+
+from obligor.base.errors import InputError
+from obligor.models.additive.base import SumClassifier
+from obligor.models.additive.bases import line_basis
+from obligor.models.additive.encoding import Encoding
+from obligor.models.additive.form import LogOddsSum
+from obligor.models.additive.sample import Sample
+from obligor.models.additive.terms import bases_for, fit_terms
+
+
+class LogisticClassifier(SumClassifier):
+    """A straight line in each number, and a height for each level, blank and special code.
+
+    Parameters
+    ----------
+    C : float, optional
+        One over the L2 penalty, as in scikit-learn. If not given, the penalties are those that
+        make the training loans likeliest.
+    clip : float
+        Each line is flat below this quantile and above its mirror image. 0 clips nothing.
+    standardise : bool
+        Penalise slopes per standard deviation, not per unit of the column.
+    class_weight : "balanced" or dict, optional
+        As in scikit-learn.
+    special_codes : dict, optional
+        For each column, the numbers that are codes and not amounts.
+    monotone : dict, optional
+        For each column, ``"ascending"`` if risk may only rise with it, or ``"descending"``.
+    text : tuple of str
+        Columns of free text.
+    random_state : int
+        Fixes the folds that encode large categories, and any sampling of a very large table.
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> loans = pl.DataFrame({"dti": [5, 10, 15, 20, 25, 30, 35, 40] * 10})
+    >>> model = LogisticClassifier().fit(loans, [0, 0, 0, 1, 0, 1, 1, 1] * 10)
+    >>> model.predict(pl.DataFrame({"dti": [8, 38]}))
+    array([0, 1])
+    """
+
+    def __init__(
+        self,
+        *,
+        C: float | None = None,
+        clip: float = 0.01,
+        standardise: bool = True,
+        class_weight: str | dict | None = None,
+        special_codes: Mapping[str, Sequence[float]] | None = None,
+        monotone: Mapping[str, str] | None = None,
+        text: Sequence[str] = (),
+        random_state: int = 0,
+    ) -> None:
+        self.C = C
+        self.clip = clip
+        self.standardise = standardise
+        self.class_weight = class_weight
+        self.special_codes = special_codes
+        self.monotone = monotone
+        self.text = text
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fit the model. Loans that share one of ``groups`` never encode each other."""
+        if (self.C is not None and not self.C > 0) or not 0 <= self.clip < 0.5:
+            raise InputError("The logistic model needs C above 0, and clip from 0 to below 0.5.")
+        sample = Sample.for_fitting(self, X, y, sample_weight, groups).weighed()
+        encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
+        line = partial(line_basis, clip=self.clip, standardise=self.standardise)
+        fitted = fit_terms(
+            sample.class_weighted(self.class_weight, self.classes_),
+            bases_for(sample, encoding.features(sample), line),
+            self.random_state,
+            penalty=None if self.C is None else 1 / self.C,
+            tolerance=1e-6 if self.C is None else 1e-9,
+        )
+        self.sum_ = LogOddsSum(intercept=fitted.intercept, terms=fitted.terms)
+        return self
