@@ -75,7 +75,7 @@ def draw_applications(random: np.random.Generator, issued: Array) -> Application
     home = np.where(owns, 0, 1 + (random.random(count) < 0.2))
 
     plain = _plain_risk(fields) + 0.2 * (home == 1)
-    subtle = _subtle_risk(fields, issued) + ORDINARY_SHARE * title_effect
+    subtle = _subtle_risk(fields, issued)
     subtle += np.array([effect for _, effect in _PURPOSES.values()])[purpose]
     lender_view = plain + 0.35 * subtle + random.normal(0, 0.3, count)
     sub_grade = np.floor(35 * expit(1.15 * lender_view - 0.85)).astype(int)
@@ -110,7 +110,7 @@ def draw_applications(random: np.random.Generator, issued: Array) -> Application
         instalment=instalment,
         fico=fields["fico_range_low"],
         title_effect=title_effect,
-        probability=expit(-2.25 + plain + subtle),
+        probability=expit(-2.33 + 1.12 * (plain + subtle) + ORDINARY_SHARE * title_effect),
     )
 
 

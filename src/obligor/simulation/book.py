@@ -18,7 +18,7 @@ from obligor.simulation.servicing import servicing_columns
 AS_OF = datetime.date(2020, 12, 1)
 USUAL_YEARS, MOST_YEARS = 14, 30
 # A lender this young has about 70% of its loans still open.
-YOUNG_BOOK_YEARS = 3
+YOUNG_BOOK_YEARS = 2
 
 _BATCH_ROWS = 50_000
 _FIRST_ID = 10_000_001
@@ -34,7 +34,7 @@ class Book:
         LendingClub's 151 columns, and the marker column ``simulated``.
     truth : polars.DataFrame
         ``probability`` of default over the loan's life, its ``term``, whether it ``defaults`` in
-        the end, and for a loan on a hardship plan its ``plan_age`` and ``plan_probability``.
+        the end, and what ``plan_probability`` needs.
 
     Examples
     --------
@@ -67,9 +67,8 @@ class Book:
         ever = self.truth["plan_probability"].to_numpy()
         if months is None:
             return ever
-        term = self.truth["term"].to_numpy()
-        age = self.truth["plan_age"].fill_nan(0).to_numpy().astype(int)
-        before = stopped_within(age - 1, term, defaults=True)
+        term, age, fewest = self.truth["term", "plan_age", "plan_fewest_payments"].to_numpy().T
+        before = stopped_within(fewest - 1, term, defaults=True)
         by_then = stopped_within(age + months - MONTHS_TO_CHARGE_OFF, term, defaults=True)
         return ever * np.maximum(by_then - before, 0) / (1 - before)
 
@@ -128,6 +127,7 @@ def _part(first: int, rows: int, seed: int, years: int, plan_share: float) -> Bo
         "term": loans.term,
         "defaults": fates.defaults,
         "plan_age": plans.age,
+        "plan_fewest_payments": plans.fewest_payments,
         "plan_probability": plans.probability,
     }
     return Book(as_frame({name: columns[name] for name in COLUMNS}), pl.DataFrame(truth))

@@ -8,7 +8,7 @@ from obligor.base.arrays import Array, Floats
 
 MONTHS_TO_CHARGE_OFF = 5
 _TERMS = (36, 60)
-_MONTHLY_PREPAYMENT = 0.019
+_MONTHLY_PREPAYMENT = 0.03
 
 
 @dataclass(frozen=True)
@@ -46,5 +46,5 @@ def _stopped_by(term: int, defaults: bool) -> Floats:
     if not defaults:
         return np.r_[1 - (1 - _MONTHLY_PREPAYMENT) ** payments[:-1], 1]
     # Defaults peak early in the term and then thin out.
-    total = np.cumsum((payments + 1) * np.exp(-5.5 * payments / term) * (payments < term))
+    total = np.cumsum((payments + 1) * np.exp(-6.5 * payments / term) * (payments < term))
     return total / total[-1]

@@ -19,9 +19,11 @@ from obligor.simulation.titles import ORDINARY_SHARE
 WAVE_TYPE = "CVD19SKIP"
 WAVE_START, _WAVE_MONTHS = month_number("2020-03"), 4
 USUAL_PLAN_SHARE = 0.05
+# Payments are excused in the wave, so none of its loans can fall behind for this long.
+_WAVE_RELIEF = 3
 
 # Chances at the usual share that a loan still paying gets a plan: if it will repay, if not.
-_ORDINARY_CHANCE, _WAVE_CHANCE = (0.024, 0.2), (0.135, 0.26)
+_ORDINARY_CHANCE, _WAVE_CHANCE = (0.027, 0.22), (0.19, 0.48)
 
 # Weights of each level among ordinary plans that repay and that default, then in the wave.
 _REASONS = {
@@ -53,10 +55,14 @@ _ARREARS = {
 
 @dataclass(frozen=True)
 class Plans:
-    """The plan columns, the loan's age at its plan, and its true risk then. NaN means no plan."""
+    """The plan columns, and the true risk at each plan's start, or NaN for a loan without one.
+
+    ``age`` is the loan's at that start, and a default makes at least ``fewest_payments``.
+    """
 
     columns: Columns
-    age: Floats
+    age: Array
+    fewest_payments: Array
     probability: Floats
 
 
@@ -73,11 +79,11 @@ def draw_plans(
     bad *= np.exp((1 - ORDINARY_SHARE) * loans.title_effect)
     good, bad = np.minimum(good, 1), np.minimum(bad, 1)
     asks = random.random(count) < np.where(fates.defaults, bad, good)
-    # A loan that repays is still open after its plan starts; one that defaults pays that month.
-    still_paying = fates.payments + fates.defaults > age
+    fewest_payments = np.minimum(age + _WAVE_RELIEF * wave, loans.term - 1)
+    still_paying = np.where(fates.defaults, fates.payments >= fewest_payments, fates.payments > age)
     has_plan = asks & still_paying & (loans.issued + age <= as_of)
 
-    bad *= loans.probability * (1 - stopped_within(age - 1, loans.term, defaults=True))
+    bad *= loans.probability * (1 - stopped_within(fewest_payments - 1, loans.term, defaults=True))
     good *= (1 - loans.probability) * (1 - stopped_within(age, loans.term, defaults=False))
     levels = []
     for table in (_REASONS, _TYPES, _ARREARS):
@@ -86,7 +92,8 @@ def draw_plans(
         levels.append(level)
     return Plans(
         _plan_columns(random, loans, fates, as_of, has_plan, age, levels),
-        only(has_plan, age),
+        age,
+        fewest_payments,
         bad / only(has_plan, good + bad),
     )
 
