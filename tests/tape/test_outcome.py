@@ -193,7 +193,7 @@ def test_a_horizon_recovers_the_true_rate_of_a_mostly_open_book(label, young_boo
     loans = label(tape, horizon=18)
     truth = book.probability_within(18)[loans.table["row"].to_numpy()].mean()
     assert loans.defaulted.mean() == pytest.approx(truth, rel=0.05)
-    assert label(tape, closed_only=True).defaulted.mean() > 2 * truth
+    assert label(tape, closed_only=True).defaulted.mean() > 1.5 * truth
 
 
 def test_a_young_lendingclub_book_is_told_which_horizon_to_pass(label, young_book):

@@ -136,7 +136,7 @@ def test_codes_keep_their_digits(load):
 
 def test_none_and_na_are_levels_in_words_and_blanks_in_numbers(load):
     tape = load("collateral,region,income\nNone,NA,NA\nCar,EU,5\nNULL,,None\n")
-    assert tape.table.rows() == [("None", "NA", None), ("Car", "EU", 5)]
+    assert tape.table.rows() == [("None", "NA", None), ("Car", "EU", 5), (None, None, None)]
 
 
 def test_a_stray_word_is_reported_and_leaves_the_column_numeric(load, caplog):

@@ -44,7 +44,7 @@ class DateOrderError(Exception):
 
 def is_placeholder(cell: str) -> bool:
     """Tell whether a cell is a database's way to say "no date"."""
-    return _PLACEHOLDER.match(cell) is not None
+    return cell in ("0", "99991231") or _PLACEHOLDER.match(cell) is not None
 
 
 def readings(cell: str) -> dict[DateOrder | None, datetime.date]:

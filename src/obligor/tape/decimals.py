@@ -10,6 +10,7 @@ from obligor.base.errors import InputError
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DecimalMark
 from obligor.tape.blocks import Block
+from obligor.tape.columns import by_name
 from obligor.tape.numbers import CURRENCY
 
 _SAMPLE_ROWS = 2_000
@@ -32,7 +33,8 @@ def _only_with(decimal: str, thousands: str) -> str:
 
 _SHOWS_POINT, _SHOWS_COMMA = _only_with(".", ","), _only_with(",", ".")
 _FITS_COMMA = _number(rf"(?:[0-9]+|{_LEAD}(?:[.\s'][0-9]{{3}})+)(?:,[0-9]+)?")
-_FITS_BOTH = _number(rf"{_LEAD}[.,][0-9]{{3}}")
+_EITHER_MARK = _number(rf"{_LEAD}[.,][0-9]{{3}}")
+_ONE_COMMA = _number(rf"{_LEAD},[0-9]{{3}}")
 
 
 class DecimalMarks:
@@ -48,41 +50,44 @@ class DecimalMarks:
         self._usual = option or (votes[0][0] if votes else None)
         if self._usual is None and first.separator != ",":
             self._usual = trained if first.separator != ";" or trained == "comma" else None
-        self._told = False
+        # Semicolons are the separator of the countries that write decimal commas.
+        self._in_doubt = self._usual is None and first.separator == ";"
 
     @property
     def all_points(self) -> bool:
-        return self._usual == "point" and "comma" not in self._own.values()
+        return not self._in_doubt and "comma" not in (self._usual, *self._own.values())
 
     def with_points(self, block: Block, columns: Collection[str]) -> Block:
         """Rewrite the numbers in ``columns`` so that a point is their decimal mark."""
-        text = [
-            cells for cells in block.cells if cells.dtype == pl.String and cells.name in columns
-        ]
+        text = {
+            name: cells
+            for name, cells in by_name(block.cells).items()
+            if cells.dtype == pl.String and name in columns
+        }
         if self._usual is None:
             self._report_doubt(block, text)
-        commas = [cells for cells in text if self._own.get(cells.name, self._usual) == "comma"]
-        cells = block.cells.with_columns(map(_swapped, commas)) if commas else block.cells
+        swapped = [
+            _swapped(cells).alias(name)
+            for name, cells in text.items()
+            if self._own.get(name, self._usual) == "comma"
+        ]
+        cells = block.cells.with_columns(swapped) if swapped else block.cells
         return replace(block, cells=cells, decimal=self._usual)
 
-    def _report_doubt(self, block: Block, text: list[pl.Series]) -> None:
-        # Semicolons are the separator of the countries that write decimal commas.
-        stop = block.separator == ";"
-        for cells in [] if self._told else text:
-            doubtful = cells.str.contains(_FITS_BOTH) & (
-                stop | cells.str.contains(",", literal=True)
-            )
+    def _report_doubt(self, block: Block, text: dict[str, pl.Series]) -> None:
+        for name, cells in text.items():
+            doubtful = cells.str.contains(_EITHER_MARK if self._in_doubt else _ONE_COMMA)
             if not doubtful.any():
                 continue
             row = doubtful.arg_true()[0]
-            doubt = f"{block.place(row)}: {cells[row]!r} in {cells.name!r}"
-            if stop:
+            doubt = f"{block.place(row)}: {cells[row]!r} in {name!r}"
+            if self._in_doubt:
                 raise InputError(
                     f"{doubt} could hold a decimal mark or a thousands mark, and nothing in the "
                     "file says which. Pass --decimal comma or --decimal point."
                 )
             notice(f"{doubt} is read as thousands. If it has decimals, pass --decimal comma.")
-            self._told = True
+            self._usual = "point"
             return
 
 
@@ -91,7 +96,7 @@ def _marks_shown(sample: pl.DataFrame) -> dict[str, DecimalMark]:
     if not text.width:
         return {}
     # One long column, so that each pattern is compiled once.
-    cells = pl.concat([column.alias("") for column in text])
+    cells = pl.concat(by_name(text).values())
     points, commas = (
         cells.str.contains(pattern).fill_null(False).to_numpy().reshape(text.width, -1).sum(axis=1)
         for pattern in (_SHOWS_POINT, _SHOWS_COMMA)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from obligor.tape.blocks import Block
-from obligor.tape.columns import tidy_names
+from obligor.tape.columns import by_name, tidy_names
 from obligor.tape.limits import check_width
 
 # A float holds every whole number up to here. Longer ones are codes.
@@ -33,7 +33,7 @@ def frame_blocks(file: str, frames: Iterable[pl.DataFrame]) -> Iterator[Block]:
 
 
 def plain_types(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([plain_type(column) for column in frame])
+    return pl.DataFrame({name: plain_type(cells) for name, cells in by_name(frame).items()})
 
 
 def plain_type(column: pl.Series) -> pl.Series:
@@ -45,20 +45,27 @@ def plain_type(column: pl.Series) -> pl.Series:
         # By way of text, so that a 32-bit 0.1 is the 0.1 that a CSV would hold.
         return column.cast(pl.String).cast(pl.Float64)
     if dtype == pl.Datetime:
-        return column.dt.date()
+        return column.alias("").dt.date()
     if dtype == pl.Duration:
-        return column.dt.total_days()
+        return column.alias("").dt.total_days()
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
-        return from_values(column.name, column.to_list())
+        return from_values(column.to_list())
     return column.cast(pl.String)
 
 
-def from_values(name: str, values: Sequence[Any]) -> pl.Series:
+def from_values(values: Sequence[Any]) -> pl.Series:
     """Make a column of Python values of any mix of types."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {float, int} and all(abs(value) < LARGEST_EXACT for value in values if value):
-        return pl.Series(name, values, pl.Float64)
-    return pl.Series(name, values if kinds == {str} else list(map(as_text, values)), pl.String)
+        return pl.Series(values, dtype=pl.Float64)
+    return pl.Series(values if kinds == {str} else list(map(_among_text, values)), dtype=pl.String)
+
+
+def _among_text(value: Any) -> str | None:
+    # A fourth decimal keeps the float 1.234 from being taken for thousands.
+    if isinstance(value, float) and 1 <= abs(value) < 1000 and str(value)[-4:-3] == ".":
+        return f"{value}0"
+    return as_text(value)
 
 
 def as_text(value: Any) -> str | None:
@@ -67,12 +74,7 @@ def as_text(value: Any) -> str | None:
         return value
     if isinstance(value, datetime.date):
         return value.isoformat()[:10]
-    if isinstance(value, float | np.floating):
-        # An exponent keeps 1.234 from being taken for thousands.
-        return (
-            str(value).removesuffix(".0") if len(str(value).partition(".")[2]) != 3 else f"{value}0"
-        )
-    return str(value)
+    return str(value).removesuffix(".0")
 
 
 def from_pandas(frame: Any) -> pl.DataFrame:
@@ -81,18 +83,18 @@ def from_pandas(frame: Any) -> pl.DataFrame:
         frame = frame.reset_index(allow_duplicates=True)
     names = tidy_names([str(name[-1] if isinstance(name, tuple) else name) for name in frame])
     columns = (column for _, column in frame.items())
-    return pl.DataFrame(list(map(_from_pandas_column, names, columns)))
+    return pl.DataFrame(dict(zip(names, map(_from_pandas_column, columns), strict=True)))
 
 
-def _from_pandas_column(name: str, column: Any) -> pl.Series:
+def _from_pandas_column(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+        return pl.Series(column.to_numpy(), nan_to_null=True)
     try:
         codes, distinct = column.factorize()
     except TypeError:  # cells such as lists cannot be hashed
         codes, distinct = column.astype(str).factorize()
-    cells = from_values(name, [*distinct.tolist(), None]).gather(codes)
+    cells = from_values([*distinct.tolist(), None]).gather(codes)
     if not getattr(column.dtype, "ordered", False):
         return cells
-    levels = from_values(name, column.dtype.categories.tolist()).cast(pl.String)
+    levels = from_values(column.dtype.categories.tolist()).cast(pl.String)
     return cells.cast(pl.String).cast(pl.Enum(levels.unique(maintain_order=True)))

@@ -6,7 +6,7 @@ import polars as pl
 
 from obligor.base.errors import InputError, listing
 from obligor.tape.blocks import Block, Places
-from obligor.tape.columns import match_names
+from obligor.tape.columns import by_name, match_names
 from obligor.tape.frames import LARGEST_EXACT
 from obligor.tape.levels import BLANKS
 
@@ -39,26 +39,27 @@ class Gatherer:
         self._chunks: dict[str, list[pl.Series]] = {}
         self._text_types: dict[str, type[pl.DataType]] = {}
         self._file: str | None = None
-        self._names: list[str] = []
+        # For each column that the current file has, the name that it has there.
+        self._names: dict[str, str] = {}
 
     def add(self, block: Block) -> None:
         if block.file != self._file or len(self._names) != block.cells.width:
             self._start_file(block)
-        added = dict(zip(self._names, block.cells, strict=True))
+        added = dict(zip(self._names, by_name(block.cells).values(), strict=True))
         for name, chunks in self._chunks.items():
             cells = added.get(name)
             chunks.append(_blanks(len(block.lines)) if cells is None else self._packed(name, cells))
         self.places.add(block)
 
     def columns(self) -> dict[str, pl.Series]:
-        """Hand over the columns, and keep none."""
-        return {name: _joined(self._chunks.pop(name)).alias(name) for name in list(self._chunks)}
+        """Hand over the columns, each without its name, and keep none."""
+        return {name: _joined(self._chunks.pop(name)) for name in list(self._chunks)}
 
     def _start_file(self, block: Block) -> None:
         header = block.cells.columns
         matched = match_names(dict.fromkeys([*self._chunks, *self._known]), header)
         renamed = {own: name for name, own in matched.items()}
-        self._file, self._names = block.file, [renamed.get(name, name) for name in header]
+        self._file, self._names = block.file, {renamed.get(name, name): name for name in header}
         if self._chunks:
             self._compare(block.file)
         for name in self._names:
@@ -68,7 +69,7 @@ class Gatherer:
                     self._text_types[name] = pl.String
 
     def _compare(self, file: str) -> None:
-        shared = self._chunks.keys() & set(self._names)
+        shared = self._chunks.keys() & self._names.keys()
         differing = [name for name in (*self._chunks, *self._names) if name not in shared]
         if 2 * len(shared) <= min(len(self._chunks), len(self._names)):
             raise InputError(
@@ -92,14 +93,14 @@ class Gatherer:
         if name not in self._text_types:
             if (numbers := _plain_numbers(cells)) is not None:
                 if _is_quantity(cells, numbers):
-                    self.quantities.add(cells.name)
+                    self.quantities.add(self._names[name])
                 return narrowed(numbers)
             glance = cells.drop_nulls().head(_GLANCE)
             if glance.str.to_lowercase().is_in(list(BLANKS)).all():
                 return cells.cast(pl.Categorical)
             varied = glance.n_unique() > _GLANCE / 2
             self._text_types[name] = pl.String if varied else pl.Categorical
-            self.quantities.discard(cells.name)
+            self.quantities.discard(self._names[name])
         return cells.cast(self._text_types[name])
 
 

@@ -26,6 +26,7 @@ _SAMPLED = 2_000
 _MOST_LEVELS = 200_000
 _FEW_LEVELS = 100
 _PROSE_WORDS = 5
+_SHARE_OF_ONE_WIDTH = 0.8
 _MANY_VALUES, _FEW_WORDS = 12, 5
 _LARGEST_USUAL_FRACTION = 2
 _DATE_WORDS = {"date", "dt", "dob", "vintage", "yyyymm", "yyyymmdd"}
@@ -33,35 +34,38 @@ _DATE_WORDS = {"date", "dt", "dob", "vintage", "yyyymm", "yyyymmdd"}
 _USUAL_SERIALS = (20_000, 60_000)
 
 
-def infer_rule(cells: pl.Series, unit: Unit | None = None, period: str = "") -> ColumnRule:
+def infer_rule(
+    name: str, cells: pl.Series, unit: Unit | None = None, period: str = ""
+) -> ColumnRule:
     """Return the rule for a column, given any declared ``unit`` and known ``period``."""
     if cells.null_count() == len(cells):
         return EMPTY
-    if cells.dtype == pl.Date or (cells.dtype.is_numeric() and _numbers_are_dates(cells)):
+    if cells.dtype == pl.Date or (cells.dtype.is_numeric() and _numbers_are_dates(name, cells)):
         return ColumnRule(kind="date")
     if isinstance(cells.dtype, pl.Enum):
         levels = dict.fromkeys(map(tidy_level, cells.dtype.categories))
         return ColumnRule(kind="category", levels=tuple(levels), ordered=True)
     if cells.dtype.is_numeric():
-        return _number_rule(cells, period or _period_in(cells.name), (), unit)
+        return _number_rule(name, cells, period or _period_in(name), (), unit)
     counts = _counts(cells)
     tally = _sample(counts)
     if not tally:
         return EMPTY
     written = {cell: parse_quantity(cell) for cell in tally}
-    undated = {cell: count for cell, count in tally.items() if not dates.readings(cell)}
-    dated = tally.keys() - undated.keys()
-    if any(written[cell] is None for cell in dated) and _are_strays(undated, tally):
-        return ColumnRule(kind="date", blanks=_usual_words(undated, tally))
-    if unit is not None or not counts["cell"].str.contains(CODE).any():
-        sign = period or _commonest_unit(written, tally) or _period_in(cells.name)
+    if any(dates.readings(cell) for cell, quantity in written.items() if quantity is None):
+        filled = {cell: count for cell, count in tally.items() if not dates.is_placeholder(cell)}
+        words = {cell: count for cell, count in filled.items() if not dates.readings(cell)}
+        if _are_strays(words, filled):
+            return ColumnRule(kind="date", blanks=_usual_words(words, filled))
+    if unit is not None or not _are_codes(counts):
+        sign = period or _commonest_unit(written, tally) or _period_in(name)
         words = {
             cell: tally[cell]
             for cell, quantity in written.items()
             if quantity is None or in_unit(quantity, sign) is None
         }
         if _are_strays(words, tally):
-            return _number_rule(cells, sign, _usual_words(words, tally), unit)
+            return _number_rule(name, cells, sign, _usual_words(words, tally), unit)
     return TEXT if _is_text(counts, tally) else _category_rule(counts)
 
 
@@ -86,8 +90,21 @@ def _sample(counts: pl.DataFrame) -> Tally:
     return {
         cell: count
         for cell, count in [*counts[:_SAMPLED].iter_rows(), *rare.iter_rows()]
-        if level_key(cell) not in BLANKS and not dates.is_placeholder(cell)
+        if level_key(cell) not in BLANKS
     }
+
+
+def _are_codes(counts: pl.DataFrame) -> bool:
+    """Tell zip codes and account numbers from amounts among which one is typed as 050."""
+    lengths = counts["cell"].str.len_bytes()
+    coded = counts["cell"].str.contains(CODE)
+    share = counts["count"].filter(lengths.is_in(lengths.filter(coded).implode())).sum()
+    common = counts["count"].filter(coded).sum() > counts["count"].sum() / 100
+    return (
+        common
+        or share > _SHARE_OF_ONE_WIDTH * counts["count"].sum()
+        or (lengths.filter(coded) > 15).any()
+    )
 
 
 def _are_strays(words: Tally, tally: Tally) -> bool:
@@ -120,13 +137,13 @@ def _period_in(name: str) -> str:
 
 
 def _number_rule(
-    cells: pl.Series, sign: str, blanks: tuple[str, ...], unit: Unit | None
+    name: str, cells: pl.Series, sign: str, blanks: tuple[str, ...], unit: Unit | None
 ) -> ColumnRule:
     rule: dict[str, Any] = {"kind": "number", "unit": sign, "blanks": blanks}
     if unit is not None:
         return ColumnRule(**rule | {"unit": "%", "bare_percent": unit == "percent"})
     if sign == "%":
-        _check_one_scale(cells, ColumnRule(**rule))
+        _check_one_scale(name, cells, ColumnRule(**rule))
         return ColumnRule(**rule)
     filled = cells.drop_nulls()
     sizes = np.abs(
@@ -136,7 +153,7 @@ def _number_rule(
     return ColumnRule(**rule, large=bool(len(sizes) and np.median(sizes) > _LARGEST_USUAL_FRACTION))
 
 
-def _check_one_scale(cells: pl.Series, rule: ColumnRule) -> None:
+def _check_one_scale(name: str, cells: pl.Series, rule: ColumnRule) -> None:
     """Refuse bare numbers among percentages unless they are plainly fractions."""
     distinct = cells.unique(maintain_order=True)
     sizes, signed = np.abs(face_values(distinct, rule)), has_percent_sign(distinct)
@@ -145,16 +162,16 @@ def _check_one_scale(cells: pl.Series, rule: ColumnRule) -> None:
     # Halfway, as a ratio, between the size of the percentages and that of their fractions.
     if len(bare) and len(marked) and np.median(bare) > np.median(marked) / 10:
         raise InputError(
-            f"The column {cells.name!r} mixes percentages such as {marked[0]:g}% with bare numbers "
-            f"such as {bare[0]:g}. Say what those are with --unit {cells.name}=percent or "
-            f"--unit {cells.name}=fraction."
+            f"The column {name!r} mixes percentages such as {marked[0]:g}% with bare numbers "
+            f"such as {bare[0]:g}. Say what those are with --unit {name}=percent or "
+            f"--unit {name}=fraction."
         )
 
 
-def _numbers_are_dates(cells: pl.Series) -> bool:
-    if not _DATE_WORDS.intersection(name_words(cells.name)):
+def _numbers_are_dates(name: str, cells: pl.Series) -> bool:
+    if not _DATE_WORDS.intersection(name_words(name)):
         return False
-    numbers = cells.drop_nulls().unique().head(20 * _SAMPLED).to_list()
+    numbers = cells.drop_nulls().unique(maintain_order=True).head(20 * _SAMPLED).to_list()
     if all(_USUAL_SERIALS[0] <= number <= _USUAL_SERIALS[1] for number in numbers):
         return True
     return all(number > 100_000 and dates.number_as_date(number) for number in numbers)
@@ -167,24 +184,24 @@ def _is_text(counts: pl.DataFrame, tally: Tally) -> bool:
     return counts.height > min(_MOST_LEVELS, counts["count"].sum() * 0.9) or words > _PROSE_WORDS
 
 
-def date_rule(cells: pl.Series, option: str | None) -> ColumnRule:
+def _could_be_date(cell: str) -> bool:
+    number = parse_quantity(cell)
+    as_number = number is not None and dates.number_as_date(number.value)
+    return bool(dates.readings(cell) or as_number or dates.is_placeholder(tidy_level(cell)))
+
+
+def date_rule(name: str, cells: pl.Series, option: str | None) -> ColumnRule:
     """Return the rule for a column that is known to hold dates, in any spelling."""
-    rule = infer_rule(cells)
+    rule = infer_rule(name, cells)
     if rule.kind == "date":
         return rule
     tally = _sample(_counts(cells))
-    numbers = {cell: parse_quantity(cell) for cell in tally}
-    others = [
-        cell
-        for cell, number in numbers.items()
-        if not dates.readings(cell)
-        and not (number and (not number.value or dates.number_as_date(number.value)))
-    ]
+    others = [cell for cell in tally if not _could_be_date(cell)]
     if 2 * len(others) <= len(tally):
         return ColumnRule(kind="date")
     if option is None:
         return rule
     raise InputError(
-        f"The column {cells.name!r} ({option}) holds {listing(others, 3)}, which are not dates. "
+        f"The column {name!r} ({option}) holds {listing(others, 3)}, which are not dates. "
         "Name a column of dates, such as 2024-01-31."
     )

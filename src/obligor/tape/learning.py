@@ -37,14 +37,16 @@ def learn_rules(
         if not rule.empty and name != roles.target and (rule.kind == "date" or name != roles.date)
     }
     rules = {
-        name: kept.get(name) or _rule(cells, roles, settings, units.get(name), columns)
-        for name, cells in columns.items()
+        name: kept.get(name) or _rule(name, columns, roles, settings, units.get(name))
+        for name in columns
     }
     for name in units:
         if rules[name].kind != "number":
             raise InputError(f"The column {name!r} (--unit) holds no numbers. Name another.")
     dated = [name for name, rule in rules.items() if rule.kind == "date"]
-    filled = [name for name in dated if columns[name].is_null().mean() <= _MOST_UNDATED]  # type: ignore[operator]
+    filled = [
+        name for name in dated if columns[name].null_count() <= _MOST_UNDATED * len(columns[name])
+    ]
     order = settings.date_order or date_order_of(columns[name] for name in dated)
     draft = TapeRules(
         columns=rules,
@@ -60,40 +62,39 @@ def learn_rules(
 
 
 def _rule(
-    cells: pl.Series,
+    name: str,
+    columns: Mapping[str, pl.Series],
     roles: Roles,
     settings: OutcomeSettings,
     unit: Unit | None,
-    columns: Mapping[str, pl.Series],
 ) -> ColumnRule:
-    name = cells.name
+    cells = columns[name]
     if name in (roles.date, roles.default_date):
-        return date_rule(cells, "--date" if name == roles.date else "--default-date")
+        return date_rule(name, cells, "--date" if name == roles.date else "--default-date")
     if cells.null_count() == len(cells):
-        return infer_rule(cells)
+        return infer_rule(name, cells)
     if name == roles.target:
         # Among 0s and 1s, one "open" is a status and not a slip.
-        return infer_rule(cells) if cells.dtype.is_numeric() else category_rule(cells)
-    first, *others = columns
+        return infer_rule(name, cells) if cells.dtype.is_numeric() else category_rule(cells)
     if name in roles.text or is_identifier(name, settings):
         return TEXT
-    if name == first and name not in roles.lender_view and evident_index(cells, others):
+    if name not in roles.lender_view and evident_index(name, columns):
         return TEXT
     if roles.profile == "lendingclub" and unit is None:
-        return _lendingclub_rule(cells, columns)
-    return infer_rule(cells, unit)
+        return _lendingclub_rule(name, columns)
+    return infer_rule(name, cells, unit)
 
 
-def _lendingclub_rule(cells: pl.Series, columns: Mapping[str, pl.Series]) -> ColumnRule:
-    field = lendingclub.field_of(cells.name)
+def _lendingclub_rule(name: str, columns: Mapping[str, pl.Series]) -> ColumnRule:
+    cells, field = columns[name], lendingclub.field_of(name)
     if field in lendingclub.IDENTIFIERS + lendingclub.FREE_TEXT:
         return TEXT
     if field in lendingclub.DATES:
-        return date_rule(cells, None)
+        return date_rule(name, cells, None)
     if field in lendingclub.GRADES and not cells.dtype.is_numeric():
         return category_rule(cells).model_copy(update={"ordered": True})
     if field not in lendingclub.RATES:
-        return infer_rule(cells, period=lendingclub.UNITS.get(field, ""))
+        return infer_rule(name, cells, period=lendingclub.UNITS.get(field, ""))
     rate = lendingclub.first_of(["int_rate"], columns)
     rule = ColumnRule(kind="number", unit="%", scale_from=rate or "int_rate")
     step = len(cells) // _SAMPLED + 1

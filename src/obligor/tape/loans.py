@@ -13,6 +13,7 @@ from obligor.base.settings.tape import OutcomeSettings
 from obligor.stats.rates import weights_or_ones
 from obligor.tape import timeline
 from obligor.tape.ages import model_inputs
+from obligor.tape.columns import by_name
 from obligor.tape.levels import tidy_level
 from obligor.tape.loading import Tape
 from obligor.tape.outcome import Outcome
@@ -128,7 +129,7 @@ def label_loans(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -
     defaulted = _spread(selection.defaulted, known, len(status))[rows].astype(np.int8)
     outcome = outcome.model_copy(update={"window": selection.window, "horizon": selection.horizon})
     problem = (
-        _one_class(target.gather(known), defaulted, outcome)
+        _one_class(target[known], defaulted, outcome)
         if not selection.problem
         else selection.problem
     )
@@ -166,7 +167,9 @@ def _define(tape: Tape, settings: OutcomeSettings) -> Outcome:
     if name is None:
         if settings.target is not None:
             raise InputError(f"{tape.name} has no outcome column {settings.target!r}. Add it.")
-        few = [column.name for column in tape.table.head(1000) if column.n_unique() == 2]
+        few = [
+            name for name, cells in by_name(tape.table.head(1000)).items() if cells.n_unique() == 2
+        ]
         hint = f" These have two values: {listing(few)}." if few else ""
         raise InputError(f"Name the column that says which loans defaulted, with --target.{hint}")
     target = tape.table.get_column(name)

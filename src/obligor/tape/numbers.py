@@ -88,7 +88,7 @@ def in_unit(quantity: Quantity, unit: str) -> float | None:
     >>> in_unit(Quantity(3, "years"), "months"), in_unit(Quantity(3, "€"), "$")
     (36.0, None)
     """
-    if quantity.unit in ("", unit) or (not unit and quantity.unit not in PERIODS):
+    if quantity.unit in ("", unit) or (unit in ("", *PERIODS) and quantity.unit not in PERIODS):
         return quantity.value
     if quantity.unit in MONTHS_IN and unit in MONTHS_IN:
         return quantity.value * MONTHS_IN[quantity.unit] / MONTHS_IN[unit]

@@ -125,6 +125,7 @@ class Parser:
 
 def distinct_values(cells: pl.Series) -> tuple[list[Any], Array]:
     """Return a column's distinct values, blank included, and each cell's position among them."""
+    cells = cells.alias("")
     distinct = cells.unique(maintain_order=True)
     if len(distinct) <= 1:
         return distinct.to_list(), np.zeros(len(cells), np.uint32)
@@ -242,7 +243,7 @@ def _levels(name: str, cells: Cells, rule: ColumnRule) -> pl.Series:
     if isinstance(cells, list):
         return pl.Series(name, [find_level(cell, rule.lookup) for cell in cells], pl.Categorical)
     distinct, positions = distinct_values(cells)
-    return _levels(name, distinct, rule).gather(positions)
+    return _levels("", distinct, rule).gather(positions).alias(name)
 
 
 def _texts(name: str, cells: Cells) -> pl.Series:

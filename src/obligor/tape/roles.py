@@ -1,7 +1,7 @@
 """What each column is for."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
 import polars as pl
@@ -129,13 +129,14 @@ def evident_date(date_columns: Iterable[str]) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
-def evident_index(first: pl.Series, others: Iterable[str]) -> bool:
-    """Tell whether a first column without a name only numbers the rows."""
-    if not is_unnamed(first.name) or not first.dtype.is_integer() or first.has_nulls():
+def evident_index(name: str, columns: Mapping[str, pl.Series]) -> bool:
+    """Tell whether a column is the first, has no name, and only numbers the rows."""
+    first = columns[name]
+    if name != next(iter(columns)) or not is_unnamed(name) or not first.dtype.is_integer():
         return False
-    if len(first) < _LEAST_ROWS_FOR_INDEX:
+    if len(first) < _LEAST_ROWS_FOR_INDEX or first.has_nulls():
         return False
-    if all(map(is_unnamed, others)):
+    if all(map(is_unnamed, columns)):
         return bool((first.cast(pl.Int64).diff() == 1).all())
     return first.n_unique() == len(first)
 

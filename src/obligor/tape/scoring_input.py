@@ -43,7 +43,7 @@ def read_batches(
         if len(loans) <= _FEW_LOANS and reader.is_plain(columns):
             yield reader.few(columns)
             return
-        source = pl.DataFrame([from_values(name, cells) for name, cells in columns.items()])
+        source = pl.DataFrame({name: from_values(cells) for name, cells in columns.items()})
     elif isinstance(source, pl.DataFrame) and 0 < source.height <= _FEW_LOANS:
         names = reader.match(source.columns, FRAME)
         columns = {
@@ -114,7 +114,7 @@ class _Reader:
         ):
             names = self.match(block.cells.columns, block.file)
             columns: dict[str, Cells] = {
-                name: block.cells.get_column(own) for name, own in names.items()
+                name: block.cells.get_column(own).alias("") for name, own in names.items()
             }
             if block.file != file:
                 file, order = block.file, self._order(columns)

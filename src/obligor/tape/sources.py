@@ -94,5 +94,5 @@ def _check_cell_lengths(block: Block) -> None:
     longest = block.cells.select(pl.selectors.string().str.len_bytes().max())
     for name, length in zip(longest.columns, longest.row(0) if longest.width else (), strict=True):
         if length and length > MOST_CELL_BYTES:
-            row = block.cells.get_column(name).str.len_bytes().arg_max()
+            row = block.cells.get_column(name).alias("").str.len_bytes().arg_max()
             raise long_cell(block.place(row or 0))

@@ -118,7 +118,7 @@ def _plain_meanings(
 
 def _values(target: pl.Series) -> dict[str, str]:
     """Return the target's distinct values by key, each in its shortest spelling."""
-    distinct = target.drop_nulls().unique()
+    distinct = target.alias("").drop_nulls().unique()
     if len(distinct) > _MOST_STATUSES:
         raise InputError(
             f"The target {target.name!r} has {len(distinct):,} different values. "

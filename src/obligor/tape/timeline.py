@@ -18,7 +18,7 @@ _PAST = set(
     snapshot report reporting asof""".split()
 )
 _SCHEDULED = set("next due maturity expected scheduled planned final end expiry".split())
-_OUTLYING_DAYS = 366
+_YEAR = 366
 _MONTH_END = 28
 
 _LEAST_SHARE_STILL_TO_RUN, _MONTHS_OF_GRACE = 0.2, 3
@@ -70,7 +70,7 @@ def latest_event(
             name for name, dtype in table.schema.items() if dtype == pl.Date and _is_past(name)
         ]
     named = [name for name in (roles.date, roles.default_date, *events) if name is not None]
-    latest = [_latest(table.get_column(name).drop_nulls()) for name in named]
+    latest = [_latest(table.get_column(name).alias("").drop_nulls()) for name in named]
     return max(filter(None, latest), default=None)
 
 
@@ -85,8 +85,10 @@ def _latest(dates: pl.Series) -> datetime.date | None:
     if dates.is_empty():
         return None
     days = dates.to_numpy()
-    usual = np.quantile(days.astype(np.int64), 0.995, method="lower")
-    return days[days.astype(np.int64) <= usual + _OUTLYING_DAYS].max().item()
+    numbers = days.astype(np.int64)
+    # Among a few loans, a gap of a year or two is no slip.
+    below, above = (np.quantile(numbers, 0.995, method=side) for side in ("lower", "higher"))
+    return days[numbers <= min(above + _YEAR, below + 5 * _YEAR)].max().item()
 
 
 def months_observed(dates: Array, as_of: datetime.date) -> Floats:

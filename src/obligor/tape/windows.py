@@ -13,7 +13,7 @@ from obligor.tape.vintages import MOST_OPEN, matured
 
 HARDSHIP_HORIZON = 12
 _USUAL_HORIZONS = (12, 24, 18, 36, 9, 6)
-_ENOUGH_DEFAULTS = 20
+_ENOUGH_DEFAULTS, _AMPLE_DEFAULTS = 20, 200
 _MOST_UNDATED_DEFAULTS = 0.05
 
 
@@ -63,9 +63,9 @@ def select_window(loans: Histories, settings: OutcomeSettings) -> Selection:
     ):
         return _by_horizon(loans, HARDSHIP_HORIZON)
     found = int((bad & ripe).sum())
-    better = found < _ENOUGH_DEFAULTS and _best_horizon(loans, 2 * found)
+    better = _better_horizon(loans, found)
     if not ripe.all() and (better or (not found and bad.any())):
-        return Selection("closed-only", bad, {}, problem=_why_not(loans, found, better or None))
+        return Selection("closed-only", bad, {}, problem=_why_not(loans, found, better))
     return Selection("matured", bad, {"vintage has not run its course": ~ripe})
 
 
@@ -101,8 +101,11 @@ def _defaults_within(loans: Histories, horizon: int) -> int:
     )
 
 
-def _best_horizon(loans: Histories, to_beat: int) -> int | None:
-    """Return the usual horizon that sees the most defaults, if it sees enough."""
+def _better_horizon(loans: Histories, found: int) -> int | None:
+    """Return a usual horizon that sees far more defaults than the few ``found`` without one."""
+    if found >= _AMPLE_DEFAULTS:
+        return None
+    to_beat = found * (2 if found < _ENOUGH_DEFAULTS else 10)
     best = max(_USUAL_HORIZONS, key=lambda horizon: _defaults_within(loans, horizon))
     return best if _defaults_within(loans, best) >= max(to_beat, _ENOUGH_DEFAULTS) else None
 

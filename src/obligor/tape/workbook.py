@@ -31,7 +31,8 @@ def read_workbook(file: str, content: bytes, sheet: str | None) -> Iterator[Bloc
         head = _load(book, name, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
         layout = find_layout(file, [[cell or "" for cell in row] for row in head.iter_rows()])
         first = len(layout.heading)
-        cells = _load(book, name, skip_rows=first)[:, layout.margin :]
+        cells = _with_all_digits(_load(book, name, skip_rows=first), book, name, first)
+        cells = cells[:, layout.margin :]
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{file} is not a readable workbook ({reason}). Save it again.") from None
@@ -43,6 +44,20 @@ def read_workbook(file: str, content: bytes, sheet: str | None) -> Iterator[Bloc
 
 def _load(book: Any, name: str, **options: Any) -> pl.DataFrame:
     return book.load_sheet(name, header_row=None, schema_sample_rows=None, **options).to_polars()
+
+
+def _with_all_digits(cells: pl.DataFrame, book: Any, sheet: str, first: int) -> pl.DataFrame:
+    """Restore the decimals past the ninth, which fastexcel drops in a column that has words."""
+    cut = {
+        column.name: column.str.contains(r"^-?\d+\.\d{8,9}$").fill_null(False)
+        for column in cells.select(pl.selectors.string())
+    }
+    if not any(rows.any() for rows in cut.values()):
+        return cells
+    numbers = _load(book, sheet, skip_rows=first, dtypes="float")
+    return cells.with_columns(
+        numbers[name].cast(pl.String).zip_with(rows, cells[name]) for name, rows in cut.items()
+    )
 
 
 def _choose_sheet(file: str, book: Any, sheet: str | None) -> str:
