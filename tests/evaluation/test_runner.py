@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_classification
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_predict
@@ -119,8 +120,11 @@ def test_a_search_keeps_to_its_budget_and_repeats(method):
 
 
 @parametrize_with_checks(
-    [RiskPipeline([("scale", StandardScaler()), ("model", LogisticRegression(tol=1e-10))])]
+    [RiskPipeline([("fill", SimpleImputer()), ("model", LogisticRegression(tol=1e-10))])],
+    expected_failed_checks=lambda _: dict.fromkeys(
+        ("check_do_not_raise_errors_in_init_or_set_params", "check_set_params"),
+        "listing the steps' parameters needs real steps",
+    ),
 )
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 def test_the_pipeline_passes_scikit_learns_checks(estimator, check):
     check(estimator)

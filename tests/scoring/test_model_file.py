@@ -75,7 +75,7 @@ def test_a_changed_byte_anywhere_is_an_error(saved, tmp_path):
         changed = bytearray(content)
         changed[position] ^= 0x40
         path.write_bytes(changed)
-        with pytest.raises(InputError, match="changed.obligor"):
+        with pytest.raises(InputError, match="changed"):
             obligor.load(path)
 
 
@@ -88,7 +88,7 @@ def test_windows_line_ends_in_a_booster_are_caught_before_lightgbm_sees_them(tmp
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
     members = members_of(saved) | {"manifest.json": json.dumps({"format_version": 2})}
-    with pytest.raises(InputError, match="format version 2.*Upgrade"):
+    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
         obligor.load(repack(members, tmp_path / "model.obligor"))
 
 

@@ -43,5 +43,5 @@ def test_other_tapes_train_with_the_target_alone(data, file, target, least_auc):
 
 
 def test_a_tape_with_no_defaults_is_refused(data):
-    with pytest.raises(obligor.InputError, match="(?i)default"):
+    with pytest.raises(obligor.InputError, match=r"(?i)default"):
         obligor.train(data / "lendingclub/raw/no-defaults-excel-dates.csv")

@@ -11,7 +11,7 @@ from obligor.base.exhibits import Document
 from obligor.base.settings.audit import AuditSettings
 from obligor.base.settings.file import resolve
 from obligor.checks.audit import Audit, audit_loans
-from obligor.checks.finding import Finding
+from obligor.checks.findings import Finding
 from obligor.report.audit import audit_sections
 from obligor.tape.loading import load_tape
 from obligor.tape.loans import Loans, label_loans

@@ -195,6 +195,5 @@ def models() -> None:
     for model in catalogue.iter_rows(named=True):
         traits = [model["family"], *(flag for flag in flags if model[flag])]
         traits += [f"sensitive to {risk}" for risk in risks if model[risk] == "high"]
-        say(
-            f"{model['model']:<18}{model['summary']}\n{'':<18}({', '.join(traits).replace('_', ' ')})"
-        )
+        say(f"{model['model']:<18}{model['summary']}")
+        say(f"{'':<18}({', '.join(traits).replace('_', ' ')})")

@@ -12,6 +12,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import (
     _check_sample_weight,
+    assert_all_finite,
     check_consistent_length,
     column_or_1d,
     validate_data,
@@ -82,11 +83,14 @@ def binary_outcome(
         )
     labels = column_or_1d(y, warn=True)
     check_consistent_length(X, labels)
+    assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     if type_of_target(labels) != "binary":
         raise ValueError("Only binary classification is supported: default or not.")
     estimator.classes_, outcome = np.unique(labels, return_inverse=True)
-    weights = _check_sample_weight(sample_weight, outcome, np.float64, ensure_non_negative=True)
+    weights = _check_sample_weight(
+        sample_weight, outcome, dtype=np.float64, ensure_non_negative=True
+    )
     if len(np.unique(outcome[weights > 0])) < 2:
         raise ValueError("The loans hold only one class. A model needs defaults and good loans.")
     return outcome.astype(np.int8), weights

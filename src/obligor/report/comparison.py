@@ -53,12 +53,14 @@ def _opening(run: Training) -> str:
         else "no other is tied with it"
     )
     settings = run.settings
-    extras = [
-        f" Training rows were balanced by {settings.resample}, and the probabilities corrected for it."
-        * (settings.resample != "none"),
-        f" Parameters were searched inside each fold ({settings.tune}, up to {settings.tune_budget} "
-        "settings for each model)." * (settings.tune != "none"),
-    ]
+    extras = []
+    if settings.resample != "none":
+        extras.append(f" Training rows were balanced ({settings.resample}) and corrected for.")
+    if settings.tune != "none":
+        extras.append(
+            f" Parameters were searched inside each fold ({settings.tune}, up to "
+            f"{settings.tune_budget} settings for each model)."
+        )
     return (
         f"Each model was fitted and scored on the same {run.comparison.by_fold['fold'].n_unique()} "
         f"{settings.validation} folds of the training loans, at {settings.effort} effort. "

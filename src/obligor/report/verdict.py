@@ -9,17 +9,24 @@ from obligor.training.testing import Baseline
 
 def cautions(run: Training) -> list[str]:
     """List what a reader must know before any figure."""
-    said = {
-        "Simulated data: these loans were generated, and say nothing of real borrowers.": run.model.simulated,
-        "Biased: only closed loans were used, which over-represents early payoffs and early "
-        "defaults. Do not read these probabilities as default rates.": run.loans.outcome.biased,
-        f"The tape looks censored, so its default rates are probably biased. {run.loans.censored}": run.loans.censored,
-        "The saved model was fitted again on all loans, test loans included. The test figures "
-        "are those of the model before that.": run.model.refitted,
-        "The champion ranks the test loans no better than chance, within its interval. "
-        "Do not lend on it.": run.test.metrics["auc_low"] <= 0.5,
-    }
-    return [text for text, applies in said.items() if applies]
+    said = []
+    if run.model.simulated:
+        said.append("Simulated data: these loans are generated, and say nothing of real borrowers.")
+    if run.loans.outcome.biased:
+        said.append(
+            "Biased: only closed loans were used, which over-represents early payoffs and early "
+            "defaults. Do not read these probabilities as default rates."
+        )
+    elif run.loans.censored:
+        said.append(f"The tape looks censored, so its rates may be biased. {run.loans.censored}")
+    if run.model.refitted:
+        said.append(
+            "The saved model was fitted again on all loans, test loans included. The test figures "
+            "are those of the model before that."
+        )
+    if run.test.metrics["auc_low"] <= 0.5:
+        said.append("On the test loans, the champion cannot be told apart from chance.")
+    return said
 
 
 def headlines(run: Training) -> list[Headline]:
@@ -73,7 +80,8 @@ def training_summary(run: Training) -> str:
         f"Tested on {run.split.description} ({test['loans']:,} loans).",
         f"AUC {test['auc']:.3f} ({_interval(run)})"
         + (f", against {baseline.auc.value:.3f} for {baseline.name}." if baseline else "."),
-        f"Default rate: {test['predicted_rate']:.1%} predicted, {test['observed_rate']:.1%} observed.",
+        f"Default rate: {test['predicted_rate']:.1%} predicted, "
+        f"{test['observed_rate']:.1%} observed.",
     ]
     return "\n".join(lines)
 

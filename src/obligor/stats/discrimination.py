@@ -39,11 +39,21 @@ class Estimate:
 class Ranking:
     """Loans sorted once by score, from which AUC, KS and the curves all follow.
 
+    Where a row stands for several loans of one outcome and score, ``pooled`` gives their number
+    and the sum of their squared weights, and ``weights`` the sum of their weights.
+
     >>> Ranking(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8])).auc
     0.75
     """
 
-    def __init__(self, outcome: Array, score: Array, weights: Array | None = None) -> None:
+    def __init__(
+        self,
+        outcome: Array,
+        score: Array,
+        weights: Array | None = None,
+        pooled: tuple[Array, Array] | None = None,
+    ) -> None:
+        self._pooled = pooled
         self._bad = np.asarray(outcome) == 1
         self._weight = weights_or_ones(weights, len(self._bad))
         self._scores, self._tie = np.unique(score, return_inverse=True)
@@ -103,9 +113,10 @@ class Ranking:
         """Each loan's pull on the AUC, scaled so that the squares sum to its variance."""
         bads_above = 1 - np.cumsum(self._bad_share) + self._bad_share / 2
         placement = np.where(self._bad, self._goods_below[self._tie], bads_above[self._tie])
-        influence = self._weight * (placement - self.auc)
+        loans, squares = self._pooled or (self._weight > 0, self._weight**2)
+        influence = np.sqrt(squares) * (placement - self.auc)
         for members in (self._bad, ~self._bad):
-            count = np.count_nonzero(self._weight[members])
+            count = loans[members].sum()
             if count < 2:
                 return np.full(len(influence), np.nan)
             influence[members] *= math.sqrt(count / (count - 1)) / self._weight[members].sum()

@@ -183,7 +183,7 @@ def _refitted(
     split: Split,
     settings: TrainingSettings,
 ) -> tuple[Model, Finalist]:
-    """Fit the champion on the test loans too. Its calibration, grades and cut-off stay as tested."""
+    """Fit the champion on the test loans too. Calibration, grades and cut-off stay as tested."""
     rows = _rows(loans, audit, audit.groups)
     if split.fold is None:
         sides = (split.train, split.test)
