@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -72,6 +73,7 @@ class _PooledRanking(Ranking):
         super().__init__(tally.defaulted, tally.score, tally.weight)
         self._tally = tally
 
+    @cached_property
     def _influence(self) -> Floats:
         tally = self._tally
         bads_above = 1 - np.cumsum(self._bad_share) + self._bad_share / 2

@@ -53,7 +53,7 @@ def drift_parts(drift: Drift, name: str) -> list[Table | Chart | Section]:
     if drift.columns["empty_bin"].any():
         note += " Where a bin was empty on one side, 0.5 was added to each of that column's counts."
     unused = [
-        count for count in ("unseen", "far_outside", "unreadable") if not drift.columns[count].any()
+        count for count in ("unseen", "far_outside", "unreadable") if not drift.columns[count].sum()
     ]
     whole = drift.columns.drop("loans", "p_value", *unused)
     detail = [Table(f"{name}_bins", "Each bin's share", drift.bins, formats=_FORMATS)]
