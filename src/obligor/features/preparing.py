@@ -111,7 +111,9 @@ class Preparer(TableTransformer):
         """Learn each column's blocks of the matrix."""
         self._validate_params()
         inputs = input_frame(self, X, fitting=True)
-        weights = _check_sample_weight(sample_weight, inputs, np.float64, ensure_non_negative=True)
+        weights = _check_sample_weight(
+            sample_weight, inputs, dtype=np.float64, ensure_non_negative=True
+        )
         outcome = (
             binary_outcome(self, inputs, y, weights)[0] if self.text else np.zeros(len(weights))
         )
