@@ -145,7 +145,7 @@ def jeffreys(grades: pl.DataFrame) -> Floats:
 
 
 def hosmer_lemeshow(grades: pl.DataFrame) -> Result:
-    """Test all grades at once, with as many degrees of freedom as grades: the loans are held out."""
+    """Test all grades at once. On held-out loans, each grade is one degree of freedom."""
     weighed = grades.filter(pl.col("share") > 0)
     loans, observed, predicted = weighed["effective", "observed", "predicted"].to_numpy().T
     variance = np.maximum(predicted * (1 - predicted), LEAST_PROBABILITY)

@@ -10,6 +10,11 @@ from obligor.base.arrays import Array, Floats
 BLANK, OTHER = "(blank)", "(other)"
 
 
+def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
+    """Return a column without its name, which Polars might take for a pattern."""
+    return table.get_column(name).alias("")
+
+
 def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floats:
     """Return cuts for about ``count`` bands of equal weight. A common value gets its own band.
 
@@ -30,7 +35,7 @@ def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floa
 
 
 def commonest(column: pl.Series, weights: Array | None = None) -> pl.DataFrame:
-    """Return each ``level`` of a column with its ``weight``, commonest first. Blanks are left out."""
+    """Return each ``level`` of a column with its ``weight``, commonest first, without blanks."""
     frame = pl.DataFrame({"level": column}).with_columns(weight=1.0 if weights is None else weights)
     totals = frame.drop_nulls().group_by("level").agg(pl.col("weight").sum())
     return totals.cast({"level": pl.String}).sort("weight", "level", descending=[True, False])

@@ -7,6 +7,7 @@ import polars as pl
 
 from obligor.base.arrays import Floats
 from obligor.features.values import Lookup, Number
+from obligor.lending.bands import cells_of
 from obligor.stats.discrimination import auc
 from obligor.stats.rates import rates_by
 from obligor.tape.loans import Loans
@@ -21,10 +22,10 @@ def lender_score(train: Loans) -> Callable[[Loans], Floats] | None:
     Which way the grade runs is learnt from ``train``. A blank or unseen grade ranks in the middle.
     """
     name = train.tape.roles.lender_grade
-    if name is None or not train.table.get_column(name).count():
+    if name is None or not cells_of(train.table, name).count():
         return None
-    column = train.table.get_column(name)
-    value = Number(column=name) if column.dtype.is_numeric() else _ranks(column, train)
+    column = cells_of(train.table, name)
+    value = Number(column=name) if column.dtype.is_numeric() else _ranks(name, train)
     known = value.values(train.table)
     middle = float(np.nanmedian(known))
     rising = auc(train.defaulted, np.nan_to_num(known, nan=middle), train.weights) >= 0.5
@@ -37,7 +38,8 @@ def lender_score(train: Loans) -> Callable[[Loans], Floats] | None:
     return score
 
 
-def _ranks(column: pl.Series, train: Loans) -> Lookup:
+def _ranks(name: str, train: Loans) -> Lookup:
+    column = cells_of(train.table, name)
     if isinstance(column.dtype, pl.Enum):
         levels = {level: float(rank) for rank, level in enumerate(column.dtype.categories)}
     else:
@@ -46,6 +48,6 @@ def _ranks(column: pl.Series, train: Loans) -> Lookup:
         mean = np.average(train.defaulted, weights=train.weights)
         pulled = rates["observed"].fill_nan(mean) * rates["loans"] + mean * _PRIOR_LOANS
         levels = dict(zip(rates["grade"], pulled / (rates["loans"] + _PRIOR_LOANS), strict=True))
-    placed = Lookup(column=column.name, levels=levels, blank=0, unseen=0)
-    middle = float(np.median(placed.values(column.drop_nulls().to_frame())))
-    return Lookup(column=column.name, levels=levels, blank=middle, unseen=middle)
+    placed = Lookup(column=name, levels=levels, blank=0, unseen=0)
+    middle = float(np.median(placed.values(column.drop_nulls().to_frame(name))))
+    return Lookup(column=name, levels=levels, blank=middle, unseen=middle)

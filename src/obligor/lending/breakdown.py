@@ -8,7 +8,7 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.lending.backtests import auc_columns
-from obligor.lending.bands import grouped
+from obligor.lending.bands import cells_of, grouped
 from obligor.stats.discrimination import Ranking
 from obligor.stats.metrics import probability_metrics
 from obligor.stats.rates import effective_count, wilson
@@ -38,7 +38,7 @@ def segment_table(table: pl.DataFrame, names: Sequence[str], judged: Judged) -> 
     """Split every metric by each of the named columns."""
     columns = [find_column(name, table.columns, "--segment") for name in names]
     tables = [
-        breakdown(_segments_of(table.get_column(name)), judged).select(
+        breakdown(_segments_of(cells_of(table, name)), judged).select(
             pl.lit(name).alias("column"), pl.all()
         )
         for name in columns

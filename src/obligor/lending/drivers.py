@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from obligor.lending.bands import commonest, fixed_sample, grouped
+from obligor.lending.bands import cells_of, commonest, fixed_sample, grouped
 from obligor.lending.breakdown import members_by_group
 from obligor.lending.reasons import parts_of_log_odds
 from obligor.lending.scored import Scored
@@ -73,7 +73,7 @@ def find_drivers(predictor: Predictor, wording: Wording, test: Scored) -> Driver
         inputs.height, min(size // _LOANS_PER_BACKGROUND_LOAN, _MOST_BACKGROUND)
     )
     curves = [
-        _effect_curve(predictor, inputs[background], inputs.get_column(name), test)
+        _effect_curve(predictor, inputs[background], name, cells_of(inputs, name), test)
         for name in _main_columns(sizes, inputs)
     ]
     return Drivers(
@@ -104,17 +104,17 @@ def _main_columns(sizes: dict[tuple[str, ...], float], inputs: pl.DataFrame) -> 
 
 
 def _effect_curve(
-    predictor: Predictor, background: pl.DataFrame, column: pl.Series, test: Scored
+    predictor: Predictor, background: pl.DataFrame, name: str, column: pl.Series, test: Scored
 ) -> pl.DataFrame:
     """Move the background loans to each band's middle value, keeping the mean rate as it is."""
     bands = grouped(column, _BANDS).alias("band")
     table = rates_by(bands, test.defaulted, test.probability, test.weights)
-    changes = [(column.name, _middle(column.gather(rows))) for _, rows in members_by_group(bands)]
+    changes = [(name, _middle(column.gather(rows))) for _, rows in members_by_group(bands)]
     moved = log_odds_with(predictor, background, changes).mean(axis=1)
     centred = moved - moved @ table["share"].to_numpy()
     effect = expit(centred + logit(np.average(test.probability, weights=test.weights)))
     return table.select(
-        pl.lit(column.name).alias("column"),
+        pl.lit(name).alias("column"),
         pl.col("band").cast(pl.String),
         "loans",
         pl.Series("effect", effect),

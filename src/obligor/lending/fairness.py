@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.lending.bands import banded, fixed_sample, grouped
+from obligor.lending.bands import banded, cells_of, fixed_sample, grouped
 from obligor.lending.breakdown import Judged, breakdown
 from obligor.stats.rates import Z_95, effective_count, weights_or_ones
 from obligor.tape.loans import Loans
@@ -28,11 +28,11 @@ _PROXY_SAMPLE, _PROXY_BINS, _PROXIES = 5_000, 10, 3
 
 def trait_groups(loans: Loans, trait: str) -> pl.Series:
     """Group loans by a trait: ages in bands, postcodes by their first characters."""
-    column = loans.table.get_column(trait)
+    column = cells_of(loans.table, trait)
     if column.dtype == pl.Date:
         if loans.dates is None:
             return grouped(column.dt.year(), len(_AGE_CUTS) + 1)
-        return banded(loans.inputs([trait]).get_column(trait) // 12, _AGE_CUTS)
+        return banded(cells_of(loans.inputs([trait]), trait) // 12, _AGE_CUTS)
     if column.n_unique() <= _MOST_GROUPS:
         return grouped(column, _MOST_GROUPS)
     if _POSTCODE.search(trait):
@@ -95,7 +95,8 @@ def proxies(loans: Loans, traits: Sequence[str], columns: Sequence[str]) -> pl.D
     """
     sample = loans.take(fixed_sample(len(loans), _PROXY_SAMPLE))
     weights = weights_or_ones(sample.weights, len(sample))
-    bins = {column.name: _codes(grouped(column, _PROXY_BINS)) for column in sample.inputs(columns)}
+    inputs = sample.inputs(columns)
+    bins = {name: _codes(grouped(cells_of(inputs, name), _PROXY_BINS)) for name in columns}
     rows = []
     for trait in traits:
         groups = _codes(trait_groups(sample, trait))

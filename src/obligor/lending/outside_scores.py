@@ -10,7 +10,7 @@ import polars as pl
 from obligor.base.arrays import Floats
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.monitoring import Direction, ScoreKind, ValidateSettings
-from obligor.lending.bands import banded, cut_points
+from obligor.lending.bands import banded, cells_of, cut_points
 from obligor.tape.columns import find_column
 from obligor.tape.levels import level_key
 from obligor.tape.loading import Tape
@@ -31,7 +31,7 @@ class OutsideScore:
 
     def values(self, table: pl.DataFrame) -> Floats:
         """Return the scores as numbers, with NaN for a blank."""
-        cells = table.get_column(self.column)
+        cells = cells_of(table, self.column)
         if self.order:
             cells = cells.cast(pl.String).cast(pl.Enum(self.order), strict=False).to_physical()
         return cells.cast(pl.Float64).to_numpy()
@@ -47,7 +47,7 @@ class OutsideScore:
         return self.kind == "grade" or len(np.unique(values)) <= min(_MOST_GRADES, len(values) / 5)
 
     def grades(self, values: Floats, reference: Floats) -> pl.Series:
-        """Label ``values`` with grades, or else tenths of ``reference``, in an enum safest first."""
+        """Label ``values`` with grades, or else tenths of ``reference``: an enum, safest first."""
         if self.is_graded(values):
             cuts = cut_points(values, len(values))
         else:
@@ -68,14 +68,14 @@ def outside_scores(tapes: Sequence[Tape], settings: ValidateSettings) -> list[Ou
     for typed, direction in zip(settings.scores, directions, strict=True):
         name = find_column(typed, columns, "--scores")
         for tape in tapes:
-            if name not in tape.table.columns or not tape.table.get_column(name).count():
+            if name not in tape.table.columns or not cells_of(tape.table, name).count():
                 raise InputError(f"{tape.name} has no values of {name!r} (--scores). Fill them in.")
-        cells = [tape.table.get_column(name) for tape in tapes]
+        cells = [cells_of(tape.table, name) for tape in tapes]
         if cells[0].dtype.is_numeric():
-            kind = _number_kind(cells[0], kinds.get(name), name == tapes[0].roles.rate)
+            kind = _number_kind(name, cells[0], kinds.get(name), name == tapes[0].roles.rate)
             scores[name] = OutsideScore(name, kind, direction)
         elif kinds.get(name, "grade") == "grade" and cells[0].dtype != pl.Date:
-            order = _grade_order(cells, settings.grade_order)
+            order = _grade_order(name, cells, settings.grade_order)
             scores[name] = OutsideScore(name, "grade", direction, order)
         else:
             raise InputError(
@@ -84,18 +84,20 @@ def outside_scores(tapes: Sequence[Tape], settings: ValidateSettings) -> list[Ou
     return list(scores.values())
 
 
-def _number_kind(cells: pl.Series, declared: ScoreKind | None, is_interest: bool) -> ScoreKind:
+def _number_kind(
+    name: str, cells: pl.Series, declared: ScoreKind | None, is_interest: bool
+) -> ScoreKind:
     within = bool(cells.is_between(0, 1).all())
     if declared == "probability" and not within:
         raise InputError(
-            f"The column {cells.name!r} runs from {cells.min()!s} to {cells.max()!s}, so it holds "
-            f"no probabilities. If they are percentages, pass --unit {cells.name}=percent."
+            f"The column {name!r} runs from {cells.min()!s} to {cells.max()!s}, so it holds "
+            f"no probabilities. If they are percentages, pass --unit {name}=percent."
         )
     is_flag = bool(cells.cast(pl.Float64).is_in([0.0, 1.0]).all())
     return declared or ("probability" if within and not (is_flag or is_interest) else "points")
 
 
-def _grade_order(cells: Sequence[pl.Series], declared: Sequence[str]) -> tuple[str, ...]:
+def _grade_order(name: str, cells: Sequence[pl.Series], declared: Sequence[str]) -> tuple[str, ...]:
     levels = sorted({level for column in cells for level in column.drop_nulls().unique()})
     place = {level_key(level): position for position, level in enumerate(declared)}
     missing = [level for level in levels if level_key(level) not in place]
@@ -108,6 +110,6 @@ def _grade_order(cells: Sequence[pl.Series], declared: Sequence[str]) -> tuple[s
             ranked = sorted(parts, key=lambda part: (part[1].casefold(), int(part[2] or 0)))
             return tuple(part[0] for part in ranked)
     raise InputError(
-        f"The order of the grades {listing(missing)} in {cells[0].name!r} is not evident. List "
+        f"The order of the grades {listing(missing)} in {name!r} is not evident. List "
         "all its grades from the lowest to the highest with --grade-order."
     )

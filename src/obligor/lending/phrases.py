@@ -8,13 +8,14 @@ import polars as pl
 from scipy.sparse.csgraph import connected_components
 
 from obligor.base.arrays import Floats
-from obligor.lending.bands import commonest, fixed_sample
+from obligor.lending.bands import cells_of, commonest, fixed_sample
 from obligor.lending.lendingclub_labels import LENDINGCLUB_LABELS
 from obligor.lending.reasons import LEAST_EFFECT
 from obligor.lending.what_if import log_odds_with
 from obligor.lending.wording import Phrase, Wording, plain_label
 from obligor.models.predictor import Predictor
 from obligor.tape.loading import Tape
+from obligor.tape.rules import ColumnRule
 
 # Columns whose ranks agree this closely tell an applicant the same thing.
 RELATED_FROM = 0.9
@@ -32,13 +33,13 @@ def fit_wording(
 ) -> Wording:
     """Describe each of the model's columns, and find those that make one reason together."""
     sample = inputs[fixed_sample(inputs.height, _SAMPLE)]
-    columns = [sample.get_column(name) for name in predictor.columns]
+    columns = {name: cells_of(sample, name) for name in predictor.columns}
     numbers = {
-        column.name: _amounts(column, special_codes.get(column.name, ()))
-        for column in columns
+        name: _amounts(column, special_codes.get(name, ()))
+        for name, column in columns.items()
         if column.dtype.is_numeric()
     }
-    typical = {column.name: _typical(column, numbers.get(column.name)) for column in columns}
+    typical = {name: _typical(column, numbers.get(name)) for name, column in columns.items()}
     risky = _risky_ends(predictor, sample, numbers, typical)
     phrases = {
         name: Phrase(
@@ -48,7 +49,7 @@ def fit_wording(
             low_is_risky=(name, "low") in risky,
             high_is_risky=(name, "high") in risky,
             codes=special_codes.get(name, ()),
-            percent=tape.rules.columns[name].percent,
+            unit=_unit(tape.rules.columns[name]),
         )
         for name in predictor.columns
     }
@@ -67,6 +68,10 @@ def _label(column: str, tape: Tape) -> str:
         return LENDINGCLUB_LABELS[column.lower()]
     label = plain_label(column)
     return f"Time since {label.lower()}" if tape.rules.columns[column].kind == "date" else label
+
+
+def _unit(rule: ColumnRule) -> str:
+    return "%" if rule.percent else rule.unit if rule.unit.isalpha() else ""
 
 
 def _amounts(column: pl.Series, codes: tuple[float, ...]) -> Floats:

@@ -1,6 +1,6 @@
 """What a lender does with a probability: points, grade, decision and expected loss."""
 
-from functools import cached_property
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -42,15 +42,11 @@ class Grades(Record):
 
     def of(self, probability: Floats) -> pl.Series:
         """Name each loan's grade."""
-        return _chosen(self._labels, self.positions(probability))
+        return _chosen(_labels(self.names), self.positions(probability))
 
     def ordered(self, probability: Floats) -> pl.Series:
         """Name each loan's grade, in a series that sorts from the safest."""
         return self.of(probability).cast(pl.Enum(self.names))
-
-    @cached_property
-    def _labels(self) -> pl.Series:
-        return pl.Series("grade", self.names)
 
 
 class Policy(Record):
@@ -105,6 +101,11 @@ class Policy(Record):
         known = self.amount is not None and self.amount in table.columns
         amount = table.get_column(str(self.amount)).to_numpy() if known else np.nan
         return pl.Series("expected_loss", probability * self.loss_share * amount, nan_to_null=True)
+
+
+@lru_cache(maxsize=16)
+def _labels(grades: tuple[str, ...]) -> pl.Series:
+    return pl.Series("grade", grades)
 
 
 def _chosen(labels: pl.Series, positions: Array) -> pl.Series:

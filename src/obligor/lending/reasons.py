@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.lending.bands import cells_of
 from obligor.lending.policy import Policy
 from obligor.lending.what_if import log_odds_with
 from obligor.lending.wording import Key, Phrase, Wording
@@ -18,7 +19,7 @@ REASON_COLUMNS = ("reason_1", "reason_2", "reason_3", "reason_4")
 LEAST_EFFECT = 1e-6
 
 _NO_REASON = -1
-_ADJECTIVES = ("", " is low", " is high", " is not on record")
+_PLAIN, _BELOW, _ABOVE, _BLANK = range(4)
 
 
 def reasons(
@@ -96,23 +97,27 @@ def _worded(
     key: Key, wording: Wording, inputs: pl.DataFrame, table: pl.DataFrame, rows: Array
 ) -> pl.Series:
     """Word one part for the loans at ``rows``."""
-    values = [wording.phrase(name).printed(table.get_column(name).gather(rows)) for name in key]
-    openings = [f"{wording.label(key)}{adjective} ({key[0]}: " for adjective in _ADJECTIVES]
+    values = [wording.phrase(name).printed(cells_of(table, name).gather(rows)) for name in key]
     if len(key) == 2:
-        return openings[0] + values[0] + f"; {key[1]}: " + values[1] + ")"
-    adjectives = _adjectives(wording.phrase(key[0]), inputs.get_column(key[0]).gather(rows))
-    return pl.Series(openings).gather(adjectives) + values[0] + ")"
+        return f"{wording.label(key)} ({key[0]}: " + values[0] + f"; {key[1]}: " + values[1] + ")"
+    phrase = wording.phrase(key[0])
+    remarks = ["", *(f" is {words}" for words in (*phrase.adjectives, "not on record"))]
+    openings = pl.Series([f"{phrase.label}{remark} ({key[0]}: " for remark in remarks])
+    return (
+        openings.gather(_remarks(phrase, cells_of(inputs, key[0]).gather(rows))) + values[0] + ")"
+    )
 
 
-def _adjectives(phrase: Phrase, cells: pl.Series) -> Array:
-    """Choose from ``_ADJECTIVES``. A value is called high only if high values are risky."""
-    chosen = np.zeros(len(cells), np.uint32)
+def _remarks(phrase: Phrase, cells: pl.Series) -> Array:
+    """Choose what to say of each value. It is called high only if high values are risky."""
+    chosen = np.full(len(cells), _PLAIN, np.uint32)
     if phrase.verbatim:
         return chosen
     if isinstance(phrase.typical, float):
         numbers = cells.to_numpy()
-        chosen[phrase.low_is_risky & (numbers < phrase.typical)] = 1
-        chosen[phrase.high_is_risky & (numbers > phrase.typical)] = 2
-        chosen[np.isin(numbers, phrase.codes)] = 0
-    chosen[cells.is_null().to_numpy()] = 3
+        chosen[phrase.low_is_risky & (numbers < phrase.typical)] = _BELOW
+        chosen[phrase.high_is_risky & (numbers > phrase.typical)] = _ABOVE
+        chosen[np.isin(numbers, phrase.codes)] = _PLAIN
+    if cells.has_nulls():
+        chosen[cells.is_null().to_numpy()] = _BLANK
     return chosen

@@ -1,8 +1,6 @@
 """Loans with outcomes, one to a row or pooled, so that a streamed tape can be tested too."""
 
-import math
 from dataclasses import dataclass, fields
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -38,10 +36,8 @@ class Tally:
 
     def auc(self) -> Estimate:
         """Return the AUC with DeLong's standard error: NaN without both outcomes."""
-        weighed = self.take(self.weight > 0)
-        if not len(weighed.score):
-            return Estimate(math.nan, math.nan)
-        return _PooledRanking(weighed).auc_estimate()
+        pooled = (self.loans, self.square)
+        return Ranking(self.defaulted, self.score, self.weight, pooled).auc_estimate()
 
     def rates(self, groups: pl.Series) -> pl.DataFrame:
         """Tabulate as ``stats.rates.rates_by`` does, with each group's ``effective`` count.
@@ -64,23 +60,3 @@ class Tally:
             high=high,
             effective=effective,
         )
-
-
-class _PooledRanking(Ranking):
-    """A ranking whose variance counts the loans within each row."""
-
-    def __init__(self, tally: Tally) -> None:
-        super().__init__(tally.defaulted, tally.score, tally.weight)
-        self._tally = tally
-
-    @cached_property
-    def _influence(self) -> Floats:
-        tally = self._tally
-        bads_above = 1 - np.cumsum(self._bad_share) + self._bad_share / 2
-        placement = np.where(self._bad, self._goods_below[self._tie], bads_above[self._tie])
-        influence = np.sqrt(tally.square) * (placement - self.auc)
-        for members in (self._bad, ~self._bad):
-            count = tally.loans[members].sum()
-            spread = math.sqrt(count / (count - 1)) if count > 1 else math.nan
-            influence[members] *= spread / (tally.weight[members].sum() or math.nan)
-        return influence if self._bad.any() and not self._bad.all() else np.array([math.nan])

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
+from obligor.lending.bands import cells_of
 from obligor.models.predictor import Predictor
 
 # Changed copies of a few loans are scored together, up to this many cells at once.
@@ -28,12 +29,13 @@ def log_odds_with(
 def _changed_copies(inputs: pl.DataFrame, changes: Sequence[tuple[str, Any]]) -> pl.DataFrame:
     """Stack a copy of ``inputs`` for each change."""
     loans = inputs.height
-    columns = []
-    for column in inputs:
+    columns = {}
+    for name in inputs.columns:
+        column = cells_of(inputs, name)
         cells = column.cast(pl.Float64) if column.dtype.is_numeric() else column
-        own = [position for position, (name, _) in enumerate(changes) if name == column.name]
+        own = [position for position, change in enumerate(changes) if change[0] == name]
         values = pl.Series([changes[position][1] for position in own], dtype=cells.dtype)
         source = np.tile(np.arange(loans), (len(changes), 1))
         source[own] = loans + np.arange(len(own))[:, None]
-        columns.append(pl.concat([cells, values]).gather(source.ravel()))
-    return pl.DataFrame({column.name: column for column in columns})
+        columns[name] = pl.concat([cells, values]).gather(source.ravel())
+    return pl.DataFrame(columns)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 import polars as pl
+from pydantic import Field
 
 from obligor.base.record import Record
 
@@ -11,6 +12,7 @@ from obligor.base.record import Record
 Key = tuple[str, ...]
 
 _DECIMALS = 4
+_DURATION = re.compile(r"(Length|Term|Time|Duration)\b")
 _WORD_BREAK = re.compile(r"[_.\s]+|(?<=[a-z])(?=[A-Z\d])")
 
 
@@ -29,8 +31,8 @@ class Phrase(Record):
         Whether the model sees more risk below and above the typical value.
     codes : tuple of float
         Special codes, which are neither high nor low.
-    percent : bool
-        The number is a fraction that people write with a percent sign.
+    unit : str
+        "%" for a fraction that people write as a percentage, or a word such as "months".
     """
 
     label: str
@@ -39,15 +41,22 @@ class Phrase(Record):
     low_is_risky: bool = False
     high_is_risky: bool = False
     codes: tuple[float, ...] = ()
-    percent: bool = False
+    unit: str = ""
+
+    @property
+    def adjectives(self) -> tuple[str, str]:
+        """The words for a value below and above the typical one."""
+        return ("short", "long") if _DURATION.match(self.label) else ("low", "high")
 
     def printed(self, cells: pl.Series) -> pl.Series:
         """Write the applicants' values as the tape would."""
         if not cells.dtype.is_numeric():
             return cells.cast(pl.String).fill_null("blank")
-        numbers = cells.cast(pl.Float64) * (100 if self.percent else 1)
+        numbers = cells.cast(pl.Float64) * (100 if self.unit == "%" else 1)
         text = numbers.round(_DECIMALS).cast(pl.String).str.strip_suffix(".0")
-        return (text + "%" if self.percent else text).fill_null("blank")
+        if self.unit:
+            text += "%" if self.unit == "%" else f" {self.unit}"
+        return text.fill_null("blank")
 
 
 class Wording(Record):
@@ -57,7 +66,7 @@ class Wording(Record):
     that never make one.
     """
 
-    phrases: dict[str, Phrase] = {}
+    phrases: dict[str, Phrase] = Field(default_factory=dict)
     groups: tuple[tuple[str, ...], ...] = ()
     lender_view: tuple[str, ...] = ()
 

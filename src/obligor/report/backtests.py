@@ -28,7 +28,7 @@ def backtest_sentence(backtests: Backtests) -> str:
     if not run:
         return "no back-test could be run."
     if not failed:
-        return f"none of the {run} back-tests fails." if run > 1 else "the one back-test holds."
+        return f"no back-test fails ({run} run)."
     verb = "fails" if len(failed) == 1 else "fail"
     return f"{len(failed)} of {run} back-tests {verb}: {'; '.join(failed)}."
 

@@ -173,5 +173,6 @@ def _basis(review: LendingReview) -> str:
     return (
         f"{why}, so each loan is taken to lend {amount} at {rate} over {term}, in level monthly "
         f"instalments. {loss}, having paid interest until then. Early repayment costs "
-        f"{settings.prepayment:.0%} of a good loan's interest (--prepayment), and {funding}.{horizon}"
+        f"{settings.prepayment:.0%} of a good loan's interest (--prepayment), and {funding}."
+        f"{horizon}"
     )

@@ -22,6 +22,12 @@ def validation_verdict(result: Validation) -> list[str]:
     lines = [_score_sentence(name, review) for name, review in result.scores.items()]
     lines += map(_pair_sentence, result.comparisons.head(_MOST_PAIRS).iter_rows(named=True))
     if result.drift is not None:
+        own = result.drift.columns.filter(pl.col("column").is_in(list(result.scores)))
+        states = (
+            f"{name} {psi:.2f} ({status})"
+            for name, psi, status in own["column", "psi", "status"].rows()
+        )
+        lines.append(f"PSI from the reference tape: {', '.join(states)}.")
         lines += drift_sentences(result.drift, "shared columns")
     for name, review in result.scores.items():
         if review.fairness is not None and (flagged := fairness_sentence(review.fairness)):
@@ -38,7 +44,7 @@ def validation_cautions(result: Validation) -> list[str]:
     if loans.censored:
         cautions.append(f"{loans.censored} Default rates may be biased.")
     return cautions + [
-        f"{name} ranks the loans backwards if higher is {review.score.higher_is}. Check --higher-is."
+        f"{name} ranks backwards if higher is {review.score.higher_is}. Check --higher-is."
         for name, review in result.scores.items()
         if review.backtests.auc.high < 0.5
     ]

@@ -10,6 +10,7 @@ import polars as pl
 from scipy.special import chdtrc, xlogy
 
 from obligor.base.arrays import Array, Floats
+from obligor.lending.bands import cells_of
 from obligor.scoring.profile import UNSEEN, ColumnProfile, NumberProfile
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH, psi
 
@@ -90,7 +91,7 @@ class DriftCounter:
             self._sizes[name] += size
         self._unreadable.update(unreadable)
         for name, profile in self._profiles.items():
-            column, width = inputs.get_column(name), len(profile.counts)
+            column, width = cells_of(inputs, name), len(profile.counts)
             cell = month * width + profile.bins(column)
             counts = [np.bincount(cell, values, len(names) * width) for values in (None, weights)]
             by_month = np.reshape(counts, (2, len(names), width)).swapaxes(0, 1)

@@ -5,6 +5,7 @@ A profile holds ranges, levels and counts by bin, and no row of the tape.
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from pydantic import Field, model_validator
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
-from obligor.lending.bands import BLANK, OTHER, commonest, cut_points
+from obligor.lending.bands import BLANK, OTHER, cells_of, commonest, cut_points
 from obligor.stats.rates import effective_count, weights_or_ones
 
 UNSEEN = "(unseen)"
@@ -21,6 +22,7 @@ UNSEEN = "(unseen)"
 MOST_LEVELS = 2_000
 
 _NUMBER_BINS, _LEVEL_BINS = 10, 20
+_LEAST_SHARE = 0.002
 _FEW_LOANS = 50
 _SHOWN_CHARACTERS = 40
 # One odd loan copied many times is no change of unit.
@@ -86,7 +88,7 @@ class NumberProfile(_Column):
     @property
     def labels(self) -> list[str]:
         edges = [f"{cut:.6g}" for cut in self.cuts]
-        inner = [f"{low} to {high}" for low, high in zip(edges, edges[1:], strict=False)]
+        inner = [f"{low} to {high}" for low, high in pairwise(edges)]
         usual = [f"below {edges[0]}", *inner, f"{edges[-1]} and over"] if edges else ["any value"]
         codes = [f"code {code:g}" for code in self.codes]
         return ["far below", *usual, "far above", *codes, BLANK]
@@ -184,7 +186,7 @@ class Profile(Record):
             return pl.Series("warnings", texts, pl.String)
         found: dict[int, str] = {}
         for name, profile in self.columns.items():
-            column = inputs.get_column(name)
+            column = cells_of(inputs, name)
             rows = np.flatnonzero(profile.suspects(column))
             values = column.gather(rows).to_list() if len(rows) else []
             worded = {value: f"{name} {profile.warning(value)}" for value in set(values)}
@@ -207,7 +209,7 @@ class Profile(Record):
         Ordinary loans give a few. When most of a column is counted, its unit has changed.
         """
         counts = {
-            name: profile.misfits(inputs.get_column(name))
+            name: profile.misfits(cells_of(inputs, name))
             for name, profile in self.columns.items()
             if isinstance(profile, NumberProfile)
         }
@@ -224,8 +226,8 @@ def fit_profile(
     codes = special_codes or {}
     return Profile(
         columns={
-            column.name: profile_column(column, codes.get(column.name, ()), weights)
-            for column in inputs
+            name: profile_column(cells_of(inputs, name), codes.get(name, ()), weights)
+            for name in inputs.columns
         },
         score=profile_column(pl.Series(probability), (), weights),
     )
@@ -243,9 +245,10 @@ def profile_column(
         if weight[amounts].any():
             shape = _number_profile(values[amounts], weight[amounts], codes)
     elif column.dtype != pl.String:
-        levels = commonest(column, weight)["level"]
-        complete = len(levels) <= MOST_LEVELS
-        kept = levels if complete else levels.head(_LEVEL_BINS)
+        totals = commonest(column, weight)
+        complete = totals.height <= MOST_LEVELS
+        common = totals.filter(pl.col("weight") >= _LEAST_SHARE * weight.sum()).head(_LEVEL_BINS)
+        kept = (totals if complete else common)["level"]
         shape = CategoryProfile(levels=tuple(kept), complete=complete)
     mass = np.bincount(shape.bins(column), weight, len(shape.labels))
     counts = mass / mass.sum() * effective_count(weight)

@@ -13,6 +13,7 @@ from obligor.base.progress import notice, stage
 from obligor.base.settings.monitoring import ValidateSettings
 from obligor.checks.protected import protected_trait
 from obligor.lending.backtests import Backtests, run_backtests
+from obligor.lending.bands import cells_of
 from obligor.lending.breakdown import Judged, breakdown, segment_table
 from obligor.lending.fairness import fairness_table, trait_groups
 from obligor.lending.outside_scores import OutsideScore, outside_scores
@@ -193,7 +194,9 @@ def _grades(score: OutsideScore, loans: Loans, reference: Tape | None) -> tuple[
 
 def _fairness(loans: Loans, judged: Judged, settings: ValidateSettings) -> pl.DataFrame | None:
     traits = [find_column(name, loans.table.columns, "--protected") for name in settings.protected]
-    traits += [column.name for column in loans.table if protected_trait(column.name, column)]
+    traits += [
+        name for name in loans.table.columns if protected_trait(name, cells_of(loans.table, name))
+    ]
     if not traits:
         return None
     approved = Queue(judged.score, judged.weights).approved(settings.target_approval)
@@ -216,20 +219,23 @@ def _comparisons(scores: Sequence[OutsideScore], loans: Loans) -> pl.DataFrame:
 
 
 def _drift(tape: Tape, reference: Tape, scores: Sequence[OutsideScore]) -> Drift:
-    """Compare all loans, open ones too, on the scores and on what else was known at the decision."""
+    """Compare all loans, open ones too, on the scores and all else known at the decision."""
     roles = tape.roles
     left_out = {roles.target, roles.date, roles.default_date, roles.weight}
     left_out |= {*roles.identifiers, *roles.post_origination}
+    filled = {column.name for column in reference.table if column.count()}
     others = [
         name
         for name, rule in tape.rules.columns.items()
-        if name in reference.table.columns and name not in left_out and not rule.empty
+        if name in filled and name not in left_out
         if rule.kind in ("number", "category") or (rule.kind == "date" and reference.roles.date)
     ]
     names = list(dict.fromkeys([*(score.column for score in scores), *others]))
     before, after = (model_inputs(each.table, each.rules, names) for each in (reference, tape))
     weights = _weights(reference)
-    counter = DriftCounter({each.name: profile_column(each, (), weights) for each in before})
+    counter = DriftCounter(
+        {name: profile_column(cells_of(before, name), (), weights) for name in names}
+    )
     dates = None if roles.date is None else tape.table.get_column(roles.date).to_numpy()
     rows = np.flatnonzero(_weights(tape) > 0)
     counter.add(after[rows], None if dates is None else dates[rows], _weights(tape)[rows])

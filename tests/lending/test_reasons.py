@@ -1,0 +1,162 @@
+import numpy as np
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from obligor.base.settings import TrainingSettings
+from obligor.features.values import Number, Ratio
+from obligor.lending.fitting import fit_policy
+from obligor.lending.policy import Grades, Policy
+from obligor.lending.reasons import parts_of_log_odds, reasons
+from obligor.lending.wording import Phrase, Wording
+from obligor.models.additive.blend import BlendClassifier
+from obligor.models.additive.boosting import LightGBMClassifier
+from obligor.models.additive.form import LogOddsSum, Term
+from obligor.models.additive.logistic import LogisticClassifier
+from obligor.models.additive.scorecard import ScorecardClassifier
+
+COLUMNS = ["bureau_low", "bureau_high", "income", "debt", "purpose", "own_grade"]
+
+
+def identity(value):
+    """A term whose contribution is the value itself, and 1 for a blank."""
+    value = Number(column=value) if isinstance(value, str) else value
+    return Term(value=value, shape="lines", knots=(-99, 99), heights=(-99, 99), blank=1)
+
+
+def reasons_for(loan, terms=None, **wording):
+    model = LogOddsSum(intercept=0, terms=[identity(each) for each in terms or loan])
+    policy = Policy(grades=Grades(names=["A"], edges=[]), wording=Wording(**wording))
+    table = pl.DataFrame([loan]).cast(pl.Float64)
+    return [text for text in reasons(model, policy, table, table).row(0) if text is not None]
+
+
+def test_only_shortfalls_are_reasons_and_the_largest_comes_first():
+    # Points of 30, 55 and 40 against averages of 50, 50 and 48.
+    assert reasons_for({"a": 20, "b": -5, "c": 8}) == ["A (a: 20)", "C (c: 8)"]
+
+
+def test_there_are_at_most_four_and_ties_go_to_the_earlier_column():
+    assert [text[0] for text in reasons_for(dict.fromkeys("edcba", 1))] == list("EDCB")
+
+
+def test_a_loan_with_nothing_against_it_has_no_reason():
+    assert reasons_for({"a": -1, "b": 0}) == []
+
+
+def test_related_columns_count_together_and_the_larger_speaks():
+    loan = {"low": 2, "other": 4, "high": 3}
+    assert reasons_for(loan, groups=[["low", "high"]]) == ["High (high: 3)", "Other (other: 4)"]
+
+
+def test_related_columns_that_help_on_balance_are_no_reason():
+    assert reasons_for({"low": 2, "high": -3}, groups=[["low", "high"]]) == []
+
+
+def test_a_ratio_names_both_columns():
+    ratio = Ratio(numerator=Number(column="debt"), denominator=Number(column="net_income"))
+    assert reasons_for({"debt": 30, "net_income": 2.5}, [ratio]) == [
+        "Debt relative to net income (debt: 30; net_income: 2.5)"
+    ]
+
+
+def test_the_lenders_own_view_is_never_a_reason():
+    assert reasons_for({"grade": 9, "debt": 1}, lender_view=["grade"]) == ["Debt (debt: 1)"]
+
+
+@pytest.mark.parametrize(
+    ("phrase", "value", "text"),
+    [
+        ({"high_is_risky": True, "unit": "%"}, 0.537, "Use is high (x: 53.7%)"),
+        ({"low_is_risky": True}, 0.2, "Use is low (x: 0.2)"),
+        ({"low_is_risky": True, "unit": "months"}, 3, "Use (x: 3 months)"),
+        ({"high_is_risky": True, "codes": [98]}, 98, "Use (x: 98)"),
+        ({"high_is_risky": True, "verbatim": True}, 3, "Use (x: 3)"),
+        ({}, None, "Use is not on record (x: blank)"),
+    ],
+)
+def test_wording(phrase, value, text):
+    phrases = {"x": Phrase(label="Use", typical=0.5, **phrase)}
+    assert reasons_for({"x": value}, phrases=phrases) == [text]
+
+
+@pytest.mark.parametrize("name", ["*", "^x$", "a,b", "{0}", "reason_1"])
+def test_any_column_name_stays_text(name):
+    assert reasons_for({name: 1, "x": -1})[0].endswith(f"({name}: 1)")
+
+
+@pytest.fixture(scope="module")
+def train(book, as_scored):
+    return as_scored(book.head(2_000), lender_view="own_grade")
+
+
+@pytest.fixture(
+    scope="module",
+    params=[LogisticClassifier, ScorecardClassifier, LightGBMClassifier, BlendClassifier],
+)
+def fitted(request, train):
+    inputs = train.loans.inputs(COLUMNS)
+    model = request.param().fit(inputs, train.defaulted).sum_.calibrated(0.1, 0.9)
+    return model, fit_policy(train, model, inputs, TrainingSettings()), inputs.head(250)
+
+
+def test_contributions_add_up_to_the_log_odds(fitted):
+    model, policy, inputs = fitted
+    total = sum(parts_of_log_odds(model, policy.wording, inputs).values())
+    base = model.contributions(inputs).base
+    np.testing.assert_allclose(base + total, model.log_odds(inputs), atol=1e-9)
+
+
+def test_no_reason_names_a_column_that_helps(fitted):
+    model, policy, inputs = fitted
+    parts = model.contributions(inputs).parts
+    named = [
+        (row, tuple(pair.split(": ")[0] for pair in text.split("(")[1].split("; ")))
+        for row, texts in enumerate(reasons(model, policy, inputs, inputs).rows())
+        for text in filter(None, texts)
+    ]
+    assert len(named) > 250
+    assert all(parts[key][row] > 0 and "own_grade" not in key for row, key in named)
+
+
+def test_a_loan_has_the_same_reasons_alone_and_in_a_batch(fitted):
+    model, policy, inputs = fitted
+    alone = pl.concat(reasons(model, policy, inputs[row], inputs[row]) for row in range(15))
+    assert_frame_equal(alone, reasons(model, policy, inputs, inputs).head(15))
+
+
+class Product:
+    """A model without contributions: debt matters more for a venture."""
+
+    columns = ("bureau_low", "bureau_high", "debt", "purpose")
+
+    def log_odds(self, inputs):
+        venture = (inputs["purpose"] == "venture").to_numpy()
+        bureau = inputs["bureau_low"].cast(pl.Float64).to_numpy()
+        return inputs["debt"].to_numpy() * (1 + venture) / 10 - bureau / 100
+
+    def contributions(self, inputs):
+        return None
+
+
+def worded_for_product(train, **settings):
+    inputs = train.loans.inputs(Product.columns)
+    policy = fit_policy(train, Product(), inputs, TrainingSettings(**settings))
+    loan = {"bureau_low": 640, "bureau_high": 644, "debt": 39.5, "purpose": "venture"}
+    table = pl.DataFrame([loan])
+    return policy, reasons(Product(), policy, table, table).row(0)
+
+
+def test_other_models_are_compared_with_typical_values(train):
+    policy, texts = worded_for_product(train)
+    assert policy.wording.groups == (("bureau_low", "bureau_high"),)
+    assert set(texts[:2]) == {"Purpose (purpose: venture)", "Debt is high (debt: 39.5)"}
+    assert texts[2:] == ("Bureau low is low (bureau_low: 640)", None)
+
+
+def test_the_users_words_are_kept_and_decide_what_merges(train):
+    words = {"DEBT": "Too much owed", "purpose": "Too much owed", "bureau_low": "Weak record"}
+    policy, texts = worded_for_product(train, wording=words)
+    assert policy.wording.groups == (("debt", "purpose"),)
+    assert texts[0].startswith("Too much owed (")
+    assert texts[1:] == ("Weak record (bureau_low: 640)", None, None)
