@@ -24,8 +24,7 @@ def with_pandas() -> Callable[[Path], tuple[int, int]]:
     import pandas as pd
 
     def read(path: Path) -> tuple[int, int]:
-        # Without low_memory=False, pandas guesses a type for each chunk and mixes them.
-        table = pd.read_csv(path, low_memory=False)
+        table = pd.read_csv(path)
         for name in ("int_rate", "revol_util"):
             if not pd.api.types.is_numeric_dtype(table[name]):
                 table[name] = pd.to_numeric(table[name].str.strip(" %"))

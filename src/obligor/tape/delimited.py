@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -39,8 +40,13 @@ def read_delimited(file: str, texts: Iterator[str], numeric: Collection[str]) ->
     table = _Table(file, separator, layout, _width(layout, rows[len(layout.heading) :]))
     skipped = sum(1 + "".join(row).count("\n") for row in layout.heading)
     body = chain(["".join(lines[skipped:])], texts)
-    for records in read_records(file, body, separator, 1 + bool(declared) + skipped):
-        yield table.block(records, numeric)
+    batches = read_records(file, body, separator, 1 + bool(declared) + skipped)
+    # One thread unpacks and cuts the next piece of text while Polars splits this one.
+    with ThreadPoolExecutor(1) as pool:
+        ahead = pool.submit(next, batches, None)
+        while (records := ahead.result()) is not None:
+            ahead = pool.submit(next, batches, None)
+            yield table.block(records, numeric)
 
 
 def _head_rows(file: str, lines: list[str], separator: str) -> list[list[str]]:
@@ -143,7 +149,7 @@ class _Table:
                     str(position): dtype
                     for position, dtype in enumerate([pl.String] * self.layout.margin + types)
                 },
-                null_values="" if b'""' in data else None,
+                null_values="" if b'"' in data else None,
                 raise_if_empty=False,
             )
         except pl.exceptions.ComputeError:

@@ -28,8 +28,8 @@ _OTHER_TEXT = (".txt", ".data", ".dat")
 _UNSUPPORTED = (".zst", ".7z", ".rar", ".tar", ".tgz", ".json", ".jsonl", ".sas7bdat", ".pdf")
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
-# The first block is small because all its cells are text.
-_FIRST_CHARACTERS, _BLOCK_CHARACTERS = 2_000_000, 24_000_000
+# The first two blocks are small because all their cells are text.
+_FIRST_CHARACTERS, _BLOCK_CHARACTERS = 1_000_000, 16_000_000
 
 
 def tape_files(path: Path) -> list[Path]:
@@ -128,7 +128,7 @@ def _texts(file: str, stream: IO[bytes], packed: int, encoding: str) -> Iterator
                 if len(rest) == MOST_ROW_BYTES:
                     raise long_cell(file)
                 text = (text if total else text.removeprefix("\ufeff")) + rest
-                size, total = _BLOCK_CHARACTERS, total + len(text)
+                size, total = _BLOCK_CHARACTERS if total else size, total + len(text)
                 if total > 4 * packed > 0:  # which no plain file does
                     check_unpacked(file, total, packed)
                 yield text if text.endswith("\n") else text + "\n"

@@ -79,15 +79,30 @@ def as_text(value: Any) -> str | None:
 
 def from_pandas(frame: Any) -> pl.DataFrame:
     """Convert a pandas frame, with a named index as a column. It needs no pyarrow."""
+    frame, names = _named(frame)
+    columns = (_from_pandas_column(column) for _, column in frame.items())
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def pandas_lists(frame: Any) -> dict[str, list[Any]]:
+    """Return a pandas frame's columns as Python values, which is quicker for a few rows."""
+    if any(
+        dtype.name.lower() in ("float16", "float32") or dtype.kind == "m" for dtype in frame.dtypes
+    ):
+        return plain_types(from_pandas(frame)).to_dict(as_series=False)
+    frame, names = _named(frame)
+    return dict(zip(names, frame.to_numpy(object).T.tolist(), strict=True))
+
+
+def _named(frame: Any) -> tuple[Any, list[str]]:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
-    names = tidy_names([str(name[-1] if isinstance(name, tuple) else name) for name in frame])
-    columns = (column for _, column in frame.items())
-    return pl.DataFrame(dict(zip(names, map(_from_pandas_column, columns), strict=True)))
+    names = frame.columns.tolist()
+    return frame, tidy_names([str(name[-1] if isinstance(name, tuple) else name) for name in names])
 
 
 def _from_pandas_column(column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
         return pl.Series(column.to_numpy(), nan_to_null=True)
     try:
         codes, distinct = column.factorize()

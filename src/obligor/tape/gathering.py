@@ -1,6 +1,7 @@
 """Holding a whole tape's cells in little memory until each column's kind is known."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -53,7 +54,10 @@ class Gatherer:
 
     def columns(self) -> dict[str, pl.Series]:
         """Hand over the columns, each without its name, and keep none."""
-        return {name: _joined(self._chunks.pop(name)) for name in list(self._chunks)}
+        names = list(self._chunks)
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            joined = pool.map(lambda name: _joined(self._chunks.pop(name)), names)
+            return dict(zip(names, joined, strict=True))
 
     def _start_file(self, block: Block) -> None:
         header = block.cells.columns
@@ -87,9 +91,10 @@ class Gatherer:
             return _blanks(len(cells))
         if cells.dtype.is_numeric():
             too_long = cells.dtype.is_integer() and _size(cells) >= LARGEST_EXACT
-            return cells.cast(pl.String) if too_long else narrowed(cells)
+            return cells.cast(pl.String) if too_long else narrowed(cells.rechunk())
         if cells.dtype != pl.String:
             return cells
+        self.quantities.discard(self._names[name])
         if name not in self._text_types:
             if (numbers := _plain_numbers(cells)) is not None:
                 if _is_quantity(cells, numbers):
@@ -100,8 +105,7 @@ class Gatherer:
                 return cells.cast(pl.Categorical)
             varied = glance.n_unique() > _GLANCE / 2
             self._text_types[name] = pl.String if varied else pl.Categorical
-            self.quantities.discard(self._names[name])
-        return cells.cast(self._text_types[name])
+        return cells.rechunk().cast(self._text_types[name])
 
 
 def _plain_numbers(cells: pl.Series) -> pl.Series | None:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import polars as pl
@@ -106,16 +107,25 @@ def _gather(
     gatherer = Gatherer(known, as_written)
     stray: list[str] = []
     marks: Counter[DecimalMark | None] = Counter()
-    for block in read_blocks(
+    quantities: set[str] = set()
+    blocks = read_blocks(
         source,
         settings,
         lambda header: {name for name in header if not as_written(name)},
         trained_decimal=rules.decimal if rules else None,
-        quantities=gatherer.quantities,
-    ):
-        gatherer.add(block)
-        stray += map(block.place_of_line, block.stray)
-        marks[block.decimal] += 1
+        quantities=quantities,
+    )
+    # One thread packs a block while the next is read.
+    with ThreadPoolExecutor(1) as pool:
+        packing = pool.submit(lambda: None)
+        for block in blocks:
+            packing.result()
+            quantities.clear()
+            quantities.update(gatherer.quantities)
+            packing = pool.submit(gatherer.add, block)
+            stray += map(block.place_of_line, block.stray)
+            marks[block.decimal] += 1
+        packing.result()
     return gatherer, stray, marks.most_common(1)[0][0]
 
 

@@ -46,7 +46,9 @@ def parse_quantity(cell: str) -> Quantity | None:
     """
     if len(cell) > _LONGEST:
         return None
-    text = " ".join(unicodedata.normalize("NFKC", cell).translate(_PLAIN_MARKS).lower().split())
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).translate(_PLAIN_MARKS)
+    text = " ".join(cell.lower().split())
     if match := _DRESSED.fullmatch(text):
         return _undressed(match)
     if match := _UNDER_ONE.fullmatch(text):

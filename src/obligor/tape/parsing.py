@@ -129,8 +129,15 @@ def distinct_values(cells: pl.Series) -> tuple[list[Any], Array]:
     distinct = cells.unique(maintain_order=True)
     if len(distinct) <= 1:
         return distinct.to_list(), np.zeros(len(cells), np.uint32)
-    positions = pl.Series(np.arange(len(distinct), dtype=np.uint32))
-    found = cells.to_physical().replace_strict(distinct.to_physical(), positions)
+    positions = np.arange(len(distinct), dtype=np.uint32)
+    if cells.dtype == pl.Categorical:
+        own, codes = (
+            part.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for part in (distinct, cells)
+        )
+        by_code = np.zeros(own.max() + 2, np.uint32)
+        by_code[own] = positions
+        return distinct.to_list(), by_code[codes]
+    found = cells.to_physical().replace_strict(distinct.to_physical(), pl.Series(positions))
     return distinct.to_list(), found.to_numpy()
 
 
@@ -191,7 +198,11 @@ def has_percent_sign(cells: Cells) -> Array | bool:
         return any(signed) and np.array(signed)
     if cells.dtype.is_numeric():
         return False
-    found = cells.cast(pl.String).str.contains("[%\uff05]").fill_null(False)
+    if cells.dtype != pl.String:
+        distinct, positions = distinct_values(cells)
+        among = has_percent_sign(distinct)
+        return among if isinstance(among, bool) else among[positions]
+    found = cells.str.contains("[%\uff05]").fill_null(False)
     return found.any() and found.to_numpy()
 
 
@@ -242,13 +253,20 @@ def date_order_of(columns: Iterable[Cells]) -> DateOrder | None:
 def _levels(name: str, cells: Cells, rule: ColumnRule) -> pl.Series:
     if isinstance(cells, list):
         return pl.Series(name, [find_level(cell, rule.lookup) for cell in cells], pl.Categorical)
+    if cells.dtype == pl.Categorical and all(
+        find_level(level, rule.lookup) == level for level in cells.unique()
+    ):
+        return cells.cast(pl.Categorical).alias(name)
     distinct, positions = distinct_values(cells)
     return _levels("", distinct, rule).gather(positions).alias(name)
 
 
 def _texts(name: str, cells: Cells) -> pl.Series:
     if isinstance(cells, list):
-        cells = pl.Series(map(as_text, cells), dtype=pl.String)
+        texts = [(as_text(cell) or "").strip() for cell in cells]
+        return pl.Series(
+            name, [None if x.lower() in MACHINE_BLANKS else x for x in texts], pl.String
+        )
     text = cells.cast(pl.String).str.strip_chars()
     if cells.dtype.is_float():
         text = text.str.strip_suffix(".0")

@@ -10,7 +10,7 @@ from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DateOrder, ReadingSettings, Unit
 from obligor.tape.columns import find_column, match_names
-from obligor.tape.frames import from_values, plain_type
+from obligor.tape.frames import from_values, is_pandas, pandas_lists, plain_type
 from obligor.tape.parsing import Cells, Parser, date_order_of
 from obligor.tape.rules import TapeRules
 from obligor.tape.sources import FRAME, Source, read_blocks
@@ -38,21 +38,16 @@ def read_batches(
     """
     reader = _Reader(rules, settings, optional)
     loans = [source] if isinstance(source, Mapping) else source
-    if isinstance(loans, list | tuple) and loans and all(isinstance(x, Mapping) for x in loans):
-        columns = reader.columns_of(loans)
-        if len(loans) <= _FEW_LOANS and reader.is_plain(columns):
-            yield reader.few(columns)
-            return
-        source = pl.DataFrame({name: from_values(cells) for name, cells in columns.items()})
-    elif isinstance(source, pl.DataFrame) and 0 < source.height <= _FEW_LOANS:
-        names = reader.match(source.columns, FRAME)
-        columns = {
-            name: plain_type(source.get_column(own)).to_list() for name, own in names.items()
-        }
-        if reader.is_plain(columns):
-            yield reader.few(columns)
-            return
-    yield from reader.stream(source)
+    listed = isinstance(loans, list | tuple) and all(isinstance(loan, Mapping) for loan in loans)
+    columns = reader.columns_of(loans) if listed and loans else reader.small_frame(source)
+    if columns is None:
+        yield from reader.stream(source)
+    elif len(loans) <= _FEW_LOANS and reader.is_plain(columns):
+        yield reader.few(columns)
+    else:
+        yield from reader.stream(
+            pl.DataFrame({name: from_values(cells) for name, cells in columns.items()})
+        )
 
 
 class _Reader:
@@ -90,6 +85,18 @@ class _Reader:
             rows.append({name: fields[own] for name, own in names.items()})
         present = [name for name in self._wanted if any(name in row for row in rows)]
         return {name: [row.get(name) for row in rows] for name in present}
+
+    def small_frame(self, source: Source) -> dict[str, list[Any]] | None:
+        """Return the wanted columns of a frame of a few loans, and None for any other source."""
+        if isinstance(source, pl.DataFrame) and 0 < len(source) <= _FEW_LOANS:
+            names = self.match(source.columns, FRAME)
+            return {
+                name: plain_type(source.get_column(own)).to_list() for name, own in names.items()
+            }
+        if is_pandas(source) and 0 < len(source) <= _FEW_LOANS:
+            columns = pandas_lists(source)
+            return {name: columns[own] for name, own in self.match(columns, FRAME).items()}
+        return None
 
     def is_plain(self, columns: Mapping[str, list[Any]]) -> bool:
         """Tell whether no number here could depend on the decimal mark."""

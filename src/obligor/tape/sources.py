@@ -65,6 +65,7 @@ def read_blocks(
                 columns = may_hold_numbers(block.cells.columns)
             loans += block.cells.height
             yield marks.with_points(block, columns)
+            numeric.clear()
             numeric.update(quantities if marks.all_points else ())
     if not loans:
         raise InputError(f"There are no loans in {source_name(source)}. Give a tape with rows.")

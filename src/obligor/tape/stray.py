@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from obligor.base.arrays import Array
 from obligor.base.errors import InputError
 from obligor.tape.blocks import Block
 from obligor.tape.layout import Row, filled, is_value
@@ -47,7 +48,10 @@ def _folded(cells: Row) -> list[str]:
 def without_stray_rows(block: Block) -> Block:
     """Drop the block's empty rows, and drop and record its stray ones."""
     cells = block.cells
-    counts = cells.select(pl.sum_horizontal(pl.all().is_not_null())).to_series().to_numpy()
+    # Three full columns are enough to clear nearly every row.
+    counts = _filled_counts(pl.DataFrame(sorted(cells, key=pl.Series.null_count)[:3]))
+    sparse = np.flatnonzero(counts <= 1)
+    counts[sparse] = _filled_counts(cells[sparse])
     keep = counts > 0
     stray = list(block.stray)
     suspects = np.flatnonzero(keep & ((counts == 1) | _suspect_label(block)))
@@ -68,7 +72,14 @@ def without_stray_rows(block: Block) -> Block:
     return replace(block, cells=cells.filter(keep), lines=block.lines[keep], stray=sorted(stray))
 
 
-def _suspect_label(block: Block) -> np.ndarray:
+def _filled_counts(cells: pl.DataFrame) -> Array:
+    if cells.is_empty():
+        return np.zeros(cells.height, np.uint32)
+    counts = cells.select(pl.sum_horizontal(pl.all().is_not_null()))
+    return counts.to_series().to_numpy(writable=True)
+
+
+def _suspect_label(block: Block) -> Array:
     leading = block.cells[:, :_LABEL_COLUMNS].select(pl.selectors.string())
     if not leading.width:
         return np.zeros(len(block.lines), bool)
