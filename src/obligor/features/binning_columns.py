@@ -13,13 +13,12 @@ from obligor.features.binning_bins import Bins, Totals
 from obligor.features.binning_cuts import readable_cuts
 from obligor.features.binning_search import Limits, Price, best_partition
 from obligor.features.values import Lookup, Number, Value
-from obligor.stats.rates import effective_count
 from obligor.tape.columns import find_column
 
-BIN_PRICE = Price(chi_square=1.0, share=0.003)
-TURN_PRICE = Price(chi_square=6.0, share=0.03)
+_BIN_PRICE = Price(chi_square=0.3, share=0.001)
+_TURN_PRICE = Price(chi_square=6.0, share=0.01)
 # A cut that was searched for fits noise as well as this many fixed ones would.
-FREEDOM_OF_A_CUT = 1.5
+_FREEDOM_OF_A_CUT = 1.5
 
 # A level with fewer loans, or a smaller share of them, is scored as any other value.
 _LEAST_LEVEL_LOANS, _LEAST_LEVEL_SHARE = 10, 0.001
@@ -41,24 +40,25 @@ class Binning:
     found: BinSettings
     freedom: float
 
+    @property
+    def ordered_bins(self) -> int:
+        """How many bins are intervals or groups. The rest hold codes, other levels and blanks."""
+        return _ordered_bins(self.found)
+
     def transform(self, inputs: pl.DataFrame) -> Floats:
         """Return each loan's weight of evidence."""
         return self.woe[self.bins.positions(self.bins.value.values(inputs))]
 
 
 class Binner:
-    """Bins any column of one set of loans. Its methods also return each loan's bin.
-
-    Weights are scaled to add up to the effective number of loans, so their size does not matter.
-    """
+    """Bins any column of one set of loans. Its methods also return each loan's bin."""
 
     def __init__(self, outcome: Array, weights: Floats, min_bin_share: float) -> None:
         self.outcome = outcome
-        relative = weights / weights.max()
-        self.weights = relative * (effective_count(relative) / relative.sum())
+        self.weights = as_loan_counts(outcome, weights)
         self.totals = Totals(*np.bincount(outcome, self.weights).tolist())
         least = max(min_bin_share * self.totals.loans, self.totals.credible_loans)
-        self.limits = Limits(least, BIN_PRICE, TURN_PRICE)
+        self.limits = Limits(least, _BIN_PRICE, _TURN_PRICE)
 
     def bin_column(
         self, column: pl.Series, wanted: BinSettings, special_codes: Sequence[float]
@@ -86,7 +86,7 @@ class Binner:
         bins = replace(fine, cuts=tuple(cuts[border - 1] for border in borders))
         merged = _bin_numbers(borders, len(cuts) + 1, own_bins=len(codes) + 1)
         found = BinSettings(cuts=bins.cuts, trend=trend)
-        freedom = len(borders) * (FREEDOM_OF_A_CUT if len(cuts) > len(borders) else 1)
+        freedom = len(borders) * (_FREEDOM_OF_A_CUT if len(cuts) > len(borders) else 1)
         return self._weigh(bins, counts, merged, found, freedom), merged[positions]
 
     def _bin_levels(self, column: pl.Series, wanted: BinSettings) -> tuple[Binning, Array]:
@@ -116,7 +116,7 @@ class Binner:
         )
         found = BinSettings(groups=groups, trend=trend if ordered else "auto")
         sorted_by_risk = bool(borders) and not (ordered or by_hand)
-        freedom = sum(map(len, groups)) - 1 if sorted_by_risk else len(borders) * FREEDOM_OF_A_CUT
+        freedom = sum(map(len, groups)) - 1 if sorted_by_risk else len(borders) * _FREEDOM_OF_A_CUT
         bins = Bins.of_groups(column.name, groups)
         return self._weigh(bins, counts, merged, found, freedom), merged[positions]
 
@@ -149,9 +149,19 @@ class Binner:
         self, bins: Bins, counts: Floats, merged: Array, found: BinSettings, freedom: float
     ) -> Binning:
         goods, bads = (np.bincount(merged, part, len(bins)) for part in counts.T)
-        searched = len(found.groups) if found.groups is not None else len(bins.cuts) + 1
-        credibility = np.minimum((goods + bads)[searched:] / self.totals.credible_loans, 1)
+        apart = (goods + bads)[_ordered_bins(found) :]
+        credibility = np.minimum(apart / self.totals.credible_loans, 1)
         return Binning(bins, self.totals.woe(goods, bads), found, freedom + credibility.sum())
+
+
+def as_loan_counts(outcome: Array, weights: Floats) -> Floats:
+    """Scale weights to the information that they hold. Equal weights, of any size, become ones.
+
+    The likelihood's curvature then equals the variance of its slope, as for loans simply counted.
+    """
+    relative = weights / weights.max()
+    surprise = relative * np.square(outcome - np.average(outcome, weights=relative))
+    return relative * (surprise.sum() / (relative * surprise).sum() if surprise.any() else 1.0)
 
 
 def wishes_by_column(
@@ -179,6 +189,10 @@ def with_direction(column: str, wanted: BinSettings, direction: Trend | None) ->
     return wanted.model_copy(update={"trend": direction})
 
 
+def _ordered_bins(found: BinSettings) -> int:
+    return len(found.groups or ()) if found.cuts is None else len(found.cuts) + 1
+
+
 def _is_category(column: pl.Series) -> bool:
     return column.dtype in (pl.String, pl.Categorical, pl.Enum)
 
@@ -201,7 +215,7 @@ def _levels(column: pl.Series, groups: Groups) -> tuple[list[str], list[Array]]:
     if isinstance(column.dtype, pl.Enum):
         levels = column.dtype.categories.to_list()
     else:
-        levels = column.unique().drop_nulls().cast(pl.String).sort().to_list()
+        levels = sorted(set(column.unique().to_list()) - {None})
     if not groups:
         return levels, []
     places = {level.lower(): place for place, level in enumerate(levels)}

@@ -1,25 +1,25 @@
 """The scorecard: a short list of binned columns, each bin worth a whole number of points."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE, BinSettings, Trend
 from obligor.features.binning_columns import Binner, Binning, wishes_by_column, with_direction
-from obligor.features.inputs import binary_outcome, input_frame
-from obligor.features.values import Words
+from obligor.features.values import Value, Words
 from obligor.models.additive.base import SumClassifier
+from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.form import LogOddsSum, Term
-from obligor.models.additive.scorecard_selection import Candidate, Regression, Selection
+from obligor.models.additive.sample import Sample
+from obligor.models.additive.scorecard_heights import fit_heights
+from obligor.models.additive.scorecard_selection import Candidate, Selection
 from obligor.stats.odds import PointsScale
-from obligor.stats.splits import stratified_folds
 
 # Past this many loans the columns are chosen on a sample, and only those are fitted on all.
-_MANY_LOANS, _SAMPLE_OF_EACH_OUTCOME = 200_000, 50_000
-_TEXT_FOLDS = 3
+_MANY_LOANS = 200_000
 
 
 class ScorecardClassifier(SumClassifier):
@@ -51,15 +51,14 @@ class ScorecardClassifier(SumClassifier):
         The card.
     binnings_ : dict of Binning
         The bins and weights of evidence of the card's columns, the weightiest column first.
-    coefficients_ : dict of float
-        How much each one's evidence counts towards the log-odds of repaying. All are positive.
 
     Examples
     --------
+    >>> import polars as pl
     >>> loans = pl.DataFrame({"arrears": [0] * 1010 + [1] * 1020})
     >>> card = ScorecardClassifier().fit(loans, [0] * 1000 + [1] * 10 + [0] * 850 + [1] * 170)
     >>> card.predict_points(pl.DataFrame({"arrears": [0, 1]}))
-    array([617, 534])
+    array([616, 534])
     """
 
     def __init__(
@@ -85,31 +84,28 @@ class ScorecardClassifier(SumClassifier):
         self.monotone = monotone
         self.text = text
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Bin the columns, choose among them, and give each bin its points."""
-        inputs = input_frame(self, X, fitting=True)
-        outcome, weights = binary_outcome(self, inputs, y, sample_weight)
-        if not weights.all():
-            inputs, outcome, weights = _rows(weights.nonzero()[0], inputs, outcome, weights)
-        self.by_hand_ = wishes_by_column(inputs.columns, self.bins)
-        if len(outcome) > _MANY_LOANS:
-            chosen = self._regress(*_rows(_sample(outcome), inputs, outcome, weights))[1]
-            inputs = inputs[list(chosen.coefficients)]
-        candidates, fit = self._regress(inputs, outcome, weights)
+        sample = Sample.for_fitting(self, X, y, sample_weight, groups).weighed()
+        self.by_hand_ = wishes_by_column(sample.inputs.columns, self.bins)
+        part = sample.thinned(_MANY_LOANS // 2, seed=0) if len(sample) > _MANY_LOANS else sample
+        candidates = self._candidates(part, sample.inputs.columns)
+        fit = Selection(candidates, part.outcome, part.weights).best(self.max_columns)
+        if part is sample:
+            chosen = {name: candidates[name] for name in fit.coefficients}
+        else:
+            chosen = self._candidates(sample, list(fit.coefficients))
+        intercept, heights = fit_heights(chosen, fit, sample.outcome, sample.weights)
 
+        weights = sample.weights / sample.weights.sum()
         shares = {
-            name: np.bincount(chosen.positions, weights, len(chosen.binning.woe)) / weights.sum()
-            for name, chosen in candidates.items()
+            name: np.bincount(chosen[name].positions, weights, len(heights[name]))
+            for name in chosen
         }
-        heights = {
-            name: -coefficient * candidates[name].binning.woe
-            for name, coefficient in fit.coefficients.items()
-        }
-        names = sorted(heights, key=lambda name: -shares[name] @ heights[name] ** 2)
-        self.binnings_ = {name: candidates[name].binning for name in names}
-        self.coefficients_ = {name: fit.coefficients[name] for name in names}
+        names = sorted(chosen, key=lambda name: -shares[name] @ heights[name] ** 2)
+        self.binnings_ = {name: chosen[name].binning for name in names}
         terms = tuple(_term(self.binnings_[name], heights[name], shares[name]) for name in names)
-        self.sum_ = LogOddsSum(intercept=fit.intercept, terms=terms).in_whole_points(self._scale())
+        self.sum_ = LogOddsSum(intercept=intercept, terms=terms).in_whole_points(self._scale())
         return self
 
     def predict_points(self, X: Any) -> Array:
@@ -119,53 +115,29 @@ class ScorecardClassifier(SumClassifier):
     def _scale(self) -> PointsScale:
         return PointsScale(base_points=self.base_points, base_odds=self.base_odds, pdo=self.pdo)
 
-    def _regress(
-        self, inputs: pl.DataFrame, outcome: Array, weights: Floats
-    ) -> tuple[dict[str, Candidate], Regression]:
-        """Return the chosen columns, binned, and the regression on them."""
-        binner = Binner(outcome, weights, self.min_bin_share)
-        candidates = {column.name: self._candidate(column, binner) for column in inputs}
-        fit = Selection(candidates, outcome, binner.weights).best(self.max_columns)
-        return {name: candidates[name] for name in fit.coefficients}, fit
+    def _candidates(self, sample: Sample, columns: list[str]) -> dict[str, Candidate]:
+        binner = Binner(sample.outcome, sample.weights, self.min_bin_share)
+        return {
+            name: Candidate(*self._binned(sample, name, binner), required=name in self.by_hand_)
+            for name in columns
+        }
 
-    def _candidate(self, column: pl.Series, binner: Binner) -> Candidate:
-        name = column.name
+    def _binned(self, sample: Sample, name: str, binner: Binner) -> tuple[Binning, Array]:
         wanted = self.by_hand_.get(name, BinSettings())
         if name in self.text:
-            words, values = _held_out_words(column, binner)
-            binned = binner.bin_numbers(words, values, with_direction(name, wanted, "ascending"))
-        else:
-            wanted = with_direction(name, wanted, (self.monotone or {}).get(name))
-            binned = binner.bin_column(column, wanted, (self.special_codes or {}).get(name, ()))
-        return Candidate(*binned, required=name in self.by_hand_)
+            return binner.bin_numbers(
+                *_words(sample, name), with_direction(name, wanted, "ascending")
+            )
+        wanted = with_direction(name, wanted, (self.monotone or {}).get(name))
+        codes = (self.special_codes or {}).get(name, ())
+        return binner.bin_column(sample.column(name), wanted, codes)
 
 
-def _rows(
-    rows: Array, inputs: pl.DataFrame, outcome: Array, weights: Floats
-) -> tuple[pl.DataFrame, Array, Floats]:
-    return inputs[rows], outcome[rows], weights[rows]
-
-
-def _sample(outcome: Array) -> Array:
-    """Return rows of each outcome. Weights of evidence do not depend on the share of defaults."""
-    random = np.random.default_rng(0)
-    drawn = [random.permutation(np.flatnonzero(outcome == label)) for label in (0, 1)]
-    return np.sort(np.concatenate([rows[:_SAMPLE_OF_EACH_OUTCOME] for rows in drawn]))
-
-
-def _held_out_words(text: pl.Series, binner: Binner) -> tuple[Words, Floats]:
-    """Return the words' weights, and each loan's sum of weights that were learnt without it."""
-    from obligor.features.text import fit_words
-
-    outcome, weights = binner.outcome, binner.weights
-    values = np.zeros(len(text))
-    words = fit_words(text, outcome, weights)
-    if words is None:
-        return Words(column=text.name, weights={}), values
-    for train, test in stratified_folds(outcome, _TEXT_FOLDS):
-        if others := fit_words(text[train], outcome[train], weights[train]):
-            values[test] = others.values(text[test].to_frame())
-    return words, values
+def _words(sample: Sample, name: str) -> tuple[Value, Floats]:
+    """Return a text's weighted words, and each loan's sum of the weights learnt without it."""
+    for feature in Encoding(text=(name,)).features(replace(sample, inputs=sample.inputs[[name]])):
+        return feature.value, feature.training_values(sample)
+    return Words(column=name, weights={}), np.zeros(len(sample))
 
 
 def _term(binning: Binning, heights: Floats, shares: Floats) -> Term:

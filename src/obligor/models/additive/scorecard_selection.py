@@ -8,20 +8,19 @@ these same loans overstate: alone, a column with chi-square c and freedom f gets
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import nnls
 
 from obligor.base.arrays import Array, Floats
 from obligor.features.binning_columns import Binning
+from obligor.models.additive.scorecard_newton import NO_FLOOR, Penalty, minimise
 from obligor.stats.odds import expit, logit
 
 # A wide tape's columns are tried a batch at a time, those that best explain what is missed first.
 _BATCH, _MOST_BATCHES = 40, 3
 # A column stays if it adds this share of the chi-square of the whole card.
-_LEAST_SHARE = 0.001
-_LEAST_REQUIRED_COEFFICIENT = 0.1
-_RIDGE = 2.0
-_MOST_STEPS, _TOLERANCE = 30, 0.01
+_LEAST_SHARE = 0.0003
+# What the evidence of a column that must be in the card counts for, at least.
+LEAST_COEFFICIENT = 0.1
+RIDGE = 3.0
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,11 @@ class Candidate:
     binning: Binning
     positions: Array
     required: bool = False
+
+    @property
+    def price(self) -> float:
+        """What each unit of its coefficient costs in log-likelihood."""
+        return 0.0 if self.required else self.binning.freedom
 
 
 @dataclass(frozen=True)
@@ -85,22 +89,19 @@ class Selection:
 
     def _regress(self, names: list[str], start: Regression) -> tuple[Regression, Floats, Floats]:
         """Fit on ``names``. Also return the loans' log-odds, and the curvature of the loss."""
-        design = np.ones((len(names) + 1, len(self.outcome)))
-        for row, name in enumerate(names, start=1):
-            (-self.candidates[name].binning.woe).take(
-                self.candidates[name].positions, out=design[row]
-            )
-        required = np.isin(names, self.required)
-        freedom = [self.candidates[name].binning.freedom for name in names]
-        price = np.append(0, np.where(required, 0, freedom))
-        # The intercept's floor is out of reach, and only there so that one solver serves all.
-        floor = np.append(-100, required * _LEAST_REQUIRED_COEFFICIENT)
-        first = [start.intercept, *(start.coefficients.get(name, 0) for name in names)]
-        solution, curvature = _newton(
-            design, self.outcome, self.weights, np.maximum(first, floor), floor, price
+        candidates = [self.candidates[name] for name in names]
+        design = _Evidence(np.ones((len(names) + 1, len(self.outcome))))
+        for row, candidate in zip(design.rows[1:], candidates, strict=True):
+            row[:] = (-candidate.binning.woe).take(candidate.positions)
+        penalty = Penalty(
+            price=np.array([0, *(candidate.price for candidate in candidates)]),
+            ridge=np.diag([1e-9, *[RIDGE] * len(names)]),
+            floor=np.append(NO_FLOOR, np.isin(names, self.required) * LEAST_COEFFICIENT),
         )
+        first = np.array([start.intercept, *(start.coefficients.get(name, 0) for name in names)])
+        solution, curvature = minimise(design, self.outcome, self.weights, penalty, first)
         fit = Regression(float(solution[0]), dict(zip(names, solution[1:].tolist(), strict=True)))
-        return fit, solution @ design, curvature
+        return fit, design.log_odds(solution), curvature
 
     def _pruned(self, fit: Regression, curvature: Floats, most: int) -> list[str]:
         """Drop the column that would be missed least, until all that are left earn their place."""
@@ -127,30 +128,18 @@ class Selection:
         return names.tolist()
 
 
-def _newton(
-    design: Floats, outcome: Array, weights: Floats, start: Floats, floor: Floats, price: Floats
-) -> tuple[Floats, Floats]:
-    """Minimise log loss plus ``price`` for each unit of coefficient, with none below ``floor``."""
-    ridge = np.append(1e-9, np.full(len(start) - 1, _RIDGE))
+@dataclass(frozen=True)
+class _Evidence:
+    """A row of ones, then a row for each column: each loan's evidence of default."""
 
-    def loss(coefficients: Floats) -> tuple[float, Floats]:
-        log_odds = coefficients @ design
-        surprise = np.log1p(np.exp(-abs(log_odds))) + np.maximum(log_odds, 0) - outcome * log_odds
-        return weights @ surprise + (price + ridge * coefficients / 2) @ coefficients, log_odds
+    rows: Floats
 
-    current = start
-    lowest, log_odds = loss(current)
-    for _ in range(_MOST_STEPS):
-        probability = expit(log_odds)
-        slope = design @ (weights * (probability - outcome)) + price + ridge * current
-        scaled = design * np.sqrt(weights * probability * (1 - probability))
-        curvature = scaled @ scaled.T + np.diag(ridge)
-        root = cholesky(curvature)
-        target = root @ (current - floor) - solve_triangular(root, slope, trans="T")
-        step = floor + nnls(root, target)[0] - current
-        if -(slope @ step) < _TOLERANCE:
-            return current + step, curvature
-        while (trial := loss(current + step))[0] > lowest:
-            step /= 2
-        current, (lowest, log_odds) = current + step, trial
-    return current, curvature
+    def log_odds(self, coefficients: Floats) -> Floats:
+        return coefficients @ self.rows
+
+    def slope(self, errors: Floats) -> Floats:
+        return self.rows @ errors
+
+    def curvature(self, variances: Floats) -> Floats:
+        scaled = self.rows * np.sqrt(variances)
+        return scaled @ scaled.T

@@ -3,6 +3,7 @@
 from obligor import __version__
 from obligor.base.errors import listing
 from obligor.scoring.model import Model
+from obligor.scoring.profile import NumberProfile
 
 
 def model_notes(model: Model) -> list[str]:
@@ -10,7 +11,7 @@ def model_notes(model: Model) -> list[str]:
     scale, cutoff = model.policy.scale, model.policy.cutoff
     notes = [
         f"The model {model.name!r}, exported by obligor {__version__}.",
-        model.outcome.description.rstrip(".") + ".",
+        f"Default means that {model.outcome.description}.",
         f"{scale.base_points:g} points are odds of {scale.base_odds:g} good loans to one bad, "
         f"and {scale.pdo:g} more double the odds.",
     ]
@@ -34,6 +35,10 @@ def column_note(model: Model, column: str) -> str:
         return f"a category, such as {listing(rule.levels, 3)}"
     if rule.kind == "text":
         return "free text"
-    if rule.percent:
-        return "a fraction, so 0.135 for 13.5%"
-    return f"a number, in {rule.unit}" if rule.unit else "a number"
+    unit = f"a number, in {rule.unit}" if rule.unit else "a number"
+    if rule.percent and not rule.large:
+        unit = "a fraction, so 0.135 for 13.5%"
+    seen = model.profile.columns.get(column)
+    if isinstance(seen, NumberProfile):
+        return f"{unit}, from {seen.low:.8g} to {seen.high:.8g} in training"
+    return unit

@@ -62,15 +62,13 @@ def _header(
     model: Model, engine: Dialect, table: str, inputs: list[Input], extra: list[str]
 ) -> str:
     types = {"number": engine.double, "date": engine.date, "level": engine.text}
+    needed = [(source.column, types[source.kind]) for source in inputs]
     lines = [
         *model_notes(model),
         "",
         f"For {engine.title}. The table {table!r} needs these columns, with NULL for a blank.",
         "Numbers and dates must be parsed already: 36 and not '36 months'.",
-        *(
-            f"  {engine.name(source.column)} {types[source.kind]}: {column_note(model, source.column)}."
-            for source in inputs
-        ),
+        *(f"  {engine.name(name)} {kind}: {column_note(model, name)}." for name, kind in needed),
         *(
             f"  {engine.name(column)} of any type: only repeated in the result. If the table lacks "
             "it, export with --carry and another column."

@@ -100,7 +100,9 @@ class Stages:
         cell = f"{ALIAS}.{dialect.name(source.column)}"
         if source.kind == "number":
             number = f"CAST({dialect.number.format(cell)} AS {dialect.double})"
-            return f"CASE WHEN ABS({number}) <= {dialect.literal(sys.float_info.max)} THEN {number} END"
+            # This also fails for NaN, which most engines rank above every number.
+            finite = f"ABS({number}) <= {dialect.literal(sys.float_info.max)}"
+            return f"CASE WHEN {finite} THEN {number} END"
         if source.kind == "date":
             return f"CAST({dialect.days.format(cell)} AS {dialect.double})"
         return self._level(cell) if source.kind == "level" else cell

@@ -1,0 +1,102 @@
+"""The log-odds of each bin of a scorecard, given all its other columns.
+
+Weights of evidence describe a column on its own. Beside the others, part of that is already known,
+and more in some bins than in others. So each bin may depart from its column's multiple of the
+evidence, under a penalty, as long as neighbouring bins keep the order that their evidence has.
+"""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from obligor.base.arrays import Array, Floats
+from obligor.models.additive.scorecard_newton import NO_FLOOR, Penalty, minimise
+from obligor.models.additive.scorecard_selection import (
+    LEAST_COEFFICIENT,
+    RIDGE,
+    Candidate,
+    Regression,
+)
+
+# One over the variance of a bin's departure, in log-odds.
+_STIFFNESS = 30.0
+
+
+def fit_heights(
+    chosen: dict[str, Candidate], start: Regression, outcome: Array, weights: Floats
+) -> tuple[float, dict[str, Floats]]:
+    """Return the intercept, and for each column the log-odds of default of each bin."""
+    columns = [_column(chosen[name], start.coefficients[name], weights) for name in chosen]
+    bases, penalties, firsts = zip(*columns, strict=True)
+    penalty = Penalty(
+        price=np.concatenate([[0], *(own.price for own in penalties)]),
+        ridge=block_diag(1e-9, *(own.ridge for own in penalties)),
+        floor=np.concatenate([[NO_FLOOR], *(own.floor for own in penalties)]),
+    )
+    # The intercept is a column with one bin.
+    positions = [np.zeros(len(outcome), np.uint16), *(own.positions for own in chosen.values())]
+    design = _BinDesign(positions, [np.ones((1, 1)), *bases])
+    first = np.concatenate([[start.intercept], *firsts])
+    intercept, *heights = design.heights(minimise(design, outcome, weights, penalty, first)[0])
+    return intercept.item(), dict(zip(chosen, heights, strict=True))
+
+
+def _column(
+    candidate: Candidate, coefficient: float, weights: Floats
+) -> tuple[Floats, Penalty, Floats]:
+    """Return the matrix that turns a column's coefficients into heights, their penalty and start.
+
+    An ordered bin's coefficient is its step from the bin before, in its evidence's direction.
+    """
+    risk, ordered = -candidate.binning.woe, candidate.binning.ordered_bins
+    steps = np.diff(risk[:ordered])
+    basis = np.eye(len(risk))
+    basis[:ordered, :ordered] = np.tri(ordered) * np.append(1, np.where(steps < 0, -1, 1))[:ordered]
+    floor = np.full(len(risk), NO_FLOOR)
+    floor[1:ordered] = min(coefficient, LEAST_COEFFICIENT) * abs(steps)
+    # The multiple of the evidence that is nearest to the heights, and what is left of them.
+    spread = np.bincount(candidate.positions, weights, len(risk)) * risk
+    multiple = spread @ basis / (spread @ risk + 1e-6)
+    departure = basis - np.outer(risk, multiple)
+    ridge = _STIFFNESS * departure.T @ departure + RIDGE * np.outer(multiple, multiple)
+    first = np.linalg.solve(basis, coefficient * risk)
+    return basis, Penalty(candidate.price * multiple, ridge, floor), first
+
+
+class _BinDesign:
+    """An indicator for each bin of each column, held as each loan's bin numbers."""
+
+    def __init__(self, positions: list[Array], bases: list[Floats]) -> None:
+        self._columns = list(zip(positions, map(len, bases), strict=True))
+        self._ends = np.cumsum([len(basis) for basis in bases])
+        self._basis = block_diag(*bases)
+        self._curvature: Floats | None = None
+
+    def heights(self, coefficients: Floats) -> list[Floats]:
+        return np.split(self._basis @ coefficients, self._ends[:-1])
+
+    def log_odds(self, coefficients: Floats) -> Floats:
+        total = np.zeros(len(self._columns[0][0]))
+        for heights, (positions, _) in zip(self.heights(coefficients), self._columns, strict=True):
+            total += heights.take(positions)
+        return total
+
+    def slope(self, errors: Floats) -> Floats:
+        totals = [np.bincount(positions, errors, bins) for positions, bins in self._columns]
+        return np.concatenate(totals) @ self._basis
+
+    def curvature(self, variances: Floats) -> Floats:
+        # The start is so near the answer that its curvature serves for every step.
+        if self._curvature is None:
+            self._curvature = self._basis.T @ self._crossed(variances) @ self._basis
+        return self._curvature
+
+    def _crossed(self, variances: Floats) -> Floats:
+        """Total the variances of the loans in each two bins."""
+        table = np.zeros(self._basis.shape)
+        columns = list(zip(self._columns, self._ends, strict=True))
+        for ((rows, height), bottom), ((places, width), right) in combinations_with_replacement(columns, 2):
+            cells = np.bincount(rows * width + places, variances, height * width)
+            table[bottom - height : bottom, right - width : right] = cells.reshape(height, width)
+        return np.triu(table) + np.triu(table, 1).T
