@@ -71,6 +71,11 @@ def is_whole(values: Floats) -> bool:
     return not (np.abs(values - np.round(values)) > 0).any()
 
 
+def is_round(values: Floats) -> bool:
+    """Say whether amounts look chosen by a person: positive, and mostly multiples of 25."""
+    return bool(np.mean(values > 0) >= 0.98 and np.mean(values % 25 == 0) >= 0.6)
+
+
 def ranks(values: Floats) -> Floats:
     """Return ranks centred and scaled so that a dot product is Spearman's correlation.
 

@@ -24,7 +24,7 @@ def identifier_evidence(name: str, column: pl.Series, dates: Array | None) -> st
         return _label_evidence(name, column, count)
     step = 1 + len(column) // _MOST_ROWS
     values = as_numbers(column.gather_every(step))
-    if not is_whole(values):
+    if not is_whole(values) or (values < 0).any():
         return None
     if mentions(name, _ID_NAME):
         return _label_evidence(name, column, count)

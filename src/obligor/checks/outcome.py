@@ -12,13 +12,17 @@ from obligor.tape.loans import Loans
 
 # Peduzzi and others (1996) found estimates unreliable with fewer events than this per variable.
 _DEFAULTS_PER_COLUMN = 10
-_RISKIER_WHEN_HIGH = "int(erest)? rate|apr|dti|debt to income|ltv"
+_RISKIER_WHEN_HIGH = "int(erest)? rate|dti|debt to income|ltv"
 _SAFER_WHEN_HIGH = "fico|(credit|bureau) score"
+# Teaching sets are often balanced on purpose, so a rate near a half is no sign.
+_LIKELY_INVERTED = 0.6
 _MOST_ROWS = 20_000
 
 
 def outcome_findings(loans: Loans, features: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Check the outcome's direction, how many defaults there are, and which loans are missing."""
+    if loans.problem:
+        yield Finding("cannot-train", "error", None, loans.problem)
     if evidence := _inversion(loans, features):
         yield warning("inverted-outcome", None, f"{evidence} Check that --bad names the defaults.")
     defaults = int(loans.defaulted.sum())
@@ -51,7 +55,7 @@ def _inversion(loans: Loans, features: Mapping[str, pl.Series]) -> str | None:
         name = min(verdicts, key=verdicts.__getitem__)
         return f"The loans marked as defaults look safer than the rest by {name!r}."
     rate = np.average(loans.defaulted, weights=loans.weights)
-    if rate > 0.5 and not verdicts:
+    if rate > _LIKELY_INVERTED and not verdicts:
         return f"{rate:.0%} of the loans are marked as defaults."
     return None
 

@@ -9,7 +9,7 @@ from obligor.base.arrays import Array
 from obligor.checks.findings import Finding, note, warning
 from obligor.tape.loans import vintage_labels
 
-_FEWEST_LOANS = 20
+_FEWEST_LOANS, _LEAST_SHARE = 20, 0.01
 _ABSENT, _PRESENT = 0.02, 0.5
 
 
@@ -27,7 +27,7 @@ def vintage_findings(columns: Mapping[str, pl.Series], dates: Array | None) -> I
     for name, column in gappy.items():
         share = np.bincount(vintage, column.is_not_null().to_numpy()[dated], len(names)) / loans
         absent, present = judged & (share <= _ABSENT), judged & (share >= _PRESENT)
-        if absent.any() and present.any():
+        if loans[absent].sum() >= _LEAST_SHARE * len(vintage) and present.any():
             first, last = names.gather(np.flatnonzero(share > _ABSENT)[[0, -1]])
             evidence = (
                 f"It is blank throughout {absent.sum()} of {len(names)} vintages "

@@ -28,7 +28,10 @@ def _rows(audit: Audit, loans: Loans) -> Section:
     steps |= {"Used": audit.rows_used, "Defaults among those used": audit.defaults}
     counts = pl.DataFrame({"rows": list(steps), "count": list(steps.values())})
     table = Table("rows", "Every row is either used or set aside", counts, formats={"count": ","})
-    return Section("Rows in and out", [loans.outcome.description, table, *_vintages(loans)])
+    return Section(
+        "Rows in and out",
+        [f"Default means that {loans.outcome.description}.", table, *_vintages(loans)],
+    )
 
 
 def _vintages(loans: Loans) -> list[Exhibit | Section]:
@@ -148,7 +151,7 @@ def _other_findings(audit: Audit) -> Section:
 
 def _findings_table(name: str, title: str, findings: Sequence[Finding]) -> Table:
     rows = [
-        (f.title if f.severity != "warning" else f"Warning. {f.title}", f.column or "", f.evidence)
+        (f"Warning. {f.title}" if f.severity == "warning" else f.title, f.column or "", f.evidence)
         for f in findings
     ]
     schema = dict.fromkeys(("finding", "column", "evidence"), pl.String)

@@ -11,13 +11,13 @@ from obligor.checks.columns import (
     DAYS_PER_MONTH,
     as_numbers,
     filled,
+    is_round,
     is_whole,
     ranks,
     unit_length,
 )
 from obligor.checks.findings import Finding, leak
 from obligor.checks.leaks.case import Case
-from obligor.checks.leaks.identities import is_round
 
 _FEWEST_LOANS = 25
 _COUNT_CORRELATION, _AMOUNT_CORRELATION = 0.9, 0.6

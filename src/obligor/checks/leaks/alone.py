@@ -14,18 +14,27 @@ STRONG_AUC = 0.78
 # about, as it does with a small-business loan's term.
 _STEADY_LIMIT, _ANY_LIMIT = 0.955, 0.975
 _SURELY_ABOVE = 0.92
-_LONE_LIMIT, _LONE_GAP = 0.9, 0.15
+_LONE_LIMIT, _LONE_GAP, _FEWEST_OTHERS = 0.9, 0.15, 4
 _MOST_STATUSES = 20
 
 
 def giveaways(case: Case) -> Iterator[Finding]:
     """Find restatements of the outcome, large pure regions and impossible AUCs."""
-    for name in case.suspects:
+    yield from _giveaways(case, case.suspects)
+
+
+def numeric_giveaways(case: Case) -> Iterator[Finding]:
+    """Do the same for the numeric columns alone."""
+    yield from _giveaways(case, case.numbers(case.suspects))
+
+
+def _giveaways(case: Case, names: list[str]) -> Iterator[Finding]:
+    for name in names:
         bins, regions = case.bins(name), case.regions(name)
         if _restates(bins):
             yield leak("restates-target", name, "Each of its values goes with one outcome only.")
         elif regions and regions[0].decisive:
-            yield leak("pure-region", name, regions[0].describe())
+            yield leak("pure-region", name, regions[0].describe(case.subject(name)))
         elif _too_strong(bins):
             yield leak("too-strong", name, f"Alone it has an AUC of {bins.auc:.3f}.")
 
@@ -40,7 +49,8 @@ def lone_peaks(case: Case) -> Iterator[Finding]:
     peaks = int((areas >= _LONE_LIMIT - 0.03).sum())
     if not peaks or areas[0] < _LONE_LIMIT or areas[peaks - 1] - areas[peaks] < _LONE_GAP:
         return
-    if peaks < len(names) and case.bins(names[0]).at_least(areas[0]) >= _LONE_LIMIT - 0.02:
+    compared = len(names) - peaks >= (1 if case.leaks else _FEWEST_OTHERS)
+    if compared and case.bins(names[0]).at_least(areas[0]) >= _LONE_LIMIT - 0.02:
         for name, area in zip(names[:peaks], areas, strict=False):
             yield leak(
                 "too-strong",
@@ -62,7 +72,7 @@ def remarks(case: Case) -> Iterator[Finding]:
                 "that it was known at the decision.",
             )
         elif regions := case.regions(name):
-            yield note("small-pure-region", name, regions[0].describe())
+            yield note("small-pure-region", name, regions[0].describe(case.subject(name)))
 
 
 def _restates(bins: Bins) -> bool:

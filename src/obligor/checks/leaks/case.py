@@ -21,7 +21,7 @@ class Case:
     Attributes
     ----------
     values : dict
-        Each column by ``as_numbers``: a date is the days since the decision, if that is known.
+        Each column by ``as_numbers``: a date is the days since the decision.
     leaks : list of str
         The columns known so far to be written after the decision.
     few_goods, few_defaults : slice
@@ -49,6 +49,9 @@ class Case:
         positions = pl.Series(rows)
         self._columns = {name: column.gather(positions) for name, column in columns.items()}
         self.values = {name: as_numbers(c, self.dates) for name, c in self._columns.items()}
+        if dates is None:
+            # With nothing to count from, a date only says that something happened.
+            self.values |= {name: 0 * self.values[name] + 1 for name in self.date_columns(columns)}
         self._bins: dict[str, Bins] = {}
         self._regions: dict[str, list[Region]] = {}
 
@@ -65,9 +68,18 @@ class Case:
         """Pick the dates out of ``names``."""
         return [name for name in names if self._columns[name].dtype == pl.Date]
 
+    def subject(self, name: str) -> str:
+        """Begin a sentence about a column's values."""
+        counted = self.dates is not None and self.date_columns([name])
+        return "In days after the decision, it" if counted else "It"
+
     def few(self, values: Floats) -> Floats:
         """Return the small sample of both classes."""
         return np.r_[values[self.few_goods], values[self.few_defaults]]
+
+    def by_class(self, few: Array) -> list[Array]:
+        """Split the small sample into its good loans and its defaults."""
+        return np.split(few, [self.few_goods.stop])
 
     def bins(self, name: str) -> Bins:
         if name not in self._bins:

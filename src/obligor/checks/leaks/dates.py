@@ -1,10 +1,11 @@
 """Dates that fall after the decision, other than those that the contract fixes."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
-from obligor.base.arrays import Floats
+from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import DAYS_PER_MONTH, filled
 from obligor.checks.findings import Finding, leak, note
 from obligor.checks.leaks.case import Case
@@ -13,6 +14,7 @@ from obligor.checks.leaks.case import Case
 _LATE_SHARE = 0.05
 _NEARLY_ALL = 0.97
 _SET_UP_MONTHS = 3
+_MOST_TERMS = 10
 # How many months one unit of a term may be: months, years, weeks or days.
 _TERM_UNITS = (1, 12, 7 / DAYS_PER_MONTH, 1 / DAYS_PER_MONTH)
 
@@ -40,43 +42,49 @@ def late_dates(case: Case) -> Iterator[Finding]:
             )
 
 
-def _mostly_defaults(case: Case, late: Floats) -> bool:
+def _mostly_defaults(case: Case, late: Array) -> bool:
     defaults, overall = late[case.goods :].sum(), case.defaults / len(late)
     return bool(defaults >= 5 and defaults >= late.sum() * (1 + overall) / 2)
 
 
 def _fixed(case: Case, name: str) -> str | None:
     """Say why a date was known at the decision, if it follows from the contract."""
-    days = case.values[name]
-    blank = np.isnan(days)
-    if blank.mean() > 0.5:
+    months = case.few(case.values[name]) / DAYS_PER_MONTH
+    blanks = [np.isnan(part).mean() for part in case.by_class(months) if len(part)]
+    if max(blanks) > 0.5 or np.ptp(blanks) > 0.2:
         return None
-    if (
-        case.defaults
-        and case.goods
-        and abs(blank[: case.goods].mean() - blank[case.goods :].mean()) > 0.2
-    ):
-        return None
-    months = case.few(days) / DAYS_PER_MONTH
     if _always(case, np.abs(months) <= _SET_UP_MONTHS + 0.1, months):
         return f"never by more than {_SET_UP_MONTHS} months, as a funding or first due date does"
-    for term in case.numbers(case.suspects):
-        for unit in _TERM_UNITS:
-            lag = months - unit * case.few(case.values[term])
-            if len(filled(lag)) >= 0.9 * len(filled(months)) > 0 and _is_steady(case, lag, 1.6):
-                steady = _is_steady(case, months, 1.6)
-                return "always by as long" if steady else f"always by the term in {term!r}"
-    for lag in range(6):
-        if _always(case, np.abs((months - lag + 3) % 6 - 3) <= 1.1, months):
-            return "always by whole half-years, as a maturity date does"
+    if _is_steady(case, months):
+        return "always by as long"
+    if (term := _term_behind(case, months)) is not None and not _cut_short(case, months):
+        return f"always by the term in {term!r}"
+    if any(_always(case, np.abs((months - lag) % 6 - 3) <= 1.1, months) for lag in range(6)):
+        return "always by whole half-years, as a maturity date does"
     return None
 
 
-def _is_steady(case: Case, months: Floats, within: float) -> bool:
-    return _always(case, np.abs(months - np.median(filled(months))) <= within, months)
+def _term_behind(case: Case, months: Floats) -> str | None:
+    for term, unit in product(case.numbers(case.suspects), _TERM_UNITS):
+        lag = months - unit * case.few(case.values[term])
+        if len(filled(lag)) >= 0.9 * len(filled(months)) and _is_steady(case, lag):
+            return term
+    return None
 
 
-def _always(case: Case, holds: Floats, months: Floats) -> bool:
+def _cut_short(case: Case, months: Floats) -> bool:
+    """Say whether these are lifetimes and not terms: they vary freely, and defaults end sooner."""
+    goods, defaults = (np.round(filled(part)) for part in case.by_class(months))
+    commonest = np.sort(np.unique_counts(goods).counts)[-_MOST_TERMS:].sum()
+    sooner = len(goods) and len(defaults) and defaults.mean() < goods.mean() - 0.25 * goods.std()
+    return bool(sooner and commonest < 0.85 * len(goods))
+
+
+def _is_steady(case: Case, months: Floats) -> bool:
+    return _always(case, np.abs(months - np.median(filled(months))) <= 1.6, months)
+
+
+def _always(case: Case, holds: Array, months: Floats) -> bool:
     """Say whether something holds for nearly all the good loans and nearly all the defaults."""
-    parts = zip(*(np.split(side, [case.few_goods.stop]) for side in (holds, months)), strict=True)
+    parts = zip(case.by_class(holds), case.by_class(months), strict=True)
     return all(part.sum() >= _NEARLY_ALL * len(filled(known)) for part, known in parts)

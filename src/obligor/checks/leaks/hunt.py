@@ -1,6 +1,7 @@
 """The order in which the leak checks run. A column convicted by one is evidence for the next."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,44 +9,55 @@ import polars as pl
 from obligor.base.arrays import Array
 from obligor.checks.findings import LEAK_CODES, Finding, note
 from obligor.checks.leaks.ageing import grows_until_default, grows_until_extract
-from obligor.checks.leaks.alone import giveaways, lone_peaks, remarks
+from obligor.checks.leaks.alone import giveaways, lone_peaks, numeric_giveaways, remarks
 from obligor.checks.leaks.case import Case
-from obligor.checks.leaks.combined import combined_signs
+from obligor.checks.leaks.combined import combined_signs, penalties
 from obligor.checks.leaks.dates import late_dates
 from obligor.checks.leaks.identities import parts_of_leaks
 from obligor.checks.leaks.pairs import telling_pairs
 from obligor.checks.leaks.refreshed import refreshed_scores
+from obligor.checks.leaks.revised import revised_copies
 from obligor.checks.leaks.together import filled_with_leaks
 from obligor.tape.loans import Loans
 
 Check = Callable[[Case], Iterator[Finding]]
 
-_BY_DATE: tuple[Check, ...] = (late_dates, grows_until_extract)
-_BY_OUTCOME: tuple[Check, ...] = (giveaways, telling_pairs)
+# Numbers go before dates, so that a leaked count of months cannot pass for a loan's term.
+_FIRST: tuple[Check, ...] = (
+    numeric_giveaways,
+    late_dates,
+    giveaways,
+    grows_until_extract,
+    telling_pairs,
+)
+_WITHOUT_OUTCOME: tuple[Check, ...] = (late_dates, grows_until_extract, filled_with_leaks)
 _BY_OTHER_LEAKS: tuple[Check, ...] = (
     filled_with_leaks,
     refreshed_scores,
     parts_of_leaks,
     grows_until_default,
     lone_peaks,
-    combined_signs,
+    penalties,
+    revised_copies,
 )
 _FEWEST_OF_A_CLASS = 10
 
 
-def hunt_leaks(loans: Loans, names: Sequence[str], known: Sequence[Finding]) -> list[Finding]:
+def hunt_leaks(loans: Loans, names: Sequence[str], known: Sequence[str]) -> list[Finding]:
     """Look for leaks among ``names``, with the help of those already ``known``."""
-    witnesses = [finding.column for finding in known if finding.column is not None]
+    witnesses = list(known)
     defaulted = loans.defaulted
     if (dated := _default_dates(loans)) is not None:
         witnesses.append(dated.name)
         defaulted = _ever_defaulted(loans, dated)
     case = Case(loans.table, names, defaulted, loans.dates, dict.fromkeys(witnesses))
-    findings = list(_limits(case, len(loans))) + _run(case, _BY_DATE)
+    findings = list(_limits(case, len(loans)))
     if min(case.goods, case.defaults) < _FEWEST_OF_A_CLASS:
-        return findings + _run(case, [filled_with_leaks])
-    findings += _run(case, _BY_OUTCOME)
-    while more := _run(case, _BY_OTHER_LEAKS):
+        return findings + _run(case, _WITHOUT_OUTCOME)
+    findings += _run(case, _FIRST)
+    # When a hardship plan starts, arrears and payments so far are known, whatever their names.
+    by_name = partial(combined_signs, mid_life=loans.outcome.moment == "hardship")
+    while more := _run(case, [*_BY_OTHER_LEAKS, by_name]):
         findings += more
     return findings + list(remarks(case))
 

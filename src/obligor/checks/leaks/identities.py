@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
-from obligor.checks.columns import is_whole
+from obligor.checks.columns import is_round, is_whole
 from obligor.checks.findings import Finding, leak
 from obligor.checks.leaks.case import Case
 
@@ -31,11 +31,6 @@ def parts_of_leaks(case: Case) -> Iterator[Finding]:
             signs = _rough_signs(gram, seed)
             if signs is not None:
                 yield from _blame(case, names, matrix, seed, signs)
-
-
-def is_round(values: Floats) -> bool:
-    """Say whether amounts look chosen by a person: positive, and mostly multiples of 25."""
-    return bool(np.mean(values > 0) >= 0.98 and np.mean(values % 25 == 0) >= 0.6)
 
 
 def _rough_signs(gram: Floats, seed: int) -> Floats | None:
@@ -94,8 +89,7 @@ def _blame(
     telling = np.abs(matrix[:, seed]) >= 30 * tolerance
     signs = _polished(matrix[telling], signs, seed, tolerance)
     exact = telling & (np.abs(matrix @ signs) <= tolerance)
-    needed = (np.abs(matrix[exact]) > 3 * tolerance).sum(axis=0) >= 2
-    terms = np.flatnonzero((signs != 0) & needed)
+    terms = [t for t in np.flatnonzero(signs) if _is_needed(matrix, signs, t, telling, tolerance)]
     if len(terms) < 3 or exact.sum() < max(
         _FEWEST_ROWS, _LEAST_EXACT * telling[: case.few_goods.stop].sum()
     ):
@@ -114,19 +108,34 @@ def _blame(
             )
 
 
-def _amounts_lent(case: Case, names: list[str], matrix: Floats, terms: Array) -> list[int]:
+def _is_needed(matrix: Floats, signs: Floats, term: int, telling: Array, tolerance: float) -> bool:
+    """Say whether a term makes loans add up far more often than another loan's value would."""
+    left, own = (matrix @ signs)[telling], matrix[telling, term]
+
+    def explained(values: Floats) -> int:
+        exact = np.abs(left + signs[term] * (values - own)) <= tolerance
+        return np.count_nonzero(exact & (np.abs(values) > 3 * tolerance))
+
+    return explained(own) >= 2 + 3 * explained(np.roll(own, 1))
+
+
+def _amounts_lent(case: Case, names: list[str], matrix: Floats, terms: list[int]) -> list[int]:
     """Pick out the terms that were fixed at the decision, as in lent = repaid + outstanding."""
-    largest = np.abs(matrix[:, terms]).mean(axis=0).max()
+    sizes = np.abs(matrix).mean(axis=0)
+    unproven = [term for term in terms if names[term] not in case.leaks]
+    if chosen := [term for term in unproven if is_round(matrix[:, term])]:
+        return chosen
+    large = [
+        term
+        for term in unproven
+        if np.mean(matrix[:, term] > 0) >= 0.98
+        and sizes[term] >= 0.6 * sizes[terms].max()
+        and case.bins(names[term]).auc < _LENT_AUC
+    ]
+    return sorted(large, key=sizes.__getitem__)[-1:]
 
-    def is_lent(term: int) -> bool:
-        values = matrix[:, term]
-        large = np.mean(values > 0) >= 0.98 and values.mean() >= 0.6 * largest
-        return is_round(values) or bool(large and case.bins(names[term]).auc < _LENT_AUC)
 
-    return [term for term in terms if names[term] not in case.leaks and is_lent(term)]
-
-
-def _equation(names: list[str], signs: Floats, terms: Array, seed: int) -> str:
+def _equation(names: list[str], signs: Floats, terms: list[int], seed: int) -> str:
     left, right = (
         " + ".join(repr(names[term]) for term in terms if signs[term] == sign) or "0"
         for sign in (signs[seed], -signs[seed])

@@ -9,9 +9,10 @@ _AFTER_DEFAULT = (
     r"|repossess\w+|late fees?|collection (fees?|costs?)|(net|gross|actual|principal) loss(es)?"
     r"|default (amount|balance|reason)|(amount|balance) at default"
 )
+_PAYMENTS = r"outstanding|repaid|paid|received|collected|rec|pymnt"
 _SERVICING = (
-    r"dpd|past due|arrears|overdue|days (late|delinquent)|delinquency status|outstanding|repaid"
-    r"|paid|received|rec|pymnt|collections?|current|latest|last|updated|refreshed"
+    r"dpd|past due|arrears|overdue|days (late|delinquent)|delinquency status|collections?"
+    r"|current|latest|last|updated|refreshed"
 )
 # Words that place a column before the decision, as in "chargeoff_within_12_mths".
 _BEFORE = (
@@ -20,8 +21,8 @@ _BEFORE = (
 )
 
 
-def name_hint(name: str) -> Literal["default", "servicing"] | None:
-    """Say whether a name speaks of what follows a default, of servicing, or of neither.
+def name_hint(name: str) -> Literal["default", "payments", "servicing"] | None:
+    """Say whether a name speaks of what follows a default, of payments, or of other servicing.
 
     >>> [name_hint(name) for name in ("ChgOffPrinGr", "current_dpd", "chargeoff_within_12_mths")]
     ['default', 'servicing', None]
@@ -30,4 +31,6 @@ def name_hint(name: str) -> Literal["default", "servicing"] | None:
         return None
     if mentions(name, _AFTER_DEFAULT):
         return "default"
+    if mentions(name, _PAYMENTS):
+        return "payments"
     return "servicing" if mentions(name, _SERVICING) else None

@@ -18,8 +18,9 @@ Shape = Literal["tail", "blank", "unusual"]
 _DECISIVE_DEFAULTS = {"unusual": 0.1, "blank": 0.15, "tail": 0.3}
 _DECISIVE_GOODS = {"unusual": 0.1, "blank": 0.2, "tail": 0.2}
 # Minus the log of the chance that luck gives so pure a region.
-_SURPRISE = 12
-_FEWEST_EXPECTED = 15
+_SURPRISE, _DECISIVE_SURPRISE = 12, 25
+# A region without defaults counts only if it should have had this many.
+_FEWEST_EXPECTED, _FEWEST_EXPECTED_IN_TAIL = 15, 40
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Region:
     share: float
     decisive: bool
 
-    def describe(self, subject: str = "It") -> str:
+    def describe(self, subject: str) -> str:
         count = self.goods + self.defaults
         which = {0: "none", count: "all"}.get(self.defaults, f"{self.defaults:,}")
         whole = "defaults" if self.risky else "good loans"
@@ -62,7 +63,7 @@ def find_regions(bins: Bins) -> list[Region]:
         for region in (_risky(candidates, totals), _safe(candidates, totals))
         if region is not None
     ]
-    return sorted(found, key=lambda r: (not r.decisive, -r.share, r.shape == "tail"))
+    return sorted(found, key=lambda r: (not r.decisive, not r.risky, -r.share, r.shape == "tail"))
 
 
 def _candidates(bins: Bins) -> Iterator[_Candidates]:
@@ -122,14 +123,17 @@ def _risky(candidates: _Candidates, totals: Array) -> Region | None:
     # How much likelier a default is to be in the region than a good loan is.
     lift = share * totals[0] / (goods + 1)
     overall = totals[1] / totals.sum()
-    surprise = (goods + defaults) * _divergence(purity, overall) >= _SURPRISE
-    large = share >= _DECISIVE_DEFAULTS[candidates.shape]
+    surprise = (goods + defaults) * _divergence(purity, overall)
+    certain, telling = purity >= 0.99, lift >= 150
     if candidates.shape == "unusual":
-        large &= purity >= 0.95
+        stark = certain | (telling & (purity >= 0.95))
     else:
-        large &= (purity >= 0.99) & (lift >= 150)
-    decisive = surprise & (large | (share >= 0.5) & (purity >= 0.9) & (lift >= 75))
-    return _largest(candidates, surprise & (purity >= 0.97), decisive, share, risky=True)
+        stark = certain & telling
+    large = stark & (share >= _DECISIVE_DEFAULTS[candidates.shape])
+    most = (share >= 0.5) & (purity >= 0.9) & (lift >= 75)
+    decisive = (large | most) & (surprise >= _DECISIVE_SURPRISE)
+    pure = (purity >= 0.97) & (surprise >= _SURPRISE)
+    return _largest(candidates, pure, decisive, share, risky=True)
 
 
 def _safe(candidates: _Candidates, totals: Array) -> Region | None:
@@ -142,6 +146,7 @@ def _safe(candidates: _Candidates, totals: Array) -> Region | None:
     decisive = pure & (share >= _DECISIVE_GOODS[candidates.shape])
     if candidates.shape == "tail" and decisive.any():
         decisive &= _ends_in_cliff(candidates.counts, totals)
+        decisive &= expected >= _FEWEST_EXPECTED_IN_TAIL
     return _largest(candidates, pure, decisive, share, risky=False)
 
 

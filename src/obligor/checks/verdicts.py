@@ -1,0 +1,144 @@
+"""The verdict on each column: what the data says, then what the law and the user say."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from obligor.base.errors import InputError, listing
+from obligor.base.settings.audit import AuditSettings
+from obligor.checks import unusable
+from obligor.checks.columns import columns_of
+from obligor.checks.findings import LEAK_CODES, Finding, leak, note, warning
+from obligor.checks.leaks.earlier import compare_extracts
+from obligor.checks.leaks.hunt import hunt_leaks
+from obligor.checks.protected import POSTCODE, protected_trait
+from obligor.tape.columns import find_column
+from obligor.tape.loans import Loans
+
+# --keep cannot make a model input out of these.
+_BEYOND_USE = ("empty", "undated")
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    """The features, a reason for each other column, and remarks on the features or the tape."""
+
+    features: list[str]
+    reasons: dict[str, Finding]
+    remarks: list[Finding]
+    strong: list[str]
+    protected: list[str]
+
+
+class _Docket:
+    """The tape's columns, and the first reason found for leaving each one out."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self.columns = columns_of(table, table.columns)
+        self.reasons: dict[str, Finding] = {}
+
+    @property
+    def remaining(self) -> dict[str, pl.Series]:
+        return {name: self.columns[name] for name in self.columns if name not in self.reasons}
+
+    def leave_out(self, findings: Iterable[Finding]) -> None:
+        for finding in findings:
+            if finding.column is not None:
+                self.reasons.setdefault(finding.column, finding)
+
+    def left_out_as(self, *codes: str) -> list[str]:
+        return [name for name, finding in self.reasons.items() if finding.code in codes]
+
+
+def judge_columns(loans: Loans, settings: AuditSettings) -> Verdicts:
+    """Run every check that can leave a column out, and apply --keep and --drop."""
+    docket = _Docket(loans.table)
+    keep, drop, declared = (
+        [find_column(name, docket.columns, f"--{option}") for name in getattr(settings, option)]
+        for option in ("keep", "drop", "protected")
+    )
+    _check_choices(keep, drop, loans.tape.roles.target)
+    _leave_out_unusable(docket, loans)
+    traits = _protected_traits(docket.remaining, declared)
+    _leave_out_copies(docket, first=[*docket.left_out_as(*LEAK_CODES), *traits], drop=drop)
+    remarks = _leave_out_leaks(docket, loans, settings)
+    docket.leave_out(unusable.undated_columns(loans, docket.remaining))
+    protected = [name for name in docket.remaining if traits.get(name, POSTCODE) != POSTCODE]
+    docket.leave_out(_ruled_out(loans, settings, drop, traits))
+
+    overridden = {name: docket.reasons.pop(name) for name in keep if name in docket.reasons}
+    features = docket.remaining
+    remarks = [finding for finding in remarks if finding.column in (None, *features)]
+    strong = [name for name, reason in overridden.items() if reason.code in LEAK_CODES]
+    strong += [f.column for f in remarks if f.code == "strong" and f.column is not None]
+    return Verdicts(
+        features=list(features),
+        reasons={name: docket.reasons[name] for name in docket.columns if name not in features},
+        remarks=[*(_kept(name, reason) for name, reason in overridden.items()), *remarks],
+        strong=strong,
+        protected=protected,
+    )
+
+
+def _check_choices(keep: list[str], drop: list[str], target: str | None) -> None:
+    if both := [name for name in keep if name in drop]:
+        raise InputError(f"Both --keep and --drop name {listing(both)}. Choose one.")
+    if target in keep:
+        raise InputError(f"{target!r} is the outcome, so it cannot be a feature. Do not --keep it.")
+
+
+def _leave_out_unusable(docket: _Docket, loans: Loans) -> None:
+    docket.leave_out(unusable.role_columns(loans, docket.columns))
+    docket.leave_out(unusable.flat_columns(docket.remaining))
+    docket.leave_out(
+        leak("post-origination", name, "LendingClub writes it after the decision.")
+        for name in loans.tape.roles.post_origination
+    )
+    docket.leave_out(unusable.label_columns(loans, docket.remaining))
+
+
+def _protected_traits(columns: Mapping[str, pl.Series], declared: list[str]) -> dict[str, str]:
+    found = {name: protected_trait(name, column) for name, column in columns.items()}
+    traits = {name: trait for name, trait in found.items() if trait is not None}
+    return traits | dict.fromkeys(declared, "a trait named by --protected")
+
+
+def _leave_out_copies(docket: _Docket, first: list[str], drop: list[str]) -> None:
+    """Count the ``first`` columns as originals, so that they cannot return under another name.
+
+    A copy of a dropped column stays: it is the one that the user meant to use.
+    """
+    names = [name for name in (*first, *docket.remaining) if name not in drop]
+    docket.leave_out(unusable.duplicate_columns({name: docket.columns[name] for name in names}))
+
+
+def _leave_out_leaks(docket: _Docket, loans: Loans, settings: AuditSettings) -> list[Finding]:
+    """Return the findings that leave nothing out."""
+    findings = []
+    if settings.earlier is not None:
+        labels = docket.left_out_as("identifier")
+        findings += compare_extracts(loans, list(docket.remaining), labels, settings)
+        docket.leave_out(finding for finding in findings if finding.code in LEAK_CODES)
+    findings += hunt_leaks(loans, list(docket.remaining), docket.left_out_as(*LEAK_CODES))
+    docket.leave_out(finding for finding in findings if finding.code in LEAK_CODES)
+    return [finding for finding in findings if finding.code not in LEAK_CODES]
+
+
+def _ruled_out(
+    loans: Loans, settings: AuditSettings, drop: list[str], traits: Mapping[str, str]
+) -> Iterator[Finding]:
+    """Find the columns that are sound, but that the law, the user or the moment rules out."""
+    for name, trait in traits.items():
+        yield note("protected", name, f"It holds {trait}. Use --keep only where the law allows.")
+    for name in drop:
+        yield note("dropped", name, "It was named by --drop.")
+    if settings.moment == "application":
+        for name in loans.tape.roles.lender_view:
+            yield note("lender-view", name, "The lender sets it after the application.")
+
+
+def _kept(name: str, reason: Finding) -> Finding:
+    if reason.code in _BEYOND_USE:
+        raise InputError(f"--keep names {name!r}, which cannot be used. {reason.evidence}")
+    return warning("kept", name, f"--keep overrides the finding {reason.code!r}: {reason.evidence}")
