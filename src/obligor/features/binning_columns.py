@@ -93,12 +93,12 @@ class Binner:
         ordered = isinstance(column.dtype, pl.Enum)
         levels, chosen = _levels(column, wanted.groups or ())
         numbering = Lookup(
-            column=column.name,
+            column="level",
             levels={level: number for number, level in enumerate(levels)},
             unseen=len(levels),
             blank=len(levels) + 1,
         )
-        positions = numbering.values(column.to_frame()).astype(np.intp)
+        positions = numbering.values(column.to_frame("level")).astype(np.intp)
         counts = self.count(positions, len(levels) + 2)
         by_hand = wanted.groups is not None
         pre_groups = chosen if by_hand else self._pre_groups(counts[:-2], ordered=ordered)
@@ -215,7 +215,7 @@ def _levels(column: pl.Series, groups: Groups) -> tuple[list[str], list[Array]]:
     if isinstance(column.dtype, pl.Enum):
         levels = column.dtype.categories.to_list()
     else:
-        levels = sorted(set(column.unique().to_list()) - {None})
+        levels = sorted(set(column.alias("").unique().to_list()) - {None})
     if not groups:
         return levels, []
     places = {level.lower(): place for place, level in enumerate(levels)}

@@ -96,7 +96,9 @@ class _BinDesign:
         """Total the variances of the loans in each two bins."""
         table = np.zeros(self._basis.shape)
         columns = list(zip(self._columns, self._ends, strict=True))
-        for ((rows, height), bottom), ((places, width), right) in combinations_with_replacement(columns, 2):
+        for ((rows, height), bottom), ((places, width), right) in combinations_with_replacement(
+            columns, 2
+        ):
             cells = np.bincount(rows * width + places, variances, height * width)
             table[bottom - height : bottom, right - width : right] = cells.reshape(height, width)
         return np.triu(table) + np.triu(table, 1).T

@@ -4,6 +4,7 @@ from obligor import __version__
 from obligor.base.errors import listing
 from obligor.scoring.model import Model
 from obligor.scoring.profile import NumberProfile
+from obligor.tape.rules import FIXED_DATE
 
 
 def model_notes(model: Model) -> list[str]:
@@ -29,7 +30,7 @@ def column_note(model: Model, column: str) -> str:
     if column == rules.date:
         return "the decision date, to which ages are counted"
     if rule.kind == "date":
-        end = rules.fixed_date.isoformat() if rules.date is None else repr(rules.date)
+        end = FIXED_DATE.isoformat() if rules.date is None else repr(rules.date)
         return f"a date, used as its age in months at {end}"
     if rule.kind == "category":
         return f"a category, such as {listing(rule.levels, 3)}"

@@ -7,7 +7,7 @@ from obligor.features.values import Lookup, Number, Ratio, Value
 from obligor.scoring.export.expressions import Expression, Input, Match, Step, call, case
 from obligor.tape.ages import DAYS_PER_MONTH
 from obligor.tape.levels import BLANKS
-from obligor.tape.rules import TapeRules
+from obligor.tape.rules import FIXED_DATE, TapeRules
 
 _EPOCH = datetime.date(1970, 1, 1)
 
@@ -52,7 +52,7 @@ class Values:
         cell = self.inputs[column]
         if cell.kind != "date":
             return cell
-        fixed = float((self.rules.fixed_date - _EPOCH).days)
+        fixed = float((FIXED_DATE - _EPOCH).days)
         days = call("-", fixed if self.rules.date is None else self.inputs[self.rules.date], cell)
         return Step(call("floor", call("+", call("/", days, DAYS_PER_MONTH), 0.5)))
 
