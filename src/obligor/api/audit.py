@@ -74,7 +74,8 @@ class AuditResult(Result):
         loans = self.loans
         return [
             f"{loans.rows_read:,} rows read, {len(loans):,} loans used, "
-            f"{int(loans.defaulted.sum()):,} defaults. {loans.outcome.description}",
+            f"{int(loans.defaulted.sum()):,} defaults.",
+            f"Default means that {loans.outcome.description}.",
             f"A model may use {len(self.features):,} columns; {len(self.excluded):,} are left out, "
             f"{len(self.audit.leaks):,} of them as leaks.",
         ]

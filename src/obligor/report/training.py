@@ -17,7 +17,7 @@ def training_document(run: Training) -> Document:
     """Arrange a run's results as a report."""
     rows, *audit_details = audit_sections(run.audit, run.loans, run.leak_impact)
     sections = [
-        Section(rows.title, [*rows.parts, _sides(run)], rows.folded),
+        Section(rows.title, [_sides(run), *rows.parts], rows.folded),
         *audit_details,
         comparison_section(run),
         _ranking(run),
@@ -29,7 +29,7 @@ def training_document(run: Training) -> Document:
         sections.append(scorecard_section(run.scorecard.points, run.scorecard.stability))
     return Document(
         title="Default model report",
-        subtitle=f"{run.loans.tape.name}. {run.loans.outcome.description}",
+        subtitle=f"{run.loans.tape.name}. Default means that {run.loans.outcome.description}.",
         sections=sections,
         verdict=verdict(run),
         headlines=headlines(run),

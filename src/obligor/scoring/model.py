@@ -118,9 +118,7 @@ class Model(Record):
         return pl.DataFrame(columns)
 
     def __repr__(self) -> str:
-        return (
-            f"<obligor model: {self.name}, {len(self.columns)} columns. {self.outcome.description}>"
-        )
+        return f"<obligor model: {self.name}, {len(self.columns)} columns>"
 
     __str__ = __repr__
 

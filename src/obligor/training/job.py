@@ -187,7 +187,7 @@ def _refitted(
     rows = _rows(loans, audit, audit.groups)
     if split.fold is None:
         sides = (split.train, split.test)
-        inputs = stacked([side.inputs(audit.features) for side in sides])
+        inputs = stacked(*(side.inputs(audit.features) for side in sides))
         weights = np.concatenate([weights_or_ones(side.weights, len(side)) for side in sides])
         outcome = np.concatenate([side.defaulted for side in sides])
         rows = Rows(inputs, outcome, None if loans.weights is None else weights)

@@ -17,7 +17,7 @@ from obligor.training.split import Split
 from obligor.training.testing import Baseline, HeldOut
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Training:
     """A tested model and the evidence for it.
 

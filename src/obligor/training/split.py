@@ -110,9 +110,13 @@ def comparison_folds(split: Split, settings: TrainingSettings) -> list[Fold]:
     return folds
 
 
-def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    """Join the rows of two tapes' frames, whose integers and ordered levels may differ."""
-    return pl.concat(frames, how="vertical_relaxed")
+def stacked(training: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
+    """Join two tapes' rows. Only the training tape knows the order of a category's levels."""
+    columns = [
+        theirs.cast(pl.String).cast(ours.dtype, strict=False) if ours.dtype == pl.Enum else theirs
+        for ours, theirs in zip(training, test, strict=True)
+    ]
+    return pl.concat([training, pl.DataFrame(columns)], how="vertical_relaxed")
 
 
 def _by_default(loans: Loans, audit: Audit, settings: TrainingSettings) -> Split:
@@ -157,7 +161,7 @@ def _by_file(loans: Loans, audit: Audit, settings: TrainingSettings) -> Split:
         loans.tape.roles.borrower if loans.tape.roles.borrower in test.table.columns else None
     )
     compared = [*audit.features, *([borrower] if borrower else [])]
-    both = stacked([loans.table[compared], test.table[compared]])
+    both = stacked(loans.table[compared], test.table[compared])
     shared = loan_groups(both, audit.features, borrower)
     kept = np.arange(len(loans))
     if shared is not None:

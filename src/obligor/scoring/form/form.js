@@ -21,7 +21,7 @@ async function start() {
   if (!response.ok) return;
   const model = await response.json();
   const origin = model.simulated ? "Trained on simulated loans. " : "";
-  byId("about").textContent = `${origin}Model: ${model.name}. ${model.outcome} An empty field counts as a blank.`;
+  byId("about").textContent = `${origin}Model: ${model.name}. Default means that ${model.outcome}. An empty field counts as a blank.`;
   model.columns.forEach((column, position) => {
     const input = make("input", { name: column.name, placeholder: column.hint });
     const choices = make("datalist", { id: `levels-${position}` });
