@@ -28,11 +28,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from obligor.base.errors import InputError
+from obligor.base.settings import TrainingSettings
 from obligor.features.preparing import Preparer
 from obligor.models import chain
 from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.logistic import LogisticClassifier
-from obligor.models.catalogue import CATALOGUE, PipelineSettings, build_pipeline, pipeline_around
+from obligor.models.catalogue import CATALOGUE, build_pipeline, pipeline_around
 from obligor.models.chain import Chain
 from obligor.models.freezing import freeze
 from obligor.models.members.from_boosting import boosting_as_sum
@@ -40,7 +41,7 @@ from obligor.models.members.network import SavedNetwork
 from obligor.models.pipeline import RiskPipeline, Rows
 
 PREDICTOR = TypeAdapter(LogOddsSum | Chain)
-QUICK = PipelineSettings(effort="quick")
+QUICK = TrainingSettings(effort="quick")
 
 
 def simulated(loans, seed):
@@ -177,7 +178,7 @@ def test_no_loans_give_no_scores(catalogue):
     ],
 )
 def test_preparation_and_resampling_are_saved_too(name, prepare, explained):
-    settings = PipelineSettings(effort="quick", resample="undersample", prepare=prepare)
+    settings = TrainingSettings(effort="quick", resample="undersample", prepare=prepare)
     pipeline = build_pipeline(name, settings).fit(TRAIN, DEFAULTED)
 
     predictor = freeze(pipeline, TRAIN)

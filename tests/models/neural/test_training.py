@@ -149,7 +149,7 @@ def test_folds_of_other_sizes_and_rates_reuse_one_compilation(book):
 
 def test_divergence_is_an_input_error(book):
     X, y, _ = book
-    with pytest.raises(InputError, match="diverged. Scale the columns"):
+    with pytest.raises(InputError, match="training diverged"):
         small(batch_norm=True, optimiser="sgd", learning_rate=1e30).fit(X, y)
 
 

@@ -1,8 +1,10 @@
 """Any fitted scikit-learn step as an ONNX graph, by skl2onnx."""
 
 import warnings
+from copy import copy
 from typing import Any
 
+import numpy as np
 from skl2onnx import convert_sklearn
 from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 
@@ -21,7 +23,9 @@ def as_onnx(step: Any, width: int, *, classifies: bool) -> OnnxGraph:
             graph = _convert(step, precision([None, width]), classifies)
             # Trees compare in single precision, and their graphs can hold nothing finer.
             if precision is FloatTensorType or not _has_trees(graph):
-                return OnnxGraph(graph=graph.SerializeToString(), holds_rows=_holds_rows(step))
+                member = OnnxGraph(graph=graph.SerializeToString(), holds_rows=_holds_rows(step))
+                member.apply(np.zeros((1, width)))  # onnxruntime lacks some operators in double
+                return member
         except Exception as error:  # the converters raise many kinds
             failure = error
     raise InputError(
@@ -31,7 +35,12 @@ def as_onnx(step: Any, width: int, *, classifies: bool) -> OnnxGraph:
 
 
 def _convert(step: Any, matrix: Any, classifies: bool) -> Any:
-    options = {id(step): {"zipmap": False}} if classifies else None
+    options = None
+    if classifies:
+        step = copy(step)
+        if "classes_" in vars(step):
+            step.classes_ = step.classes_.astype(np.int64)  # ONNX has no narrower labels
+        options = {id(step): {"zipmap": False}}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about skl2onnx's own use of other libraries
         # Without a name it draws one at random, and equal models would not be equal files.

@@ -14,6 +14,7 @@ from obligor.base.errors import InputError
 from obligor.features.inputs import binary_outcome
 from obligor.models.base import LogOddsClassifier
 from obligor.models.neural.architecture import Architecture
+from obligor.models.neural.layers import Initialiser
 from obligor.models.neural.schedule import Schedule
 from obligor.models.neural.training import Sample, train
 from obligor.models.pipeline import Validation
@@ -77,7 +78,7 @@ class NetworkClassifier(LogOddsClassifier):
     monitor: Literal["auc", "loss"] = "loss"
     patience: int | None = 10
     halve_after: int | None = None
-    initialiser: Literal["glorot", "he"] = "glorot"
+    initialiser: Initialiser = "glorot"
     random_state: int | None = 0
 
     def architecture(self, width: int) -> Architecture:

@@ -2,19 +2,19 @@
 
 from typing import Any, Self
 
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
-from sklearn.utils import Tags
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
+from obligor.features.base import Transformer
 from obligor.models.neural.classifier import NetworkClassifier
 from obligor.models.pipeline import Validation
 
 MOST_FEATURE_VALUES = 200_000_000
 
 
-class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, Transformer):
     """Train a network end to end, then give the output of its feature layer.
 
     Parameters
@@ -28,6 +28,8 @@ class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     network_ : NetworkClassifier
         The fitted network, with its own head and its ``history_``.
     """
+
+    _supervised = True
 
     def __init__(self, network: NetworkClassifier, *, trained: bool = True) -> None:
         self.network = network
@@ -65,8 +67,3 @@ class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
         """Return each loan's features."""
         check_is_fitted(self, "network_")
         return self.network_.features(X)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        return tags

@@ -19,6 +19,7 @@ from obligor.models.neural.layers import (
     Dense,
     Dropout,
     Flatten,
+    Initialiser,
     Layer,
     Lstm,
     MaxPool,
@@ -218,6 +219,9 @@ class ImageNetwork(_ConvolutionalNetwork):
     dense_dropout: Rates = (0.4, 0.3)
     softmax: bool = False
     l2: float = 1e-4
+    # Glorot's weights fade the signal over six layers, and L2 can then shrink the network to
+    # nothing before it learns.
+    initialiser: Initialiser = "he"
 
     def architecture(self, width: int) -> Architecture:
         if width > IMAGE_SIDE:

@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from obligor.base.record import Record
+from obligor.models.neural.layers import Initialiser
 
 LEAST_RATE = 1e-6
 
@@ -24,7 +25,7 @@ class Schedule(Record):
     monitor: Literal["auc", "loss"]
     patience: int | None = Field(ge=1)
     halve_after: int | None = Field(ge=1)
-    initialiser: Literal["glorot", "he"]
+    initialiser: Initialiser
 
     def batch_for(self, loans: int) -> int:
         """Return the batch size: larger tapes give enough steps with larger, quicker batches."""
