@@ -196,4 +196,4 @@ def models() -> None:
         traits = [model["family"], *(flag for flag in flags if model[flag])]
         traits += [f"sensitive to {risk}" for risk in risks if model[risk] == "high"]
         say(f"{model['model']:<18}{model['summary']}")
-        say(f"{'':<18}({', '.join(traits).replace('_', ' ')})")
+        say(f"{'':<18}({', '.join(dict.fromkeys(traits)).replace('_', ' ')})")

@@ -1,0 +1,13 @@
+"""Run every benchmark in turn, printing its tables. See docs/benchmarks.md for what they need."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+NOT_BENCHMARKS = {"harness.py", "run_all.py", "splits.py"}
+
+if __name__ == "__main__":
+    for script in sorted(Path(__file__).parent.glob("*.py")):
+        if script.name not in NOT_BENCHMARKS:
+            print(f"\n## {script.stem}", flush=True)
+            subprocess.run([sys.executable, script], check=True)
