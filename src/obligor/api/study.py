@@ -1,0 +1,106 @@
+"""Running a published study."""
+
+import json
+import tempfile
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from obligor.api.results import Result
+from obligor.base.errors import require_extra
+from obligor.base.exhibits import Document
+from obligor.base.outputs import protect_inputs
+from obligor.base.progress import stage
+from obligor.base.settings.file import resolve
+from obligor.base.settings.study import StudySettings
+from obligor.report.study import study_document, study_summary
+from obligor.studies.conduct import conduct
+from obligor.studies.findings import Findings, find_out
+from obligor.studies.registry import find_study
+from obligor.studies.setup import set_up
+from obligor.studies.study import Study
+
+CHECKPOINTS = "checkpoints"
+
+
+@dataclass(frozen=True, repr=False)
+class StudyResult(Findings, Result):
+    """A study's claims with their verdicts, its flaws' worth, and all its tables and figures."""
+
+    SAVES_EXHIBITS = True
+
+    def summary(self) -> str:
+        return study_summary(self)
+
+    def document(self) -> Document:
+        return self._document
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {"exhibits": list(self.tables)}
+
+    def save(self, out: str | Path) -> None:
+        """Write every output into ``out``, and remove an earlier study's other exhibits."""
+        outdated = _exhibits_listed_in(Path(out)) - self.tables.keys()
+        super().save(out)
+        for path in _exhibit_files(Path(out)):
+            if path.stem in outdated:
+                path.unlink()
+
+    @cached_property
+    def _document(self) -> Document:
+        return study_document(self)
+
+
+def study(
+    name: str | Study,
+    tape: Any = None,
+    *,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    **options: Any,
+) -> StudyResult:
+    """Run a published study as it was published and soundly, and judge its claims.
+
+    Parameters
+    ----------
+    name : str or Study
+        ``image-hybrid``, ``p2p-benchmark``, ``german-taiwan``, ``bank-hybrid`` or ``hardship``,
+        or a study of your own.
+    tape : path, list of paths, folder, or a Polars or pandas frame, optional
+        Without one, the study runs on a simulated book.
+    out : path, optional
+        The folder for ``report.html``, ``results.json``, ``tables`` and ``figures``. Finished
+        folds are kept in its ``checkpoints``, so the same call resumes a stopped study.
+    config : path, optional
+        A settings file. ``options`` override it.
+    **options
+        Those of ``obligor study``, such as ``target``, ``protocol`` and ``effort``.
+    """
+    settings = resolve(StudySettings, options, config)
+    chosen = name if isinstance(name, Study) else find_study(name)
+    require_extra("jax", "neural", "A study")
+    StudyResult.check_out(out, [tape, settings.earlier])
+    if out is not None:
+        protect_inputs(_exhibit_files(Path(out)), [tape, settings.earlier])
+    setup = set_up(*chosen.read(tape, settings), chosen.paper.origins)
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
+        done = conduct(chosen, setup, Path(folder) / CHECKPOINTS)
+    with stage("Making the tables"):
+        result = StudyResult(**vars(find_out(done)))
+    if out is not None:
+        result.save(out)
+    return result
+
+
+def _exhibit_files(out: Path) -> list[Path]:
+    return [*out.glob("tables/*.csv"), *out.glob("figures/*.svg")]
+
+
+def _exhibits_listed_in(out: Path) -> set[str]:
+    try:
+        return set(json.loads((out / "results.json").read_bytes())["exhibits"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()

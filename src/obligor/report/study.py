@@ -1,0 +1,232 @@
+"""A study's report: its claims, its flaws, both protocols, and the paper's own exhibits."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from obligor.base.exhibits import Chart, Document, Exhibit, Headline, Section, Table
+from obligor.report.formats import printed
+from obligor.studies.findings import Findings
+from obligor.studies.trials import Protocol
+
+_METRICS = "auc auc_low auc_high ks pr_auc brier accuracy precision recall f1".split()
+_SIGNED = dict.fromkeys(("worth", "low", "high"), "+.3f")
+_FOUR_PLACES = dict.fromkeys(("paper", "ours"), ".4f") | {"difference": "+.4f"}
+_LEAST_TO_COMPARE = 3
+
+Part = str | Exhibit | Section
+
+
+def study_document(found: Findings) -> Document:
+    """Arrange a study's findings, leaving out what did not run."""
+    paper = found.study.paper
+    sections = [
+        _claims(found),
+        _flaws(found),
+        _published(found),
+        _sound(found),
+        *found.sections,
+        Section("The paper", [paper.credit, paper.summary, paper.merits, paper.choices]),
+        _all_runs(found),
+    ]
+    return Document(
+        title=paper.title,
+        subtitle=f"After {paper.credit}",
+        sections=[section for section in map(_pruned, sections) if section is not None],
+        verdict=list(_verdict(found)),
+        headlines=_headlines(found),
+        cautions=list(_cautions(found)),
+    )
+
+
+def study_summary(found: Findings) -> str:
+    """Return the claims and their verdicts in a few lines."""
+    lines = [f"{found.study.paper.title}, on {_tape_name(found)}.", *_cautions(found), ""]
+    for claim in found.claims.iter_rows(named=True):
+        sound = printed(claim["sound"], ".3f")
+        if claim["low"] is not None:
+            sound += f" ({claim['low']:.3f} to {claim['high']:.3f})"
+        figures = (printed(claim[column], ".3f") for column in ("paper", "as_published"))
+        lines += [
+            claim["claim"],
+            "  {}: paper {}, as published {}, sound {}; {}".format(
+                claim["measure"], *figures, sound, claim["verdict"]
+            ),
+        ]
+    return "\n".join(lines)
+
+
+def _tape_name(found: Findings) -> str:
+    return "a simulated book" if found.setup.tape.simulated else found.setup.tape.name
+
+
+def _cautions(found: Findings) -> Iterator[str]:
+    setup = found.setup
+    if setup.tape.simulated:
+        yield (
+            "These loans are simulated. They show how a method or a flaw works, and can neither "
+            "confirm nor refute the paper."
+        )
+    if problem := setup.sound.loans.problem:
+        yield f"This tape cannot support the sound protocol, which was not run. {problem}"
+    elif setup.bias:
+        yield (
+            f"This tape is censored, so it cannot support a sound test. {setup.bias} Runs called "
+            "sound mend every other flaw but keep this bias, and no claim is judged by them."
+        )
+    if setup.quick:
+        yield (
+            "Quick effort: epochs, trees, grids and folds are cut down, so these are not the "
+            "paper's settings and any verdict is provisional."
+        )
+    if len(setup.closed.loans) < setup.available:
+        yield (
+            f"The study uses a random {len(setup.closed.loans):,} of the {setup.available:,} "
+            "closed loans. --sample sets how many."
+        )
+
+
+def _headlines(found: Findings) -> list[Headline]:
+    setup = found.setup
+    loans = (setup.closed if setup.settings.protocol == "published" else setup.sound).loans
+    data = "Simulated" if setup.tape.simulated else "The paper's" if setup.origin else "Other data"
+    headlines = [
+        Headline("Data", data, setup.origin.name if setup.origin else _tape_name(found)),
+        Headline("Loans", f"{len(loans):,}", f"{loans.defaulted.mean():.1%} defaulted"),
+    ]
+    for protocol in ("published", "sound"):
+        runs = found.runs.filter(protocol=protocol, condition="original")
+        if runs.height and not (protocol == "sound" and setup.bias):
+            best = runs.sort("auc").row(-1, named=True)
+            detail = f"{best['model']}, original"
+            headlines.append(Headline(f"Best {protocol} AUC", f"{best['auc']:.3f}", detail))
+    return headlines
+
+
+def _verdict(found: Findings) -> Iterator[str]:
+    counts = Counter(found.claims["verdict"]).most_common()
+    yield "The paper's claims: " + "; ".join(f"{count} {name}" for name, count in counts) + "."
+    clear = found.worth.filter(pl.col("low") > 0, metric="auc").sort("worth")
+    if clear.height:
+        most = clear.row(-1, named=True)
+        yield (
+            f"The flaw that adds most is {most['flaw']}: it lifts the AUC of {most['model']} from "
+            f"{most['without']:.3f} to {most['with']:.3f}."
+        )
+
+
+def _claims(found: Findings) -> Section:
+    claims = found.claims
+    if not claims["with_inferred_flaw"].count():
+        claims = claims.drop("with_inferred_flaw")
+    note = (
+        "Low and high bound the sound figure's 95% interval. A lead is over the nearest rival, and "
+        "holds if its whole interval is above zero. A level holds if the paper's figure is within "
+        "the two figures' joint sampling error, and is judged only on the paper's own data."
+    )
+    formats = dict.fromkeys(claims.columns, ".3f")
+    return Section("Claims", [Table("claims", "What the paper claims", claims, note, formats)])
+
+
+def _flaws(found: Findings) -> Section:
+    worth = found.worth
+    basis = (
+        "Stated: the paper describes it. Inferred: its figures suggest it, and the authors may "
+        "not have done it."
+    )
+    sample = (
+        "Each flaw is switched on alone, against a sound run of a few models on a sample whose "
+        "size is under Loans. Worth is with less without, and low to high is its 95% interval."
+    )
+    chart = Chart(
+        "flaw_worth_in_auc",
+        "AUC that each flaw adds",
+        "dots",
+        worth.filter(metric="auc"),
+        x="flaw",
+        y="worth",
+        series="model",
+        low="low",
+        high="high",
+        y_label="AUC with the flaw, less without",
+        marks={"": 0},
+    )
+    return Section(
+        "What each flaw is worth",
+        [
+            Table("flaws", "The flaws and their mends", found.flaws, basis),
+            chart,
+            Table("flaw_worth", "Each model with and without each flaw", worth, sample, _SIGNED),
+        ],
+    )
+
+
+def _published(found: Findings) -> Section:
+    note = "" if found.setup.origin else "These loans are not the paper's, so levels will differ."
+    title = "The paper's figures beside ours"
+    beside = Table("paper_beside_ours", title, found.beside, note, _FOUR_PLACES)
+    opening = (
+        "The paper's steps and settings, with the flaws that it states, on closed loans only. A "
+        "flaw that we only infer is a condition of its own, and its description says so."
+    )
+    return Section("As published", [opening, *_protocol_tables(found, "published"), beside])
+
+
+def _sound(found: Findings) -> Section:
+    runs = found.runs.filter(protocol="sound")
+    main = runs.filter(
+        pl.col("loans") == pl.max("loans"), pl.len().over("condition") >= _LEAST_TO_COMPARE
+    )
+    chart = Chart(
+        "sound_auc_by_condition",
+        "AUC under the sound protocol, with 95% intervals",
+        "dots",
+        main.select("condition", "model", "auc", "auc_low", "auc_high"),
+        x="model",
+        y="auc",
+        series="condition",
+        low="auc_low",
+        high="auc_high",
+    )
+    opening = (
+        "The same models with the flaws mended, and plain baselines beside them. Everything is "
+        "fitted on training rows, tested at the natural default rate, and corrected for any "
+        f"resampling. Default means that {found.setup.sound.loans.outcome.description}."
+    )
+    return Section("Run soundly", [opening, chart, *_protocol_tables(found, "sound")])
+
+
+def _protocol_tables(found: Findings, protocol: Protocol) -> list[Table]:
+    conditions = found.conditions.filter(protocol=protocol).drop("protocol")
+    runs = found.runs.filter(protocol=protocol).select("condition", "model", *_METRICS)
+    note = "Means over the folds. A loan counts as a predicted default above probability 0.5."
+    return [
+        Table(f"{protocol}_conditions", "The conditions", conditions),
+        Table(f"{protocol}_results", "Results", runs, note),
+    ]
+
+
+def _all_runs(found: Findings) -> Section:
+    return Section(
+        "Every run",
+        [
+            Table("remarks", "Skipped, failed or shortened", found.remarks),
+            Section("All metrics", [Table("runs", "All metrics", found.runs)], folded=True),
+        ],
+    )
+
+
+def _pruned(section: Section) -> Section | None:
+    """Drop the exhibits that have no rows, and a section that has lost all its exhibits."""
+    parts: Sequence[Part | None] = [
+        _pruned(part) if isinstance(part, Section) else part for part in section.parts
+    ]
+    kept = [
+        part
+        for part in parts
+        if part is not None and (isinstance(part, str | Section) or part.frame.height)
+    ]
+    lost_all = len(kept) < len(parts) and all(isinstance(part, str) for part in kept)
+    return None if lost_all or not kept else replace(section, parts=kept)

@@ -1,0 +1,143 @@
+"""What the bank study says."""
+
+from typing import Any
+
+from obligor.studies.paper import Claim, Flaw, Origin, Paper, Printed
+
+HEADS = {"cnn-1d+svm": "svm-rbf", "cnn-1d+forest": "forest", "cnn-1d+tree": "tree"}
+MODELS = ("cnn-1d", *HEADS)
+
+_ACCURACY: dict[str, Any] = {"metric": "accuracy", "sound": "tuned", "inferred": "chosen-on-test"}
+_CLAIMS = (
+    Claim("The CNN with an SVM is 98.6% accurate.", "cnn-1d+svm", 0.986, **_ACCURACY),
+    Claim("It beats the CNN alone.", "cnn-1d+svm", 0.119, rivals=["cnn-1d"], **_ACCURACY),
+    Claim("So does the CNN with a tree.", "cnn-1d+tree", 0.102, rivals=["cnn-1d"], **_ACCURACY),
+    Claim("So does the CNN with a forest.", "cnn-1d+forest", 0.088, rivals=["cnn-1d"], **_ACCURACY),
+    Claim(
+        "The SVM is the best of the three classifiers.",
+        "cnn-1d+svm",
+        0.017,
+        rivals=("cnn-1d+forest", "cnn-1d+tree"),
+        **_ACCURACY,
+    ),
+    *(
+        Claim(
+            f"The CNN's features help the {name}, as the paper assumes.",
+            hybrid,
+            None,
+            sound="tuned",
+            rivals=[head],
+        )
+        for name, (hybrid, head) in zip(("SVM", "forest", "tree"), HEADS.items(), strict=True)
+    ),
+    Claim(
+        "The CNN with an SVM beats logistic regression and LightGBM, which the paper does not run.",
+        "cnn-1d+svm",
+        None,
+        sound="tuned",
+        rivals=("original/logistic", "original/lightgbm"),
+    ),
+)
+
+_FLAWS = (
+    Flaw(
+        "chosen-on-test",
+        "inferred",
+        "Parameters were adjusted during testing, and no validation set is mentioned, so the best "
+        "results were probably picked on the test rows.",
+        "Nested cross-validation.",
+        against="no-flaw-tuned",
+    ),
+    Flaw(
+        "no-plain-baselines",
+        "stated",
+        "The SVM, forest and tree never see the inputs themselves, so nothing shows that the "
+        "CNN's features help.",
+        "Run each on the columns, and on an untrained network.",
+        shown_in="Do the network's features help?",
+    ),
+    Flaw(
+        "fixed-epochs",
+        "inferred",
+        "Classifiers on the CNN's features beat its own output by 9 to 12 points, which suggests "
+        "that 25 epochs did not suit it.",
+        "Train until held-out loans stop gaining.",
+    ),
+    Flaw(
+        "one-split",
+        "stated",
+        "Every figure comes from one hold-out, with no interval.",
+        "Cross-validate.",
+        shown_in="How much one split can say",
+    ),
+    Flaw(
+        "prepared-before-split",
+        "stated",
+        "Each column is divided by its maximum over all loans.",
+        "Impute and scale inside each fold.",
+    ),
+    Flaw(
+        "balanced-sample",
+        "inferred",
+        "47% of its borrowers default, far above a normal book, so the sample was probably built "
+        "to be balanced.",
+        "Test at the natural default rate.",
+        metric="pr_auc",
+    ),
+    Flaw(
+        "post-origination-columns",
+        "inferred",
+        "It does not say when credit grade and history were recorded. If later than the loan, "
+        "they leak its outcome. That cannot be checked without its data.",
+        "Use only what was known at the decision.",
+    ),
+    Flaw(
+        "confounded-sweep",
+        "stated",
+        "It credits both depth and criterion after changing the two together.",
+        "Run the whole grid.",
+        shown_in="The forest by criterion and depth",
+    ),
+    Flaw(
+        "protected-traits",
+        "stated",
+        "Gender, marital status and age are inputs, and no result is given by group.",
+        "Compare a run without them, and the results by group.",
+        against="no-flaw-without-traits",
+        shown_in="Results by protected group",
+    ),
+)
+
+_MAIN = dict(zip(MODELS, (0.867, 0.986, 0.955, 0.969), strict=True))
+
+PAPER = Paper(
+    title="A 1-D CNN's features in an SVM, a forest and a tree",
+    credit=(
+        'Tamiru Melese, Tesfahun Berhane, Abdu Mohammed and Assaye Walelgn, "Credit-Risk '
+        'Prediction Model Using Hybrid Deep-Machine-Learning Based Algorithms", Scientific '
+        "Programming, 2023, article 6675425, doi:10.1155/2023/6675425."
+    ),
+    summary=(
+        "The paper trains a 1-D CNN along each borrower's 16 inputs, takes the output of its last "
+        "convolution as features, and fits an SVM, a forest and a tree on them. Its 14,454 "
+        "borrowers of an Ethiopian bank are not public, so the method can be repeated but the "
+        "figures cannot."
+    ),
+    merits=(
+        "To its credit, it works on a real bank's book from a market that is seldom studied, "
+        "lists its inputs with their codes, and sweeps each classifier's settings."
+    ),
+    choices=(
+        "Its layers were not available, so two blocks of 32 and 64 filters are our choice, as is "
+        "Gini where it names both criteria. The SVM sees at most 3,000 loans. The columns enter "
+        "in the tape's order, on which a convolution depends."
+    ),
+    origins=(Origin("an Ethiopian bank's borrowers", 14_454, 6_823, tested_share=0.2),),
+    claims=_CLAIMS,
+    flaws=_FLAWS,
+    figures=[
+        *(Printed("original", model, "accuracy", value) for model, value in _MAIN.items()),
+        Printed("kernel-rbf", "cnn-1d+svm", "accuracy", 0.965),
+        Printed("gini-depth-5", "cnn-1d+forest", "accuracy", 0.9217),
+    ],
+)

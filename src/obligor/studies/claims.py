@@ -1,0 +1,115 @@
+"""Each of a paper's claims beside our figures, with the verdict that follows from them."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from obligor.studies.paper import Claim, Origin, Paper, Printed
+from obligor.studies.setup import Setup
+from obligor.studies.trials import Interval, Protocol, Trials, difference
+
+_CLAIM_SCHEMA = {
+    "claim": pl.String,
+    "measure": pl.String,
+    **dict.fromkeys(
+        ("paper", "as_published", "with_inferred_flaw", "sound", "low", "high"), pl.Float64
+    ),
+    "verdict": pl.String,
+}
+_NOTHING = Interval(math.nan, math.nan, math.nan)
+
+
+def claims_table(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
+    """Judge the claims about this tape's data set, or all of them if it is not the paper's."""
+    rows = []
+    for claim in paper.claims:
+        if setup.origin and claim.origin not in (None, setup.origin):
+            continue
+        # A tape that favours early endings has no sound figure to show.
+        sound = _NOTHING if setup.bias else _figure(claim, trials, "sound", claim.sound)
+        inferred = _figure(claim, trials, "published", claim.inferred) if claim.inferred else None
+        rows.append(
+            (
+                claim.statement,
+                claim.metric if claim.is_level else f"lead in {claim.metric}",
+                claim.published,
+                _figure(claim, trials, "published", None).value,
+                inferred and inferred.value,
+                *sound,
+                _verdict_on(claim, sound, setup),
+            )
+        )
+    return pl.DataFrame(rows, schema=_CLAIM_SCHEMA, orient="row").fill_nan(None)
+
+
+def verdict(claim: Claim, sound: Interval, origin: Origin | None) -> str:
+    """Judge a claim by a sound figure, from the paper's own data if ``origin`` is given.
+
+    A level holds if it is within the two figures' joint sampling error. A lead holds if its whole
+    interval is above zero, and is reversed if all of it is below.
+
+    >>> verdict(Claim("A beats B.", "a", 0.1, rivals=["b"]), Interval(0.02, 0.01, 0.03), None)
+    'holds on this tape'
+    """
+    if not claim.is_level:
+        found = "holds" if sound.low > 0 else "reversed" if sound.high < 0 else "no clear lead"
+        return found if origin else f"{found} on this tape"
+    if origin is None or claim.published is None:
+        return "level not testable: not the paper's data"
+    excess = claim.published - sound.value
+    allowed = math.hypot(sound.reach, origin.sampling_error(claim.metric, claim.published))
+    return "holds" if abs(excess) <= allowed else "overstated" if excess > 0 else "understated"
+
+
+def _verdict_on(claim: Claim, sound: Interval, setup: Setup) -> str:
+    if setup.tape.simulated:
+        return "not testable: simulated book"
+    if setup.bias:
+        return "not testable: censored tape"
+    if math.isnan(sound.low) and (setup.origin or not claim.is_level):
+        return "not tested: no sound run"
+    found = verdict(claim, sound, setup.origin)
+    reduced = setup.quick or (setup.origin and len(setup.closed.loans) < setup.available)
+    return f"{found} (provisional)" if reduced and "not testable" not in found else found
+
+
+def _figure(claim: Claim, trials: Trials, protocol: Protocol, condition: str | None) -> Interval:
+    """Return the claim's level, or its lead over the nearest rival."""
+    condition = condition or claim.condition
+    own = trials.find(protocol, condition, claim.model)
+    if own is None:
+        return _NOTHING
+    if not claim.rivals:
+        return Interval(
+            *(end - (claim.above or 0) for end in own[0].estimate(own[1], claim.metric))
+        )
+    leads = []
+    for rival in claim.rivals:
+        elsewhere, _, model = rival.rpartition("/")
+        other = trials.find(protocol, elsewhere or condition, model)
+        if other is None:
+            return _NOTHING
+        leads.append(difference(own, other, claim.metric))
+    return Interval(*map(min, zip(*leads, strict=True)))
+
+
+def printed_beside_ours(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
+    """Put each printed figure beside the same figure of our published protocol."""
+    return pl.DataFrame(list(_comparisons(paper, setup, trials)))
+
+
+def _comparisons(paper: Paper, setup: Setup, trials: Trials) -> Iterator[dict[str, Any]]:
+    shown = setup.origin or paper.origins[0]
+    figures: list[Printed] = [each for each in paper.figures if each.origin in (None, shown)]
+    for condition, model, metric, value, _ in sorted(figures, key=lambda f: f.metric != "auc"):
+        if found := trials.find("published", condition, model):
+            ours = float(found[0].values(model, metric).mean())
+            row = {"condition": condition, "model": model, "metric": metric}
+            gap = {"paper": value, "ours": ours, "difference": ours - value}
+            if setup.origin:
+                # Two random test sets of this size differ by more than either's own error.
+                errors = (setup.origin.sampling_error(metric, abs(each)) for each in (value, ours))
+                gap["within_sampling_error"] = abs(ours - value) <= math.hypot(*errors)
+            yield row | gap

@@ -1,0 +1,1 @@
+"""Default after a hardship plan, with job titles and an SVM."""

@@ -1,0 +1,1 @@
+"""Loans as 64x64 images, a convolutional network, and its hybrids."""

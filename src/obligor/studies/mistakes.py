@@ -1,0 +1,81 @@
+"""Ways to get a model wrong on purpose, so that what they are worth can be measured."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+
+from obligor.base.arrays import Floats
+from obligor.evaluation.tuning import Tuned
+from obligor.models.entry import Steps
+from obligor.models.pipeline import RiskPipeline, Rows, SharedSteps
+from obligor.stats.discrimination import auc
+from obligor.stats.splits import Fold
+from obligor.studies.setup import Cohort, Setup, has_enough
+from obligor.tape import lendingclub, timeline
+
+_MONTHS_TO_EARLY_EXTRACT = 12
+
+
+def before_split(steps: Steps, rows: Rows) -> Rows:
+    """Fit steps on every row, test rows included, and return what comes out of them."""
+    for _, step in steps:
+        if hasattr(step, "resample"):
+            rows = Rows(*clone(step).resample(rows.X, rows.y, rows.weights))
+        else:
+            rows = replace(rows, X=clone(step).fit_transform(rows.X, rows.y))
+    return rows
+
+
+def seen_in_training(folds: Sequence[Fold]) -> list[Fold]:
+    """Return the same test rows, each among its own training rows."""
+    return [Fold(np.union1d(*fold), fold.test) for fold in folds]
+
+
+def ended_early(setup: Setup) -> Cohort | None:
+    """Return only the loans that had closed when the tape was, or might have been, extracted.
+
+    A LendingClub tape whose loans have all ended is cut a year after its last loan was made.
+    """
+    cohort = setup.closed
+    loans, roles = cohort.loans, setup.tape.roles
+    if loans.outcome.biased and not setup.bias:
+        return cohort
+    last_paid = lendingclub.first_of(["last_pymnt_d"], loans.table.columns)
+    to_default = timeline.months_to_default(loans.table, roles)
+    if setup.bias or loans.dates is None or to_default is None or last_paid is None:
+        return None
+    if loans.table.schema[last_paid] != pl.Date:
+        return None
+    made = timeline.month_numbers(loans.dates)
+    repaid = timeline.month_numbers(loans.table.get_column(last_paid).to_numpy())
+    ended = np.where(loans.defaulted == 1, made + to_default, repaid)
+    early = np.flatnonzero(ended <= made.max() + _MONTHS_TO_EARLY_EXTRACT)
+    return cohort.take(early) if has_enough(loans.defaulted[early]) else None
+
+
+class HardLabels(RiskPipeline):
+    """A pipeline that gives only its decisions, so that an AUC is computed from those."""
+
+    def decision_function(self, X: Any) -> Floats:
+        return np.where(super().decision_function(X) > 0, 1.0, -1.0)
+
+
+class ChosenOnTest(Tuned):
+    """A search that keeps whichever setting scores best on the test rows.
+
+    Its experiment must set ``stop_on_test``, which is how those rows reach it.
+    """
+
+    def fit_rows(self, rows: Rows, shared: SharedSteps) -> Self:
+        if rows.validation is None:
+            raise ValueError("ChosenOnTest needs stop_on_test=True")
+        X, y, weights = rows.validation
+        training, settings = replace(rows, validation=None), self._grid()
+        fitted = [self._with(setting).fit_rows(training, shared) for setting in settings]
+        best = int(np.argmax([auc(y, each.decision_function(X), weights) for each in fitted]))
+        self.best_params_ = settings[best]
+        return self.assemble(fitted[best].steps_, fitted[best].shift_)

@@ -1,0 +1,1 @@
+"""Eight classifiers on LendingClub loans."""

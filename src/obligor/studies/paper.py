@@ -1,0 +1,157 @@
+"""What a paper says: its data, its figures, its claims, and where its method falls short."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from obligor.stats.rates import Z_95
+from obligor.tape.loans import Loans
+
+REFERENCE = "no-flaw"
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A paper's own data, recognised by what it holds and never by a file's name.
+
+    Attributes
+    ----------
+    tested_share : float
+        The share of the loans behind each published figure.
+    predictors, amount_defaulted : int, optional
+        For public data, its width, and the total that one of its columns has among the defaults.
+    """
+
+    name: str
+    loans: int
+    defaults: int
+    tested_share: float
+    predictors: int | None = None
+    amount_defaulted: int | None = None
+
+    def matches(self, loans: Loans, predictors: int) -> bool:
+        """Tell whether these are the paper's loans, with the paper's columns."""
+        bad = loans.defaulted == 1
+        if (len(loans), bad.sum()) != (self.loans, self.defaults) or loans.tape.simulated:
+            return False
+        numbers = (column for column in loans.table if column.dtype.is_numeric())
+        totals = (column.cast(float).filter(bad).sum() for column in numbers)
+        return self.predictors in (None, predictors) and (
+            self.amount_defaulted is None or self.amount_defaulted in totals
+        )
+
+    def sampling_error(self, metric: str, value: float) -> float:
+        """Return half the 95% interval of a published figure, given the size of its test set.
+
+        An AUC's is Hanley and McNeil's (1982). Any other is taken to be a share.
+
+        >>> round(Origin("German credit", 1000, 300, 0.3).sampling_error("auc", 0.77), 3)
+        0.063
+        """
+        bad = self.defaults * self.tested_share
+        good = self.loans * self.tested_share - bad
+        if metric != "auc":
+            loans = good + bad if metric == "accuracy" else bad
+            return Z_95 * math.sqrt(value * (1 - value) / loans)
+        among_bad, among_good = value / (2 - value), 2 * value**2 / (1 + value)
+        spread = (bad - 1) * (among_bad - value**2) + (good - 1) * (among_good - value**2)
+        return Z_95 * math.sqrt((value * (1 - value) + spread) / (bad * good))
+
+
+class Printed(NamedTuple):
+    """A figure in the paper, under the name of the published run that it belongs beside."""
+
+    condition: str
+    model: str
+    metric: str
+    value: float
+    origin: Origin | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That a model reaches a level or, given ``rivals`` or ``above``, that it does better.
+
+    Attributes
+    ----------
+    published : float or None
+        The paper's level, or its lead over the nearest rival, if it prints one.
+    condition, sound, inferred : str
+        The published run that is the paper's, the sound run that tests it, and a published run
+        with a flaw that is only inferred.
+    rivals : sequence of str
+        Models of the same run, or ``condition/model`` for those of another.
+    above : float, optional
+        A fixed level to beat, such as chance.
+    origin : Origin, optional
+        Which of a paper's several data sets the claim is about.
+    """
+
+    statement: str
+    model: str
+    published: float | None
+    metric: str = "auc"
+    condition: str = "original"
+    sound: str | None = None
+    inferred: str | None = None
+    rivals: Sequence[str] = ()
+    above: float | None = None
+    origin: Origin | None = None
+
+    @property
+    def is_level(self) -> bool:
+        return not self.rivals and self.above is None
+
+
+@dataclass(frozen=True)
+class Flaw:
+    """A weakness of the published method, and its mend.
+
+    Attributes
+    ----------
+    name : str
+        The condition that switches it on.
+    basis : {"stated", "inferred"}
+        Whether the paper says so itself, or its figures only suggest it.
+    metric, against : str
+        What shows its worth, and the sound run that is the same but for this flaw.
+    shown_in : str, optional
+        The title of the exhibit that measures a flaw which needs no run of its own.
+    """
+
+    name: str
+    basis: Literal["stated", "inferred"]
+    what: str
+    mend: str
+    metric: str = "auc"
+    against: str = REFERENCE
+    shown_in: str | None = None
+
+
+@dataclass(frozen=True)
+class Paper:
+    """A published study. ``merits`` says what it does well, and ``choices`` what it left to us."""
+
+    title: str
+    credit: str
+    summary: str
+    merits: str
+    choices: str
+    origins: Sequence[Origin]
+    claims: Sequence[Claim]
+    flaws: Sequence[Flaw]
+    figures: Sequence[Printed]
+
+
+def printed_table(
+    condition: str,
+    metrics: Sequence[str],
+    rows: Mapping[str, Sequence[float | None]],
+    origin: Origin | None = None,
+) -> Iterator[Printed]:
+    """Take the figures of a table with a row for each model, and None where it gives none."""
+    for model, values in rows.items():
+        for metric, value in zip(metrics, values, strict=True):
+            if value is not None:
+                yield Printed(condition, model, metric, value, origin)

@@ -1,0 +1,187 @@
+"""The loans that a study runs on: as the papers take them, and as a sound test must."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from obligor.base.arrays import Array
+from obligor.base.errors import InputError
+from obligor.base.progress import stage
+from obligor.base.settings.study import StudySettings
+from obligor.checks.audit import Audit, audit_loans
+from obligor.models.pipeline import Rows
+from obligor.stats.splits import Fold, holdout, stratified_folds
+from obligor.studies.paper import Origin
+from obligor.tape.columns import match_names
+from obligor.tape.loading import Tape
+from obligor.tape.loans import Loans, label_loans
+
+USUAL_SAMPLE, QUICK_SAMPLE = 200_000, 1_500
+QUICK_FOLDS, BEST_REPEATS = 3, 3
+LEAST_OF_A_CLASS = 25
+
+# A sample is enlarged until it holds this many of the rarer class.
+_RARER_IN_A_SAMPLE = 60
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """Labelled loans, and the ``columns`` that the audit lets a study use.
+
+    Protected traits are among those, since the papers use them. Free text is not.
+    """
+
+    loans: Loans
+    audit: Audit
+    columns: list[str]
+    groups: Array | None
+
+    def rows(self, columns: Sequence[str] | None = None) -> Rows:
+        """Return the loans as the runner takes them, with the usual columns or with these."""
+        inputs = self.loans.inputs(self.columns if columns is None else columns)
+        return Rows(inputs, self.loans.defaulted, self.loans.weights, self.groups)
+
+    def take(self, positions: Array) -> "Cohort":
+        groups = None if self.groups is None else self.groups[positions]
+        return replace(self, loans=self.loans.take(positions), groups=groups)
+
+    def sample(self, most: int, seed: int) -> "Cohort":
+        """Return about ``most`` of the loans, at their default rate."""
+        kept = _sample(self.loans, most, seed)
+        return self if kept is None else self.take(kept)
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a recipe builds its experiments from.
+
+    Attributes
+    ----------
+    closed : Cohort
+        The loans that have ended, which is all that the papers look at.
+    sound : Cohort
+        Matured vintages, or every loan that is old enough for the horizon.
+    origin : Origin or None
+        Which of the paper's own data sets this is, if it is one.
+    available : int
+        How many closed loans there were before any sample was drawn.
+    """
+
+    settings: StudySettings
+    closed: Cohort
+    sound: Cohort
+    origin: Origin | None
+    available: int
+
+    @property
+    def tape(self) -> Tape:
+        return self.closed.loans.tape
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
+
+    @property
+    def quick(self) -> bool:
+        return self.settings.effort == "quick"
+
+    @property
+    def dropped(self) -> list[str]:
+        """The columns that ``--drop`` names."""
+        return list(match_names(self.settings.drop, self.tape.table.columns).values())
+
+    @property
+    def bias(self) -> str | None:
+        """Why even the sound protocol's loans favour those that ended early, if they do."""
+        loans = self.sound.loans
+        dropped = "Loans that are still open were dropped." if loans.outcome.biased else None
+        return loans.problem or loans.censored or dropped
+
+    def either(self, paper: Value, quick: Value) -> Value:
+        """Choose between the paper's setting and the one for quick effort."""
+        return quick if self.quick else paper
+
+    def sample(self, most: int) -> "Setup":
+        """Return the same setup on at most about ``most`` loans."""
+        closed, sound = (cohort.sample(most, self.seed) for cohort in (self.closed, self.sound))
+        return replace(self, closed=closed, sound=sound)
+
+    def folds(self, rows: Rows, count: int, repeats: int = 1) -> list[Fold]:
+        """Return stratified folds: fewer at quick effort, and repeated more often at best."""
+        if self.quick:
+            count, repeats = min(count, QUICK_FOLDS), 1
+        elif self.settings.effort == "best":
+            repeats *= BEST_REPEATS
+        return stratified_folds(rows.y, count, repeats=repeats, groups=rows.groups, seed=self.seed)
+
+    def splits(self, rows: Rows, test_share: float, count: int = 1) -> list[Fold]:
+        """Return one stratified hold-out, or several that are drawn independently."""
+        seeds = range(self.seed, self.seed + count)
+        return [holdout(rows.y, test_share, groups=rows.groups, seed=seed) for seed in seeds]
+
+
+def set_up(tape: Tape, settings: StudySettings, origins: Sequence[Origin]) -> Setup:
+    """Label and audit a tape for both protocols."""
+    sound_loans = label_loans(tape, settings, strict=settings.protocol == "sound")
+    closed_loans = sound_loans
+    if tape.roles.target is not None and sound_loans.outcome.window != "all":
+        whole_life = settings.model_copy(update={"closed_only": True, "horizon": None})
+        closed_loans = label_loans(tape, whole_life)
+    _check_classes(closed_loans)
+    closed = sound = _audited(closed_loans, settings)
+    if sound_loans is not closed_loans and sound_loans.problem is None:
+        _check_classes(sound_loans)
+        sound = _audited(sound_loans, settings)
+    elif sound_loans.problem is not None:
+        sound = replace(closed, loans=replace(closed.loans, problem=sound_loans.problem))
+    known = (each for each in origins if each.matches(closed_loans, len(closed.columns)))
+    # No paper keeps one borrower's loans together.
+    closed = replace(closed, groups=None)
+    setup = Setup(settings, closed, sound, next(known, None), len(closed_loans))
+    return setup.sample(settings.sample or setup.either(USUAL_SAMPLE, QUICK_SAMPLE))
+
+
+def has_enough(outcome: Array) -> bool:
+    """Tell whether some loans hold enough of both classes to fit or judge a model."""
+    return _rarer(outcome) >= LEAST_OF_A_CLASS
+
+
+def _audited(loans: Loans, settings: StudySettings) -> Cohort:
+    kept = _sample(loans, max(settings.sample or 0, USUAL_SAMPLE), settings.seed)
+    loans = loans if kept is None else loans.take(kept)
+    with stage("Auditing the columns"):
+        audit = audit_loans(loans, settings, jobs=settings.jobs)
+    traits = {name for name in audit.protected if audit.excluded.get(name) == "protected"}
+    dropped = match_names(settings.drop, loans.table.columns).values()
+    usable = {*audit.features, *traits} - {*dropped, *loans.tape.roles.text}
+    if not usable:
+        raise InputError(
+            f"The audit leaves no column of {loans.tape.name} for a study to use. "
+            "Run obligor audit to see why, and name any that is fair with --keep."
+        )
+    columns = [name for name in loans.table.columns if name in usable]
+    return Cohort(loans, audit, columns, audit.groups)
+
+
+def _sample(loans: Loans, most: int, seed: int) -> Array | None:
+    share = max(most / len(loans), _RARER_IN_A_SAMPLE / _rarer(loans.defaulted))
+    return holdout(loans.defaulted, share, seed=seed).test if share < 1 else None
+
+
+def _rarer(outcome: Array) -> int:
+    return int(np.bincount(outcome, minlength=2).min())
+
+
+def _check_classes(loans: Loans) -> None:
+    if _rarer(loans.defaulted) == 0 and loans.problem:
+        raise InputError(loans.problem)
+    if not has_enough(loans.defaulted):
+        raise InputError(
+            f"A study needs {LEAST_OF_A_CLASS} defaults and {LEAST_OF_A_CLASS} good loans, and "
+            f"{loans.tape.name} has {loans.defaulted.sum():,} defaults among {len(loans):,} usable "
+            "loans. Use a larger tape."
+        )

@@ -1,0 +1,48 @@
+"""A study: a paper, three recipes and the exhibits."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from obligor.base.exhibits import Section
+from obligor.base.settings.study import StudySettings
+from obligor.simulation.book import simulate_book
+from obligor.studies.experiment import Recipe
+from obligor.studies.paper import Paper
+from obligor.studies.setup import Setup
+from obligor.studies.trials import Trials
+from obligor.tape.loading import Tape, load_tape
+from obligor.tape.sources import Source
+
+_SIMULATED_LOANS, _QUICK_SIMULATED_LOANS = 30_000, 5_000
+
+
+def read_tape(source: Source | None, settings: StudySettings) -> tuple[Tape, StudySettings]:
+    """Read the tape, or simulate one, and return it with the settings that go with it."""
+    if source is None:
+        loans = _QUICK_SIMULATED_LOANS if settings.effort == "quick" else _SIMULATED_LOANS
+        source = simulate_book(loans, settings.seed).tape
+    return load_tape(source, settings), settings
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that ``obligor.study`` needs. Copy one with ``dataclasses.replace`` to alter it.
+
+    Attributes
+    ----------
+    published, sound : callable
+        Each takes the ``Setup`` and yields experiments.
+    flaws : callable
+        The same. A condition that is named as one of the paper's flaws switches it on, and any
+        other is a sound run to measure one against.
+    exhibits : callable
+        Turns the setup and the finished trials into the paper's tables and figures.
+    """
+
+    name: str
+    paper: Paper
+    published: Recipe
+    sound: Recipe
+    flaws: Recipe
+    exhibits: Callable[[Setup, Trials], Iterable[Section]]
+    read: Callable[[Source | None, StudySettings], tuple[Tape, StudySettings]] = read_tape
