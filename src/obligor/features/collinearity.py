@@ -75,8 +75,8 @@ class VifFilter(TableTransformer):
 
 def _numbers(inputs: pl.DataFrame) -> pl.DataFrame:
     numeric = inputs.select(pl.selectors.numeric().cast(pl.Float64).fill_nan(None))
-    varying = [column for column in numeric if column.drop_nulls().n_unique() > 1]
-    return pl.DataFrame([column.fill_null(strategy="mean") for column in varying])
+    varying = [column.name for column in numeric if column.min() != column.max()]
+    return numeric[varying].fill_null(strategy="mean")
 
 
 def _precision(numbers: pl.DataFrame, centred: bool) -> Floats:

@@ -31,10 +31,10 @@ def permutation_importance(
         return auc(outcome, model.predict_proba(table)[:, 1], weights)
 
     whole, rows = score(inputs), []
-    for column in inputs:
-        shuffles = (column.gather(random.permutation(len(column))) for _ in range(repeats))
-        losses = [whole - score(inputs.with_columns(shuffled)) for shuffled in shuffles]
-        rows.append((column.name, float(np.mean(losses)), float(np.std(losses))))
+    for name in inputs.columns:
+        shuffles = (inputs[[name]][random.permutation(inputs.height)] for _ in range(repeats))
+        losses = [whole - score(inputs.with_columns(shuffled.to_series())) for shuffled in shuffles]
+        rows.append((name, float(np.mean(losses)), float(np.std(losses))))
     table = pl.DataFrame(rows, schema=["column", "importance", "sd"], orient="row")
     return table.sort("importance", descending=True, maintain_order=True)
 

@@ -164,10 +164,9 @@ class TablePlan(Record):
     def apply(self, inputs: pl.DataFrame) -> pl.DataFrame:
         """Return the outputs whose inputs are there. A saved model reads only those it needs."""
         present = set(inputs.columns)
-        return pl.DataFrame(
-            [inputs.get_column(name) for name in self.kept if name in present]
-            + [new.series(inputs) for new in self.derived if present.issuperset(new.columns)]
-        )
+        kept = {name: inputs.get_column(name) for name in self.kept if name in present}
+        possible = (new for new in self.derived if present.issuperset(new.columns))
+        return pl.DataFrame(kept | {new.name: new.series(inputs) for new in possible})
 
 
 class Positions(Record):

@@ -122,7 +122,7 @@ class Preparer(TableTransformer):
         blocks: list[Block] = []
         self.dropped_: dict[str, str] = {}
         for column in inputs:
-            if np.average(column.is_null().to_numpy(), weights=weights) > self.most_missing:
+            if np.average(_blanks(column), weights=weights) > self.most_missing:
                 self.dropped_[column.name] = "too many blanks"
             elif made := self._blocks(column, outcome, weights):
                 blocks += made
@@ -161,7 +161,7 @@ class Preparer(TableTransformer):
 
     def _rank_blocks(self, column: pl.Series, levels: list[str], weights: Floats) -> list[Block]:
         blocks = self._numbered(column, levels, weights, blank=None)
-        if self.blank_indicators and _varies(column.is_null().to_numpy()):
+        if self.blank_indicators and _varies(_blanks(column)):
             is_blank = Lookup(column=column.name, levels={}, blank=0, unseen=-1)
             blocks.append(OneHot(value=is_blank, labels=(MISSING,)))
         return blocks
@@ -215,6 +215,11 @@ def _positions(column: str, levels: list[str], blank: int | None, other: float) 
     return Lookup(
         column=column, levels=numbered, blank=other if blank is None else blank, unseen=other
     )
+
+
+def _blanks(column: pl.Series) -> Array:
+    # Polars would take a series' own name, such as ^x$, for a pattern.
+    return column.alias("").is_null().to_numpy()
 
 
 def _varies(marks: Array) -> bool:

@@ -62,8 +62,9 @@ def t_test(good: Summary, bad: Summary, kind: TTest = "pooled") -> tuple[float, 
 
 def level_table(column: pl.Series, outcome: Array) -> pl.DataFrame:
     """Tabulate observed and expected loans by level and class. Blanks are a level."""
-    levels = column.cast(pl.String) if column.dtype == pl.Categorical else column
-    rates = rates_by(levels.alias("level"), np.asarray(outcome))
+    levels = column.alias("level")
+    levels = levels.cast(pl.String) if column.dtype == pl.Categorical else levels
+    rates = rates_by(levels, np.asarray(outcome))
     good, bad = rates["loans"] - rates["defaults"], rates["defaults"]
     expected = chi_square(good, bad).expected
     return rates.select(
@@ -149,7 +150,7 @@ class Screening(TableTransformer):
         self._validate_params()
         inputs = input_frame(self, X, fitting=True)
         outcome, _ = binary_outcome(self, inputs, y, None)
-        tested = pl.DataFrame([column for column in inputs if column.name not in self.text])
+        tested = inputs[[name for name in inputs.columns if name not in self.text]]
         categories = category_tests(tested, outcome)
         numbers = number_tests(tested, outcome, self.t_test)
         p = pl.col("p")

@@ -101,7 +101,7 @@ def as_loans(made: Floats, parents: pl.DataFrame, table: pl.DataFrame, plan: Pla
             known = np.flatnonzero(np.isfinite(values))
             seen, first = np.unique(values[known], return_index=True)
             nearest = known[first[np.searchsorted((seen[1:] + seen[:-1]) / 2, exact)]]
-            moved = table.get_column(number.column).gather(nearest)
+            moved = table[[number.column]][nearest].to_series()
             has_number = pl.Series(np.isfinite(number.values(parents)))
             columns[number.column] = moved.zip_with(has_number, columns[number.column])
         position += len(block.names)

@@ -10,6 +10,7 @@ from sklearn.utils._param_validation import Interval
 from obligor.base.arrays import Floats
 from obligor.models.margin import Link, Margin, packed
 from obligor.models.margin_classifier import MarginClassifier
+from obligor.models.products import row_variances, weighted_products
 
 # The bias has a wide prior of its own, so that a low default rate is not pulled towards a half.
 BIAS_VARIANCE = 25.0
@@ -63,7 +64,7 @@ class BayesPointMachine(MarginClassifier):
         mean, covariance = _posterior(signed, weights * sites, prior)
         self.n_iter_, moved = 0, np.inf
         while self.n_iter_ < self.passes and moved > _SETTLED:
-            variances = np.einsum("ij,ij->i", signed @ covariance, signed)
+            variances = row_variances(signed, covariance)
             sites += _STEP * (_matched(signed @ mean, variances, own_share * sites) - sites)
             earlier, (mean, covariance) = mean, _posterior(signed, weights * sites, prior)
             moved = np.max(np.abs(mean - earlier) / np.sqrt(np.diag(covariance)))
@@ -77,8 +78,7 @@ class BayesPointMachine(MarginClassifier):
 
 def _posterior(signed: Floats, sites: Floats, prior: Floats) -> tuple[Floats, Floats]:
     """Multiply the prior by the sites, given as rows of precision and of precision times mean."""
-    rooted = signed * np.sqrt(sites[0])[:, None]
-    covariance = np.linalg.inv(rooted.T @ rooted + np.diag(1 / prior))
+    covariance = np.linalg.inv(weighted_products(signed, sites[0]) + np.diag(1 / prior))
     return covariance @ (sites[1] @ signed), covariance
 
 

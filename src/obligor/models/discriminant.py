@@ -8,6 +8,7 @@ from sklearn.utils._param_validation import Interval
 
 from obligor.models.margin import Margin, packed
 from obligor.models.margin_classifier import MarginClassifier
+from obligor.models.products import weighted_products
 from obligor.stats.odds import logit
 
 # Directions with less than this share of the largest variance are taken to be collinear.
@@ -38,9 +39,9 @@ class LinearDiscriminant(MarginClassifier):
         matrix, outcome, weights = self._training_rows(X, y, sample_weight)
         by_class = np.stack([weights * (1 - outcome), weights * outcome])
         means = by_class @ matrix / by_class.sum(axis=1, keepdims=True)
-        residuals = matrix - means[outcome]
-        residuals *= np.sqrt(weights / weights.sum())[:, None]
-        pooled = residuals.T @ residuals
+        residuals = means[outcome]
+        residuals -= matrix
+        pooled = weighted_products(residuals, weights / weights.sum())
         even = np.diag(pooled).mean() * np.eye(len(pooled))
         covariance = (1 - self.shrinkage) * pooled + self.shrinkage * even
         # As correlations, so that what counts as collinear does not depend on units. The floor

@@ -12,6 +12,7 @@ from scipy.optimize import brentq
 from scipy.sparse.linalg import cg
 
 from obligor.base.arrays import Array, Floats
+from obligor.models.products import weighted_products
 
 Loss = Literal["hinge", "squared_hinge"]
 
@@ -44,7 +45,7 @@ def _minimise(signed: Any, stiffness: Floats, corner: float, weights: Floats) ->
         shortfall = 1 - signed @ weights
         gradient = weights - (stiffness * np.clip(shortfall, 0, corner)) @ signed
         curved = (shortfall > 0) & (shortfall < corner)
-        direction = _newton_direction(signed[curved], stiffness[curved], gradient)
+        direction = _newton_direction(signed, stiffness * curved, gradient)
         if -gradient @ direction <= _SETTLED * (1 + weights @ weights):
             break
         line = (weights, direction, shortfall, signed @ direction, stiffness, corner)
@@ -56,11 +57,11 @@ def _minimise(signed: Any, stiffness: Floats, corner: float, weights: Floats) ->
     return weights
 
 
-def _newton_direction(rows: Any, stiffness: Floats, gradient: Floats) -> Floats:
-    rooted = rows * np.sqrt(stiffness)[:, None]
-    if sparse.issparse(rooted):
-        return cg(rooted.T @ rooted + sparse.eye_array(len(gradient)), -gradient)[0]
-    curvature = rooted.T @ rooted
+def _newton_direction(signed: Any, stiffness: Floats, gradient: Floats) -> Floats:
+    if sparse.issparse(signed):
+        curvature = signed.T @ (signed * stiffness[:, None])
+        return cg(curvature + sparse.eye_array(len(gradient)), -gradient)[0]
+    curvature = weighted_products(signed, stiffness)
     # The slight damping keeps collinear columns of money solvable; it does not move the minimum.
     return np.linalg.solve(curvature + np.diag(1 + 1e-12 * np.diag(curvature)), -gradient)
 

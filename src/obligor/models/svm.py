@@ -15,6 +15,7 @@ from obligor.models.hinge import Loss, hinge_weights
 from obligor.models.margin import Kernel, Link, Margin, packed, unpacked
 from obligor.models.margin_classifier import MarginClassifier
 from obligor.stats.calibration import slope_and_intercept
+from obligor.stats.odds import logit
 from obligor.stats.splits import stratified_folds
 
 KernelName = Literal["linear", "rbf", "poly", "sigmoid"]
@@ -176,7 +177,9 @@ class SupportVectorMachine(MarginClassifier):
         ):
             # With a handful of loans a fold may lack a class, and keeps the whole fit's margins.
             if len(test) and 0 < outcome[train].sum() < len(train):
-                inner = self._solve(kernel, matrix[train], outcome[train], weights[train])
+                inner_weights = weights.copy()
+                inner_weights[test] = 0
+                inner = self._solve(kernel, matrix, outcome, inner_weights)
                 margins[test] = inner.margins(matrix[test])
         fit_link = _platt if self.calibration == "platt" else _isotonic
         return whole.model_copy(update={"link": fit_link(margins, outcome, weights)})
@@ -190,7 +193,8 @@ class SupportVectorMachine(MarginClassifier):
         # libsvm uses its shared random state only for probabilities, which are not asked of it.
         shape = kernel.model_dump(exclude={"name"})
         exact = SVC(kernel=kernel.name, C=self.C, random_state=0, **shape)
-        exact.fit(matrix, outcome, sample_weight=weights)
+        counted = weights > 0
+        exact.fit(matrix[counted], outcome[counted], sample_weight=weights[counted])
         return Margin(
             weights=packed(exact.dual_coef_[0]),
             intercept=exact.intercept_[0],
@@ -219,6 +223,9 @@ def _platt(margins: Floats, outcome: Array, weights: Floats) -> Link:
     good, bad = np.bincount(outcome)
     targets = np.where(outcome, (bad + 1) / (bad + 2), 1 / (good + 2))
     slope, intercept = slope_and_intercept(targets, margins, weights)
+    if slope <= 0:
+        # The folds found nothing in the margin. Give the base rate, without reversing the order.
+        slope, intercept = 1e-6 / (margins.std() or 1), logit(np.average(targets, weights=weights))
     return Link(intercept=intercept, slope=slope)
 
 
