@@ -36,7 +36,7 @@ def test_a_column_that_turns_blank_but_keeps_its_shape_is_an_alert():
     after = normal(1_000, 1).scatter(np.arange(900), None)
     row = drift_of(normal(5_000, 0), after).columns.row(0, named=True)
     assert (row["status"], row["blank"]) == ("alert", 900)
-    assert row["largest_change"] == "(blank): 0% of loans, now 90%"
+    assert row["largest_change"] == "(blank): 0%, now 90%"
 
 
 def test_values_beyond_the_training_range_are_an_alert():

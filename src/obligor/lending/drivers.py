@@ -12,10 +12,11 @@ from obligor.lending.breakdown import members_by_group
 from obligor.lending.reasons import parts_of_log_odds
 from obligor.lending.scored import Scored
 from obligor.lending.what_if import log_odds_with
-from obligor.lending.wording import Wording
+from obligor.lending.wording import Key, Wording
 from obligor.models.additive.form import LogOddsSum
 from obligor.models.predictor import Predictor
-from obligor.stats.odds import expit, logit
+from obligor.stats.calibration import shift_to_rate
+from obligor.stats.odds import expit
 from obligor.stats.rates import rates_by
 
 MAIN_COLUMNS = 6
@@ -35,7 +36,8 @@ class Drivers:
     Attributes
     ----------
     importance : polars.DataFrame
-        For each column or ratio, the mean size of its part of the log-odds, and its ``share``.
+        For each column or ratio with those ``related`` to it, the mean size of their part of the
+        log-odds, and its ``share``.
     effects : polars.DataFrame
         For each band of each main column, the ``effect`` (the probability when that column
         alone is moved there: its partial dependence), and the predicted and observed rates.
@@ -57,27 +59,26 @@ class Drivers:
 
 
 def find_drivers(predictor: Predictor, wording: Wording, test: Scored) -> Drivers:
-    """Measure importance on a sample of the test loans, and trace the main columns' effects."""
+    """Measure importance on a sample of the test loans, and trace the main columns' effects.
+
+    Related columns count together and move together, since their separate effects may cancel.
+    """
     inputs = test.loans.inputs(list(predictor.columns))
     size = _sample_size(predictor)
     rows = fixed_sample(inputs.height, size)
-    weights = test.weights[rows] if test.weights[rows].any() else None
     parts = parts_of_log_odds(predictor, wording, inputs[rows]) if predictor.columns else {}
-    sizes = {key: float(np.average(np.abs(part), weights=weights)) for key, part in parts.items()}
-    importance = pl.DataFrame(
-        [(" / ".join(key), wording.label(key), size) for key, size in sizes.items()],
-        schema={"column": pl.String, "label": pl.String, "importance": pl.Float64},
-        orient="row",
-    ).with_columns(share=(pl.col("importance") / pl.col("importance").sum()).fill_nan(0))
-    background = fixed_sample(
-        inputs.height, min(size // _LOANS_PER_BACKGROUND_LOAN, _MOST_BACKGROUND)
-    )
+    sizes = {
+        keys: float(np.average(np.abs(sum(parts[key] for key in keys)), weights=test.weights[rows]))
+        for keys in wording.related(sorted(parts, key=len))
+    }
+    few = min(size // _LOANS_PER_BACKGROUND_LOAN, _MOST_BACKGROUND)
+    background = inputs[fixed_sample(inputs.height, few)]
     curves = [
-        _effect_curve(predictor, inputs[background], name, cells_of(inputs, name), test)
-        for name in _main_columns(sizes, inputs)
+        _effect_curve(predictor, background, inputs, columns, test)
+        for columns in _main_columns(sizes, wording, inputs)
     ]
     return Drivers(
-        importance.sort("importance", descending=True, maintain_order=True),
+        _importance(sizes, wording),
         pl.concat(curves) if curves else pl.DataFrame(),
         len(rows),
         isinstance(predictor, LogOddsSum),
@@ -93,28 +94,51 @@ def _sample_size(predictor: Predictor) -> int:
     return int(np.clip(affordable, _LEAST_LOANS, _MOST_LOANS))
 
 
-def _main_columns(sizes: dict[tuple[str, ...], float], inputs: pl.DataFrame) -> list[str]:
-    """Rank the columns, sharing a ratio's importance between its two. Text has no curve."""
-    totals: dict[str, float] = defaultdict(float)
-    for key, size in sizes.items():
+def _importance(sizes: dict[tuple[Key, ...], float], wording: Wording) -> pl.DataFrame:
+    rows = [
+        (" / ".join(key), wording.label(key), ", ".join(map(" / ".join, related)), size)
+        for (key, *related), size in sizes.items()
+    ]
+    schema = dict.fromkeys(("column", "label", "related"), pl.String) | {"importance": pl.Float64}
+    table = pl.DataFrame(rows, schema=schema, orient="row")
+    share = (pl.col("importance") / pl.col("importance").sum()).fill_nan(0)
+    return table.with_columns(share=share).sort("importance", descending=True, maintain_order=True)
+
+
+def _main_columns(
+    sizes: dict[tuple[Key, ...], float], wording: Wording, inputs: pl.DataFrame
+) -> list[tuple[str, ...]]:
+    """Rank the sets of related columns. A ratio counts half for each side; text has no curve."""
+    sets = [sum(keys, ()) for keys in wording.related((name,) for name in inputs.columns)]
+    set_of = {name: columns for columns in sets for name in columns}
+    totals: dict[tuple[str, ...], float] = defaultdict(float)
+    for (key, *_), size in sizes.items():
         for name in key:
-            totals[name] += size / len(key)
-    drawn = [name for name in totals if totals[name] > 0 and inputs.schema[name] != pl.String]
-    return sorted(drawn, key=lambda name: -totals[name])[:MAIN_COLUMNS]
+            totals[set_of[name]] += size / len(key)
+    drawn = [each for each in totals if totals[each] > 0 and inputs.schema[each[0]] != pl.String]
+    return sorted(drawn, key=lambda each: -totals[each])[:MAIN_COLUMNS]
 
 
 def _effect_curve(
-    predictor: Predictor, background: pl.DataFrame, name: str, column: pl.Series, test: Scored
+    predictor: Predictor,
+    background: pl.DataFrame,
+    inputs: pl.DataFrame,
+    columns: tuple[str, ...],
+    test: Scored,
 ) -> pl.DataFrame:
-    """Move the background loans to each band's middle value, keeping the mean rate as it is."""
-    bands = grouped(column, _BANDS).alias("band")
+    """Move the background loans to the middle of each band of the first of ``columns``."""
+    bands = grouped(cells_of(inputs, columns[0]), _BANDS).alias("band")
     table = rates_by(bands, test.defaulted, test.probability, test.weights)
-    changes = [(name, _middle(column.gather(rows))) for _, rows in members_by_group(bands)]
+    changes = [
+        {name: _middle(cells_of(inputs, name).gather(rows)) for name in columns}
+        for _, rows in members_by_group(bands)
+    ]
     moved = log_odds_with(predictor, background, changes).mean(axis=1)
-    centred = moved - moved @ table["share"].to_numpy()
-    effect = expit(centred + logit(np.average(test.probability, weights=test.weights)))
+    # The few background loans give the curve's shape, and all the test loans its level.
+    mean_rate = float(np.average(test.probability, weights=test.weights))
+    effect = expit(moved + shift_to_rate(moved, mean_rate, table["share"].to_numpy()))
     return table.select(
-        pl.lit(name).alias("column"),
+        pl.lit(columns[0]).alias("column"),
         pl.col("band").cast(pl.String),
         "loans",
         pl.Series("effect", effect),

@@ -1,12 +1,12 @@
 """A screen for unequal treatment of protected groups. It is not a legal verdict."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.checks.protected import POSTCODE, protected_trait
 from obligor.lending.bands import banded, cells_of, fixed_sample, grouped
 from obligor.lending.breakdown import Judged, breakdown
 from obligor.stats.rates import Z_95, effective_count, weights_or_ones
@@ -21,8 +21,6 @@ SCREEN_APPROVAL = 0.8
 _MOST_GROUPS = 12
 # Regulation B treats 62 and over as elderly.
 _AGE_CUTS = np.array([25, 35, 45, 62])
-_AGE = re.compile(r"(^|[^a-z])(age|alter|edad)([^a-z]|$)|(?-i:[a-z]Age)", re.IGNORECASE)
-_POSTCODE = re.compile(r"zip|post.?code|postal|plz|pin.?code", re.IGNORECASE)
 _PROXY_SAMPLE, _PROXY_BINS, _PROXIES = 5_000, 10, 3
 
 
@@ -35,11 +33,12 @@ def trait_groups(loans: Loans, trait: str) -> pl.Series:
         return banded(cells_of(loans.inputs([trait]), trait) // 12, _AGE_CUTS)
     if column.n_unique() <= _MOST_GROUPS:
         return grouped(column, _MOST_GROUPS)
-    if _POSTCODE.search(trait):
+    kind = protected_trait(trait, column)
+    if kind == POSTCODE:
         return grouped(_regions(column), _MOST_GROUPS)
     if not column.dtype.is_numeric():
         return grouped(column, _MOST_GROUPS)
-    in_years = _AGE.search(trait) and 18 <= np.nanmedian(column.to_numpy()) <= 90
+    in_years = kind == "age" and 18 <= np.nanmedian(column.to_numpy()) <= 90
     return banded(column, _AGE_CUTS) if in_years else grouped(column, len(_AGE_CUTS) + 1)
 
 

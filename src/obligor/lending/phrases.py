@@ -54,11 +54,12 @@ def fit_wording(
         for name in predictor.columns
     }
     lender_view = tuple(name for name in predictor.columns if name in tape.roles.lender_view)
-    unclaimed = {
-        name: values
-        for name, values in numbers.items()
-        if name not in own_words and name not in lender_view
+    ordered = numbers | {
+        name: column.to_physical().cast(pl.Float64).to_numpy()
+        for name, column in columns.items()
+        if isinstance(column.dtype, pl.Enum)
     }
+    unclaimed = {name: values for name, values in ordered.items() if name not in own_words}
     groups = [*_sharing_words(own_words, predictor.columns), *_moving_together(unclaimed)]
     return Wording(phrases=phrases, groups=tuple(groups), lender_view=lender_view)
 
@@ -108,7 +109,7 @@ def _risky_ends(
             for name, value in typical.items()
         }
     )
-    changed = log_odds_with(predictor, loan, [(name, value) for (name, _), value in ends.items()])
+    changed = log_odds_with(predictor, loan, [{name: value} for (name, _), value in ends.items()])
     rises = changed[:, 0] - predictor.log_odds(loan)[0]
     return {end for end, rise in zip(ends, rises, strict=True) if rise > LEAST_EFFECT}
 

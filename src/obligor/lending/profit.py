@@ -1,5 +1,6 @@
 """What each loan earned or lost: from its cash flows, or else from its terms."""
 
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.lending import ProfitSettings
 from obligor.tape.columns import find_column
+from obligor.tape.loading import Tape
 from obligor.tape.loans import Loans
 
 # Cash flows are used when they are final for at least this share of the loans.
@@ -51,6 +53,14 @@ def money_columns(loans: Loans, settings: ProfitSettings) -> dict[str, str]:
     if "amount" not in found and settings.received is not None:
         raise InputError("Profit is cash received less the amount lent. Give --amount as well.")
     return found
+
+
+def currency(tape: Tape, amount: str | None) -> str:
+    """Return the sign of the money in the column ``amount``, if it is known."""
+    if amount is None:
+        return ""
+    unit = "$" if tape.roles.profile == "lendingclub" else tape.rules.columns[amount].unit
+    return unit if len(unit) == 1 and unicodedata.category(unit) == "Sc" else ""
 
 
 def loan_money(loans: Loans, settings: ProfitSettings) -> Money:

@@ -63,7 +63,7 @@ def parts_of_log_odds(
     exact = predictor.contributions(inputs)
     if exact is not None:
         return exact.parts
-    changes = [(column, wording.phrase(column).typical) for column in predictor.columns]
+    changes = [{column: wording.phrase(column).typical} for column in predictor.columns]
     drops = predictor.log_odds(inputs) - log_odds_with(predictor, inputs, changes)
     return {(column,): drop for column, drop in zip(predictor.columns, drops, strict=True)}
 
@@ -99,13 +99,18 @@ def _worded(
     """Word one part for the loans at ``rows``."""
     values = [wording.phrase(name).printed(cells_of(table, name).gather(rows)) for name in key]
     if len(key) == 2:
-        return f"{wording.label(key)} ({key[0]}: " + values[0] + f"; {key[1]}: " + values[1] + ")"
+        return _joined(
+            f"{wording.label(key)} ({key[0]}: ", values[0], f"; {key[1]}: ", values[1], ")"
+        )
     phrase = wording.phrase(key[0])
     remarks = ["", *(f" is {words}" for words in (*phrase.adjectives, "not on record"))]
     openings = pl.Series([f"{phrase.label}{remark} ({key[0]}: " for remark in remarks])
-    return (
-        openings.gather(_remarks(phrase, cells_of(inputs, key[0]).gather(rows))) + values[0] + ")"
-    )
+    chosen = _remarks(phrase, cells_of(inputs, key[0]).gather(rows))
+    return _joined(openings.gather(chosen), values[0], ")")
+
+
+def _joined(*pieces: str | pl.Series) -> pl.Series:
+    return pl.select(pl.concat_str(map(pl.lit, pieces))).to_series()
 
 
 def _remarks(phrase: Phrase, cells: pl.Series) -> Array:

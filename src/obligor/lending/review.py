@@ -15,7 +15,7 @@ from obligor.lending.breakdown import Judged, breakdown, members_by_group, segme
 from obligor.lending.drivers import Drivers, find_drivers
 from obligor.lending.fairness import SCREEN_APPROVAL, fairness_table, proxies, trait_groups
 from obligor.lending.policy import Grades, Policy
-from obligor.lending.profit import loan_money, money_columns
+from obligor.lending.profit import currency, loan_money, money_columns
 from obligor.lending.scored import Scored
 from obligor.lending.strategies import Queue, Strategies, compare_strategies
 from obligor.lending.tally import Tally
@@ -34,6 +34,7 @@ class ProfitBasis:
     columns: dict[str, str]
     horizon: int | None
     lender_grade: str | None
+    currency: str
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,7 @@ def review_lending(
             money.columns,
             test.loans.outcome.horizon,
             None if baseline is None else grade_column,
+            currency(train.loans.tape, money.columns.get("amount")),
         ),
         scale=_scale_table(policy.grades, train),
         strategies=strategies,

@@ -1,6 +1,6 @@
-"""A model's log-odds for the same loans with one column changed."""
+"""A model's log-odds for the same loans with some values changed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,9 @@ _CELLS_AT_ONCE = 2_000_000
 
 
 def log_odds_with(
-    predictor: Predictor, inputs: pl.DataFrame, changes: Sequence[tuple[str, Any]]
+    predictor: Predictor, inputs: pl.DataFrame, changes: Sequence[Mapping[str, Any]]
 ) -> Floats:
-    """Return a row of log-odds for each change, which gives all loans one value of a column."""
+    """Return a row of log-odds for each change, which gives all loans the same new values."""
     step = max(1, _CELLS_AT_ONCE // max(1, inputs.height * inputs.width))
     rows = [
         predictor.log_odds(_changed_copies(inputs, changes[start : start + step]))
@@ -26,15 +26,15 @@ def log_odds_with(
     return np.concatenate([np.empty(0), *rows]).reshape(len(changes), inputs.height)
 
 
-def _changed_copies(inputs: pl.DataFrame, changes: Sequence[tuple[str, Any]]) -> pl.DataFrame:
+def _changed_copies(inputs: pl.DataFrame, changes: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     """Stack a copy of ``inputs`` for each change."""
     loans = inputs.height
     columns = {}
     for name in inputs.columns:
         column = cells_of(inputs, name)
         cells = column.cast(pl.Float64) if column.dtype.is_numeric() else column
-        own = [position for position, change in enumerate(changes) if change[0] == name]
-        values = pl.Series([changes[position][1] for position in own], dtype=cells.dtype)
+        own = [position for position, change in enumerate(changes) if name in change]
+        values = pl.Series([changes[position][name] for position in own], dtype=cells.dtype)
         source = np.tile(np.arange(loans), (len(changes), 1))
         source[own] = loans + np.arange(len(own))[:, None]
         columns[name] = pl.concat([cells, values]).gather(source.ravel())

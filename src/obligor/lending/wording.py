@@ -90,13 +90,16 @@ class Wording(Record):
         >>> wording.factors([("low",), ("grade",), ("debt", "low"), ("high",)])
         [(('low',), ('high',)), (('debt', 'low'),)]
         """
+        return self.related(key for key in keys if not set(key) & set(self.lender_view))
+
+    def related(self, keys: Iterable[Key]) -> list[tuple[Key, ...]]:
+        """Gather the keys whose columns are related, keeping their order."""
         leader = {column: group[0] for group in self.groups for column in group}
-        factors: dict[frozenset[str], list[Key]] = {}
+        gathered: dict[frozenset[str], list[Key]] = {}
         for key in keys:
-            if not any(column in self.lender_view for column in key):
-                subject = frozenset(leader.get(column, column) for column in key)
-                factors.setdefault(subject, []).append(key)
-        return [tuple(parts) for parts in factors.values()]
+            subject = frozenset(leader.get(column, column) for column in key)
+            gathered.setdefault(subject, []).append(key)
+        return [tuple(members) for members in gathered.values()]
 
 
 def plain_label(column: str) -> str:

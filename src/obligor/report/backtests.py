@@ -9,7 +9,7 @@ from obligor.lending.backtests import FAIL_BELOW, WATCH_BELOW, Backtests
 
 # Each test's name, and what its value is.
 _TESTS = {
-    "jeffreys": ("Jeffreys, all loans", "Observed default rate; fails if predicted too low"),
+    "jeffreys": ("Jeffreys on all loans", "Observed default rate; fails if predicted too low"),
     "hosmer_lemeshow": ("Hosmer-Lemeshow", "Chi-squared over the grades"),
     "spiegelhalter": ("Spiegelhalter", "z of the Brier score; ideally 0"),
     "slope": ("Calibration slope", "Ideally 1; below 1, probabilities are too extreme"),
@@ -24,13 +24,17 @@ _RESULTS = f"A test fails at p below {FAIL_BELOW}, and is one to watch below {WA
 def backtest_sentence(backtests: Backtests) -> str:
     """Say which tests failed, as the end of a sentence."""
     run = backtests.tests["p_value"].count()
-    failed = [_TESTS[name][0] for name in backtests.failed]
+    failed, watched = (
+        [_TESTS[name][0] for name in backtests.tests.filter(result=result)["test"]]
+        for result in ("fail", "watch")
+    )
+    if failed:
+        verb = "fails" if len(failed) == 1 else "fail"
+        return f"{len(failed)} of {run} back-tests {verb}: {', '.join(failed)}."
     if not run:
         return "no back-test could be run."
-    if not failed:
-        return f"no back-test fails ({run} run)."
-    verb = "fails" if len(failed) == 1 else "fail"
-    return f"{len(failed)} of {run} back-tests {verb}: {'; '.join(failed)}."
+    doubts = f" Worth watching: {', '.join(watched)}." if watched else ""
+    return f"no back-test fails ({run} run).{doubts}"
 
 
 def backtest_exhibits(backtests: Backtests, suffix: str = "") -> list[Table]:
@@ -85,5 +89,5 @@ def calibration_chart(backtests: Backtests, suffix: str = "") -> Chart:
 
 def set_aside_sentence(set_aside: Mapping[str, int]) -> str:
     """Count the rows that were not used, by reason."""
-    reasons = "; ".join(f"{count:,} {reason}" for reason, count in set_aside.items())
-    return f"Set aside: {reasons}." if reasons else ""
+    reasons = "; ".join(f"{reason}, {count:,}" for reason, count in set_aside.items())
+    return f"Loans set aside: {reasons}." if reasons else ""

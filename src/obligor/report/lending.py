@@ -35,11 +35,14 @@ def lending_sections(review: LendingReview) -> list[Section]:
 
 def _drivers(review: LendingReview) -> Section:
     drivers = review.drivers
+    largest = drivers.importance.filter(pl.col("importance") > 0).head(_COLUMNS_DRAWN)
     importance = Chart(
         "importance",
         "Share of the model's movement",
         "barh",
-        drivers.importance.filter(pl.col("importance") > 0).head(_COLUMNS_DRAWN),
+        largest.with_columns(
+            column=pl.when(related="").then("column").otherwise(pl.col("column") + " and related")
+        ),
         x="column",
         y="share",
         y_label="Share of importance",
@@ -85,8 +88,9 @@ def _effects(effects: pl.DataFrame) -> Chart:
         x_label="",
         y_label="Default rate",
         formats={"rate": ".0%"},
-        note="The effect moves one column and holds the others still. The observed rate, with its "
-        "95% interval, also carries whatever moves with that column. Dates count as months.",
+        note="The effect moves one column, with any related to it, and holds the others still. The "
+        "observed rate, with its 95% interval, also carries whatever else moves with that column. "
+        "Dates count as ages in months.",
     )
 
 
@@ -98,9 +102,8 @@ def _on_reasons(review: LendingReview) -> list[str]:
         "would fall if it alone took its typical training value."
     )
     text = f"'obligor score --reasons' gives up to four reasons for each loan. {method}"
-    if groups := review.policy.wording.groups:
-        merged = "; ".join(" and ".join(group) for group in groups[:6])
-        text += f" Related columns make one reason: {merged}{'; and more' * (len(groups) > 6)}."
+    if review.policy.wording.groups:
+        text += " Related columns, listed below, make one reason."
     if not review.policy.lender_view:
         return [text]
     return [

@@ -1,4 +1,4 @@
-"""The report's tables of metrics by group: segments, vintages and the fairness screen."""
+"""Tables of metrics by group: strategies, segments, vintages and protected groups."""
 
 import polars as pl
 
@@ -7,10 +7,11 @@ from obligor.base.exhibits import Table
 from obligor.lending.fairness import FOUR_FIFTHS, LEAST_GROUP
 from obligor.report.formats import printed
 
-_LABELS = ("score", "column", "trait", "vintage", "sample", "group")
+_LABELS = ("strategy", "swap", "column", "trait", "vintage", "sample", "group")
 _METRICS = (
     "loans",
     "defaults",
+    "psi",
     "predicted_rate",
     "observed_rate",
     "auc",
@@ -20,20 +21,17 @@ _METRICS = (
     "log_loss",
     "approval_rate",
     "profit",
-    "psi",
 )
 _SCREENED = ("loans", "approval_rate", "ratio", "screen")
 _ERRORS = ("good_declined", "bad_approved", "auc", "predicted_rate", "observed_rate")
+_RATES = "predicted_rate observed_rate default_rate approval_rate good_declined bad_approved return"
+_SUMS = ("loans", "lent", "profit", "gain")
 _FORMATS = {
-    "predicted_rate": ".1%",
-    "observed_rate": ".1%",
-    "approval_rate": ".1%",
-    "good_declined": ".1%",
-    "bad_approved": ".1%",
+    **dict.fromkeys(_RATES.split(), ".1%"),
+    **dict.fromkeys(_SUMS, ",.0f"),
     "auc": ".3f",
-    "ratio": ".2f",
-    "profit": ",.0f",
     "psi": ".3f",
+    "ratio": ".2f",
 }
 
 
@@ -46,12 +44,14 @@ def group_table(
         for column in (*_LABELS, *shown)
         if column in frame.columns
     ]
-    note = f"{note} Brackets hold 95% intervals.".strip()
+    note = f"{note} Intervals are at 95%.".strip()
     return Table(name, title, pl.DataFrame(columns), note, _FORMATS)
 
 
 def _with_interval(frame: pl.DataFrame, column: str) -> pl.Series:
     def cell(value: float | None, low: float | None, high: float | None) -> str | None:
+        if column in _SUMS and value is not None and high is not None:
+            return f"{value:,.0f} \N{PLUS-MINUS SIGN} {high - value:,.0f}"
         texts = [printed(figure, _FORMATS[column]) for figure in (value, low, high)]
         return texts[0] if low is None else "{} ({} to {})".format(*texts)
 

@@ -7,13 +7,13 @@ from obligor.base.settings.lending import LendingSettings
 from obligor.lending import emp
 from obligor.lending.review import LendingReview
 from obligor.lending.strategies import EVERYONE, GRADE, MODEL, Strategies
+from obligor.report.lending_groups import group_table
 
 _TITLE = "Cut-off and profit"
 # A cut-off that approves more than this says little about ranking, so a tighter one is quoted.
 _NEARLY_ALL, _TIGHTER = 0.9, 0.8
-_RATES = ("approval_rate", "default_rate", "default_rate_low", "default_rate_high", "return")
-_SUMS = ("loans", "lent", "profit", "profit_low", "profit_high", "gain", "gain_low", "gain_high")
-_FORMATS = dict.fromkeys(_RATES, ".1%") | dict.fromkeys(_SUMS, ",.0f")
+_OUTCOMES = ("approval_rate", "default_rate", "return", "profit", "gain")
+_SWAPS = ("loans", "default_rate", "lent", "return", "profit")
 
 
 def profit_verdict(review: LendingReview) -> list[str]:
@@ -21,44 +21,47 @@ def profit_verdict(review: LendingReview) -> list[str]:
     if review.strategies is None:
         return []
     rows = {row["strategy"]: row for row in review.strategies.outcomes.iter_rows(named=True)}
-    model, everyone = rows[MODEL], rows[EVERYONE]
-    units = "" if "amount" in review.basis.columns else " (each loan counts as one unit)"
+    model, everyone, sign = rows[MODEL], rows[EVERYONE], review.basis.currency
+    units = "" if "amount" in review.basis.columns else " (one unit a loan)"
     source = "realised cash flows" if review.basis.realised else "assumed returns and losses"
     earned = (
-        f"earns {model['profit']:,.0f} (95% interval {_span(model, 'profit')}) on "
-        f"{model['lent']:,.0f} lent{units}, by {source}"
+        f"earns {_money(model['profit'], sign)} (95% interval {_span(model, 'profit', sign)}) on "
+        f"{_money(model['lent'], sign)} lent{units}, by {source}"
     )
     if model["loans"] == everyone["loans"]:
         lines = [f"The cut-off declines none of the test loans, and {earned}."]
     else:
         lines = [
             f"Approving below a probability of {review.policy.cutoff:.1%} takes "
-            f"{model['approval_rate']:.1%} of the test loans and {earned}. It {_gain(everyone)} "
-            "against approving everyone."
+            f"{model['approval_rate']:.1%} of the test loans and {earned}. Against approving "
+            f"everyone, it {_gain(everyone, sign)}."
         ]
-    if GRADE in rows:
-        lines.append(_against_grade(review.strategies, rows[GRADE], review.basis.lender_grade))
-    return lines
+    if GRADE not in rows:
+        return lines
+    text = (
+        f"Against the lender's {review.basis.lender_grade} at the same approval rate, the model "
+        f"{_gain(rows[GRADE], sign)}"
+    )
+    if model["approval_rate"] > _NEARLY_ALL:
+        tighter = review.strategies.trade_off.filter(strategy=GRADE, approval_rate=_TIGHTER)
+        text += f"; if both approved {_TIGHTER:.0%}, it {_gain(tighter.row(0, named=True), sign)}"
+    return [*lines, f"{text}."]
 
 
-def _against_grade(strategies: Strategies, row: dict[str, Any], column: str | None) -> str:
-    text = f"Against the lender's {column} at the same approval rate, the model {_gain(row)}"
-    if row["approval_rate"] <= _NEARLY_ALL:
-        return f"{text}."
-    tighter = strategies.trade_off.filter(strategy=GRADE, approval_rate=_TIGHTER).row(0, named=True)
-    return f"{text}; if both approved {_TIGHTER:.0%}, it {_gain(tighter)}."
-
-
-def _gain(row: dict[str, Any]) -> str:
+def _gain(row: dict[str, Any], sign: str) -> str:
     if round(row["gain_low"]) == round(row["gain_high"]) == 0:
         return "neither gains nor loses"
     verb = "gains" if row["gain"] >= 0 else "loses"
     doubt = ", so within chance" if row["gain_low"] <= 0 <= row["gain_high"] else ""
-    return f"{verb} {abs(row['gain']):,.0f} ({_span(row, 'gain', '+,.0f')}{doubt})"
+    return f"{verb} {_money(abs(row['gain']), sign)} ({_span(row, 'gain', sign, '+')}{doubt})"
 
 
-def _span(row: dict[str, Any], name: str, spec: str = ",.0f") -> str:
-    return f"{row[f'{name}_low']:{spec}} to {row[f'{name}_high']:{spec}}"
+def _span(row: dict[str, Any], name: str, sign: str, plus: str = "") -> str:
+    return " to ".join(_money(row[f"{name}_{end}"], sign, plus) for end in ("low", "high"))
+
+
+def _money(amount: float, sign: str, plus: str = "") -> str:
+    return f"{'-' if round(amount) < 0 else plus}{sign}{abs(amount):,.0f}"
 
 
 def profit_section(review: LendingReview) -> Section:
@@ -70,14 +73,10 @@ def profit_section(review: LendingReview) -> Section:
             "--cutoff or --target-approval."
         )
         return Section(_TITLE, [text], folded=True)
-    outcomes = Table(
-        "strategies",
-        "On the test loans",
-        strategies.outcomes.drop("loans", "default_rate_low", "default_rate_high"),
-        note="Gain is the model's profit less that row's. Low and high bound a 95% interval. "
-        "Loans that tie in the lender's last approved grade are each approved in equal part.",
-        formats=_FORMATS,
-    )
+    note = "Gain is the model's profit less that row's."
+    if strategies.swaps is not None:
+        note += " Loans that tie in the lender's last approved grade are each approved in part."
+    outcomes = group_table("strategies", "On the test loans", strategies.outcomes, note, _OUTCOMES)
     return Section(
         _TITLE,
         [
@@ -129,9 +128,8 @@ def _detail(review: LendingReview) -> list[str | Table]:
     assert review.strategies is not None
     parts: list[str | Table] = [_basis(review)]
     if review.strategies.swaps is not None:
-        swaps = review.strategies.swaps.drop("approval_rate")
         title = "Loans that the model and the lender's grade swap"
-        parts.append(Table("swaps", title, swaps, formats=_FORMATS))
+        parts.append(group_table("swaps", title, review.strategies.swaps, shown=_SWAPS))
     maximum = Table(
         "emp",
         "Expected maximum profit",
@@ -141,10 +139,12 @@ def _detail(review: LendingReview) -> list[str | Table]:
         f"nothing in {emp.NO_LOSS:.0%} of cases and everything in {emp.FULL_LOSS:.0%}.",
         formats={"emp": ".3%", "declined": ".1%"},
     )
-    trade_off = review.strategies.trade_off.select(
-        "approval_rate", "strategy", "default_rate", *_SUMS[1:3], "return", *_SUMS[5:]
-    )
-    return [*parts, maximum, Table("trade_off", "Every approval rate", trade_off, formats=_FORMATS)]
+    trade_off = review.strategies.trade_off
+    return [
+        *parts,
+        maximum,
+        group_table("trade_off", "Every approval rate", trade_off, shown=_OUTCOMES),
+    ]
 
 
 def _basis(review: LendingReview) -> str:

@@ -163,7 +163,7 @@ class DriftCounter:
         return row | {
             "unreadable": unreadable,
             "empty_bin": bool(np.any((before == 0) != (after == 0))),
-            "largest_change": f"{self._labels[name][moved]}: {before[moved]:.0%} of loans, "
+            "largest_change": f"{self._labels[name][moved]}: {before[moved]:.0%}, "
             f"now {after[moved]:.0%}",
         }
 
