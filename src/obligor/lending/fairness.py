@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.checks.protected import POSTCODE, protected_trait
+from obligor.checks.protected import protected_trait
 from obligor.lending.bands import banded, cells_of, fixed_sample, grouped
 from obligor.lending.breakdown import Judged, breakdown
 from obligor.stats.rates import Z_95, effective_count, weights_or_ones
@@ -34,7 +34,7 @@ def trait_groups(loans: Loans, trait: str) -> pl.Series:
     if column.n_unique() <= _MOST_GROUPS:
         return grouped(column, _MOST_GROUPS)
     kind = protected_trait(trait, column)
-    if kind == POSTCODE:
+    if kind == "postcode":
         return grouped(_regions(column), _MOST_GROUPS)
     if not column.dtype.is_numeric():
         return grouped(column, _MOST_GROUPS)
