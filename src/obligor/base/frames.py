@@ -51,7 +51,10 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
         except (Exception, KeyboardInterrupt) as error:
             failures.append(error)
 
-    register_io_source(source, schema=first.schema).sink_parquet(path)
+    try:
+        register_io_source(source, schema=first.schema).sink_parquet(path)
+    except pl.exceptions.ComputeError as error:  # How Polars reports a full disk here.
+        raise OSError(str(error)) from error
     if failures:
         raise failures[0]
 

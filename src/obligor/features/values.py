@@ -68,7 +68,8 @@ class Lookup(Record):
         return (self.column,)
 
     def values(self, inputs: pl.DataFrame) -> Floats:
-        column = inputs.get_column(self.column)
+        # Polars would take a name such as ^x$ for a pattern.
+        column = inputs.get_column(self.column).alias("")
         if len(column) < _FEW_LOANS or not self.levels:
             found = [
                 self.blank if level is None else self.levels.get(level, self.unseen)
@@ -104,7 +105,7 @@ Value = Annotated[Number | Ratio | Lookup | Words, Field(discriminator="kind")]
 
 def clean_text(text: pl.Series) -> pl.Series:
     """Reduce text to lower-case words with one space between them. Nothing is stemmed."""
-    words = text.cast(pl.String).fill_null("").str.to_lowercase()
+    words = text.alias("").cast(pl.String).fill_null("").str.to_lowercase()
     return words.str.replace_all(r"[^\p{L}\p{N}]+", " ").str.strip_chars()
 
 

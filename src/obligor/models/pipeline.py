@@ -13,19 +13,21 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
 from obligor.features.inputs import binary_outcome
 from obligor.models.base import LogOddsClassifier
-from obligor.stats.odds import logit, prior_shift
+from obligor.stats.calibration import shift_to_rate
+from obligor.stats.odds import logit
 from obligor.stats.splits import holdout
 
 Validation = tuple[Any, Array, Array | None]
+
+_ROWS_FOR_SHIFT = 20_000
 
 
 @dataclass(frozen=True)
 class Rows:
     """Training rows on their way down a pipeline.
 
-    ``validation`` holds rows that only early stopping may see, and ``shift`` is what the
-    log-odds need to undo the resampling so far. In ``fits``, a step may leave what it fitted on
-    these very rows for another to find: a network, for the hybrids that are built on it.
+    ``validation`` holds rows that only early stopping may see. In ``fits``, a step may leave what
+    it fitted on these very rows for another to find: a network, for the hybrids built on it.
     """
 
     X: Any
@@ -33,7 +35,6 @@ class Rows:
     weights: Array | None = None
     groups: Array | None = None
     validation: Validation | None = None
-    shift: float = 0.0
     fits: dict = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -111,7 +112,7 @@ class RiskPipeline(LogOddsClassifier):
 
     def fit_rows(self, rows: Rows, shared: SharedSteps) -> Self:
         """Fit on ``rows``, taking from ``shared`` the first steps that another pipeline fitted."""
-        fitted = []
+        real, fitted = rows, []
         for position, (name, step) in enumerate(self.steps[:-1]):
             key = self.key_through(position)
             if key not in shared:
@@ -122,9 +123,11 @@ class RiskPipeline(LogOddsClassifier):
         name, classifier = self.steps[-1]
         classifier = clone(classifier)
         classifier.fit(rows.X, rows.y, **_fit_arguments(classifier, rows, weighs=True))
+        self.assemble([*fitted, (name, classifier)])
         balanced = getattr(classifier, "class_weight", None) == "balanced"
-        shift = rows.shift + (prior_shift(0.5, rows.rate) if balanced else 0.0)
-        return self.assemble([*fitted, (name, classifier)], shift if self.correct_prior else 0.0)
+        if self.correct_prior and (balanced or len(self.steps_) < len(self.steps)):
+            self.shift_ = self._shift_to_rate_of(real)
+        return self
 
     def assemble(self, fitted: list[tuple[str, Any]], shift: float = 0.0) -> Self:
         """Become the pipeline of these fitted steps."""
@@ -173,8 +176,17 @@ class RiskPipeline(LogOddsClassifier):
             held = rows.take(fold.test)
             rows = replace(rows.take(fold.train), validation=(held.X, held.y, held.weights))
         X, y, weights = step.resample(rows.X, rows.y, rows.weights)
-        resampled = Rows(X, y, weights, validation=rows.validation)
-        return step, replace(resampled, shift=rows.shift + prior_shift(resampled.rate, rows.rate))
+        return step, Rows(X, y, weights, validation=rows.validation)
+
+    def _shift_to_rate_of(self, real: Rows) -> float:
+        """Return the shift that makes the mean probability of the ``real`` rows their own rate.
+
+        The textbook shift, the difference between the two rates' log-odds, suits only a
+        logistic model. After SMOTE it can leave a booster's probabilities at a third of the truth.
+        """
+        if len(real.y) > _ROWS_FOR_SHIFT:
+            real = real.take(holdout(real.y, _ROWS_FOR_SHIFT / len(real.y)).test)
+        return shift_to_rate(self.decision_function(real.X), real.rate, real.weights)
 
     def _validation_share(self, position: int) -> float:
         """Return the share of rows that a resampler here must first set aside for later steps."""

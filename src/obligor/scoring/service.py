@@ -10,6 +10,7 @@ from fastapi import Depends, FastAPI, HTTPException, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic_core import from_json
 
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import ReadingSettings
@@ -109,8 +110,8 @@ async def _json_body(request: Request) -> Any:
                 413, f"The body is over {MOST_BODY_BYTES // 2**20} MB. Send fewer loans."
             )
     try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
+        return from_json(body)
+    except ValueError:
         raise _unprocessable([((), "The body is not valid JSON.")]) from None
 
 

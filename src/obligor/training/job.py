@@ -52,7 +52,8 @@ def train_model(source: Any, settings: TrainingSettings, own: Mapping[str, Any])
     loans, audit = _audited(source, settings)
     split = split_loans(loans, audit, settings)
     rows, folds = _rows(split.train, audit, split.groups), comparison_folds(split, settings)
-    contest = hold_contest(names, own, rows, folds, _with_tape_facts(settings, loans, audit))
+    asked, settings = settings, _with_tape_facts(settings, loans, audit)
+    contest = hold_contest(names, own, rows, folds, settings)
     name, choice = choose_champion(contest.comparison, settings.champion)
 
     with stage("Fitting the champion"):
@@ -84,7 +85,7 @@ def train_model(source: Any, settings: TrainingSettings, own: Mapping[str, Any])
 
     return Training(
         model=model,
-        settings=_resolved(settings, loans, split, card),
+        settings=_resolved(asked, loans, split, card),
         loans=loans,
         audit=audit,
         split=split,
