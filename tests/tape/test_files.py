@@ -52,6 +52,8 @@ STRAY = {
     "totals": CLEAN + "Total,2100.5,,,\n",
     "short totals": CLEAN.replace("home\n", "home\nTotal amount funded: 2100\n"),
     "padded note": CLEAN + "Figures are unaudited,,,,\n",
+    "rule under the header": HEADER + "---,------,----,----,-------\n" + BODY,
+    "row count": CLEAN + "(3 rows affected)\n",
     "footer": CLEAN + "Source: core system, May",
     "repeated header": CLEAN.replace("home\n", "home\n" + HEADER.upper()),
 }
@@ -74,6 +76,7 @@ def test_stray_lines_are_dropped_and_counted(load, text):
 
 def test_an_employer_called_total_is_a_loan(load):
     assert load("employer,a,b\nTotal Wine,1,2\nAcme,3,4\n").table.height == 2
+    assert load("cover,a,b\n" + "Total,1,2\nPartial,3,4\n" * 3).table.height == 6
 
 
 def test_a_file_without_a_header_keeps_its_first_loan(load):
@@ -201,16 +204,18 @@ def test_a_pandas_index_and_ordered_levels_are_kept(load):
     assert tape.roles.id == "loan_id"
 
 
-def test_a_workbook_with_a_cover_a_title_and_totals(load, tmp_path):
+def test_a_workbook_with_a_cover_a_title_and_totals(load, tmp_path, caplog):
     with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
         book.add_worksheet("Cover").write_row(0, 0, ["Loan book"])
         sheet = book.add_worksheet("Loans")
-        rows = [["Loan book"], [], ["n", "x", "y"], [1, 0.1234567890123, 2], [2, "?", "oops"]]
+        rows = [["Loan book"], [], ["n", "x", "y"], [1, 2, 0.1234567890123], [2, 0, "oops"]]
         for number, row in enumerate([*rows, [3, 4, 5], ["Total", 9, 9]]):
             sheet.write_row(number, 0, row)
+        sheet.write_formula("B5", "=1/0", None, "#DIV/0!")
     tape = load(tmp_path / "a.xlsx")
-    assert tape.table.rows() == [(1, 0.1234567890123, 2), (2, None, None), (3, 4, 5)]
+    assert tape.table.rows() == [(1, 2, 0.1234567890123), (2, None, None), (3, 4, 5)]
     assert "row 5: 'oops'" in tape.notes[0]
+    assert "cell B5 holds an error" in caplog.text
     with pytest.raises(InputError, match="Did you mean 'Loans'"):
         load(tmp_path / "a.xlsx", sheet="Lons")
 

@@ -63,7 +63,7 @@ def test_a_tape_without_defaults_is_refused(label, data):
 
 
 def test_training_and_scoring_read_a_tape_alike(load, batch, data):
-    path = data / "lendingclub/raw/open-loans-2007-2018.csv"
+    path = data / "lendingclub/raw/percent-strings.csv"
     tape = load(path)
     scored = batch(path, tape.rules)
     as_text = pl.selectors.enum().cast(pl.String).cast(pl.Categorical)

@@ -124,7 +124,10 @@ def _texts(file: str, stream: IO[bytes], packed: int, encoding: str) -> Iterator
             while text := reader.read(size):
                 rest = reader.readline(MOST_ROW_BYTES)
                 if "\0" in text:
-                    raise UnicodeError
+                    raise InputError(
+                        f"{file} holds NUL characters when read as {encoding}. Remove them, or "
+                        "name the right encoding with --encoding, such as utf-16-le."
+                    )
                 if len(rest) == MOST_ROW_BYTES:
                     raise long_cell(file)
                 text = (text if total else text.removeprefix("\ufeff")) + rest

@@ -102,7 +102,9 @@ def _named(frame: Any) -> tuple[Any, list[str]]:
 
 
 def _from_pandas_column(column: Any) -> pl.Series:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufmM":
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
+        return pl.Series(column.dt.as_unit("ms").to_numpy())
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pl.Series(column.to_numpy(), nan_to_null=True)
     try:
         codes, distinct = column.factorize()

@@ -16,6 +16,7 @@ from obligor.tape.rules import FIXED_DATE, ColumnRule, TapeRules
 
 _SAMPLED = 2_000
 _MOST_UNDATED = 0.01
+_FEW_VALUES = 50
 _BIRTH_WORDS = {"birth", "dob", "born", "birthdate", "birthday"}
 # How far ahead a two-digit year may lie: of the loan's date, or for that date of FIXED_DATE.
 _AHEAD_OF_BIRTH, _AHEAD_OF_HISTORY, _AHEAD_OF_DECISION = 0, 10, 20
@@ -76,7 +77,10 @@ def _rule(
     if name == roles.target:
         # Among 0s and 1s, one "open" is a status and not a slip.
         return infer_rule(name, cells) if cells.dtype.is_numeric() else category_rule(cells)
-    if name in roles.text or is_identifier(name, settings):
+    if name in (*roles.text, roles.id, roles.borrower):
+        return TEXT
+    # A "loan number" with few values counts the borrower's loans.
+    if is_identifier(name, settings) and cells.n_unique() > min(_FEW_VALUES, len(cells) / 2):
         return TEXT
     if name not in roles.lender_view and evident_index(name, columns):
         return TEXT

@@ -98,11 +98,12 @@ def _gather(
 ) -> tuple[Gatherer, list[str], DecimalMark | None]:
     """Return the cells, the places of the stray lines, and the usual decimal mark."""
     known = rules.columns if rules else {}
+    named = [name for name in (*settings.text, settings.date, settings.default_date) if name]
 
     def as_written(name: str) -> bool:
         if name in known:
             return known[name].kind == "text"
-        return is_identifier(name, settings) or bool(match_names(settings.text, [name]))
+        return is_identifier(name, settings) or bool(match_names(named, [name]))
 
     gatherer = Gatherer(known, as_written)
     stray: list[str] = []

@@ -20,7 +20,7 @@ from obligor.tape.outcome import Outcome
 from obligor.tape.parsing import distinct_values
 from obligor.tape.statuses import BAD, BLANK, GOOD, OPEN, bad_and_good, knows_all, statuses
 from obligor.tape.vintages import MOST_OPEN, vintage_curves, vintage_labels, vintage_table
-from obligor.tape.windows import Histories, select_window
+from obligor.tape.windows import Histories, Selection, select_window
 
 __all__ = ["Loans", "label_loans", "vintage_labels"]
 
@@ -76,8 +76,8 @@ class Loans:
             self,
             table=self.table[rows],
             defaulted=self.defaulted[rows],
-            weights=None if self.weights is None else self.weights[rows],
-            dates=None if self.dates is None else self.dates[rows],
+            weights=_at(self.weights, rows),
+            dates=_at(self.dates, rows),
             ended=self.ended[rows],
         )
 
@@ -118,47 +118,54 @@ def label_loans(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -
     as_of = settings.as_of or timeline.latest_event(tape.table, tape.roles, all_closed=all_closed)
     histories = _histories(tape, settings, status, known, as_of)
     selection = select_window(histories, settings)
+    _set_aside(ledger, selection, target, status)
+    rows = ledger.rows
+    used = _spread(True, rows, len(status))[known]
+    defaulted = selection.defaulted[used].astype(np.int8)
+    outcome = outcome.model_copy(update={"window": selection.window, "horizon": selection.horizon})
+    problem = selection.problem or _one_class(target[known], defaulted, outcome)
+    if problem is not None and (strict or not len(rows)):
+        raise InputError(problem)
+    censored = None
+    if all_closed and settings.moment != "hardship":
+        censored = timeline.censoring_evidence(tape.table, tape.roles, status == GOOD, as_of)
+    vintages, curves = _by_vintage(
+        _at(dates, known),
+        histories,
+        selection,
+        used,
+        weights_or_ones(_at(weights, known), len(known)),
+    )
+    return Loans(
+        tape=tape,
+        table=tape.table if len(rows) == len(status) else tape.table[rows],
+        defaulted=defaulted,
+        weights=_at(weights, rows),
+        dates=_at(dates, rows),
+        ended=status[rows] != OPEN,
+        outcome=outcome,
+        set_aside=ledger.set_aside,
+        as_of=as_of,
+        vintages=vintages,
+        vintage_curves=curves,
+        censored=censored,
+        problem=problem,
+    )
 
+
+def _at(values: Array | None, rows: Array) -> Array | None:
+    return None if values is None else values[rows]
+
+
+def _set_aside(ledger: _Ledger, selection: Selection, target: pl.Series, status: Array) -> None:
+    """Set aside what the window leaves out, counting open loans by their status."""
+    known = ledger.rows
     if selection.horizon is None:
         values, positions = distinct_values(target)
         for position in np.unique(positions[status == OPEN]):
             ledger.drop(f"still open ({tidy_level(values[position])})", positions == position)
     for reason, marked in selection.unused.items():
         ledger.drop(reason, _spread(marked, known, len(status)))
-    rows = ledger.rows
-    defaulted = _spread(selection.defaulted, known, len(status))[rows].astype(np.int8)
-    outcome = outcome.model_copy(update={"window": selection.window, "horizon": selection.horizon})
-    problem = (
-        _one_class(target[known], defaulted, outcome)
-        if not selection.problem
-        else selection.problem
-    )
-    if problem is not None and (strict or not len(rows)):
-        raise InputError(problem)
-
-    known_dates = None if dates is None else dates[known]
-    known_weights = weights_or_ones(weights, len(status))[known]
-    used = _spread(True, rows, len(status))[known]
-    look_for_censoring = all_closed and settings.moment != "hardship"
-    return Loans(
-        tape=tape,
-        table=tape.table if len(rows) == len(status) else tape.table[rows],
-        defaulted=defaulted,
-        weights=None if weights is None else weights[rows],
-        dates=None if dates is None else dates[rows],
-        ended=status[rows] != OPEN,
-        outcome=outcome,
-        set_aside=ledger.set_aside,
-        as_of=as_of,
-        vintages=vintage_table(
-            known_dates, histories.status == OPEN, selection.defaulted, used, known_weights
-        ),
-        vintage_curves=_curves(known_dates, histories, known_weights),
-        censored=timeline.censoring_evidence(tape.table, tape.roles, status == GOOD, as_of)
-        if look_for_censoring
-        else None,
-        problem=problem,
-    )
 
 
 def _define(tape: Tape, settings: OutcomeSettings) -> Outcome:
@@ -266,8 +273,11 @@ def _one_class(target: pl.Series, defaulted: Array, outcome: Outcome) -> str | N
     )
 
 
-def _curves(dates: Array | None, loans: Histories, weights: Floats) -> pl.DataFrame | None:
+def _by_vintage(
+    dates: Array | None, loans: Histories, selection: Selection, used: Array, weights: Floats
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    table = vintage_table(dates, loans.status == OPEN, selection.defaulted, used, weights)
     if dates is None or loans.age is None or loans.default_month is None:
-        return None
+        return table, None
     months = np.where(loans.status == BAD, loans.default_month, np.nan)
-    return vintage_curves(dates, loans.age, months, weights)
+    return table, vintage_curves(dates, loans.age, months, weights)

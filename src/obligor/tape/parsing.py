@@ -28,6 +28,8 @@ Cells: TypeAlias = pl.Series | list[Any]
 
 BLANK, UNREADABLE = math.nan, math.inf
 _FLAGS = {"true": 1.0, "false": 0.0}
+_PADDING = " \t\n\u00a0"
+_GROUPED = r"^[1-9]([0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]+)?$"
 _DAY_ZERO = datetime.date(1970, 1, 1).toordinal()
 # No interest rate is under 1% or over 100%, and hardly a credit line is drawn twice over.
 _LEAST_PERCENT_RATE, _MOST_USUAL_FRACTION, _MOST_FRACTION = 1, 2, 10
@@ -171,11 +173,22 @@ def face_values(cells: Cells, rule: ColumnRule) -> Floats:
     if cells.dtype != pl.String:
         distinct, positions = distinct_values(cells)
         return face_values(pl.Series(map(as_text, distinct), dtype=pl.String), rule)[positions]
-    plain = cells.str.strip_chars().cast(pl.Float64, strict=False)
+    plain = _cast(cells.str.strip_chars(), rule.unit)
     dressed = plain.is_null() & cells.is_not_null()
     values = plain.to_numpy(writable=True)
     values[dressed.to_numpy()] = _each(cells.filter(dressed), partial(_number, rule=rule))
     return values
+
+
+def _cast(text: pl.Series, unit: str) -> pl.Series:
+    """Read at Polars' speed what is bare, or has only the column's own sign and thousands."""
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() == text.null_count():
+        return numbers
+    bare = text.str.strip_prefix(unit) if unit in ("$", "£") else text.str.strip_suffix(unit)
+    bare = bare.str.strip_chars()
+    undressed = bare.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
+    return undressed.zip_with(bare.str.contains(_GROUPED).fill_null(False), numbers)
 
 
 def _number(cell: Any, rule: ColumnRule) -> float:
@@ -263,11 +276,11 @@ def _levels(name: str, cells: Cells, rule: ColumnRule) -> pl.Series:
 
 def _texts(name: str, cells: Cells) -> pl.Series:
     if isinstance(cells, list):
-        texts = [(as_text(cell) or "").strip() for cell in cells]
+        texts = [(as_text(cell) or "").strip(_PADDING) for cell in cells]
         return pl.Series(
             name, [None if x.lower() in MACHINE_BLANKS else x for x in texts], pl.String
         )
-    text = cells.cast(pl.String).str.strip_chars()
+    text = cells.cast(pl.String).str.strip_chars(_PADDING)
     if cells.dtype.is_float():
         text = text.str.strip_suffix(".0")
     short = (text.str.len_bytes() <= max(map(len, MACHINE_BLANKS))).arg_true()

@@ -63,30 +63,27 @@ def bad_and_good(
     target: pl.Series, settings: OutcomeSettings, by_profile: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Return the target's values that mean default and repaid, or ask for them."""
-    values = _values(target)
-    bad = _declared(settings.bad, values, target.name, "--bad")
-    good = _declared(settings.good, values, target.name, "--good")
+    name, values = target.name, _values(target)
+    bad = _declared(settings.bad, values, name, "--bad", needed=True)
+    # Under a horizon, a young book need not have a repaid loan yet.
+    good = _declared(settings.good, values, name, "--good", needed=settings.horizon is None)
     if both := set(map(_key, bad)) & set(map(_key, good)):
         raise InputError(f"{listing(sorted(both))} is both --bad and --good. Choose one.")
-    declared = set(map(_key, bad + good))
-    rest = {
-        key: value for key, value in values.items() if key not in declared and key not in BLANKS
-    }
     if bad and good:
         return bad, good
-    meanings = {value: _meaning(key) for key, value in rest.items()}
+    settled = BLANKS | set(map(_key, bad + good))
+    meanings = {value: _meaning(key) for key, value in values.items() if key not in settled}
     if not by_profile:
-        if declared and len(rest) <= 1:
-            return bad or tuple(rest.values()), good or tuple(rest.values())
-        if bad:
-            raise _ask(
-                target.name, values, "which mean repaid", "--good (the others count as open)"
-            )
-        meanings = _plain_meanings(target.name, values, meanings)
-    return (
-        bad or tuple(value for value, status in meanings.items() if status == BAD),
-        good or tuple(value for value, status in meanings.items() if status == GOOD),
-    )
+        if (bad or good) and len(meanings) <= 1 and (good or "current" not in values):
+            return bad or tuple(meanings), good or tuple(meanings)
+        if bad and len(meanings) > 1:
+            raise _ask(name, values, "which mean repaid", "--good (the others count as open)")
+        meanings = _plain_meanings(name, values, meanings)
+    bad = bad or tuple(value for value, status in meanings.items() if status == BAD)
+    good = good or tuple(value for value, status in meanings.items() if status == GOOD)
+    if bad and meanings and not (good or by_profile or settings.horizon or len(values) == 1):
+        raise _ask(name, values, "which mean repaid, as an open loan may yet default", "--good")
+    return bad, good
 
 
 def knows_all(target: pl.Series) -> bool:
@@ -109,10 +106,6 @@ def _plain_meanings(
     if None in meanings.values():
         options = "--bad" if len(values) <= 2 else "--bad, and those that mean repaid with --good"
         raise _ask(name, values, "which mean default", options)
-    if set(meanings.values()) == {BAD, OPEN}:
-        raise _ask(
-            name, values, "which mean repaid, since a current loan may yet default", "--good"
-        )
     return meanings
 
 
@@ -129,13 +122,13 @@ def _values(target: pl.Series) -> dict[str, str]:
 
 
 def _declared(
-    named: Sequence[str], values: dict[str, str], name: str, option: str
+    named: Sequence[str], values: dict[str, str], name: str, option: str, *, needed: bool
 ) -> tuple[str, ...]:
     absent = [value for value in named if _key(value) not in values]
     if absent:
         problem = f"The target {name!r} has no value {listing(absent)} ({option})."
         known = f"Its values are {listing(values.values(), 20)}."
-        if len(absent) == len(named):
+        if needed and len(absent) == len(named):
             raise InputError(f"{problem} {known} Name one of them.")
         notice(f"{problem} {known}")
     return tuple(values.get(_key(value), value) for value in named)

@@ -15,8 +15,10 @@ from obligor.tape.levels import BLANKS
 
 _TOTAL = r"(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt)"
 _MENTIONS_TOTAL = rf"(?i)^\s*{_TOTAL}\b|\b{_TOTAL}:?\s*$"
+_RULE = re.compile(r"[-=_*~`+]{3,}")
 _LABEL_COLUMNS = 3
 _LEAST_WIDTH_FOR_NOTES = 4
+_MOST_FULL_TOTALS = 2
 
 
 def is_stray(row: Row, width: int, heading: Sequence[Row]) -> bool:
@@ -25,12 +27,17 @@ def is_stray(row: Row, width: int, heading: Sequence[Row]) -> bool:
     if any(_folded(cells) == _folded(filled(above)) for above in heading):
         return True
     label, rest = cells[0].lstrip("\ufeff"), cells[1:]
-    if re.search(_MENTIONS_TOTAL, label) and all(map(_is_figure, rest)):
-        # "Total Wine" is an employer, unless its row has gaps.
-        return 2 * len(cells) <= width or bool(re.fullmatch(f"(?i){_TOTAL}:?", label))
+    if all(_RULE.fullmatch(cell) for cell in cells):
+        return True
+    if re.search(_MENTIONS_TOTAL, label):
+        # "Total Wine" is an employer, unless its row has many gaps and only figures.
+        exact = re.fullmatch(f"(?i){_TOTAL}:?", label) is not None
+        if exact + (2 * len(cells) <= width) + all(map(_is_figure, rest)) >= 2:
+            return True
     worded = re.search(r"[^\W\d]{2}", label) is not None and not is_value(label)
     if len(row) >= width:
-        return worded and not rest and " " in label and width >= _LEAST_WIDTH_FOR_NOTES
+        alone = not rest and bool(filled(row[:2])) and width >= _LEAST_WIDTH_FOR_NOTES
+        return worded and alone and " " in label
     if label.startswith("#") or (worded and re.search(r":( |$)", label)):
         return 2 * len(cells) <= width or not rest
     prose = " " in label or not re.search(r"\d", label)
@@ -53,23 +60,28 @@ def without_stray_rows(block: Block) -> Block:
     sparse = np.flatnonzero(counts <= 1)
     counts[sparse] = _filled_counts(cells[sparse])
     keep = counts > 0
-    stray = list(block.stray)
+    stray: list[int] = []
+    gapless: list[int] = []
     suspects = np.flatnonzero(keep & ((counts == 1) | _suspect_label(block)))
     for position, values in zip(suspects, cells[suspects].iter_rows(), strict=True):
         row = ["" if value is None else str(value) for value in values]
         if not filled(row):
             keep[position] = False
         elif is_stray(row, cells.width, block.heading):
-            keep[position] = False
-            stray.append(int(block.lines[position]))
+            is_total = re.fullmatch(f"(?i){_TOTAL}", filled(row)[0]) is not None
+            (gapless if is_total and all(row) else stray).append(position)
         elif _is_reordered_header(row, block.heading):
             raise InputError(
                 f"{block.place(position)} starts a second table with its columns in another "
                 "order. Save each table as a file, and give their folder."
             )
+    # Many full rows that start with "Total" are loans, of total and not partial cover perhaps.
+    stray += gapless if len(gapless) <= _MOST_FULL_TOTALS else []
+    keep[stray] = False
     if keep.all():
         return block
-    return replace(block, cells=cells.filter(keep), lines=block.lines[keep], stray=sorted(stray))
+    lines = sorted(block.stray + block.lines[stray].tolist())
+    return replace(block, cells=cells.filter(keep), lines=block.lines[keep], stray=lines)
 
 
 def _filled_counts(cells: pl.DataFrame) -> Array:
@@ -85,7 +97,7 @@ def _suspect_label(block: Block) -> Array:
         return np.zeros(len(block.lines), bool)
     names = ["", *(name for row in block.heading for name in _folded(filled(row)))]
     label = pl.coalesce(pl.all()).str.strip_chars(' \t\ufeff"').str.to_lowercase()
-    suspect = label.is_in(names) | label.str.contains(_MENTIONS_TOTAL)
+    suspect = label.is_in(names) | label.str.contains(f"{_MENTIONS_TOTAL}|^{_RULE.pattern}$")
     return leading.select(suspect.fill_null(False)).to_series().to_numpy()
 
 

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from obligor.tape.frames import plain_types
 from obligor.tape.layout import HEAD_ROWS, find_layout
 from obligor.tape.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES, check_unpacked
 
+_ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"')
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
 
 
@@ -36,6 +38,7 @@ def read_workbook(file: str, content: bytes, sheet: str | None) -> Iterator[Bloc
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"{file} is not a readable workbook ({reason}). Save it again.") from None
+    _report_errors(file, content, book.sheet_names.index(name))
     if cells.width:
         cells.columns = layout.names(layout.margin + cells.width)
         lines = first + 1 + np.arange(cells.height)
@@ -76,6 +79,17 @@ def _choose_sheet(file: str, book: Any, sheet: str | None) -> str:
     if sum(map(bool, sizes.values())) > 1:
         notice(f"{file}: read only its largest sheet, {largest!r}. --sheet names another.")
     return largest
+
+
+def _report_errors(file: str, content: bytes, sheet: int) -> None:
+    """Name the cells that hold an error such as #DIV/0!, which fastexcel blanks in silence."""
+    with suppress(zipfile.BadZipFile, KeyError), zipfile.ZipFile(io.BytesIO(content)) as archive:
+        page = archive.read(f"xl/worksheets/sheet{sheet + 1}.xml")
+        if first := b' t="e"' in page and _ERROR_CELL.search(page):
+            count = page.count(b' t="e"')
+            notice(
+                f"{file}: cell {first[1].decode()} holds an error. Left blank: {count:,} in all."
+            )
 
 
 def _check_size(file: str, content: bytes) -> None:
