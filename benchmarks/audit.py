@@ -11,6 +11,7 @@ from functools import partial
 import lightgbm
 import numpy as np
 import polars as pl
+from harness import print_table
 from splits import data_folder
 
 from obligor.base.settings.audit import AuditSettings
@@ -56,11 +57,15 @@ def main() -> None:
         jobs[f"Audit, each loan {times} times"] = (larger, partial(audit_loans, larger, settings))
     jobs["AUC with and without the leaks"] = (loans, partial(leak_impact, loans, audit, fold))
 
-    print("| Job | Loans | Seconds | In LightGBM fits on the original tape |\n|---|---|---|---|")
-    print(f"| One default LightGBM fit | {len(loans):,} | {fit:.2f} | 1.0 |")
-    for name, (rows, work) in jobs.items():
-        taken = seconds(work)
-        print(f"| {name} | {len(rows):,} | {taken:.2f} | {taken / fit:.1f} |")
+    timings = {"One default LightGBM fit": (loans, fit)}
+    timings |= {name: (rows, seconds(work)) for name, (rows, work) in jobs.items()}
+    print_table(
+        ["Job", "Loans", "Seconds", "In LightGBM fits on the original tape"],
+        (
+            [name, f"{len(rows):,}", f"{taken:.2f}", f"{taken / fit:.1f}"]
+            for name, (rows, taken) in timings.items()
+        ),
+    )
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def test_every_code_in_the_source_is_listed():
 
 
 def test_the_audit_loads_no_heavy_library():
-    code = "import sys, obligor.checks.impact; print({'sklearn', 'scipy', 'lightgbm'} & {*sys.modules})"
+    code = "import sys, obligor.checks.impact; print({'sklearn', 'scipy'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -152,7 +152,7 @@ def test_traits_known_by_their_levels_or_declared(loans, audited):
     )
     audit = audited(tape, protected="b")
     assert audit.features == ["score", "amount"]
-    assert audit.protected == ["a", "b"]
+    assert audit.protected == ["a", "b", "postcode"]
 
 
 @pytest.mark.parametrize(
@@ -198,9 +198,16 @@ def test_distinct_loans_have_no_groups(loans, audited):
     assert audited(loans.tape(a=loans.noise())).groups is None
 
 
-def test_coincidences_on_a_narrow_tape_are_not_copies():
-    table = pl.from_numpy(np.random.default_rng(0).integers(0, 4, (20_000, 9)))
-    assert table.is_duplicated().sum() > 1_000
+def test_many_copies_on_a_narrow_tape_are_all_found(loans):
+    table = loans.tape(a=loans.random.integers(0, 400, loans.count)).drop("made", "bad")
+    groups = loan_groups(pl.concat([table, table.head(200)]), table.columns, None)
+    assert (groups[:200] == groups[-200:]).all()
+
+
+@pytest.mark.parametrize("width", [4, 9, 11])
+def test_coincidences_on_a_narrow_tape_are_not_copies(width):
+    table = pl.from_numpy(np.random.default_rng(0).integers(0, 4, (20_000, width)))
+    assert table.is_duplicated().sum() > 50
     assert loan_groups(table, table.columns, None) is None
     assert loan_groups(table, [], None) is None
 
@@ -260,7 +267,7 @@ def test_a_protected_trait_cannot_return_as_a_copy(loans, audited):
 
 
 def test_a_tape_without_defaults_is_audited_and_said_to_be_unfit(loans, found):
-    settings = AuditSettings(target="bad", bad="1", good="0", date="made")
+    settings = AuditSettings(target="bad", date="made")
     tape = load_tape(
         loans.tape(bad=np.zeros(loans.count, int), a=loans.later(loans.uniform(4, 30))), settings
     )

@@ -39,7 +39,7 @@ def test_a_column_that_predicts_far_too_well(loans, audited):
 
 
 def test_a_column_that_predicts_through_its_blanks(loans, audited):
-    blank = loans.chance(np.where(loans.bad, 0.97, 0.03))
+    blank = loans.chance(np.where(loans.bad, 0.8, 0.03))
     audit = audited(loans.tape(a=np.where(blank, np.nan, loans.noise())))
     assert reasons(audit) == {"a": "too-strong"}
 
@@ -71,6 +71,19 @@ def test_a_fee_set_for_a_third_of_the_defaults(loans, audited):
     assert f"not 0 on {charged.sum()} loans, all of which defaulted" in evidence(audit, "a")
 
 
+def test_a_fee_that_a_few_good_loans_paid_too(loans, audited):
+    charged = loans.chance(np.where(loans.bad, 0.35, 0.004))
+    assert audited(loans.tape(a=charged * loans.uniform(10, 500))).leaks == ["a"]
+    assert audited(loans.tape(a=charged)).leaks == []
+
+
+def test_one_code_among_several_that_only_defaults_have(loans, audited):
+    ordinary = loans.random.choice([1, 2, 4, 5], loans.count)
+    audit = audited(loans.tape(a=np.where(loans.bad & loans.chance(0.2), 3, ordinary)))
+    assert reasons(audit) == {"a": "pure-region"}
+    assert evidence(audit, "a").startswith("It is 3 on")
+
+
 def test_a_region_without_defaults(loans, audited):
     audit = audited(loans.tape(a=np.where(~loans.bad & loans.chance(0.3), "early", "no")))
     assert reasons(audit) == {"a": "pure-region"}
@@ -98,7 +111,7 @@ def test_a_name_alone_convicts_nothing(loans, audited):
 
 @pytest.mark.parametrize("lent_matters", [False, True])
 def test_a_ratio_blames_what_was_paid_and_not_what_was_lent(loans, audited, lent_matters):
-    lent = loans.amount * loans.uniform(0.5, 2) * (1 + lent_matters * loans.bad)
+    lent = np.exp(9 + loans.noise(0.7)) * (1 + lent_matters * loans.bad)
     paid = lent * np.where(loans.bad, loans.uniform(0.2, 1), loans.uniform(1.02, 1.3))
     for columns in ({"a": lent, "b": paid}, {"b": paid, "a": lent}):
         audit = audited(loans.tape(**columns))
@@ -140,6 +153,20 @@ def test_a_late_date_and_the_columns_filled_with_it(loans, audited):
     )
     expected = {"a": "late-date", "b": "filled-with-leak", "c": "filled-with-leak"}
     assert reasons(audited(tape)) == expected
+
+
+def test_a_fee_charged_only_after_another_leak(loans, audited):
+    chased = loans.chance(np.where(loans.bad, 0.7, 0.1))
+    secured = loans.chance(0.4)
+    tape = loans.tape(
+        a=loans.later(loans.uniform(4, 30), chased),
+        b=(chased & loans.chance(0.3)) * loans.uniform(10, 90),
+        first_value=np.where(secured, loans.uniform(1e4, 1e5), np.nan),
+        c=np.where(secured, loans.uniform(1e4, 1e5) * ~loans.bad, np.nan),
+    )
+    audit = audited(tape)
+    assert audit.leaks == ["a", "b", "c"]
+    assert reasons(audit)["b"] == "filled-with-leak"
 
 
 def test_dates_fixed_by_the_contract_pass_and_incriminate_nothing(loans, audited, found):

@@ -11,7 +11,7 @@ from obligor.base.errors import InputError
 from obligor.base.parallel import in_threads
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.columns import columns_of, figure
-from obligor.checks.findings import LEAK_CODES, Finding, note
+from obligor.checks.findings import LEAK_CODES, Finding, gravest_first, note
 from obligor.checks.outcome import outcome_findings
 from obligor.checks.repeats import copies, joined, repeat_findings, same_value
 from obligor.checks.special_codes import find_special_codes
@@ -19,8 +19,6 @@ from obligor.checks.verdicts import judge_columns
 from obligor.checks.vintages import vintage_findings
 from obligor.tape.columns import find_column
 from obligor.tape.loans import Loans
-
-_SEVERITIES = ("error", "warning", "note")
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ def audit_loans(loans: Loans, settings: AuditSettings, *, jobs: int | None = Non
     return Audit(
         features=verdicts.features,
         excluded={name: finding.code for name, finding in verdicts.reasons.items()},
-        findings=sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity)),
+        findings=gravest_first(findings),
         leaks=[name for name, finding in verdicts.reasons.items() if finding.code in LEAK_CODES],
         strong=verdicts.strong,
         protected=verdicts.protected,

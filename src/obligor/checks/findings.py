@@ -1,7 +1,8 @@
 """What the audit reports. Each code has an entry in docs/audit.md."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Severity = Literal["error", "warning", "note"]
 
@@ -82,3 +83,8 @@ def note(code: str, column: str | None, evidence: str) -> Finding:
 def warning(code: str, column: str | None, evidence: str) -> Finding:
     """Return a finding that someone should look into."""
     return Finding(code, "warning", column, evidence)
+
+
+def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+    """Sort by severity, keeping the order within each."""
+    return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))

@@ -4,8 +4,6 @@ import polars as pl
 
 from obligor.checks.columns import is_category, levels_of, mentions, phrase
 
-POSTCODE = "postcode"
-
 _NAMES = {
     "sex": "sex|gender|male|female",
     "race": "race|racial|ethnic|ethnicity|hispanic|caste",
@@ -15,7 +13,7 @@ _NAMES = {
     "nationality": "nationality|citizen(ship)?|foreign (worker|national)|national origin"
     "|native country|birthplace|immigrant",
     "age": "birth(date|day|year)?|dateofbirth|dob|yob|born",
-    POSTCODE: "zip(code)?|post ?code|postal(code)?|plz|pincode",
+    "postcode": "zip(code)?|post ?code|postal(code)?|plz|pincode",
 }
 # "Age" is a person's when it stands alone or beside these. Beside others it is a thing's.
 _WITH_AGE = set(

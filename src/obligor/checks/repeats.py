@@ -9,8 +9,9 @@ from obligor.base.arrays import Array
 from obligor.checks.columns import columns_of
 from obligor.checks.findings import Finding, note, warning
 
-# Equal rows are copies only if a twin would turn up by luck less often than this.
-_CHANCE = 1e-5
+# Equal rows are copies if a twin would turn up by luck less often than the first of these. Up to
+# the second they are copies if the tape has many times more such twins than luck would give.
+_CHANCE, _LOOSE_CHANCE, _EXCESS = 1e-5, 0.02, 10
 
 
 def loan_groups(table: pl.DataFrame, features: Sequence[str], borrower: str | None) -> Array | None:
@@ -35,7 +36,8 @@ def copies(table: pl.DataFrame, features: Sequence[str]) -> Array | None:
             break
         alike = column.to_frame().select(pl.len().over("value")).to_series().gather(suspects)
         chance *= (alike.to_numpy() - 1) / (table.height - 1)
-    certain = suspects[chance < _CHANCE]
+    twins = np.count_nonzero(chance < _LOOSE_CHANCE) / table.height
+    certain = suspects[chance < np.clip(twins / _EXCESS, _CHANCE, _LOOSE_CHANCE)]
     if not len(certain):
         return None
     first = np.arange(table.height)

@@ -12,7 +12,7 @@ from obligor.checks.columns import columns_of
 from obligor.checks.findings import LEAK_CODES, Finding, leak, note, warning
 from obligor.checks.leaks.earlier import compare_extracts
 from obligor.checks.leaks.hunt import hunt_leaks
-from obligor.checks.protected import POSTCODE, protected_trait
+from obligor.checks.protected import protected_trait
 from obligor.tape.columns import find_column
 from obligor.tape.loans import Loans
 
@@ -64,7 +64,7 @@ def judge_columns(loans: Loans, settings: AuditSettings) -> Verdicts:
     _leave_out_copies(docket, first=[*docket.left_out_as(*LEAK_CODES), *traits], drop=drop)
     remarks = _leave_out_leaks(docket, loans, settings)
     docket.leave_out(unusable.undated_columns(loans, docket.remaining))
-    protected = [name for name in docket.remaining if traits.get(name, POSTCODE) != POSTCODE]
+    protected = [name for name in docket.remaining if name in traits]
     docket.leave_out(_ruled_out(loans, settings, drop, traits))
 
     overridden = {name: docket.reasons.pop(name) for name in keep if name in docket.reasons}

@@ -7,7 +7,7 @@ import polars as pl
 
 from obligor.base.exhibits import Chart, Exhibit, Section, Table
 from obligor.checks.audit import Audit
-from obligor.checks.findings import CODES, LEAK_CODES, Finding
+from obligor.checks.findings import CODES, LEAK_CODES, Finding, gravest_first
 from obligor.checks.impact import HONEST, WITH_LEAKS
 from obligor.tape.loans import Loans
 
@@ -80,9 +80,7 @@ def _columns(audit: Audit, impact: pl.DataFrame | None) -> Section:
         *_impact(impact),
         _left_out(audit),
     ]
-    reasons = [finding for finding in audit.findings if finding.column in audit.excluded]
-    # The evidence for these says no more than their title does.
-    detailed = [f for f in reasons if f.code not in ("empty", "post-origination")]
+    detailed = [f for f in audit.findings if f.column in audit.excluded and f.code != "empty"]
     details = _findings_table("column_evidence", "Why each column was left out", detailed)
     used = "Columns that a model may use: " + (", ".join(audit.features) or "none") + "."
     parts.append(Section("The evidence, column by column", [details, used], folded=True))
@@ -131,7 +129,7 @@ def _other_findings(audit: Audit) -> Section:
     if not others:
         return Section("Other findings", ["The other checks found nothing."])
     by_code = defaultdict(list)
-    for finding in others:
+    for finding in gravest_first(others):
         by_code[finding.code].append(finding)
     overview, folded = [], []
     for code, findings in by_code.items():
@@ -142,7 +140,9 @@ def _other_findings(audit: Audit) -> Section:
             summary = f"{len(names):,} columns: {_names(names)}."
             overview.append(Finding(code, findings[0].severity, None, summary))
             folded += findings
-    parts: list[Exhibit | Section] = [_findings_table("findings", "Warnings first", overview)]
+    parts: list[Exhibit | Section] = [
+        _findings_table("findings", "What else the audit saw", overview)
+    ]
     if folded:
         details = _findings_table("finding_details", "Findings by column", folded)
         parts.append(Section("Details", [details], folded=True))

@@ -14,6 +14,8 @@ STRONG_AUC = 0.78
 # about, as it does with a small-business loan's term.
 _STEADY_LIMIT, _ANY_LIMIT = 0.955, 0.975
 _SURELY_ABOVE = 0.92
+# Honest blanks, such as a debt ratio that was never worked out, reach about 0.8.
+_BLANK_LIMIT = 0.84
 _LONE_LIMIT, _LONE_GAP, _FEWEST_OTHERS = 0.9, 0.15, 4
 _MOST_STATUSES = 20
 
@@ -37,6 +39,8 @@ def _giveaways(case: Case, names: list[str]) -> Iterator[Finding]:
             yield leak("pure-region", name, regions[0].describe(case.subject(name)))
         elif _too_strong(bins):
             yield leak("too-strong", name, f"Alone it has an AUC of {bins.auc:.3f}.")
+        elif bins.at_least(bins.blank_auc) >= _BLANK_LIMIT:
+            yield leak("too-strong", name, f"Its blanks alone have an AUC of {bins.blank_auc:.3f}.")
 
 
 def lone_peaks(case: Case) -> Iterator[Finding]:
@@ -76,8 +80,8 @@ def remarks(case: Case) -> Iterator[Finding]:
 
 
 def _restates(bins: Bins) -> bool:
-    used = np.flatnonzero(bins.counts.any(axis=0))
-    statuses = len(used) <= _MOST_STATUSES and all(map(bins.is_one_value, used))
+    used = bins.counts.any(axis=0)
+    statuses = used.sum() <= _MOST_STATUSES and bool(bins.single[used].all())
     return statuses and not bins.counts.min(axis=0).any() and bins.auc > 0.9
 
 

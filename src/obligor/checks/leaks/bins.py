@@ -62,12 +62,18 @@ class Bins:
         spread += (more - 1) * (2 * area**2 / (1 + area) - area**2)
         return area - 2 * math.sqrt(max(spread, 0) / (fewer * more))
 
-    def is_one_value(self, place: int) -> bool:
-        """Say whether a bin holds a single value, level or the blanks."""
-        return self.cuts is None or place % 2 == 1
+    @cached_property
+    def single(self) -> Array:
+        """Whether each bin holds a single value, a level or the blanks."""
+        return (np.arange(self.counts.shape[1]) % 2 == 1) | (self.cuts is None)
+
+    @cached_property
+    def blank_auc(self) -> float:
+        """The AUC of knowing only whether the column is blank."""
+        return float(0.5 + np.ptp(self.counts[:, -1] / self.counts.sum(axis=1)) / 2)
 
     def value(self, place: int) -> str:
-        """Word what such a bin holds."""
+        """Word what a ``single`` bin holds."""
         if place == self.counts.shape[1] - 1:
             return "blank"
         return self.levels[place] if self.cuts is None else figure(self.cuts[place // 2])

@@ -89,17 +89,19 @@ def _blame(
     telling = np.abs(matrix[:, seed]) >= 30 * tolerance
     signs = _polished(matrix[telling], signs, seed, tolerance)
     exact = telling & (np.abs(matrix @ signs) <= tolerance)
-    terms = [t for t in np.flatnonzero(signs) if _is_needed(matrix, signs, t, telling, tolerance)]
-    if len(terms) < 3 or exact.sum() < max(
-        _FEWEST_ROWS, _LEAST_EXACT * telling[: case.few_goods.stop].sum()
-    ):
+    if exact.sum() < max(_FEWEST_ROWS, _LEAST_EXACT * case.by_class(telling)[0].sum()):
+        return
+    signed = np.flatnonzero(signs).tolist()
+    terms = [t for t in signed if _is_needed(matrix, signs, t, telling, tolerance)]
+    leaked = [term for term in terms if names[term] in case.leaks]
+    if len(terms) < 3 or _is_offset(matrix[exact][:, leaked] @ signs[leaked], tolerance):
         return
     lent = _amounts_lent(case, names, matrix, terms)
     # If only repaid loans add up to what was lent and more, the more may be what was agreed.
-    may_be_agreed = bool(lent) and exact[case.few_goods.stop :].mean() < 0.1
+    may_be_agreed = bool(lent) and case.by_class(exact)[1].mean() < 0.1
     for term in terms:
         agreed = may_be_agreed and np.mean(matrix[:, term] != 0) > 0.9
-        if names[term] not in case.leaks and term not in lent and not agreed:
+        if term not in leaked + lent and not agreed:
             yield leak(
                 "part-of-leak",
                 names[term],
@@ -108,13 +110,20 @@ def _blame(
             )
 
 
+def _is_offset(left: Floats, tolerance: float) -> bool:
+    """Say whether the leaks leave only a constant to explain, as a range's two ends do."""
+    usual = np.median(left)
+    varies = np.abs(left - usual) > 3 * tolerance
+    return bool(varies.sum() < 2 or (abs(usual) > tolerance and varies.mean() < 0.5))
+
+
 def _is_needed(matrix: Floats, signs: Floats, term: int, telling: Array, tolerance: float) -> bool:
     """Say whether a term makes loans add up far more often than another loan's value would."""
     left, own = (matrix @ signs)[telling], matrix[telling, term]
 
     def explained(values: Floats) -> int:
         exact = np.abs(left + signs[term] * (values - own)) <= tolerance
-        return np.count_nonzero(exact & (np.abs(values) > 3 * tolerance))
+        return int(np.sum(exact & (np.abs(values) > 3 * tolerance)))
 
     return explained(own) >= 2 + 3 * explained(np.roll(own, 1))
 

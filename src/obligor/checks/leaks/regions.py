@@ -11,12 +11,13 @@ from obligor.checks.columns import figure
 from obligor.checks.leaks.bins import Bins
 
 # "unusual": anything but the one value that nearly all of the other class has.
-Shape = Literal["tail", "blank", "unusual"]
+Shape = Literal["tail", "level", "blank", "unusual"]
 
 # The share of all defaults that a region must hold to convict its column alone. Honest columns
 # reach certain default in their far tails, so a tail must hold the most.
-_DECISIVE_DEFAULTS = {"unusual": 0.1, "blank": 0.15, "tail": 0.3}
-_DECISIVE_GOODS = {"unusual": 0.1, "blank": 0.2, "tail": 0.2}
+_DECISIVE_DEFAULTS = {"unusual": 0.1, "blank": 0.15, "level": 0.15, "tail": 0.3}
+_DECISIVE_GOODS = {"unusual": 0.1, "blank": 0.2, "level": 0.2, "tail": 0.2}
+_AMOUNT_BINS, _MOST_CODES = 10, 12
 # Minus the log of the chance that luck gives so pure a region.
 _SURPRISE, _DECISIVE_SURPRISE = 12, 25
 # A region without defaults counts only if it should have had this many.
@@ -52,6 +53,7 @@ class _Candidates:
     shape: Shape
     counts: Array
     where: Callable[[int], str]
+    amounts: bool = False
 
 
 def find_regions(bins: Bins) -> list[Region]:
@@ -63,7 +65,7 @@ def find_regions(bins: Bins) -> list[Region]:
         for region in (_risky(candidates, totals), _safe(candidates, totals))
         if region is not None
     ]
-    return sorted(found, key=lambda r: (not r.decisive, not r.risky, -r.share, r.shape == "tail"))
+    return sorted(found, key=lambda r: (not r.decisive, not r.risky, -r.share))
 
 
 def _candidates(bins: Bins) -> Iterator[_Candidates]:
@@ -71,13 +73,20 @@ def _candidates(bins: Bins) -> Iterator[_Candidates]:
     if counts[:, -1].any():
         yield _Candidates("blank", counts[:, -1:], lambda _: "blank")
     for usual in {int(row.argmax()) for row in counts if row.max() >= 0.95 * row.sum()}:
-        if bins.is_one_value(usual):
+        if bins.single[usual]:
             rest = counts.sum(axis=1, keepdims=True) - counts[:, [usual]]
-            yield _Candidates("unusual", rest, _always(f"not {bins.value(usual)}"))
-    if bins.cuts is None:
+            amounts = bins.cuts is not None and counts.any(axis=0).sum() >= _AMOUNT_BINS
+            yield _Candidates("unusual", rest, _always(f"not {bins.value(usual)}"), amounts)
+    if bins.cuts is None or _are_codes(counts):
         yield from _level_tails(bins)
-    else:
+    if bins.cuts is not None:
         yield from _number_tails(counts[:, :-1], bins.cuts)
+
+
+def _are_codes(counts: Array) -> bool:
+    """Say whether nearly all of a numeric column's loans have one of a few values."""
+    at_cuts = counts[:, 1::2].sum(axis=0)
+    return bool(np.count_nonzero(at_cuts) <= _MOST_CODES and at_cuts.sum() >= 0.95 * counts.sum())
 
 
 def _always(where: str) -> Callable[[int], str]:
@@ -103,10 +112,10 @@ def _level_tails(bins: Bins) -> Iterator[_Candidates]:
     goods, defaults = bins.counts
     overall, size = defaults.sum() / bins.counts.sum(), goods + defaults
     for purity, chance in ((defaults, overall), (goods, 1 - overall)):
-        large = np.flatnonzero(size * -np.log(chance) >= 3 + np.log(len(size)))
+        large = np.flatnonzero(bins.single & (size * -np.log(chance) >= 3 + np.log(len(size))))
         order = large[np.argsort(-purity[large] / size[large], kind="stable")]
         if len(order):
-            yield _Candidates("tail", bins.counts[:, order].cumsum(axis=1), _among(bins, order))
+            yield _Candidates("level", bins.counts[:, order].cumsum(axis=1), _among(bins, order))
 
 
 def _among(bins: Bins, order: Array) -> Callable[[int], str]:
@@ -126,7 +135,9 @@ def _risky(candidates: _Candidates, totals: Array) -> Region | None:
     surprise = (goods + defaults) * _divergence(purity, overall)
     certain, telling = purity >= 0.99, lift >= 150
     if candidates.shape == "unusual":
-        stark = certain | (telling & (purity >= 0.95))
+        # An honest flag can be nine parts defaults. An honest amount hardly ever is.
+        charged = candidates.amounts & (purity >= 0.9) & (lift >= 20) & (share >= 0.2)
+        stark = certain | charged | (telling & (purity >= 0.95))
     else:
         stark = certain & telling
     large = stark & (share >= _DECISIVE_DEFAULTS[candidates.shape])
@@ -144,7 +155,7 @@ def _safe(candidates: _Candidates, totals: Array) -> Region | None:
         defaults <= expected / 50
     )
     decisive = pure & (share >= _DECISIVE_GOODS[candidates.shape])
-    if candidates.shape == "tail" and decisive.any():
+    if candidates.shape in ("tail", "level") and decisive.any():
         decisive &= _ends_in_cliff(candidates.counts, totals)
         decisive &= expected >= _FEWEST_EXPECTED_IN_TAIL
     return _largest(candidates, pure, decisive, share, risky=False)

@@ -1,6 +1,9 @@
 """Columns filled on exactly the loans on which a known leak is."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, product
 
 import numpy as np
 
@@ -9,30 +12,40 @@ from obligor.checks.findings import Finding, leak
 from obligor.checks.leaks.case import Case
 
 _AGREEMENT = 0.97
+# Minus the log of the chance that a column's loans all fall within an event by luck.
+_SURPRISE = 25
 # A column filled for nearly every loan shares its few blanks with others for duller reasons.
 _MOST_FILLED = 0.9
 
 
+@dataclass(frozen=True)
+class _Event:
+    """The loans on which a leak is set. It is ``telling`` if they are mostly of one outcome."""
+
+    leak: str
+    loans: Array
+    size: int
+    telling: bool
+
+
 def filled_with_leaks(case: Case) -> Iterator[Finding]:
-    """Find the fields that are written at the same event as a leak."""
-    events = [
-        (name, pattern, int(pattern.sum()))
-        for name in case.leaks
-        for pattern in _patterns(case.values[name])
-        if _marks_an_event(case, name, pattern)
-    ]
+    """Find the fields that are written at the same event as a leak, or only after it."""
+    events = [event for name in case.leaks for event in _events(case, name)]
     for name in case.suspects if events else ():
-        if evidence := _match(case.values[name], events):
-            yield leak("filled-with-leak", name, evidence)
+        patterns = [(p, int(np.count_nonzero(p))) for p in _patterns(case.values[name])]
+        for (pattern, count), event in product(patterns, events):
+            if evidence := _match(pattern, count, event):
+                yield leak("filled-with-leak", name, evidence)
+                break
 
 
-def _match(values: Floats, events: list[tuple[str, Array, int]]) -> str | None:
-    for pattern in _patterns(values):
-        count = np.count_nonzero(pattern)
-        for other, event, size in events:
-            allowed = (1 - _AGREEMENT) * min(size, len(event) - size)
-            if abs(count - size) <= allowed and np.count_nonzero(pattern ^ event) <= allowed:
-                return f"It is set on the same {size:,} loans as {other!r}, and on no others."
+def _match(pattern: Array, count: int, event: _Event) -> str | None:
+    allowed = (1 - _AGREEMENT) * min(event.size, len(pattern) - event.size)
+    if abs(count - event.size) <= allowed and np.count_nonzero(pattern ^ event.loans) <= allowed:
+        return f"It is set on the same {event.size:,} loans as {event.leak!r}."
+    beyond_luck = count * math.log(len(pattern) / event.size) >= _SURPRISE
+    if event.telling and beyond_luck and count < event.size and not (pattern & ~event.loans).any():
+        return f"It is set on {count:,} loans, and {event.leak!r} is set on every one of them."
     return None
 
 
@@ -48,15 +61,16 @@ def _patterns(values: Floats) -> Iterator[Array]:
         yield values < np.fmax.reduce(values)
 
 
-def _marks_an_event(case: Case, name: str, pattern: Array) -> bool:
-    count, defaults = int(pattern.sum()), int(pattern[case.goods :].sum())
-    if not 0 < count <= _MOST_FILLED * len(pattern):
-        return False
-    if case.date_columns([name]):
-        is_filled = not (pattern ^ ~np.isnan(case.values[name])).any()
-        return is_filled and (count > 1 or defaults == 1)
-    # A current valuation exists for the same loans as the first one. That is a kind of loan and
-    # not an event, and it has little to do with the outcome.
-    among_defaults = defaults / max(case.defaults, 1)
-    among_goods = (count - defaults) / max(case.goods, 1)
-    return count >= 10 and max(among_defaults, among_goods) > 5 * min(among_defaults, among_goods)
+def _events(case: Case, name: str) -> Iterator[_Event]:
+    is_date = bool(case.date_columns([name]))
+    for pattern in islice(_patterns(case.values[name]), 1 if is_date else None):
+        size, defaults = int(pattern.sum()), int(pattern[case.goods :].sum())
+        shares = defaults / max(case.defaults, 1), (size - defaults) / max(case.goods, 1)
+        # A current valuation exists for the same loans as the first one. That is a kind of loan
+        # and not an event, and it has little to do with the outcome.
+        telling = (
+            size >= 10 and min(case.goods, case.defaults) > 0 and max(shares) > 5 * min(shares)
+        )
+        dated = is_date and (size > 1 or defaults == 1)
+        if (telling or dated) and size <= _MOST_FILLED * len(pattern):
+            yield _Event(name, pattern, size, telling)
