@@ -16,7 +16,7 @@ Family = Literal["trend", "bend", "rise", "level", "flag"]
 # An unclipped line runs this many training ranges past each end.
 _REACH = 1_000
 # Each further bend is expected to be smaller, by this power of its number.
-_BEND_DECAY = 1.5
+_BEND_DECAY = 2
 # Knots are placed from at most about this many loans.
 _LOANS_FOR_KNOTS = 20_000
 

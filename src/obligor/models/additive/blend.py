@@ -1,27 +1,64 @@
-"""A smooth additive model and a few unlike boosters, weighted on held-out loans."""
+"""A smooth additive model and a few unlike sets of trees, weighted on held-out loans."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import polars as pl
+from lightgbm import Booster
 
+from obligor.base.errors import InputError
 from obligor.base.parallel import in_threads
 from obligor.base.settings.running import Effort
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.form import LogOddsSum
-from obligor.models.additive.groundwork import lay_groundwork
-from obligor.models.additive.joining import joined, leaf_count, trees_of
-from obligor.models.additive.ratios import ratio_name
-from obligor.models.additive.recipe import members_for
+from obligor.models.additive.groundwork import Groundwork, lay_groundwork
+from obligor.models.additive.joining import Tree, joined, leaf_count, scaled, trees_of
+from obligor.models.additive.recipe import Recipe, recipe_for
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.trees import grow
-from obligor.models.additive.trials import try_members
+from obligor.models.additive.trials import Verdict, try_members
 from obligor.stats.splits import Fold
+
+_MEMBERS_SCHEMA = {"member": str, "weight": float, "trees": int, "leaves": int}
+
+
+class _Fitted(NamedTuple):
+    """A member: its trees, added to the smooth model's log-odds or to a constant."""
+
+    name: str
+    weight: float
+    trees: list[Tree]
+    on_smooth: bool
 
 
 class BlendClassifier(SumClassifier):
-    """A smooth additive model and a few unlike boosters, with ratios that they discover."""
+    """A smooth additive model and several sets of trees, with ratios that they discover.
+
+    Every member is tried on folds, which choose its rounds and its weight. Those that earn a
+    weight are then fitted once on all the loans, and added up.
+
+    Parameters
+    ----------
+    effort : {"quick", "normal", "best"}
+        How many members to try, in how fine steps, and within what budget of leaves.
+    special_codes, monotone, text
+        As in :class:`~obligor.models.additive.logistic.LogisticClassifier`.
+    n_jobs : int or None
+        Threads to use, or None for one on each core. The result does not depend on it.
+    random_state : int
+        Fixes every random choice.
+
+    Attributes
+    ----------
+    out_of_fold_ : array
+        Each loan's log-odds from members fitted without its fold, with rounds and weights
+        chosen by the other folds. NaN for a loan that no fold tests.
+    members_ : polars.DataFrame
+        The members kept: ``member``, ``weight``, ``trees`` and ``leaves``.
+    ratios_ : list of str
+        The ratios that the model uses, such as ``"debt / income"``.
+    """
 
     def __init__(
         self,
@@ -48,35 +85,58 @@ class BlendClassifier(SumClassifier):
         groups: Any = None,
         folds: Sequence[Fold] | None = None,
     ) -> Self:
-        """Try the members on ``folds``, then fit those that earned a weight on all the loans."""
+        """Fit the blend. ``folds`` test no loan twice; if not given, they keep ``groups`` whole."""
         sample = Sample.for_fitting(self, X, y, sample_weight, groups)
         encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
-        members = members_for(self.effort, len(sample))
-        folds = folds or sample.folds(3 if self.effort == "quick" else 5, self.random_state)
-        verdict = try_members(sample, folds, members, encoding, self.n_jobs)
-        self.out_of_fold_ = verdict.out_of_fold
-        groundwork = lay_groundwork(sample, None, encoding)
-        smooth_weight, *weights = verdict.stack.weights.tolist()
-        kept = [row for row in zip(members, weights, verdict.rounds, strict=True) if row[1]]
-        boosters = [groundwork.booster(member) for member, _, _ in kept]
-        tasks = zip(boosters, [rounds for *_, rounds in kept], strict=True)
-        list(in_threads(lambda task: grow(*task), tasks, self.n_jobs))
-        trees = [trees_of(b, weight) for b, (_, weight, _) in zip(boosters, kept, strict=True)]
-        term_weight = smooth_weight + sum(w for member, w, _ in kept if member.on_smooth)
-        base_weight = sum(w for member, w, _ in kept if not member.on_smooth)
-        smooth = groundwork.smooth
-        values = [feature.value for feature in groundwork.loans.features]
-        self.sum_ = LogOddsSum(
-            intercept=verdict.stack.intercept
-            + term_weight * smooth.intercept
-            + base_weight * groundwork.base_log_odds,
-            terms=tuple(term.rescaled(term_weight) for term in smooth.terms if term_weight),
-            trees=joined([tree for grown in trees for tree in grown], values),
-        )
-        rows = [("smooth", smooth_weight, 0, 0)] if smooth_weight else []
-        rows += [
-            (m.name, w, len(t), leaf_count(t)) for (m, w, _), t in zip(kept, trees, strict=True)
-        ]
-        self.members_ = pl.DataFrame(rows, ["member", "weight", "trees", "leaves"], orient="row")
-        self.ratios_ = [ratio_name(ratio) for ratio in groundwork.ratios]
+        recipe = recipe_for(self.effort, len(sample))
+        folds = folds or sample.folds(recipe.folds, self.random_state)
+        if len(folds) < 2:
+            raise InputError(
+                "The blend needs two folds or more to weigh its members. "
+                "Give it the loans of more borrowers, or choose another model."
+            )
+        verdict, self.out_of_fold_ = try_members(sample, folds, encoding, recipe, self.n_jobs)
+        groundwork = lay_groundwork(sample, None, encoding, recipe)
+        members = _fit_members(groundwork, recipe, verdict, self.n_jobs)
+        self.sum_ = _added_up(groundwork, members, verdict.stack.intercept)
+        rows = [(name, weight, len(trees), leaf_count(trees)) for name, weight, trees, _ in members]
+        self.members_ = pl.DataFrame(rows, _MEMBERS_SCHEMA, orient="row")
+        used = {term.value.columns for term in self.sum_.terms}
+        used |= {value.columns for trees in self.sum_.trees for value in trees.values}
+        pairs = (ratio.columns for ratio in groundwork.ratios)
+        self.ratios_ = [" / ".join(pair) for pair in pairs if pair in used]
         return self
+
+
+def _fit_members(
+    groundwork: Groundwork, recipe: Recipe, verdict: Verdict, jobs: int | None
+) -> list[_Fitted]:
+    """Fit the members that earned a weight."""
+    smooth, forest, *weights = verdict.stack.weights.tolist()
+    kept = [row for row in zip(recipe.boosters, weights, verdict.rounds, strict=True) if row[1]]
+
+    def grown(task: tuple[Booster, int]) -> list[Tree]:
+        grow(*task)
+        return trees_of(task[0])
+
+    tasks = [(groundwork.booster(member), rounds) for member, _, rounds in kept]
+    members = [_Fitted("smooth", smooth, [], True)] if smooth else []
+    if forest:
+        members.append(
+            _Fitted("neighbours", forest, groundwork.forest(recipe.forest_leaves), False)
+        )
+    for (member, weight, _), trees in zip(kept, in_threads(grown, tasks, jobs), strict=True):
+        members.append(_Fitted(member.name, weight, trees, member.on_smooth))
+    return members
+
+
+def _added_up(groundwork: Groundwork, members: Sequence[_Fitted], intercept: float) -> LogOddsSum:
+    """Return the weighted sum of the members, with one term a feature and one set of trees."""
+    smooth = groundwork.smooth
+    on_smooth = sum(member.weight for member in members if member.on_smooth)
+    trees = [scaled(tree, member.weight) for member in members for tree in member.trees]
+    return LogOddsSum(
+        intercept=intercept + on_smooth * (smooth.intercept - groundwork.base_log_odds),
+        terms=tuple(term.rescaled(on_smooth) for term in smooth.terms if on_smooth),
+        trees=joined(trees, groundwork.values),
+    )

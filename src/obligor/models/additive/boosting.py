@@ -13,14 +13,10 @@ from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.joining import joined, trees_of
 from obligor.models.additive.sample import Sample
-from obligor.models.additive.trees import MOST_DEPTH, BinnedLoans, grow, held_log_odds
+from obligor.models.additive.trees import MOST_CELLS, MOST_DEPTH, BinnedLoans, grow, held_log_odds
 from obligor.models.pipeline import Validation
-from obligor.stats.metrics import log_loss
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import holdout
-
-# Past this many loans times columns, good loans are sampled to keep memory bounded.
-MOST_CELLS = 60_000_000
 
 _ROUNDS_BETWEEN_LOOKS = 10
 _LOOKS_WITHOUT_GAIN = 2
@@ -142,7 +138,7 @@ colsample_bytree, max_bin, class_weight
         losses, sizes = [], []
         for done in range(0, self.n_estimators, _ROUNDS_BETWEEN_LOOKS):
             grow(booster, min(_ROUNDS_BETWEEN_LOOKS, self.n_estimators - done))
-            losses.append(log_loss(held.outcome, start + held_log_odds(booster), held.weights))
+            losses.append(held.loss(start + held_log_odds(booster)))
             sizes.append(booster.num_trees())
             if len(losses) - np.argmin(losses) > _LOOKS_WITHOUT_GAIN:
                 break

@@ -11,15 +11,20 @@ from obligor.models.additive.form import Trees
 Tree = dict[str, str]
 
 
-def trees_of(booster: Booster, weight: float = 1.0) -> list[Tree]:
-    """Return a booster's trees in order, with their outputs multiplied by ``weight``."""
+def trees_of(booster: Booster) -> list[Tree]:
+    """Return the trees of a booster that was given its starting log-odds."""
     blocks = booster.model_to_string().partition("end of trees")[0].split("\nTree=")[1:]
     trees = [dict(line.split("=") for line in block.splitlines()[1:] if line) for block in blocks]
-    for tree in trees:
-        for field in ("leaf_value", "internal_value"):
-            tree[field] = " ".join(repr(weight * float(output)) for output in tree[field].split())
-    # A round that finds no split leaves one leaf, which adds nothing to a given start.
+    # A round that finds no split may leave one leaf, which adds nothing to the start.
     return [tree for tree in trees if leaf_count([tree]) > 1]
+
+
+def scaled(tree: Tree, weight: float) -> Tree:
+    """Return a tree with its outputs multiplied by ``weight``."""
+    return tree | {
+        field: " ".join(repr(weight * float(output)) for output in tree[field].split())
+        for field in ("leaf_value", "internal_value")
+    }
 
 
 def leaf_count(trees: Iterable[Tree]) -> int:

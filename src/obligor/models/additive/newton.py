@@ -24,7 +24,7 @@ _STALE_SHARE = 0.2
 # Keeps a curvature that was summed in single precision positive definite.
 _JITTER = 1e-5
 # How many coefficients' worth of evidence pull a block to its family, and a family to its start.
-_FAMILY_PULL = 1.0
+_FAMILY_PULL = 2.0
 _START_PULL = 1.0
 
 

@@ -1,5 +1,6 @@
 """The search for ratios of two columns that explain what a first model misses."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,17 +14,16 @@ from obligor.models.additive.sample import Sample
 from obligor.stats.odds import expit
 
 MOST_RATIOS = 8
-# The search covers every pair of this many columns, on as many loans as these cells allow.
 MOST_COLUMNS = 100
-MOST_CELLS = 20_000_000
-LEAST_LOANS = 10_000
 
+_LEAST_LOANS = 4_000
 _BANDS = 10
 _LEAST_DISTINCT = 20
 _LOANS_FOR_CUTS = 500
 _SHORT_LIST = 60
-# The chance that a search of pure noise keeps any ratio.
-_FALSE_ALARM = 0.01
+# The evidence that a ratio needs rises with the pairs tried, so that chance passes it in under
+# half of all searches. The first model has already fitted two of the bands' degrees of freedom.
+_LEAST_EVIDENCE, _FALSE_ALARMS, _FREEDOM = 25, 0.5, _BANDS - 2
 
 
 @dataclass
@@ -52,47 +52,51 @@ class _Residuals:
         return _Residuals(self.outcome, self.weights, self.log_odds + heights.clip(-2, 2)[bands])
 
 
-def ratio_name(ratio: Ratio) -> str:
-    """Name a ratio by the tape's own columns."""
-    return " / ".join(ratio.columns)
-
-
-def search_sample(sample: Sample, features: Sequence[Feature], seed: int) -> Sample:
-    """Return as many of the loans as a search of these features can afford."""
-    pairs = min(len(features), MOST_COLUMNS) ** 2 // 2 + 1
-    return sample.thinned(max(MOST_CELLS // pairs, LEAST_LOANS), seed)
-
-
-def find_ratios(sample: Sample, features: Sequence[Feature], log_odds: Floats) -> list[Ratio]:
+def find_ratios(
+    sample: Sample, features: Sequence[Feature], log_odds: Floats, most_cells: int, seed: int
+) -> list[Ratio]:
     """Return the few ratios in whose deciles ``log_odds`` are clearly wrong, the clearest first.
 
-    Each must add to those before it, at a level that allows for the number of pairs tried.
-    A monotone column is in no ratio, which could turn its effect around.
+    Every pair of the first suitable ``features`` is tried, on as many loans as ``most_cells``
+    allows. A monotone column is in no ratio, which could turn its effect around.
     """
-    numbers, amounts = _candidates(sample, features)
+    numbers = _candidates(sample, features)
     if len(numbers) < 2:
         return []
-    residuals = _Residuals(sample.outcome, sample.weights, log_odds)
+    pairs = math.comb(len(numbers), 2)
+    searched = sample.thinned(max(most_cells // pairs, _LEAST_LOANS), seed)
+    by_row = np.zeros(sample.inputs.height)
+    by_row[sample.rows] = log_odds
+    residuals = _Residuals(searched.outcome, searched.weights, by_row[searched.rows])
+    amounts = np.array([searched.values(number) for number in numbers])
+    bar = max(chdtri(_FREEDOM, _FALSE_ALARMS / pairs), _LEAST_EVIDENCE)
+    return [
+        Ratio(numerator=numbers[above], denominator=numbers[below])
+        for above, below in _best_pairs(amounts, residuals, bar)
+    ]
+
+
+def _best_pairs(amounts: Floats, residuals: _Residuals, bar: float) -> list[tuple[int, int]]:
+    """Take pairs of rows in turn, each of which must add to those before it."""
     evidence = {
         (above, below): residuals.evidence(bands)
-        for below in range(1, len(numbers))
+        for below in range(1, len(amounts))
         for above, bands in enumerate(_bands(amounts[:below], amounts[below]))
     }
-    bar = chdtri(_BANDS, _FALSE_ALARM / len(evidence))
     short_list = {
         (above, below): _bands(amounts[[above]], amounts[below])[0]
         for above, below in sorted(evidence, key=evidence.__getitem__, reverse=True)[:_SHORT_LIST]
         if evidence[above, below] > bar
     }
-    ratios: list[Ratio] = []
-    while short_list and len(ratios) < MOST_RATIOS:
-        above, below = max(short_list, key=lambda pair: residuals.evidence(short_list[pair]))
-        bands = short_list.pop((above, below))
+    pairs: list[tuple[int, int]] = []
+    while short_list and len(pairs) < MOST_RATIOS:
+        best = max(short_list, key=lambda pair: residuals.evidence(short_list[pair]))
+        bands = short_list.pop(best)
         if residuals.evidence(bands) <= bar:
             break
-        ratios.append(Ratio(numerator=numbers[above], denominator=numbers[below]))
+        pairs.append(best)
         residuals = residuals.after(bands)
-    return ratios
+    return pairs
 
 
 def ratio_feature(ratio: Ratio, sample: Sample) -> Feature:
@@ -100,8 +104,8 @@ def ratio_feature(ratio: Ratio, sample: Sample) -> Feature:
     return Feature(ratio.model_copy(update={"fill": fill_for(sample.values(ratio))}))
 
 
-def _candidates(sample: Sample, features: Sequence[Feature]) -> tuple[list[Number], Array]:
-    """Return the columns that may be in a ratio, with their values. Better divisors come later."""
+def _candidates(sample: Sample, features: Sequence[Feature]) -> list[Number]:
+    """Return the columns that may be in a ratio. Better divisors come later."""
     found = []
     for feature in features:
         if feature.sign or not isinstance(feature.value, Number):
@@ -109,12 +113,12 @@ def _candidates(sample: Sample, features: Sequence[Feature]) -> tuple[list[Numbe
         number = feature.value.model_copy(update={"blank_codes": feature.special_codes})
         values = sample.values(number)
         known = values[ordinary(values)]
-        if len(np.unique(known[:LEAST_LOANS])) >= _LEAST_DISTINCT:
-            found.append((np.mean(known > 0), np.median(known), number, values))
+        if len(np.unique(known[:_LEAST_LOANS])) >= _LEAST_DISTINCT:
+            found.append((np.mean(known > 0), np.median(known), number))
         if len(found) == MOST_COLUMNS:
             break
     found.sort(key=lambda candidate: candidate[:2])
-    return [number for *_, number, _ in found], np.array([values for *_, values in found])
+    return [number for *_, number in found]
 
 
 def _bands(numerators: Array, denominator: Floats) -> Array:

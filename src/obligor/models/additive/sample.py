@@ -11,7 +11,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from obligor.base.arrays import Array, Floats
 from obligor.features.binning_columns import as_loan_counts
 from obligor.features.inputs import binary_outcome, input_frame
-from obligor.features.values import Value
+from obligor.features.values import Value, Words
+from obligor.stats.metrics import log_loss
 from obligor.stats.odds import logit
 from obligor.stats.splits import Fold, stratified_folds
 
@@ -47,13 +48,25 @@ class Sample:
     def base_log_odds(self) -> float:
         return float(logit(self.rate))
 
+    @property
+    def rarer_count(self) -> int:
+        return int(np.bincount(self.outcome, minlength=2).min())
+
     def column(self, name: str) -> pl.Series:
         """Return these loans' cells of one column."""
-        return self.inputs.get_column(name).gather(self.rows)
+        return self.inputs[[name]][self.rows].to_series()
 
     def values(self, value: Value) -> Floats:
         """Return what ``value`` reads off each of these loans."""
-        return value.values(pl.DataFrame({name: self.column(name) for name in value.columns}))
+        if isinstance(value, Words):
+            return value.values(self.column(value.column).to_frame())
+        # Reading a whole column of numbers is quicker than asking Polars for some rows of it.
+        return value.values(self.inputs)[self.rows]
+
+    def loss(self, log_odds: Floats) -> float:
+        """Return the weighted sum of these loans' log losses."""
+        total = self.weights.sum()
+        return total * log_loss(self.outcome, log_odds, self.weights) if total else 0.0
 
     def take(self, positions: Array) -> Self:
         """Return the loans at ``positions`` of this sample."""

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 from obligor.base.arrays import Array, Floats
-from obligor.stats.metrics import log_loss
-from obligor.stats.odds import expit, logit
+from obligor.models.additive.sample import Sample
+from obligor.stats.odds import expit
 
-# A member with a smaller share of the weight is not worth its trees.
-LEAST_SHARE = 0.05
-# The pull towards equal weights, which is all that a small table can justify.
+# A member must earn this share of the weight, and this much more if it takes all the leaves.
+LEAST_SHARE, SHARE_FOR_LEAVES = 0.03, 0.25
+# The pull towards equal weights, which are all that a small table can justify.
 _PULL = 10.0
 
 
@@ -27,28 +27,34 @@ class Stack:
         return self.intercept + self.weights @ members
 
 
-def fit_stack(members: Floats, outcome: Array, weights: Floats) -> Stack:
-    """Weigh ``members``, each a row of held-out log-odds, dropping those that earn too little."""
-    kept = np.ones(len(members), bool)
+def fit_stack(members: Floats, sizes: Floats, loans: Sample) -> Stack:
+    """Weigh ``members``, each a row of held-out log-odds for ``loans``.
+
+    ``sizes`` are their shares of the budget of leaves. The member that least earns its place
+    is dropped, until all earn theirs and fit in the budget together.
+    """
+    kept = np.ptp(members, axis=1) > 0
     while True:
-        stack = _fit(members, outcome, weights, kept)
-        slight = kept & (stack.weights < LEAST_SHARE * stack.weights.sum())
-        if not np.any(stack.weights[slight]):
+        stack = _fit(members, loans, kept)
+        kept = stack.weights > 0
+        surplus = stack.weights - (LEAST_SHARE + SHARE_FOR_LEAVES * sizes) * stack.weights.sum()
+        if np.all(surplus[kept] >= 0) and sizes[kept].sum() <= 1:
             return stack
-        kept &= ~slight
+        kept[np.where(kept, surplus, np.inf).argmin()] = False
 
 
-def _fit(members: Floats, outcome: Array, weights: Floats, kept: Array) -> Stack:
+def _fit(members: Floats, loans: Sample, kept: Array) -> Stack:
+    outcome, weights = loans.outcome, loans.weights
     centres = np.average(members, axis=1, weights=weights)
-    design = np.vstack([np.ones(len(outcome)), members - centres[:, None]])
-    even = np.r_[logit(np.average(outcome, weights=weights)), kept / kept.sum()]
+    design = np.vstack([np.ones(len(loans)), members - centres[:, None]])
+    even = np.r_[loans.base_log_odds, kept / max(kept.sum(), 1)]
     pulls = np.r_[0.01, np.full(len(members), _PULL)]
 
     def cost(line: Floats) -> tuple[float, Floats]:
         log_odds, away = line @ design, line - even
-        loss = weights.sum() * log_loss(outcome, log_odds, weights) + pulls @ away**2 / 2
+        loss = loans.loss(log_odds) + pulls @ away**2 / 2
         return loss, design @ (weights * (expit(log_odds) - outcome)) + pulls * away
 
     bounds = [(None, None), *((0, None if keep else 0) for keep in kept)]
-    line = minimize(cost, even, jac=True, method="L-BFGS-B", bounds=bounds).x
+    line = minimize(cost, even, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-7).x
     return Stack(float(line[0] - line[1:] @ centres), line[1:])

@@ -20,7 +20,6 @@ MOST_DESIGN_CELLS = 50_000_000
 _MOST_LEVELS = 64
 _ROOM_FOR_LEVELS = 1_000
 _ROOM_FOR_PIECES = 400
-_MOST_PIECES = 10
 
 # First guesses at the penalties, which are one over the variance of a coefficient.
 _FIRST_PENALTIES: dict[Family, float] = {"trend": 3, "bend": 20, "rise": 3, "level": 10, "flag": 2}
@@ -58,9 +57,11 @@ def bases_for(
     return [basis for basis in bases if basis.families]
 
 
-def fit_smooth(sample: Sample, features: Sequence[Feature], seed: int) -> FittedTerms:
+def fit_smooth(
+    sample: Sample, features: Sequence[Feature], most_pieces: int, seed: int
+) -> FittedTerms:
     """Fit a curve for each feature, each as smooth as the evidence suggests."""
-    pieces = int(np.clip(_ROOM_FOR_PIECES // max(len(features), 1), 2, _MOST_PIECES))
+    pieces = int(np.clip(_ROOM_FOR_PIECES // max(len(features), 1), 2, most_pieces))
     bases = bases_for(sample, features, lambda *column: curve_basis(*column, pieces))
     return fit_terms(sample, bases, seed, tolerance=1e-4)
 

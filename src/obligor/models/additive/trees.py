@@ -15,14 +15,15 @@ from obligor.stats.odds import logit
 
 # SQLite fails at 19 nested CASEs.
 MOST_DEPTH = 12
+# Past this many loans times columns, good loans are sampled to keep memory bounded.
+MOST_CELLS = 60_000_000
 
-_ALWAYS = {
+_QUIET = {"num_threads": 1, "verbosity": -1}
+_ALWAYS = _QUIET | {
     "objective": "binary",
     "metric": "None",
     "deterministic": True,
     "force_col_wise": True,
-    "num_threads": 1,
-    "verbosity": -1,
     "histogram_pool_size": 16,
 }
 _LOANS_FOR_BINS = 50_000
@@ -36,13 +37,11 @@ class BinnedLoans:
     ) -> None:
         self.features = [_for_trees(feature) for feature in features]
         self.seed = seed
-        params = {
+        params = _QUIET | {
             "max_bin": bins,
             "bin_construct_sample_cnt": _LOANS_FOR_BINS,
             "data_random_seed": seed,
             "feature_pre_filter": False,
-            "num_threads": 1,
-            "verbosity": -1,
         }
         weights = None if np.all(train.weights == 1) else train.weights
         self.train = lightgbm.Dataset(
@@ -76,6 +75,8 @@ class BinnedLoans:
 
 def grow(booster: lightgbm.Booster, rounds: int) -> None:
     """Boost for ``rounds`` more rounds. One that finds no split adds no tree."""
+    # LightGBM keeps its verbosity for each thread, and sets it only as it reads parameters.
+    lightgbm.Dataset(np.zeros((1, 1)), params=_QUIET).construct()
     for _ in range(rounds):
         booster.update()
 

@@ -1,7 +1,11 @@
-"""The blend's members on the folds: how many rounds each deserves, and how much weight."""
+"""The blend's members on the folds: how many rounds each deserves, and how much weight.
+
+A member's log-odds are measured here from those of its training loans' default rate.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from lightgbm import Booster
@@ -10,121 +14,143 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.parallel import in_threads
 from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.groundwork import Groundwork, lay_groundwork
-from obligor.models.additive.recipe import Member
+from obligor.models.additive.joining import joined
+from obligor.models.additive.recipe import Member, Recipe
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.stacking import Stack, fit_stack
 from obligor.models.additive.trees import grow, held_log_odds
-from obligor.stats.metrics import log_loss
 from obligor.stats.splits import Fold
 
-_FIRST_ROUNDS = 10
-_GROWTH = 1.35
-
-
-@dataclass
-class Trial:
-    """One member's boosters, which grow in step on all the folds.
-
-    ``rounds`` and ``log_odds`` have an entry for each look at the held-out loans.
-    """
-
-    member: Member
-    boosters: list[Booster]
-    start: Floats
-    rounds: list[int] = field(default_factory=list)
-    log_odds: list[Array] = field(default_factory=list)
-
-    @property
-    def next_rounds(self) -> int:
-        wanted = round(_GROWTH * self.rounds[-1]) if self.rounds else _FIRST_ROUNDS
-        return min(max(wanted, _FIRST_ROUNDS + self.done), self.member.most_rounds)
-
-    @property
-    def done(self) -> int:
-        return self.rounds[-1] if self.rounds else 0
-
-    def best_look(self, held: Sample, positions: Array) -> int:
-        """Return the look at which the held-out loans at ``positions`` were likeliest."""
-        outcome, weights = held.outcome[positions], held.weights[positions]
-        return int(
-            np.argmin([log_loss(outcome, look[positions], weights) for look in self.log_odds])
-        )
+_LEAST_ROUNDS_BETWEEN_LOOKS = 15
+_GROWTH_BETWEEN_LOOKS = 1.3
+# More rounds are worth their trees if they cut the held-out loss by this share.
+_LEAST_GAIN = 1e-4
+# The weights are chosen on at most this many loans.
+_MOST_JUDGES = 40_000
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The rounds for each booster, and the weights of the smooth member and then the boosters."""
+    """Each booster's rounds, and the weights of the smooth member, the forest and the boosters."""
 
     rounds: list[int]
     stack: Stack
-    out_of_fold: Floats
+
+
+@dataclass
+class _Trial:
+    """One member's boosters, one for each fold, which grow in step.
+
+    Each look at the held-out loans adds an entry to ``rounds``, to ``log_odds`` (by row of the
+    table) and to ``losses`` (by fold).
+    """
+
+    member: Member
+    boosters: list[Booster]
+    starts: list[Floats | float]
+    rounds: list[int] = field(default_factory=list)
+    log_odds: list[Array] = field(default_factory=list)
+    losses: list[list[float]] = field(default_factory=list)
+
+    def next_step(self) -> int:
+        """Return how many more rounds to grow before the next look: 0 once they stop paying."""
+        if self.rounds and self.best_look(slice(None)) < len(self.rounds) - 1:
+            return 0
+        done = self.rounds[-1] if self.rounds else 0
+        wanted = max(round(_GROWTH_BETWEEN_LOOKS * done), done + _LEAST_ROUNDS_BETWEEN_LOOKS)
+        return min(wanted, self.member.most_rounds) - done
+
+    def best_look(self, folds: Array | slice) -> int:
+        """Return the look that ``folds`` favour."""
+        totals = np.array(self.losses)[:, folds].sum(axis=1)
+        return int(np.argmin(totals * (1 + _LEAST_GAIN * np.arange(len(totals)))))
 
 
 def try_members(
-    sample: Sample,
-    folds: Sequence[Fold],
-    members: Sequence[Member],
-    encoding: Encoding,
-    jobs: int | None,
-) -> Verdict:
-    """Fit every member on every fold, and score each fold by choices made on the other folds."""
-    tested = np.concatenate([fold.test for fold in folds])
-    fold_numbers = np.repeat(np.arange(len(folds)), [len(fold.test) for fold in folds])
-    held = sample.take(tested)
+    sample: Sample, folds: Sequence[Fold], encoding: Encoding, recipe: Recipe, jobs: int | None
+) -> tuple[Verdict, Floats]:
+    """Fit every member on every fold.
 
-    def prepare(fold: Fold) -> tuple[Groundwork, Floats]:
-        groundwork = lay_groundwork(sample.take(fold.train), sample.take(fold.test), encoding)
-        return groundwork, groundwork.smooth.log_odds(sample.take(fold.test))
+    Returns the verdict of all the folds, and log-odds for each fold by the verdict of the others.
+    """
+    held = [sample.take(fold.test) for fold in folds]
 
-    groundworks, smooth_parts = zip(*in_threads(prepare, folds, jobs), strict=True)
-    smooth = np.concatenate(smooth_parts)
-    base = np.array([groundwork.base_log_odds for groundwork in groundworks])[fold_numbers]
+    def prepare(number: int) -> tuple[Groundwork, Floats]:
+        train = sample.take(folds[number].train)
+        groundwork = lay_groundwork(train, held[number], encoding, recipe)
+        return groundwork, groundwork.smooth.log_odds(held[number]) - groundwork.base_log_odds
+
+    groundworks, smooth = zip(*in_threads(prepare, range(len(folds)), jobs), strict=True)
+    scoring = partial(_forest_log_odds, recipe.forest_leaves)
+    forest = list(in_threads(scoring, zip(groundworks, held, strict=True), jobs))
     trials = [
-        Trial(
+        _Trial(
             member,
             [groundwork.booster(member) for groundwork in groundworks],
-            smooth if member.on_smooth else base,
+            list(smooth) if member.on_smooth else [0.0] * len(folds),
         )
-        for member in members
+        for member in recipe.boosters
     ]
-    everyone = np.arange(len(held))
-    growing = trials
-    while growing:
-        _advance(growing, jobs)
-        growing = [
-            trial
-            for trial in growing
-            if trial.done < trial.member.most_rounds
-            and trial.best_look(held, everyone) == len(trial.rounds) - 1
-        ]
+    while growing := [trial for trial in trials if trial.next_step()]:
+        _advance(growing, held, [groundwork.base_log_odds for groundwork in groundworks], jobs)
 
-    def choose(positions: Array) -> tuple[list[int], Floats, Stack]:
-        looks = [trial.best_look(held, positions) for trial in trials]
-        log_odds = np.vstack([smooth, *(t.log_odds[k] for t, k in zip(trials, looks, strict=True))])
-        judges = held.take(positions).weighed()
-        rounds = [trial.rounds[look] for trial, look in zip(trials, looks, strict=True)]
-        positions = positions[held.weights[positions] > 0]
-        return rounds, log_odds, fit_stack(log_odds[:, positions], judges.outcome, judges.weights)
-
-    out_of_fold = np.full(len(sample), np.nan)
-    for number, fold in enumerate(folds):
-        _, log_odds, stack = choose(np.flatnonzero(fold_numbers != number))
-        out_of_fold[fold.test] = stack.log_odds(log_odds[:, fold_numbers == number])
-    rounds, _, stack = choose(everyone)
-    return Verdict(rounds, stack, out_of_fold)
+    fixed = [_by_row(smooth, held), _by_row(forest, held)]
+    judge = partial(_judge, sample, held, fixed, trials, recipe)
+    everyone = np.arange(len(folds))
+    panels = [everyone, *(np.delete(everyone, number) for number in everyone)]
+    (verdict, _), *by_others = in_threads(judge, panels, jobs)
+    parts = [log_odds[loans.rows] for (_, log_odds), loans in zip(by_others, held, strict=True)]
+    return verdict, _by_row(parts, held).astype(np.float64)
 
 
-def _advance(trials: Sequence[Trial], jobs: int | None) -> None:
+def _forest_log_odds(most_leaves: int, fold: tuple[Groundwork, Sample]) -> Floats:
+    groundwork, held = fold
+    trees = joined(groundwork.forest(most_leaves), groundwork.values)
+    return trees[0].predict(held.inputs[held.rows]) if trees else np.zeros(len(held))
+
+
+def _advance(
+    trials: Sequence[_Trial], held: Sequence[Sample], bases: Sequence[float], jobs: int | None
+) -> None:
     """Grow each trial to its next look, one booster to a thread."""
 
-    def work(task: tuple[Trial, Booster]) -> Floats:
-        trial, booster = task
-        grow(booster, trial.next_rounds - trial.done)
-        return held_log_odds(booster)
+    def work(task: tuple[_Trial, int]) -> tuple[Floats, float]:
+        trial, fold = task
+        grow(trial.boosters[fold], trial.next_step())
+        log_odds = trial.starts[fold] + held_log_odds(trial.boosters[fold])
+        return log_odds, held[fold].loss(bases[fold] + log_odds)
 
-    tasks = [(trial, booster) for trial in trials for booster in trial.boosters]
-    parts = iter(list(in_threads(work, tasks, jobs)))
+    tasks = [(trial, fold) for trial in trials for fold in range(len(held))]
+    results = iter(list(in_threads(work, tasks, jobs)))
     for trial in trials:
-        added = np.concatenate([next(parts) for _ in trial.boosters])
-        trial.log_odds.append((trial.start + added).astype(np.float32))
-        trial.rounds.append(trial.next_rounds)
+        parts, losses = zip(*(next(results) for _ in held), strict=True)
+        trial.rounds.append(sum(trial.rounds[-1:]) + trial.next_step())
+        trial.log_odds.append(_by_row(parts, held))
+        trial.losses.append(list(losses))
+
+
+def _judge(
+    sample: Sample,
+    held: Sequence[Sample],
+    fixed: Sequence[Array],
+    trials: Sequence[_Trial],
+    recipe: Recipe,
+    panel: Array,
+) -> tuple[Verdict, Floats]:
+    """Return the verdict of the folds in ``panel``, and every loan's log-odds under it."""
+    looks = [(trial, trial.best_look(panel)) for trial in trials]
+    members = np.array([*fixed, *(trial.log_odds[look] for trial, look in looks)])
+    rounds = [trial.rounds[look] for trial, look in looks]
+    leaves = [0, recipe.forest_leaves, *map(Member.most_leaves, recipe.boosters, rounds)]
+    rows = np.concatenate([held[number].rows for number in panel])
+    judges = sample.take(rows).weighed().thinned(_MOST_JUDGES, 0)
+    stack = fit_stack(members[:, judges.rows], np.array(leaves) / recipe.leaf_budget, judges)
+    return Verdict(rounds, stack), stack.log_odds(members)
+
+
+def _by_row(parts: Sequence[Floats], held: Sequence[Sample]) -> Array:
+    """Put each fold's log-odds at its rows of the table, in single precision to save memory."""
+    gathered = np.full(held[0].inputs.height, np.nan, np.float32)
+    for part, loans in zip(parts, held, strict=True):
+        gathered[loans.rows] = part
+    return gathered
