@@ -213,5 +213,5 @@ def _numbers(inputs: pl.DataFrame, names: list[str]) -> dict[str, pl.Series] | N
 
 def _to_percent(column: pl.Series) -> int:
     """Return the factor that puts a column in the unit that the formulas take."""
-    is_fraction = column.name.lower() in _PERCENTAGES and column.quantile(0.9) <= 1.5
+    is_fraction = column.name.lower() in _PERCENTAGES and np.nanquantile(column, 0.9) <= 1.5
     return 100 if is_fraction else 1

@@ -110,7 +110,9 @@ class Plan(Record):
             block.write(inputs, matrix[:, start:end])
         return matrix
 
-    apply = matrix
+    def apply(self, inputs: pl.DataFrame) -> Floats:
+        """Return the matrix, under the name that every plan has."""
+        return self.matrix(inputs)
 
 
 class Derived(Record):

@@ -122,7 +122,7 @@ class Resampler(BaseEstimator):
         )
         parents = synthetic.parents_of(made, real, outcome, nearest=weighted or plan is not None)
         points, parents = np.vstack([real, made]), np.append(np.arange(len(real)), parents)
-        kept = slice(None)
+        kept = np.arange(len(points))
         if self.method == "smote-tomek":
             kept = synthetic.without_tomek_links(points, outcome[parents])
         if plan is None:

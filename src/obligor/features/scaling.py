@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from obligor.base.arrays import Floats
+from obligor.base.arrays import Array, Floats
 from obligor.base.settings.preparation import Imputing, Scaling
 
 # The width of the middle half of a normal distribution, in standard deviations.
@@ -17,7 +17,7 @@ class Distribution:
     """A column's distinct values, rising, and the weight of the loans that hold each."""
 
     values: Floats
-    mass: Floats
+    mass: Array
 
     @classmethod
     def of(cls, values: Floats, weights: Floats) -> Self:

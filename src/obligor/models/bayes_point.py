@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import log_ndtr
 from sklearn.utils._param_validation import Interval
 
-from obligor.base.arrays import Floats
+from obligor.base.arrays import Array, Floats
 from obligor.models.margin import Link, Margin, packed
 from obligor.models.margin_classifier import MarginClassifier
 from obligor.models.products import row_variances, weighted_products
@@ -76,7 +76,7 @@ class BayesPointMachine(MarginClassifier):
         return self
 
 
-def _posterior(signed: Floats, sites: Floats, prior: Floats) -> tuple[Floats, Floats]:
+def _posterior(signed: Floats, sites: Floats, prior: Floats) -> tuple[Array, Array]:
     """Multiply the prior by the sites, given as rows of precision and of precision times mean."""
     covariance = np.linalg.inv(weighted_products(signed, sites[0]) + np.diag(1 / prior))
     return covariance @ (sites[1] @ signed), covariance

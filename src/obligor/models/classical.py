@@ -72,7 +72,7 @@ def _xgboost(effort: Effort, seed: int) -> Steps:
     return [("model", booster)]
 
 
-def _svm(kernel: "KernelName", shape: dict[str, float], effort: Effort, seed: int) -> Steps:
+def _svm(kernel: "KernelName", shape: dict[str, float | str], effort: Effort, seed: int) -> Steps:
     from obligor.models.svm import SupportVectorMachine
 
     # When defaults are few and hard to tell apart, the best unbalanced hinge approves everyone.

@@ -57,7 +57,7 @@ def _minimise(signed: Any, stiffness: Floats, corner: float, weights: Floats) ->
     return weights
 
 
-def _newton_direction(signed: Any, stiffness: Floats, gradient: Floats) -> Floats:
+def _newton_direction(signed: Any, stiffness: Floats, gradient: Floats) -> Array:
     if sparse.issparse(signed):
         curvature = signed.T @ (signed * stiffness[:, None])
         return cg(curvature + sparse.eye_array(len(gradient)), -gradient)[0]

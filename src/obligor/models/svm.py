@@ -112,7 +112,7 @@ class SupportVectorMachine(MarginClassifier):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the margin and its calibration. No group is on both sides of an inner fold."""
         matrix, outcome, weights = self._training_rows(X, y, sample_weight)
-        loans = np.count_nonzero(weights)
+        loans = int(np.count_nonzero(weights))
         is_large = self.kernel != "linear" and self.large != "exact" and loans > self.most_rows
         approximate = is_large and self.large == "approximate"
         most = loans if not is_large else MOST_APPROXIMATED if approximate else self.most_rows
@@ -225,7 +225,8 @@ def _platt(margins: Floats, outcome: Array, weights: Floats) -> Link:
     slope, intercept = slope_and_intercept(targets, margins, weights)
     if slope <= 0:
         # The folds found nothing in the margin. Give the base rate, without reversing the order.
-        slope, intercept = 1e-6 / (margins.std() or 1), logit(np.average(targets, weights=weights))
+        slope = 1e-6 / (margins.std() or 1)
+        intercept = float(logit(np.average(targets, weights=weights)))
     return Link(intercept=intercept, slope=slope)
 
 
