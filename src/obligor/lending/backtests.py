@@ -80,10 +80,15 @@ def run_backtests(
     grades: pl.Series,
     *,
     probabilities: bool = True,
+    graded: bool = True,
     initial_auc: float | None = None,
     initial_shares: ArrayLike | None = None,
 ) -> Backtests:
-    """Run every test that applies. ``grades`` is an enum of each row's grade, safest first."""
+    """Run every test that applies.
+
+    ``grades`` is an enum of each row's grade, safest first. Unless ``graded``, they are only
+    bands of equal size, whose concentration says nothing.
+    """
     table = tally.rates(grades.alias("grade"))
     auc = tally.auc()
     results = {}
@@ -95,11 +100,13 @@ def run_backtests(
         table = table.drop("predicted")
     if initial_auc is not None:
         results["auc_deterioration"] = auc_deterioration(initial_auc, auc)
-    shares = np.bincount(grades.to_physical(), tally.weight, len(grades.dtype.categories))  # type: ignore[attr-defined]
-    results["concentration"] = concentration(shares, initial_shares)
+    if graded:
+        assert isinstance(grades.dtype, pl.Enum)
+        shares = np.bincount(grades.to_physical(), tally.weight, len(grades.dtype.categories))
+        results["concentration"] = concentration(shares, initial_shares)
     tests = pl.DataFrame(
         [(name, *map(float, result)) for name, result in results.items()],
-        schema=["test", *Result._fields],
+        schema={"test": pl.String} | dict.fromkeys(Result._fields, pl.Float64),
         orient="row",
     ).select("test", "value", "low", "high", "p_value", result=_verdict("p_value"))
     grades_table = table.drop("effective").cast({"grade": pl.String})

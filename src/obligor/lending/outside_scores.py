@@ -46,12 +46,9 @@ class OutsideScore:
         """Tell whether each value is a grade of its own, as opposed to lying in a tenth."""
         return self.kind == "grade" or len(np.unique(values)) <= min(_MOST_GRADES, len(values) / 5)
 
-    def grades(self, values: Floats, reference: Floats) -> pl.Series:
-        """Label ``values`` with grades, or else tenths of ``reference``: an enum, safest first."""
-        if self.is_graded(values):
-            cuts = cut_points(values, len(values))
-        else:
-            cuts = cut_points(reference, _BANDS)
+    def bands(self, values: Floats, *, graded: bool) -> pl.Series:
+        """Label each score with its grade or its tenth, in an enum that starts with the safest."""
+        cuts = cut_points(values, len(values) if graded else _BANDS)
         labels = banded(pl.Series(values), cuts, list(self.order) or None)
         levels = labels.unique().sort(descending=self.higher_is == "safer").cast(pl.String)
         return labels.cast(pl.String).cast(pl.Enum(levels))

@@ -46,7 +46,8 @@ class Phrase(Record):
     @property
     def adjectives(self) -> tuple[str, str]:
         """The words for a value below and above the typical one."""
-        return ("short", "long") if _DURATION.match(self.label) else ("low", "high")
+        is_time = self.unit in ("days", "months", "years") or _DURATION.match(self.label)
+        return ("short", "long") if is_time else ("low", "high")
 
     def printed(self, cells: pl.Series) -> pl.Series:
         """Write the applicants' values as the tape would."""

@@ -65,9 +65,10 @@ def fairness_sentence(fairness: pl.DataFrame) -> str | None:
     if not flagged.height:
         return None
     groups = dict.fromkeys(f"{trait} {group}" for trait, group in flagged["trait", "group"].rows())
+    doubt = "" if "clearly below" in flagged["screen"] else ", though chance could explain that"
     return (
         f"The fairness screen finds approval rates under {FOUR_FIFTHS:.0%} of the most approved "
-        f"group's for {listing(groups, 4)}. It is a screen, not a legal verdict."
+        f"group's for {listing(groups, 4)}{doubt}. It is a screen, not a legal verdict."
     )
 
 

@@ -28,7 +28,7 @@ from obligor.tape.vintages import vintage_labels
 SCORE = "default_probability"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Monitoring:
     """A model's state on a newer tape.
 

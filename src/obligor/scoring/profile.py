@@ -14,7 +14,9 @@ from pydantic import Field, model_validator
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
-from obligor.lending.bands import BLANK, OTHER, cells_of, commonest, cut_points
+from obligor.lending.bands import BLANK, OTHER, cells_of, commonest, cut_points, fixed_sample
+from obligor.models.predictor import Predictor
+from obligor.stats.odds import expit
 from obligor.stats.rates import effective_count, weights_or_ones
 
 UNSEEN = "(unseen)"
@@ -24,6 +26,7 @@ MOST_LEVELS = 2_000
 _NUMBER_BINS, _LEVEL_BINS = 10, 20
 _LEAST_SHARE = 0.002
 _FEW_LOANS = 50
+_SCORES_SAMPLED, _FEW_OUTPUTS = 500, 0.5
 _SHOWN_CHARACTERS = 40
 # One odd loan copied many times is no change of unit.
 _LEAST_DISTINCT = 5
@@ -231,6 +234,17 @@ def fit_profile(
         },
         score=profile_column(pl.Series(probability), (), weights),
     )
+
+
+def reference_scores(predictor: Predictor, inputs: pl.DataFrame, out_of_fold: Floats) -> Floats:
+    """Return the probabilities that new loans like the training loans should be expected to get.
+
+    Those are the out-of-fold ones, since a flexible model flatters its own training loans. But
+    a model with few outputs, such as a tree, has other outputs in every fold: it gives its own.
+    """
+    sample = predictor.log_odds(inputs[fixed_sample(inputs.height, _SCORES_SAMPLED)])
+    few = len(np.unique(sample)) <= len(sample) * _FEW_OUTPUTS
+    return expit(predictor.log_odds(inputs)) if few else out_of_fold
 
 
 def profile_column(

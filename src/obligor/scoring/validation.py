@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.progress import notice, stage
 from obligor.base.settings.monitoring import ValidateSettings
@@ -57,7 +58,7 @@ class ScoreReview:
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Validation:
     """Scores judged on the same loans.
 
@@ -157,7 +158,7 @@ def _review(
     if earlier is not None:
         earlier_risk = score.risk(score.values(earlier.table))
         initial_auc = auc(earlier.defaulted, earlier_risk, earlier.weights)
-    grades, initial_shares = _grades(score, loans, reference)
+    grades, graded, initial_shares = _grades(score, loans, reference)
     vintages = None
     if loans.dates is not None:
         vintages = breakdown(vintage_labels(loans.dates), judged).rename({"group": "vintage"})
@@ -169,6 +170,7 @@ def _review(
             Tally.of_loans(loans.defaulted, risk, weights),
             grades,
             probabilities=judged.probabilities,
+            graded=graded,
             initial_auc=initial_auc,
             initial_shares=initial_shares,
         ),
@@ -178,18 +180,21 @@ def _review(
     )
 
 
-def _grades(score: OutsideScore, loans: Loans, reference: Tape | None) -> tuple[pl.Series, Any]:
-    """Grade the loans, and give the reference tape's shares of the same grades."""
+def _grades(
+    score: OutsideScore, loans: Loans, reference: Tape | None
+) -> tuple[pl.Series, bool, Floats | None]:
+    """Return the loans' grades, whether they are the score's own, and the reference's shares."""
     values = score.values(loans.table)
+    if not score.is_graded(values):
+        return score.bands(values, graded=False), False, None
     if reference is None:
-        return score.grades(values, values), None
+        return score.bands(values, graded=True), True, None
     before = score.values(reference.table)
-    before, weights = before[~np.isnan(before)], _weights(reference)[~np.isnan(before)]
-    grades = score.grades(np.r_[values, before], before)
-    positions = grades.to_physical().to_numpy()
-    return grades.head(len(values)), np.bincount(
-        positions[len(values) :], weights, positions.max() + 1
-    )
+    known = ~np.isnan(before)
+    grades = score.bands(np.r_[values, before[known]], graded=True)
+    positions = grades.to_physical().to_numpy().astype(np.int64)
+    shares = np.bincount(positions[len(values) :], _weights(reference)[known], positions.max() + 1)
+    return grades.head(len(values)), True, shares
 
 
 def _fairness(loans: Loans, judged: Judged, settings: ValidateSettings) -> pl.DataFrame | None:
@@ -242,7 +247,7 @@ def _drift(tape: Tape, reference: Tape, scores: Sequence[OutsideScore]) -> Drift
     return counter.result()
 
 
-def _weights(tape: Tape) -> np.ndarray:
+def _weights(tape: Tape) -> Floats:
     if tape.roles.weight is None:
         return np.ones(tape.table.height)
     return tape.table.get_column(tape.roles.weight).cast(pl.Float64).fill_null(0).clip(0).to_numpy()
