@@ -43,6 +43,7 @@ LAYOUTS = {
     "comments": "# made by the core system, version 2, on Monday, in Leeds\n" + CLEAN,
     "group headings": ",Terms,,Other,\n" + CLEAN,
     "numbered header above": "X1,X2,X3,X4,Y\n" + CLEAN,
+    "rule under the header": HEADER + "---,------,----,----,-------\n" + BODY,
     "units below": HEADER + ",USD,%,,\n" + BODY,
     "empty rows": HEADER + "\n" + BODY.replace("home\n", "home\n,,,,\n \n") + "\n",
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
@@ -52,7 +53,7 @@ STRAY = {
     "totals": CLEAN + "Total,2100.5,,,\n",
     "short totals": CLEAN.replace("home\n", "home\nTotal amount funded: 2100\n"),
     "padded note": CLEAN + "Figures are unaudited,,,,\n",
-    "rule under the header": HEADER + "---,------,----,----,-------\n" + BODY,
+    "rule at the end": CLEAN + "==========\n",
     "row count": CLEAN + "(3 rows affected)\n",
     "footer": CLEAN + "Source: core system, May",
     "repeated header": CLEAN.replace("home\n", "home\n" + HEADER.upper()),
@@ -188,8 +189,11 @@ def test_every_format_gives_the_same_table(load, tmp_path):
     frame.write_csv(tmp_path / "a.csv")
     frame.write_parquet(tmp_path / "a.parquet")
     frame.write_excel(tmp_path / "a.xlsx", position="B3")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.write(tmp_path / "a.parquet", "a.parquet")
     expected = load(tmp_path / "a.csv")
-    for source in (tmp_path / "a.parquet", tmp_path / "a.xlsx", frame, frame.to_pandas()):
+    saved = [tmp_path / name for name in ("a.parquet", "a.xlsx", "a.zip")]
+    for source in (*saved, frame, frame.lazy(), frame.to_pandas()):
         tape = load(source)
         assert_frame_equal(tape.table, expected.table, check_exact=True)
         assert tape.rules.columns == expected.rules.columns

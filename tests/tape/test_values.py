@@ -134,6 +134,15 @@ def test_codes_keep_their_digits(load):
     assert tape.table.rows() == [("02134", "12345678901234567"), ("90210", None)]
 
 
+def test_one_padded_amount_does_not_make_a_column_of_codes(load):
+    assert column(load, [*map(str, range(5, 1500, 5)), "050"])[-1] == 50
+
+
+def test_a_count_is_not_an_identifier_whatever_its_name(load):
+    tape = load(pl.DataFrame({"loan_number": [1, 2, 3] * 10, "LoanID": range(30)}))
+    assert tape.roles.identifiers == ("LoanID",)
+
+
 def test_none_and_na_are_levels_in_words_and_blanks_in_numbers(load):
     tape = load("collateral,region,income\nNone,NA,NA\nCar,EU,5\nNULL,,None\n")
     assert tape.table.rows() == [("None", "NA", None), ("Car", "EU", 5), (None, None, None)]

@@ -107,7 +107,7 @@ class _Table:
         # Polars would pad a short row with blanks, so each row's fields were counted.
         regular = records.fields == self.width
         pieces, stray, start = [], [], 0
-        for position in np.flatnonzero(~regular):
+        for position in np.flatnonzero(~regular).tolist():
             span, line = records.span(position), int(records.lines[position])
             pieces.append(records.data[start : span.start])
             start = span.stop

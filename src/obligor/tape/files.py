@@ -16,7 +16,7 @@ from obligor.base.errors import InputError
 from obligor.base.settings.tape import ReadingSettings
 from obligor.tape.blocks import Block
 from obligor.tape.delimited import read_delimited
-from obligor.tape.frames import BLOCK_CELLS, frame_blocks
+from obligor.tape.frames import frame_blocks
 from obligor.tape.limits import MOST_ROW_BYTES, MOST_WORKBOOK_BYTES, check_unpacked, long_cell
 from obligor.tape.workbook import read_workbook
 
@@ -30,6 +30,7 @@ _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptio
 
 # The first two blocks are small because all their cells are text.
 _FIRST_CHARACTERS, _BLOCK_CHARACTERS = 1_000_000, 16_000_000
+_PARQUET_CELLS = 10_000_000
 
 
 def tape_files(path: Path) -> list[Path]:
@@ -105,15 +106,17 @@ def _read_stream(
         content += piece
         check_unpacked(file, len(content), packed, MOST_WORKBOOK_BYTES)
     if name.suffix in _PARQUET:
-        yield from _read_parquet(file, io.BytesIO(content))
+        yield from _read_parquet(file, bytes(content))
     else:
         yield from read_workbook(file, bytes(content), settings.sheet)
 
 
-def _read_parquet(file: str, source: Path | IO[bytes]) -> Iterator[Block]:
+def _read_parquet(file: str, source: Path | bytes) -> Iterator[Block]:
     scan = pl.scan_parquet(source, glob=False)
-    rows = BLOCK_CELLS // max(scan.collect_schema().len(), 1)
-    return frame_blocks(file, scan.collect_batches(chunk_size=rows, lazy=True))
+    rows = scan.select(pl.len()).collect().item()
+    step = _PARQUET_CELLS // max(scan.collect_schema().len(), 1)
+    # By slices, since collect_batches reads ahead and its memory grows with the file.
+    return frame_blocks(file, (scan.slice(start, step).collect() for start in range(0, rows, step)))
 
 
 def _texts(file: str, stream: IO[bytes], packed: int, encoding: str) -> Iterator[str]:

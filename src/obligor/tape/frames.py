@@ -13,7 +13,7 @@ from obligor.tape.limits import check_width
 
 # A float holds every whole number up to here. Longer ones are codes.
 LARGEST_EXACT = 2**53
-BLOCK_CELLS = 5_000_000
+_BLOCK_CELLS = 5_000_000
 
 
 def is_pandas(source: object) -> bool:
@@ -25,7 +25,7 @@ def frame_blocks(file: str, frames: Iterable[pl.DataFrame]) -> Iterator[Block]:
     first = 1
     for frame in frames:
         check_width(file, frame.width)
-        for piece in frame.iter_slices(BLOCK_CELLS // max(frame.width, 1)):
+        for piece in frame.iter_slices(_BLOCK_CELLS // max(frame.width, 1)):
             cells = plain_types(piece)
             cells.columns = tidy_names(frame.columns)
             yield Block(file, cells, first + np.arange(piece.height), heading=[frame.columns])

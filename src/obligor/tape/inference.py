@@ -25,8 +25,10 @@ TEXT = ColumnRule(kind="text")
 _SAMPLED = 2_000
 _MOST_LEVELS = 200_000
 _FEW_LEVELS = 100
+_LEAST_REPEATS = 1.1
 _PROSE_WORDS = 5
-_SHARE_OF_ONE_WIDTH = 0.8
+_SHARE_OF_ONE_WIDTH, _SHARE_OF_SLIPS = 0.8, 0.01
+_MOST_DIGITS = 15
 _MANY_VALUES, _FEW_WORDS = 12, 5
 _LARGEST_USUAL_FRACTION = 2
 _DATE_WORDS = {"date", "dt", "dob", "vintage", "yyyymm", "yyyymmdd"}
@@ -96,22 +98,18 @@ def _sample(counts: pl.DataFrame) -> Tally:
 
 def _are_codes(counts: pl.DataFrame) -> bool:
     """Tell zip codes and account numbers from amounts among which one is typed as 050."""
-    lengths = counts["cell"].str.len_bytes()
-    coded = counts["cell"].str.contains(CODE)
-    share = counts["count"].filter(lengths.is_in(lengths.filter(coded).implode())).sum()
-    common = counts["count"].filter(coded).sum() > counts["count"].sum() / 100
-    return (
-        common
-        or share > _SHARE_OF_ONE_WIDTH * counts["count"].sum()
-        or (lengths.filter(coded) > 15).any()
-    )
+    lengths = counts["cell"].str.len_bytes().to_numpy()
+    coded = counts["cell"].str.contains(CODE).to_numpy()
+    shares = counts["count"].to_numpy() / counts["count"].sum()
+    one_width = shares[np.isin(lengths, lengths[coded])].sum() > _SHARE_OF_ONE_WIDTH
+    return one_width or shares[coded].sum() > _SHARE_OF_SLIPS or any(lengths[coded] > _MOST_DIGITS)
 
 
 def _are_strays(words: Tally, tally: Tally) -> bool:
     """Tell whether the cells that would not parse leave the column numbers or dates."""
     cells, strays = sum(tally.values()), sum(words.values())
     values, kinds = len(tally) - len(words), len(set(map(level_key, words)))
-    if strays < cells - strays and strays <= max(1, cells / 100):
+    if strays < cells - strays and strays <= max(1, _SHARE_OF_SLIPS * cells):
         return True
     outnumbered = values >= max(_MANY_VALUES, _FEW_WORDS * kinds)
     return outnumbered and (kinds <= _FEW_WORDS or strays <= cells / 10)
@@ -119,7 +117,7 @@ def _are_strays(words: Tally, tally: Tally) -> bool:
 
 def _usual_words(words: Tally, tally: Tally) -> tuple[str, ...]:
     """Return the words that are too common to be slips, such as "never" among months."""
-    least = max(_FEW_WORDS, sum(tally.values()) / 100)
+    least = max(_FEW_WORDS, _SHARE_OF_SLIPS * sum(tally.values()))
     usual = [cell for cell, count in words.items() if count >= least and not parse_quantity(cell)]
     return tuple(sorted(set(map(level_key, usual))))
 
@@ -181,7 +179,8 @@ def _is_text(counts: pl.DataFrame, tally: Tally) -> bool:
     if counts.height <= _FEW_LEVELS:
         return False
     words = np.average([len(cell.split()) for cell in tally], weights=list(tally.values()))
-    return counts.height > min(_MOST_LEVELS, counts["count"].sum() * 0.9) or words > _PROSE_WORDS
+    hardly_repeats = counts["count"].to_numpy().mean() < _LEAST_REPEATS
+    return counts.height > _MOST_LEVELS or hardly_repeats or words > _PROSE_WORDS
 
 
 def _could_be_date(cell: str) -> bool:

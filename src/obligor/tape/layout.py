@@ -108,9 +108,10 @@ def _better_first(upper: Row, lower: Row) -> tuple[Row, Row]:
     """Prefer names to group headings, units, descriptions, and numbering such as X1, X2."""
 
     def merit(row: Row) -> tuple[int, int]:
-        stems = {re.sub(r"^(\w{1,8}?)\d+$", r"\1", cell) for cell in filled(row)}
-        numbered = len(stems) <= 2 < len(filled(row))
-        return 0 if numbered else len(set(filled(row))), -sum(cell.count(" ") for cell in row)
+        names = {cell for cell in filled(row) if any(map(str.isalnum, cell))}
+        stems = {re.sub(r"^(\w{1,8}?)\d+$", r"\1", name) for name in names}
+        numbered = len(stems) <= 2 < len(names)
+        return 0 if numbered else len(names), -sum(cell.count(" ") for cell in row)
 
     return (upper, lower) if merit(upper) > merit(lower) else (lower, upper)
 

@@ -19,6 +19,7 @@ from obligor.base.errors import InputError
 from obligor.base.settings.tape import DateOrder, Unit
 from obligor.tape import dates
 from obligor.tape.frames import LARGEST_EXACT, as_text
+from obligor.tape.gathering import narrowed
 from obligor.tape.levels import BLANKS, MACHINE_BLANKS, find_level, level_key
 from obligor.tape.numbers import in_unit, parse_quantity
 from obligor.tape.rules import FIXED_DATE, ColumnRule, TapeRules
@@ -275,14 +276,15 @@ def _levels(name: str, cells: Cells, rule: ColumnRule) -> pl.Series:
 
 
 def _texts(name: str, cells: Cells) -> pl.Series:
+    if isinstance(cells, pl.Series) and cells.dtype.is_float():
+        whole = narrowed(cells.fill_nan(None))
+        cells = whole if whole.dtype.is_integer() else cells.to_list()
     if isinstance(cells, list):
         texts = [(as_text(cell) or "").strip(_PADDING) for cell in cells]
         return pl.Series(
             name, [None if x.lower() in MACHINE_BLANKS else x for x in texts], pl.String
         )
     text = cells.cast(pl.String).str.strip_chars(_PADDING)
-    if cells.dtype.is_float():
-        text = text.str.strip_suffix(".0")
     short = (text.str.len_bytes() <= max(map(len, MACHINE_BLANKS))).arg_true()
     blank = text.gather(short).str.to_lowercase().is_in(list(MACHINE_BLANKS))
     return (text.scatter(short.filter(blank), None) if blank.any() else text).alias(name)

@@ -111,7 +111,8 @@ class _Reader:
         return self._batch(dict(columns), self._order(columns), lambda row: f"Loan {row + 1}")
 
     def stream(self, source: Source) -> Iterator[Batch]:
-        file, stray = None, []
+        file = None
+        stray: list[str] = []
         for block in read_blocks(
             source,
             self._settings,

@@ -63,7 +63,7 @@ def without_stray_rows(block: Block) -> Block:
     stray: list[int] = []
     gapless: list[int] = []
     suspects = np.flatnonzero(keep & ((counts == 1) | _suspect_label(block)))
-    for position, values in zip(suspects, cells[suspects].iter_rows(), strict=True):
+    for position, values in zip(suspects.tolist(), cells[suspects].iter_rows(), strict=True):
         row = ["" if value is None else str(value) for value in values]
         if not filled(row):
             keep[position] = False

@@ -114,8 +114,8 @@ def censoring_evidence(
         informed = np.datetime64(as_of) > np.nanmax(dates)
         if informed and running.mean() >= _LEAST_SHARE_STILL_TO_RUN:
             return (
-                f"Hardly any loan is marked as open, yet {running.mean():.0%} had terms that ran past "
-                f"{as_of:%B %Y}, when the tape ends."
+                f"Hardly any loan is marked as open, yet {running.mean():.0%} had terms that "
+                f"ran past {as_of:%B %Y}, when the tape ends."
             )
     return _lump_sum_evidence(table, repaid) if roles.profile else None
 
