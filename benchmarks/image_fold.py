@@ -13,6 +13,7 @@ from splits import TARGET, load
 
 from obligor.features.preparing import Preparer
 from obligor.models.catalogue import model_steps
+from obligor.models.neural.networks import ImageNetwork
 from obligor.models.pipeline import RiskPipeline, Rows, SharedSteps
 from obligor.stats.discrimination import auc
 
@@ -21,8 +22,6 @@ SEEDS = (0, 1, 2)
 PAPER = {
     "batch_size": 32,
     "epochs": 50,
-    "learning_rate": 1e-3,
-    "l2": 1e-4,
     "class_weight": "balanced",
     "validation_share": 0.1,
     "monitor": "auc",
@@ -39,7 +38,8 @@ def both_forms(inputs: pl.DataFrame, outcome: np.ndarray, seed: int) -> list[flo
     rows, figures = Rows(inputs[train], outcome[train]), []
     shared: SharedSteps = {}
     for literal in (False, True):
-        steps = model_steps("cnn-image", seed=seed, literal=literal, **PAPER)
+        steps = model_steps("cnn-image")[:-1]
+        steps.append(("model", ImageNetwork(literal=literal, random_state=seed, **PAPER)))
         started = time.perf_counter()
         pipeline = RiskPipeline([("prepare", Preparer()), *steps]).fit_rows(rows, shared)
         seen = (1 - PAPER["validation_share"]) * len(train) * pipeline.classifier_.history_.height

@@ -34,11 +34,13 @@ _TRAITS = Traits(
     small_samples="high",
 )
 _SCHEDULES: dict[Effort, dict[str, Any]] = {
-    "quick": {"epochs": 15, "patience": 3, "halve_after": 2},
+    "quick": {"epochs": 15, "patience": 4, "halve_after": 2},
     "normal": {"epochs": 50, "patience": 8, "halve_after": 3},
     "best": {"epochs": 100, "patience": 15, "halve_after": 5},
 }
-_SPACE = {"model__learning_rate": (3e-4, 1e-3, 3e-3), "model__l2": (1e-5, 1e-4, 1e-3, 1e-2)}
+_COMMON = {"l2": 1e-3, "validation_share": 0.15}
+_RATES = (3e-4, 1e-3, 3e-3)
+_PENALTIES = (1e-4, 1e-3, 1e-2)
 
 
 def _network(
@@ -50,10 +52,11 @@ def _network(
     **parameters: Any,
 ) -> Entry:
     def steps(effort: Effort, seed: int) -> Steps:
-        network = kind(**_SCHEDULES[effort], **parameters, random_state=seed)
+        network = kind(**_SCHEDULES[effort] | _COMMON | parameters, random_state=seed)
         return [*first_steps(), ("model", network)]
 
-    return Entry(name, summary, _TRAITS, steps, _SPACE | space, needs_jax=True)
+    tried = {f"model__{key}": values for key, values in (space | {"learning_rate": _RATES}).items()}
+    return Entry(name, summary, _TRAITS, steps, tried, needs_jax=True)
 
 
 def _image_rows() -> Steps:
@@ -81,36 +84,42 @@ _MLP = _network(
     "mlp",
     "A dense network.",
     DenseNetwork,
-    {"model__widths": ((64,), (64, 32), (256, 128, 64, 32)), "model__dropout": (0.2, 0.5)},
-    l2=1e-3,
+    {"l2": _PENALTIES, "widths": ((64,), (64, 32), (256, 128, 64, 32)), "dropout": (0.2, 0.5)},
 )
 _LSTM = _network(
     "lstm",
     "An LSTM over the row, cut into four steps.",
     LstmNetwork,
-    {"model__steps": (1, 4)},
-    l2=1e-3,
+    {"l2": _PENALTIES, "units": (16, 64)},
+    learning_rate=3e-3,
 )
 _SEQUENCE = _network(
     "cnn-1d",
     "A convolutional network along the row.",
     SequenceNetwork,
-    {"model__filters": ((16, 32), (32, 64))},
-    l2=1e-3,
+    {"l2": _PENALTIES, "filters": ((16, 32), (32, 64))},
 )
+# Neighbours in the square are unrelated columns, so pooling them only loses information.
 _GRID = _network(
     "cnn-grid",
     "A convolutional network on the row reshaped to a square.",
     GridNetwork,
-    {"model__filters": ((16,), (32,))},
-    l2=1e-3,
+    {"l2": _PENALTIES, "pool": (1, 2)},
+    filters=(16,),
+    pool=1,
+    dropout=0.3,
 )
+# The paper's layers. Under its dropout and L2, they take thousands of steps to start learning.
 _IMAGE = _network(
     "cnn-image",
     "A convolutional network on a 64x64 image of the best 64 columns.",
     ImageNetwork,
-    {},
+    {"padding": ("valid", "same"), "dense_dropout": (0.1, 0.4)},
     _image_rows,
+    dropout=0.0,
+    dense_dropout=0.1,
+    l2=0.0,
+    initialiser="glorot",
 )
 
 ENTRIES = (

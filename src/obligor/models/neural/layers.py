@@ -6,7 +6,6 @@ on the first axis and channels on the last.
 """
 
 import math
-from functools import reduce
 from itertools import product
 from typing import Annotated, Any, Literal
 
@@ -101,9 +100,10 @@ class MaxPool(_Layer):
         return (*(side // self.size for side in shape[:-1]), shape[-1])
 
     def apply(self, x: Any, weights: Weights) -> Any:
-        ends = [side * self.size for side in self.output_shape(x.shape[1:])[:-1]]
-        combs = [[slice(start, end, self.size) for start in range(self.size)] for end in ends]
-        return reduce(x.__array_namespace__().maximum, (x[:, *comb] for comb in product(*combs)))
+        sides = self.output_shape(x.shape[1:])[:-1]
+        whole = x[:, *(slice(side * self.size) for side in sides)]
+        windows = whole.reshape(len(x), *(n for side in sides for n in (side, self.size)), -1)
+        return windows.max(axis=(2, 4)[: len(sides)])
 
 
 class Relu(_Layer):
