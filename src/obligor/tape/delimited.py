@@ -79,21 +79,16 @@ def _find_separator(lines: list[str]) -> str:
 
 def _width(layout: Layout, body: Sequence[Row]) -> int:
     """Return how many fields a loan has. Header and loans may differ in empty ones at the end."""
+    named = len(layout.header)
     widths = Counter(len(row) for row in body if len(filled(row)) > 1).most_common(1)
     if not widths:
-        return len(layout.header) or max(map(len, body))
+        return named or max(map(len, body))
     usual, count = widths[0]
-    shorter = min(usual, len(layout.header))
-    spare = [
-        row[shorter:] for row in (layout.header, *body) if len(row) in (usual, len(layout.header))
-    ]
+    rows = [row for row in (layout.header, *body) if len(row) in (usual, named)]
+    spare_is_empty = not any(filled(row[min(usual, named) :]) for row in rows)
     # One loan with a field too many, and a blank last field, looks the same as a spare field.
-    agreed = count > 1 or usual < len(layout.header)
-    return (
-        usual
-        if not layout.header or (agreed and not any(map(filled, spare)))
-        else len(layout.header)
-    )
+    agreed = count > 1 or usual < named
+    return usual if not named or (agreed and spare_is_empty) else named
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import polars as pl
 
 from obligor.base.errors import InputError, listing
 from obligor.tape.blocks import Block, Places
+from obligor.tape.cells import largest_size, narrowed
 from obligor.tape.columns import by_name, match_names
 from obligor.tape.frames import LARGEST_EXACT
 from obligor.tape.levels import BLANKS
@@ -16,7 +17,6 @@ CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"
 
 _GLANCE = 2_000
 _LARGEST_QUANTITY = 1e12
-_INTEGERS = ((pl.Int8, 2**7), (pl.Int16, 2**15), (pl.Int32, 2**31), (pl.Int64, LARGEST_EXACT))
 
 
 class Gatherer:
@@ -90,7 +90,7 @@ class Gatherer:
         if cells.null_count() == len(cells):
             return _blanks(len(cells))
         if cells.dtype.is_numeric():
-            too_long = cells.dtype.is_integer() and _size(cells) >= LARGEST_EXACT
+            too_long = cells.dtype.is_integer() and largest_size(cells) >= LARGEST_EXACT
             return cells.cast(pl.String) if too_long else narrowed(cells.rechunk())
         if cells.dtype != pl.String:
             return cells
@@ -121,27 +121,11 @@ def _plain_numbers(cells: pl.Series) -> pl.Series | None:
 
 
 def _is_quantity(cells: pl.Series, numbers: pl.Series) -> bool:
-    if numbers.null_count() > cells.null_count() or _size(numbers) > _LARGEST_QUANTITY:
+    if numbers.null_count() > cells.null_count() or largest_size(numbers) > _LARGEST_QUANTITY:
         return False
     lengths = cells.str.len_bytes()
     one_width = lengths.min() == lengths.max() != 1
     return not one_width or cells.str.contains(".", literal=True).any()
-
-
-def _size(numbers: pl.Series) -> float:
-    return max(-float(numbers.min() or 0), float(numbers.max() or 0))  # type: ignore[arg-type]
-
-
-def narrowed(numbers: pl.Series) -> pl.Series:
-    """Return whole numbers in the smallest signed type that holds them, and others unchanged."""
-    size = _size(numbers)
-    dtype = next((dtype for dtype, limit in _INTEGERS if size < limit), None)
-    if dtype is None or size % 1:
-        return numbers
-    whole = numbers.cast(dtype, strict=False)
-    return (
-        whole if numbers.dtype.is_integer() or whole.cast(pl.Float64).equals(numbers) else numbers
-    )
 
 
 def _blanks(count: int) -> pl.Series:

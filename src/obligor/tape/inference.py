@@ -12,8 +12,8 @@ from obligor.tape import dates
 from obligor.tape.columns import name_words
 from obligor.tape.gathering import CODE
 from obligor.tape.levels import BLANKS, commonest_spellings, level_key, tidy_level
+from obligor.tape.number_columns import face_values, has_percent_sign
 from obligor.tape.numbers import MONTHS_IN, Quantity, in_unit, parse_quantity
-from obligor.tape.parsing import face_values, has_percent_sign
 from obligor.tape.rules import ColumnRule
 
 # Each distinct cell, or a sample of them, with the number of cells that it stands for.

@@ -49,11 +49,8 @@ def find_layout(file: str, rows: Sequence[Row]) -> Layout:
     top = _first_table_row(rows, counts)
     below = [number for number in range(top + 1, len(rows)) if filled(rows[number])]
     body = [rows[number] for number in below[: _ROWS_TO_TYPE + 1]]
-    margin = min(
-        _indent(rows[number])
-        for number in [top, *below]
-        if 2 * counts[number] >= counts[top] or number == top
-    )
+    full = [rows[number] for number in [top, *below] if 2 * counts[number] >= counts[top]]
+    margin = min(map(_indent, full))
     if _is_loan(rows[top], body):
         return Layout(rows[:top], [], margin)
     if body and _is_second_header(body[0], body[1:]):

@@ -10,7 +10,8 @@ from obligor.base.settings.tape import DecimalMark, OutcomeSettings, Unit
 from obligor.tape import lendingclub
 from obligor.tape.columns import name_words
 from obligor.tape.inference import TEXT, category_rule, date_rule, infer_rule
-from obligor.tape.parsing import Parser, bare_percentages, date_order_of, face_values
+from obligor.tape.number_columns import bare_percentages, face_values
+from obligor.tape.parsing import Parser, date_order_of
 from obligor.tape.roles import Roles, evident_date, evident_index, is_identifier
 from obligor.tape.rules import FIXED_DATE, ColumnRule, TapeRules
 

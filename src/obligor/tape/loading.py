@@ -10,14 +10,16 @@ import polars as pl
 from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice, stage
 from obligor.base.settings.tape import DecimalMark, OutcomeSettings
+from obligor.tape.cells import Cells, narrowed
 from obligor.tape.columns import find_column, is_unnamed, match_names
 from obligor.tape.conditions import rows_meeting
-from obligor.tape.gathering import Gatherer, narrowed
+from obligor.tape.gathering import Gatherer
 from obligor.tape.learning import learn_rules
-from obligor.tape.parsing import Cells, Parser
+from obligor.tape.parsing import Parser
 from obligor.tape.roles import Roles, completed, is_identifier, named_roles
 from obligor.tape.rules import TapeRules
 from obligor.tape.sources import Source, read_blocks, source_name
+from obligor.tape.stray import stray_note
 
 SIMULATION_MARKER = "simulated"
 STRAY = "stray line"
@@ -82,7 +84,7 @@ def load_tape(source: Source, settings: OutcomeSettings, rules: TapeRules | None
     for note in notes:
         notice(note)
     if stray:
-        notes.append(f"Left out {len(stray):,} lines that are not loans, the first at {stray[0]}.")
+        notes.append(stray_note(stray))
     if learnt.date is not None and roles.date is None:
         notes.append(f"Took {learnt.date!r} for the decision date. --date names another.")
     set_aside = {STRAY: len(stray)} if stray else {}
@@ -142,9 +144,7 @@ def _typed_table(
             values = values.cast(pl.Enum(rule.levels), strict=False)
         columns.append(values)
         if unreadable is not None:
-            failures[values.name] = (
-                unreadable.alias("cell").to_frame().with_row_index().drop_nulls()
-            )
+            failures[values.name] = pl.DataFrame({"cell": unreadable}).with_row_index().drop_nulls()
     if not columns:
         raise InputError("The tape has no columns. Give a tape with a header and loans.")
     _check_for_shift(failures, parser.place)
@@ -188,6 +188,7 @@ def _filtered(table: pl.DataFrame, condition: str, set_aside: dict[str, int]) ->
             f"No row meets --where {condition!r}. It sees parsed values: 13.5% is 0.135, and "
             "text must match in letter case."
         )
-    if not met.all():
-        set_aside[f"does not meet {condition}"] = table.height - int(met.sum())
+    if met.all():
+        return table
+    set_aside[f"does not meet {condition}"] = table.height - int(met.sum())
     return table.filter(met)

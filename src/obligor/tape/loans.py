@@ -13,11 +13,11 @@ from obligor.base.settings.tape import OutcomeSettings
 from obligor.stats.rates import weights_or_ones
 from obligor.tape import timeline
 from obligor.tape.ages import model_inputs
+from obligor.tape.cells import distinct_values
 from obligor.tape.columns import by_name
 from obligor.tape.levels import tidy_level
 from obligor.tape.loading import Tape
 from obligor.tape.outcome import Outcome
-from obligor.tape.parsing import distinct_values
 from obligor.tape.statuses import BAD, BLANK, GOOD, OPEN, bad_and_good, knows_all, statuses
 from obligor.tape.vintages import MOST_OPEN, vintage_curves, vintage_labels, vintage_table
 from obligor.tape.windows import Histories, Selection, select_window

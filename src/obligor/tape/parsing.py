@@ -1,40 +1,27 @@
-"""Applying parse rules to cells. Training and scoring share this, for one loan or millions.
-
-Each kind of cell has one parser, for a single value. A long column passes only its distinct
-values through it. A parser returns NaN for a blank and infinity for a cell that it cannot read.
-"""
+"""Applying parse rules to cells. Training and scoring share this, for one loan or millions."""
 
 import datetime
-import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Array, Floats
+from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import DateOrder, Unit
 from obligor.tape import dates
-from obligor.tape.frames import LARGEST_EXACT, as_text
-from obligor.tape.gathering import narrowed
+from obligor.tape.cells import BLANK, UNREADABLE, Cells, distinct_values, each_cell, narrowed
+from obligor.tape.frames import as_text
 from obligor.tape.levels import BLANKS, MACHINE_BLANKS, find_level, level_key
-from obligor.tape.numbers import in_unit, parse_quantity
+from obligor.tape.number_columns import scaled_values
+from obligor.tape.numbers import parse_quantity
 from obligor.tape.rules import FIXED_DATE, ColumnRule, TapeRules
 
-# A column, or for a few loans a list, which is quicker than calling Polars.
-Cells: TypeAlias = pl.Series | list[Any]
-
-BLANK, UNREADABLE = math.nan, math.inf
-_FLAGS = {"true": 1.0, "false": 0.0}
 _PADDING = " \t\n\u00a0"
-_GROUPED = r"^[1-9]([0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]+)?$"
 _DAY_ZERO = datetime.date(1970, 1, 1).toordinal()
-# No interest rate is under 1% or over 100%, and hardly a credit line is drawn twice over.
-_LEAST_PERCENT_RATE, _MOST_USUAL_FRACTION, _MOST_FRACTION = 1, 2, 10
-_LOANS_TO_SHOW_A_SCALE = 30
 
 
 class Parsed(NamedTuple):
@@ -83,14 +70,7 @@ class Parser:
         rescaled = unit is not None or rule.bare_percent or rule.scale_from is not None
         if not rescaled and isinstance(cells, pl.Series) and _is_clean(cells):
             return Parsed(cells.alias(name))
-        values = face_values(cells, rule)
-        signed = has_percent_sign(cells)
-        if rule.large and unit == "fraction":
-            values = np.where(signed, values, _shifted(values, 100))
-        elif rescaled or (signed is not False and not rule.large):
-            bare = unit == "percent" if unit else bare_percentages(values, rule, rates)
-            values = np.where(signed | bare, _shifted(values, 0.01), values)
-        values, unreadable = _split(name, values, cells)
+        values, unreadable = _split(name, scaled_values(cells, rule, unit, rates), cells)
         return Parsed(pl.Series(name, values, nan_to_null=True), unreadable)
 
     def _dates(self, name: str, cells: Cells, decided: Parsed | None) -> Parsed:
@@ -100,7 +80,7 @@ class Parser:
         else:
             plain = cells
         try:
-            days = _each(plain, partial(_day, rule=rule, order=self.order))
+            days = each_cell(plain, partial(_day, rule=rule, order=self.order))
         except dates.DateOrderError as error:
             raise self._order_error(name, plain, str(error)) from None
         days, unreadable = _split(name, days, cells)
@@ -126,31 +106,6 @@ class Parser:
         )
 
 
-def distinct_values(cells: pl.Series) -> tuple[list[Any], Array]:
-    """Return a column's distinct values, blank included, and each cell's position among them."""
-    cells = cells.alias("")
-    distinct = cells.unique(maintain_order=True)
-    if len(distinct) <= 1:
-        return distinct.to_list(), np.zeros(len(cells), np.uint32)
-    positions = np.arange(len(distinct), dtype=np.uint32)
-    if cells.dtype == pl.Categorical:
-        own, codes = (
-            part.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for part in (distinct, cells)
-        )
-        by_code = np.zeros(own.max() + 2, np.uint32)
-        by_code[own] = positions
-        return distinct.to_list(), by_code[codes]
-    found = cells.to_physical().replace_strict(distinct.to_physical(), pl.Series(positions))
-    return distinct.to_list(), found.to_numpy()
-
-
-def _each(cells: Cells, parse: Callable[[Any], float]) -> Floats:
-    if isinstance(cells, list):
-        return np.array([parse(cell) for cell in cells], np.float64)
-    distinct, positions = distinct_values(cells)
-    return _each(distinct, parse)[positions]
-
-
 def _split(name: str, values: Floats, cells: Cells) -> tuple[Floats, pl.Series | None]:
     """Blank the values that could not be read, and return their cells beside them."""
     failed = np.isinf(values)
@@ -163,82 +118,6 @@ def _split(name: str, values: Floats, cells: Cells) -> tuple[Floats, pl.Series |
 
 def _is_clean(cells: pl.Series) -> bool:
     return cells.dtype.is_integer() or (cells.dtype == pl.Float64 and cells.is_finite().all())
-
-
-def face_values(cells: Cells, rule: ColumnRule) -> Floats:
-    """Return the numbers in the rule's unit, with percentages not yet divided."""
-    if isinstance(cells, list):
-        return np.array([_number(cell, rule) for cell in cells], np.float64)
-    if cells.dtype.is_numeric():
-        return cells.cast(pl.Float64).to_numpy()
-    if cells.dtype != pl.String:
-        distinct, positions = distinct_values(cells)
-        return face_values(pl.Series(map(as_text, distinct), dtype=pl.String), rule)[positions]
-    plain = _cast(cells.str.strip_chars(), rule.unit)
-    dressed = plain.is_null() & cells.is_not_null()
-    values = plain.to_numpy(writable=True)
-    values[dressed.to_numpy()] = _each(cells.filter(dressed), partial(_number, rule=rule))
-    return values
-
-
-def _cast(text: pl.Series, unit: str) -> pl.Series:
-    """Read at Polars' speed what is bare, or has only the column's own sign and thousands."""
-    numbers = text.cast(pl.Float64, strict=False)
-    if numbers.null_count() == text.null_count():
-        return numbers
-    bare = text.str.strip_prefix(unit) if unit in ("$", "£") else text.str.strip_suffix(unit)
-    bare = bare.str.strip_chars()
-    undressed = bare.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
-    return undressed.zip_with(bare.str.contains(_GROUPED).fill_null(False), numbers)
-
-
-def _number(cell: Any, rule: ColumnRule) -> float:
-    if type(cell) is float or (type(cell) is int and abs(cell) < LARGEST_EXACT):
-        return cell
-    if cell is None:
-        return BLANK
-    quantity = parse_quantity(str(cell))
-    if quantity is not None:
-        value = in_unit(quantity, rule.unit)
-        return UNREADABLE if value is None else value
-    key = level_key(cell)
-    return BLANK if key in BLANKS or key in rule.blanks else _FLAGS.get(key, UNREADABLE)
-
-
-def has_percent_sign(cells: Cells) -> Array | bool:
-    """Tell which cells hold a per cent sign: plain False if none does."""
-    if isinstance(cells, list):
-        signed = [isinstance(cell, str) and ("%" in cell or "\uff05" in cell) for cell in cells]
-        return any(signed) and np.array(signed)
-    if cells.dtype.is_numeric():
-        return False
-    if cells.dtype != pl.String:
-        distinct, positions = distinct_values(cells)
-        among = has_percent_sign(distinct)
-        return among if isinstance(among, bool) else among[positions]
-    found = cells.str.contains("[%\uff05]").fill_null(False)
-    return found.any() and found.to_numpy()
-
-
-def bare_percentages(values: Floats, rule: ColumnRule, rates: Cells | None) -> Array | bool:
-    """Tell which numbers without a sign are percentages all the same."""
-    if rule.scale_from is None:
-        return rule.bare_percent
-    if rates is None:
-        filled = values[np.isfinite(values)]
-        if len(filled) >= _LOANS_TO_SHOW_A_SCALE:
-            return bool(np.quantile(filled, 0.9) > _MOST_USUAL_FRACTION)
-        return (values > _MOST_USUAL_FRACTION) | rule.bare_percent
-    rate = face_values(rates, rule)
-    as_percent = (rate >= _LEAST_PERCENT_RATE) | has_percent_sign(rates)
-    told = np.where(np.isfinite(rate) & (rate != 0), as_percent, rule.bare_percent)
-    return told | (values > _MOST_FRACTION)
-
-
-def _shifted(values: Floats, factor: float) -> Floats:
-    """Move the decimal point, so that 11.22 becomes the very float that 0.1122 is."""
-    with np.errstate(over="ignore"):
-        return (values * factor).round(12)
 
 
 def _day(cell: Any, rule: ColumnRule, order: DateOrder | None) -> float:
@@ -280,10 +159,9 @@ def _texts(name: str, cells: Cells) -> pl.Series:
         whole = narrowed(cells.fill_nan(None))
         cells = whole if whole.dtype.is_integer() else cells.to_list()
     if isinstance(cells, list):
-        texts = [(as_text(cell) or "").strip(_PADDING) for cell in cells]
-        return pl.Series(
-            name, [None if x.lower() in MACHINE_BLANKS else x for x in texts], pl.String
-        )
+        trimmed = [(as_text(cell) or "").strip(_PADDING) for cell in cells]
+        kept = [None if cell.lower() in MACHINE_BLANKS else cell for cell in trimmed]
+        return pl.Series(name, kept, pl.String)
     text = cells.cast(pl.String).str.strip_chars(_PADDING)
     short = (text.str.len_bytes() <= max(map(len, MACHINE_BLANKS))).arg_true()
     blank = text.gather(short).str.to_lowercase().is_in(list(MACHINE_BLANKS))

@@ -9,11 +9,13 @@ import polars as pl
 from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DateOrder, ReadingSettings, Unit
+from obligor.tape.cells import Cells
 from obligor.tape.columns import find_column, match_names
 from obligor.tape.frames import from_values, is_pandas, pandas_lists, plain_type
-from obligor.tape.parsing import Cells, Parser, date_order_of
+from obligor.tape.parsing import Parser, date_order_of
 from obligor.tape.rules import TapeRules
 from obligor.tape.sources import FRAME, Source, read_blocks
+from obligor.tape.stray import stray_note
 
 # Up to this many loans, Python's lists are quicker than Polars' columns.
 _FEW_LOANS = 16
@@ -130,7 +132,7 @@ class _Reader:
             if block.cells.height:
                 yield self._batch(columns, order or self._order(columns), block.place)
         if stray:
-            notice(f"Left out {len(stray):,} lines that are not loans, the first at {stray[0]}.")
+            notice(stray_note(stray))
 
     def _may_hold_numbers(self, header: Sequence[str]) -> set[str]:
         text = {name for name, rule in self._rules.columns.items() if rule.kind == "text"}

@@ -10,11 +10,11 @@ from obligor.base.arrays import Array
 from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice
 from obligor.base.settings.tape import OutcomeSettings
+from obligor.tape.cells import distinct_values
 from obligor.tape.columns import name_words
 from obligor.tape.lendingclub import POLICY_PREFIX
 from obligor.tape.levels import BLANKS, level_key, tidy_level
 from obligor.tape.outcome import Outcome
-from obligor.tape.parsing import distinct_values
 
 BAD, GOOD, OPEN, BLANK = 1, 0, -1, -2
 

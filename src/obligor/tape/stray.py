@@ -84,6 +84,10 @@ def without_stray_rows(block: Block) -> Block:
     return replace(block, cells=cells.filter(keep), lines=block.lines[keep], stray=lines)
 
 
+def stray_note(places: Sequence[str]) -> str:
+    return f"Lines left out because they are not loans: {len(places):,}, the first at {places[0]}."
+
+
 def _filled_counts(cells: pl.DataFrame) -> Array:
     if cells.is_empty():
         return np.zeros(cells.height, np.uint32)
