@@ -4,11 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 from pytest import approx
-from typer.testing import CliRunner
 
 import obligor
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.cli.commands import app
 from obligor.simulation.book import simulate_book
 from obligor.stats.discrimination import Ranking
 from obligor.stats.odds import expit
@@ -68,6 +66,12 @@ def test_a_tape_with_no_outcome_or_date_still_shows_drift(model):
     assert not result.failed
 
 
+def test_a_tree_does_not_drift_on_its_own_training_loans():
+    tape = draw(1_000, 0).drop("issued")
+    tree = obligor.train(tape, target="status", **QUICK | {"models": "tree", "champion": "tree"})
+    assert obligor.monitor(tree.model, tape).score.columns["psi"][0] < 0.05
+
+
 def test_a_change_of_unit_is_reported_and_not_refused(model):
     result = obligor.monitor(model, draw(500, 1).with_columns(pl.col("income") / 1_000))
     assert result.inputs.columns["column", "status"].row(0) == ("income", "unit change")
@@ -82,6 +86,12 @@ def test_early_defaults_among_open_loans_are_not_back_tested(model, unknown):
     assert "no loan's outcome has matured" in result.summary()
 
 
+def test_a_tape_stripped_of_its_open_loans_is_tested_only_where_the_term_has_run(model):
+    tape = draw(2_000, 1).with_columns(term=pl.int_range(pl.len()) % 2 * 24 + 12)
+    result = obligor.monitor(model, tape, as_of="2022-01-31")
+    assert result.backtests.grades["loans"].sum() == 1_000
+
+
 def test_weights_undo_sampling_and_where_picks_loans(model):
     tape = draw(8_000, 2).with_row_index().with_columns(bad=pl.col("status") == "Charged Off")
     sampled = tape.filter(pl.col("bad") | (pl.col("index") % 5 == 0))
@@ -92,12 +102,12 @@ def test_weights_undo_sampling_and_where_picks_loans(model):
     assert result.loans == (sampled["index"] < 4_000).sum()
 
 
-def test_the_command_writes_its_outputs_and_fails_only_when_asked(run, tmp_path):
+def test_the_command_writes_its_outputs_and_fails_only_when_asked(run, tmp_path, command):
     draw(500, 1).with_columns(pl.col("debt") / 2).write_csv(tmp_path / "new.csv")
-    command = ["monitor", str(run / "model.obligor"), str(tmp_path / "new.csv")]
-    command += ["--out", str(tmp_path / "out")]
-    assert CliRunner().invoke(app, command).exit_code == 0
-    assert CliRunner().invoke(app, [*command, "--fail-on", "auc,drift"]).exit_code == 1
+    line = ["monitor", run / "model.obligor", tmp_path / "new.csv", "--out", tmp_path / "out"]
+    assert command(*line)[0] == 0
+    assert command(*line, "--fail-on", "auc,drift")[0] == 1
+    assert command(*line, "--fail-on", "everything")[0] == 2
     saved = json.loads((tmp_path / "out" / "results.json").read_text(encoding="utf-8"))
     assert (saved["drifted"], saved["failed"]) == (["debt"], True)
     assert "Drift of the inputs" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

@@ -23,7 +23,8 @@ def monitoring_verdict(result: Monitoring) -> list[str]:
     """Return the findings in a few lines."""
     score = result.score.columns.row(0, named=True)
     state = _SCORE_STATES.get(score["status"], "has drifted")
-    lately = ", but it drifted in the latest month" if result.score.drifted_lately else ""
+    only_lately = result.score.drifted_lately and not result.score.drifted
+    lately = ", but it drifted in the latest month" if only_lately else ""
     lines = [
         f"On {result.loans:,} loans the default probability averages "
         f"{result.mean_probability:.1%}, and its distribution {state} (PSI {score['psi']:.2f})"

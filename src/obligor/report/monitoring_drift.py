@@ -27,7 +27,7 @@ def drift_sentences(drift: Drift, subject: str) -> list[str]:
         lines = [f"{len(drifted)} of the {len(status)} {subject} drifted: {names}."]
     if named["watch"]:
         lines[0] += f" Worth watching: {listing(named['watch'])}."
-    if lately := drift.drifted_lately:
+    if lately := [name for name in drift.drifted_lately if name not in drifted]:
         lines.append(f"In the latest month alone, {listing(lately)} drifted.")
     if named[UNIT_CHANGE]:
         lines.append(

@@ -59,12 +59,12 @@ class Monitoring:
 
     @property
     def alarms(self) -> list[str]:
-        """Those of drift, score-drift, calibration and auc that are raised."""
+        """The alarms that are raised, as ``fail_on`` names them."""
         failed = [] if self.backtests is None else self.backtests.failed
-        score = bool(self.score.drifted or self.score.drifted_lately)
         raised = {
-            "drift": score or bool(self.inputs.drifted or self.inputs.drifted_lately),
-            "score-drift": score,
+            "drift": self.score.drifted or self.inputs.drifted,
+            "score-drift": self.score.drifted,
+            "recent-drift": self.score.drifted_lately or self.inputs.drifted_lately,
             "calibration": any(test in failed for test in CALIBRATION_TESTS),
             "auc": "auc_deterioration" in failed,
         }

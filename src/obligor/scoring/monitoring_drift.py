@@ -50,13 +50,12 @@ class Drift:
 
     @property
     def drifted_lately(self) -> list[str]:
-        """The other columns that raise one in the latest month with enough loans."""
+        """The columns that raise one in the latest month with enough loans."""
         if not self.by_month.height:
             return []
         judged = self.by_month.filter(pl.col("status") != "too few")
         latest = judged.filter(month=pl.col("month").max(), status="alert")
-        drifted = self.drifted
-        return [name for name in latest["column"] if name not in drifted]
+        return latest["column"].to_list()
 
     def to_dict(self) -> dict[str, Any]:
         """Return the results as plain data."""

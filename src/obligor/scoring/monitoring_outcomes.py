@@ -19,6 +19,7 @@ from obligor.tape.vintages import MOST_OPEN, matured_periods
 # Loans are pooled in cells this wide in log-odds, which moves an AUC by about 0.0001.
 CELL = 0.02
 
+_MONTHS_OF_GRACE = 3
 _KEYS = ("month", "term", "status", "defaulted", "grade", "cell")
 
 
@@ -58,7 +59,7 @@ class OutcomeCounter:
             self._dates = np.union1d(self._dates, dates[~np.isnat(dates)])
             self._note_latest(table)
             if roles.term is not None and horizon is None and self._outcome.moment != "hardship":
-                term = np.ceil(table.get_column(roles.term).to_numpy() / 12)
+                term = table.get_column(roles.term).to_numpy()
         if horizon is not None:
             when = timeline.months_to_default(table, roles)
             self._untimed = when is None
@@ -94,6 +95,8 @@ class OutcomeCounter:
         if horizon is None:
             unused["still open"] = pl.col("status") == OPEN
             unused["vintage has not run its course"] = ~_run_its_course(cells)
+            if still_open <= MOST_OPEN:
+                unused["term had not run, and the tape lacks open loans"] = self._ended_early(as_of)
         else:
             unused[f"too young for a {horizon}-month horizon"] = self._too_young(as_of, horizon)
             unused["default has no date"] = pl.col("defaulted").is_null()
@@ -109,6 +112,14 @@ class OutcomeCounter:
             return Matured(set_aside=set_aside, as_of=as_of, problem=problem)
         return Matured(_as_tally(used), used["month"].to_numpy(), set_aside, as_of)
 
+    def _ended_early(self, as_of: datetime.date | None) -> pl.Expr:
+        """Without its open loans, a young vintage holds only early payoffs and early defaults."""
+        # An extract date that is only the last decision date says nothing.
+        if as_of is None or not len(self._dates) or np.datetime64(as_of) <= self._dates[-1]:
+            return pl.lit(False)
+        [now] = timeline.month_numbers(np.array([as_of], "datetime64[D]"))
+        return pl.col("month") + pl.col("term") > now + _MONTHS_OF_GRACE
+
     def _too_young(self, as_of: datetime.date | None, horizon: int) -> pl.Expr:
         if as_of is None:
             return pl.lit(True)
@@ -119,7 +130,8 @@ class OutcomeCounter:
 def _run_its_course(cells: pl.DataFrame) -> pl.Expr:
     """Apply training's rule to each length of term. A blank outcome may yet turn out either way."""
     unknown = ~pl.col("status").is_in([BAD, GOOD])
-    periods = cells.group_by("term", "month").agg(
+    years = (pl.col("term") / 12).ceil()
+    periods = cells.group_by(years, "month").agg(
         pl.col("loans").sum(), unknown=(pl.col("loans") * unknown).sum()
     )
     ripe = pl.lit(False)
@@ -127,7 +139,7 @@ def _run_its_course(cells: pl.DataFrame) -> pl.Expr:
         if count := matured_periods(rows["loans"].to_numpy(), rows["unknown"].to_numpy()):
             last = rows["month"][count - 1]
             in_time = pl.lit(True) if last is None else pl.col("month") <= last
-            ripe |= pl.col("term").eq_missing(term) & in_time
+            ripe |= years.eq_missing(term) & in_time
     return ripe
 
 

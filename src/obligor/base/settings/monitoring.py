@@ -10,7 +10,7 @@ from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
 
 MONITORING, SCORES = "Monitoring", "Scores"
 
-Alarm = Literal["drift", "score-drift", "calibration", "auc", "any"]
+Alarm = Literal["drift", "score-drift", "recent-drift", "calibration", "auc", "any"]
 Direction = Literal["riskier", "safer"]
 ScoreKind = Literal["probability", "points", "grade"]
 
@@ -32,7 +32,7 @@ class MonitorSettings(ReadingSettings):
     weight: str | None = _as_in_training("weight")
     fail_on: Annotated[tuple[Alarm, ...], COMMAS] = option(
         (),
-        "Exit with status 1 on these alarms: drift, score-drift, calibration, auc or any.",
+        "Exit with status 1 on: drift, score-drift, recent-drift, calibration, auc or any.",
         group=MONITORING,
         metavar="ALARM",
     )
