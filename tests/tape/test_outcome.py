@@ -43,6 +43,7 @@ def test_telling_values_need_only_the_target(label, values):
         ([1, 2], {}, "values '1', '2'.*--bad"),
         (["A", "B", "C"], {"bad": "A"}, "--good"),
         (["Charged Off", "Current"], {}, "--good"),
+        (["Lost", "Current"], {"bad": "lost"}, "--good"),
         (["A", "B"], {"bad": "Z"}, "no value 'Z'.*'A', 'B'"),
         (["A", "B"], {"bad": "A", "good": "a"}, "both --bad and --good"),
         ([0, 0], {}, "no defaults"),
@@ -205,6 +206,11 @@ def test_a_tape_from_which_open_loans_were_removed_is_flagged(label, young_book)
     closed = young_book[1].filter(pl.col("loan_status").is_in(["Fully Paid", "Charged Off"]))
     assert "terms that ran past" in label(closed).censored
     assert label(young_book[1], horizon=12).censored is None
+
+
+def test_hardship_does_not_take_the_issue_date_for_a_plans_start(label, young_book):
+    with pytest.raises(InputError, match="plan start dates with --date"):
+        label(young_book[1], moment="hardship")
 
 
 def test_hardship_counts_from_the_plans_start(label):

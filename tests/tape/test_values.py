@@ -107,6 +107,12 @@ def test_an_ambiguous_date_order_is_named_with_its_line(load):
     assert load(text, date_order="mdy").table["made"][1] == datetime.date(2024, 1, 2)
 
 
+def test_year_first_dates_show_themselves_by_their_days(load):
+    days = [datetime.date(2019, 1, 1) + datetime.timedelta(n) for n in range(0, 700, 9)]
+    for spelling in ("%y-%m-%d", "%d-%m-%y"):
+        assert column(load, [day.strftime(spelling) for day in days]).to_list() == days
+
+
 def test_dates_in_both_orders_are_refused(load):
     with pytest.raises(InputError, match=r"line 4: the date '02/13/2024'"):
         load("n,made\n1,13/02/2024\n2,14/02/2024\n3,02/13/2024\n")

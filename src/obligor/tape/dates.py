@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -21,6 +21,7 @@ _FIRST_YEAR, _LAST_YEAR = 1800, 2200
 _EXCEL_DAY_ZERO = datetime.date(1899, 12, 30)
 _SERIALS = (3_000, 80_000)
 _LONGEST = 64
+_MANY_DAYS = 20
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -114,8 +115,10 @@ def parse_date(cell: str, order: DateOrder | None) -> datetime.date | None:
     raise DateOrderError(cell)
 
 
-def order_shown_by(cells: Iterable[str]) -> DateOrder | None:
+def order_shown_by(cells: Sequence[str]) -> DateOrder | None:
     """Return the order that most of the telling dates among ``cells`` are in."""
+    if _are_year_first(cells):
+        return "ymd"
     votes: dict[DateOrder, int] = {"dmy": 0, "mdy": 0}
     dotted = False
     for cell in cells:
@@ -127,6 +130,16 @@ def order_shown_by(cells: Iterable[str]) -> DateOrder | None:
         return max(votes, key=votes.__getitem__)
     # No country writes the month first between dots.
     return "dmy" if dotted else None
+
+
+def _are_year_first(cells: Sequence[str]) -> bool:
+    """Tell 19-03-25 from 25-03-19 by which end runs through the days of a month."""
+    if len(cells) < _MANY_DAYS or not all("ymd" in readings(cell) for cell in cells):
+        return False
+    dates = [readings(cell)["ymd"] for cell in cells]
+    years = {date.year % 100 for date in dates}
+    month_ends = years <= {28, 29, 30, 31}
+    return len({date.day for date in dates}) >= _MANY_DAYS > len(years) and not month_ends
 
 
 def number_as_date(number: float) -> datetime.date | None:

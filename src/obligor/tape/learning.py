@@ -50,9 +50,11 @@ def learn_rules(
         name for name in dated if columns[name].null_count() <= _MOST_UNDATED * len(columns[name])
     ]
     order = settings.date_order or date_order_of(columns[name] for name in dated)
+    # No name makes a column the start of a hardship plan.
+    evident = None if settings.moment == "hardship" else evident_date(filled)
     draft = TapeRules(
         columns=rules,
-        date=roles.date if roles.date in dated else evident_date(filled),
+        date=roles.date or evident,
         date_order=order or (known and known.date_order),
         decimal=decimal,
         profile=roles.profile,
