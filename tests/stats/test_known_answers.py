@@ -11,7 +11,7 @@ from obligor.stats import significance
 from obligor.stats.calibration import shift_to_rate, slope_and_intercept
 from obligor.stats.discrimination import Ranking
 from obligor.stats.metrics import measure
-from obligor.stats.odds import expit, logit, prior_shift
+from obligor.stats.odds import expit, logit
 from obligor.stats.rates import rates_by
 from obligor.stats.stability import psi
 
@@ -116,8 +116,9 @@ def test_calibration_slope_and_both_intercepts():
     assert shift_to_rate(log_odds, outcome.mean()) == near(0.310453)
 
 
-def test_prior_correction():
-    assert expit(logit([0.5, 0.8]) + prior_shift(0.5, 0.1)) == near([0.1, 0.307692])
+def test_a_shift_to_the_true_rate_is_the_prior_correction():
+    shift = shift_to_rate(logit([0.5]), 0.1)
+    assert expit(logit([0.5, 0.8]) + shift) == near([0.1, 0.307692])
 
 
 def test_psi_with_and_without_an_empty_bin():

@@ -24,11 +24,6 @@ def expit(log_odds: ArrayLike) -> Floats:
     return 1 / (1 + np.exp(-np.maximum(np.asarray(log_odds, float), -700)))
 
 
-def prior_shift(sample_rate: float, true_rate: float) -> float:
-    """Return what to add to log-odds learnt at another default rate (King and Zeng 2001)."""
-    return float(logit(true_rate) - logit(sample_rate))
-
-
 class PointsScale(Record):
     """Points = offset - factor * log-odds of default (Siddiqi 2006). More points are safer.
 

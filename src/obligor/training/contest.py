@@ -9,11 +9,14 @@ from obligor.base.settings import TrainingSettings
 from obligor.evaluation.comparison import Comparison, compare
 from obligor.evaluation.runner import fit, run
 from obligor.evaluation.runs import ModelRun
+from obligor.lending.scored import Scored
 from obligor.models.additive.form import LogOddsSum
 from obligor.models.chain import Chain
 from obligor.models.freezing import freeze
 from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.stats.odds import expit
 from obligor.stats.splits import Fold
+from obligor.tape.loans import Loans
 from obligor.training.calibration import Calibration, calibrate
 from obligor.training.candidates import build_candidates, require_savable
 from obligor.training.details import observe_fit
@@ -23,9 +26,20 @@ from obligor.training.details import observe_fit
 class Finalist:
     """A model fitted on all the rows, and the calibrated predictor that is made of it."""
 
+    name: str
     pipeline: RiskPipeline
     predictor: LogOddsSum | Chain
     calibration: Calibration
+
+    def out_of_fold(self, training: Loans) -> Scored:
+        """Return the ``training`` loans that the folds scored, with those probabilities."""
+        positions = self.calibration.positions
+        scored = training if len(positions) == len(training) else training.take(positions)
+        return Scored(scored, self.calibration.probability)
+
+    def score(self, loans: Loans) -> Scored:
+        """Score loans that the model has not seen."""
+        return Scored(loans, expit(self.predictor.log_odds(loans.inputs(self.predictor.columns))))
 
 
 @dataclass(frozen=True)
@@ -36,15 +50,17 @@ class Contest:
     runs: dict[str, ModelRun]
     comparison: Comparison
     rows: Rows
+    folds: list[Fold]
     settings: TrainingSettings
 
-    def finalist(self, name: str, anchor_rate: float | None, rows: Rows | None = None) -> Finalist:
+    def finalist(self, name: str, rows: Rows | None = None) -> Finalist:
         """Fit a model on all the training rows, or on other ``rows``, and calibrate it."""
         fitted = self.runs[name].fitted if rows is None else None
         rows = rows or self.rows
         fitted = fitted or fit(self.pipelines[name], rows, self.settings)
-        line = calibrate(self.runs[name], self.rows, anchor_rate)
-        return Finalist(fitted, freeze(fitted, rows.X).calibrated(line.intercept, line.slope), line)
+        line = calibrate(self.runs[name], self.rows, self.settings.anchor_rate)
+        predictor = freeze(fitted, rows.X).calibrated(line.intercept, line.slope)
+        return Finalist(name, fitted, predictor, line)
 
 
 def hold_contest(
@@ -61,6 +77,5 @@ def hold_contest(
     require_savable(errors, runs.keys() - errors.keys(), settings.champion)
     for name, error in errors.items():
         notice("The model %r failed, and is left out of the comparison. %s", name, error)
-    return Contest(
-        pipelines, runs, replace(compare(runs, rows, folds), errors=errors), rows, settings
-    )
+    comparison = replace(compare(runs, rows, folds), errors=errors)
+    return Contest(pipelines, runs, comparison, rows, folds, settings)

@@ -10,6 +10,7 @@ from obligor.evaluation.runs import ModelRun
 from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.points_table import bin_stability, points_table
 from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.predictor import Predictor
 from obligor.tape.loans import Loans, vintage_labels
 
 
@@ -72,8 +73,10 @@ def fit_details(runs: Mapping[str, ModelRun], champion: RiskPipeline) -> FitDeta
     )
 
 
-def describe_scorecard(card: LogOddsSum, loans: Loans) -> Scorecard:
-    """Tabulate a scorecard on the loans that it was fitted on."""
+def describe_scorecard(card: Predictor, loans: Loans) -> Scorecard | None:
+    """Tabulate a scorecard on its training loans, unless other steps stand before it."""
+    if not isinstance(card, LogOddsSum):
+        return None
     inputs = loans.inputs(card.columns)
     stability = None
     if loans.dates is not None:

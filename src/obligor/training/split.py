@@ -11,6 +11,8 @@ from obligor.base.errors import InputError, listing
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.checks.repeats import loan_groups
+from obligor.models.pipeline import Rows
+from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import (
     Fold,
     holdout,
@@ -110,7 +112,24 @@ def comparison_folds(split: Split, settings: TrainingSettings) -> list[Fold]:
     return folds
 
 
-def stacked(training: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
+def rows_of(loans: Loans, audit: Audit, groups: Array | None) -> Rows:
+    """Return the loans as the runner takes them."""
+    return Rows(loans.inputs(audit.features), loans.defaulted, loans.weights, groups)
+
+
+def all_rows(loans: Loans, audit: Audit, split: Split) -> Rows:
+    """Return the training and the test loans together."""
+    if split.fold is not None:
+        return rows_of(loans, audit, audit.groups)
+    sides = (split.train, split.test)
+    inputs = _stacked(*(side.inputs(audit.features) for side in sides))
+    weights = np.concatenate([weights_or_ones(side.weights, len(side)) for side in sides])
+    outcome = np.concatenate([side.defaulted for side in sides])
+    groups = loan_groups(inputs, audit.features, None)
+    return Rows(inputs, outcome, None if loans.weights is None else weights, groups)
+
+
+def _stacked(training: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
     """Join two tapes' rows. Only the training tape knows the order of a category's levels."""
     columns = [
         theirs.cast(pl.String).cast(ours.dtype, strict=False) if ours.dtype == pl.Enum else theirs
@@ -161,7 +180,7 @@ def _by_file(loans: Loans, audit: Audit, settings: TrainingSettings) -> Split:
         loans.tape.roles.borrower if loans.tape.roles.borrower in test.table.columns else None
     )
     compared = [*audit.features, *([borrower] if borrower else [])]
-    both = stacked(loans.table[compared], test.table[compared])
+    both = _stacked(loans.table[compared], test.table[compared])
     shared = loan_groups(both, audit.features, borrower)
     kept = np.arange(len(loans))
     if shared is not None:

@@ -1,22 +1,20 @@
 """The one test of the champion, on loans that nothing was fitted or chosen on."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from obligor.base.arrays import Array
 from obligor.evaluation.comparison import auc_gain, fold_rankings, mean_over
 from obligor.evaluation.runs import FoldResult, ModelRun
+from obligor.lending.baseline import lender_score
 from obligor.lending.scored import Scored
-from obligor.models.pipeline import Rows
 from obligor.stats.calibration import calibration_table
 from obligor.stats.discrimination import Estimate, Ranking
 from obligor.stats.metrics import measure
 from obligor.stats.rates import rates_by
-from obligor.stats.splits import Fold
-from obligor.tape.loans import vintage_labels
+from obligor.tape.loans import Loans, vintage_labels
+from obligor.training.contest import Contest
 
 
 @dataclass(frozen=True)
@@ -56,17 +54,16 @@ class HeldOut:
     vintages: pl.DataFrame | None
 
 
-def judge(name: str, train: Scored, test: Scored, lender: tuple[str, Array] | None) -> HeldOut:
-    """Measure the champion on the test loans, beside the ``lender``'s named score if given."""
+def judge(name: str, train: Scored, test: Scored) -> HeldOut:
+    """Measure the champion on the test loans, beside the lender's own ranking if there is one."""
     outcome, weights = test.loans.defaulted, test.loans.weights
     ranking = Ranking(outcome, test.probability, weights)
     curves = [ranking.curve().with_columns(model=pl.lit(name))]
     baseline = None
-    if lender is not None:
-        theirs = Ranking(outcome, lender[1], weights)
-        baseline = Baseline(lender[0], theirs.auc_estimate(), ranking.auc_gain(theirs))
-        curve = theirs.curve().with_columns(model=pl.lit(f"lender's {lender[0]}"))
-        curves.append(curve)
+    if (lender := lender_score(train.loans)) is not None:
+        theirs = Ranking(outcome, lender(test.loans), weights)
+        baseline = Baseline(_grade(train.loans), theirs.auc_estimate(), ranking.auc_gain(theirs))
+        curves.append(theirs.curve().with_columns(model=pl.lit(f"lender's {baseline.name}")))
     counts = {"loans": len(outcome), "defaults": int(outcome.sum())}
     overall = rates_by(pl.zeros(len(outcome), eager=True), outcome, weights=weights)
     return HeldOut(
@@ -79,14 +76,19 @@ def judge(name: str, train: Scored, test: Scored, lender: tuple[str, Array] | No
     )
 
 
-def baseline_on_folds(
-    lender: tuple[str, Array], champion: ModelRun, rows: Rows, folds: Sequence[Fold]
-) -> Baseline:
-    """Measure the ``lender``'s named score on the training folds, as the models were."""
-    name, score = lender
+def baseline_on_folds(contest: Contest, champion: str, training: Loans) -> Baseline | None:
+    """Measure the lender's own ranking on the training folds, as the models were."""
+    if (lender := lender_score(training)) is None:
+        return None
+    score, rows, folds = lender(training), contest.rows, contest.folds
     theirs = fold_rankings(ModelRun([FoldResult(test, score[test]) for _, test in folds]), rows)
     level = mean_over(folds, [ranking.auc_estimate() for ranking in theirs])
-    return Baseline(name, level, auc_gain(fold_rankings(champion, rows), theirs, folds))
+    gain = auc_gain(fold_rankings(contest.runs[champion], rows), theirs, folds)
+    return Baseline(_grade(training), level, gain)
+
+
+def _grade(loans: Loans) -> str:
+    return str(loans.tape.roles.lender_grade)
 
 
 def _by_vintage(sides: dict[str, Scored]) -> pl.DataFrame | None:

@@ -1,0 +1,35 @@
+"""Putting a finalist together with all that scoring needs around it."""
+
+from obligor.base.progress import notice
+from obligor.base.settings import TrainingSettings
+from obligor.lending.fitting import fit_policy
+from obligor.lending.scored import Scored
+from obligor.models.chain import Chain
+from obligor.scoring.model import Model
+from obligor.scoring.profile import fit_profile
+from obligor.training.contest import Finalist
+
+
+def assemble_model(
+    finalist: Finalist, train: Scored, test_metrics: dict[str, float], settings: TrainingSettings
+) -> Model:
+    """Fit the policy and the profile on the ``train`` loans' out-of-fold probabilities."""
+    predictor, tape = finalist.predictor, train.loans.tape
+    inputs = train.loans.inputs(predictor.columns)
+    policy = fit_policy(train, predictor, inputs, settings)
+    rules = tape.rules.select(predictor.columns)
+    optional = filter(None, (tape.roles.id, *policy.optional_columns))
+    if isinstance(predictor, Chain) and predictor.holds_rows:
+        notice("A kernel SVM keeps training loans in its model file. Guard it as you do the tape.")
+    return Model(
+        name=finalist.name,
+        predictor=predictor,
+        rules=rules,
+        optional_rules=tape.rules.select(name for name in optional if name not in rules.columns),
+        id=tape.roles.id,
+        outcome=train.loans.outcome,
+        policy=policy,
+        profile=fit_profile(inputs, train.probability, settings.special_codes, train.loans.weights),
+        test=test_metrics,
+        simulated=tape.simulated,
+    )

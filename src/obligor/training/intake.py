@@ -1,0 +1,50 @@
+"""From a tape and the user's settings to loans that are fit to train on."""
+
+from typing import Any
+
+from obligor.base.errors import InputError, listing
+from obligor.base.progress import stage
+from obligor.base.settings import TrainingSettings
+from obligor.checks.audit import Audit, audit_loans
+from obligor.lending.review import check_lending
+from obligor.tape.columns import find_column
+from obligor.tape.loading import load_tape
+from obligor.tape.loans import Loans, label_loans
+from obligor.training.split import LEAST_ON_TAPE, require_both_outcomes
+
+
+def audited_loans(source: Any, settings: TrainingSettings) -> tuple[Loans, Audit]:
+    """Read and audit a tape, and stop early if no model could come of it."""
+    with stage("Reading the tape"):
+        loans = label_loans(load_tape(source, settings), settings)
+    advice = "Give a tape with more loans whose outcome is known."
+    require_both_outcomes(loans.defaulted, LEAST_ON_TAPE, "the loans that can be used", advice)
+    check_lending(loans, settings)
+    if settings.received is not None:
+        settings = settings.model_copy(update={"drop": (*settings.drop, settings.received)})
+    with stage("Auditing its columns"):
+        audit = audit_loans(loans, settings, jobs=settings.jobs)
+    if not audit.features:
+        raise InputError(
+            f"The audit left out every column: {listing(audit.excluded)}. "
+            "See why with 'obligor audit', and --keep any that was known at the decision."
+        )
+    return loans, audit
+
+
+def with_tape_facts(settings: TrainingSettings, loans: Loans, audit: Audit) -> TrainingSettings:
+    """Add what the tape and the audit know of the columns, in the tape's own spelling."""
+
+    def feature(name: str, option: str) -> str:
+        column = find_column(name, loans.table.columns, option)
+        if column not in audit.features:
+            raise InputError(
+                f"{option} names {column!r}, which the audit left out ({audit.excluded[column]}). "
+                "Remove it there, or --keep it."
+            )
+        return column
+
+    monotone = {feature(name, "--monotone"): trend for name, trend in settings.monotone.items()}
+    text = tuple(column for column in loans.tape.roles.text if column in audit.features)
+    facts = {"monotone": monotone, "text": text, "special_codes": audit.special_codes}
+    return settings.model_copy(update=facts)
