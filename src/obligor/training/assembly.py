@@ -6,7 +6,7 @@ from obligor.lending.fitting import fit_policy
 from obligor.lending.scored import Scored
 from obligor.models.chain import Chain
 from obligor.scoring.model import Model
-from obligor.scoring.profile import fit_profile
+from obligor.scoring.profile import fit_profile, reference_scores
 from obligor.training.contest import Finalist
 
 
@@ -17,6 +17,7 @@ def assemble_model(
     predictor, tape = finalist.predictor, train.loans.tape
     inputs = train.loans.inputs(predictor.columns)
     policy = fit_policy(train, predictor, inputs, settings)
+    scores = reference_scores(predictor, inputs, train.probability)
     rules = tape.rules.select(predictor.columns)
     optional = filter(None, (tape.roles.id, *policy.optional_columns))
     if isinstance(predictor, Chain) and predictor.holds_rows:
@@ -29,7 +30,7 @@ def assemble_model(
         id=tape.roles.id,
         outcome=train.loans.outcome,
         policy=policy,
-        profile=fit_profile(inputs, train.probability, settings.special_codes, train.loans.weights),
+        profile=fit_profile(inputs, scores, settings.special_codes, train.loans.weights),
         test=test_metrics,
         simulated=tape.simulated,
     )

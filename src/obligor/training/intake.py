@@ -1,5 +1,6 @@
 """From a tape and the user's settings to loans that are fit to train on."""
 
+from dataclasses import replace
 from typing import Any
 
 from obligor.base.errors import InputError, listing
@@ -17,6 +18,8 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[Loans, Audit
     """Read and audit a tape, and stop early if no model could come of it."""
     with stage("Reading the tape"):
         loans = label_loans(load_tape(source, settings), settings)
+    # The loans that were set aside are not needed again, and on a large tape memory is short.
+    loans = replace(loans, tape=replace(loans.tape, table=loans.table))
     advice = "Give a tape with more loans whose outcome is known."
     require_both_outcomes(loans.defaulted, LEAST_ON_TAPE, "the loans that can be used", advice)
     check_lending(loans, settings)
