@@ -1,18 +1,18 @@
 """Reading a raw tape into typed columns: obligor against pandas with the same parsing.
 
 Each reader runs in a process of its own, on one simulated book in LendingClub's raw layout.
-The full export's size is ``--rows 2260000``, for which pandas needs about 10 GB.
+The full export's size is ``--rows 2260000``, for which pandas needs about 8 GB.
 """
 
 import argparse
 import json
-import resource
-import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+
+from harness import measured, print_table
 
 DATES = """issue_d earliest_cr_line last_pymnt_d next_pymnt_d last_credit_pull_d
 sec_app_earliest_cr_line hardship_start_date hardship_end_date payment_plan_start_date
@@ -52,15 +52,13 @@ def with_obligor() -> Callable[[Path], tuple[int, int]]:
 READERS = {"pandas": with_pandas, "obligor": with_obligor}
 
 
-def measure(reader: str, path: Path) -> None:
-    """Print one reader's time without its imports, and the process's peak memory."""
+def time_reader(reader: str, path: Path) -> None:
+    """Print one reader's time without its imports."""
     read = READERS[reader]()
     start, processor = time.perf_counter(), time.process_time()
     shape = read(path)
-    seconds, processor = time.perf_counter() - start, time.process_time() - processor
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / 1e6 if sys.platform == "darwin" else peak * 1024 / 1e6
-    print(json.dumps({"shape": shape, "figures": [seconds, processor, megabytes]}))
+    times = [time.perf_counter() - start, time.process_time() - processor]
+    print(json.dumps({"shape": shape, "times": times}))
 
 
 def write_book(rows: int, path: Path) -> None:
@@ -70,26 +68,26 @@ def write_book(rows: int, path: Path) -> None:
     write_table(book_batches(rows, 0), path)
 
 
-def in_new_process(task: str, rows: int, path: Path) -> str:
-    command = [sys.executable, __file__, "--rows", str(rows), "--task", task, "--path", str(path)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
 def compare(rows: int) -> None:
+    figures, shapes = {}, set()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "loans.csv"
+        command = (sys.executable, __file__, "--rows", rows, "--path", path, "--task")
         # A child process inherits its parent's peak memory, so the parent stays small.
-        in_new_process("write", rows, path)
-        results = {name: json.loads(in_new_process(name, rows, path)) for name in READERS}
+        measured(*command, "write")
         megabytes = path.stat().st_size / 1e6
-    peer, ours = results["pandas"], results["obligor"]
-    assert peer["shape"] == ours["shape"]
-    print(f"{rows:,} simulated loans by {ours['shape'][1]} columns, {megabytes:,.0f} MB of CSV\n")
-    print("| Reader | Seconds | Processor seconds | Peak memory, MB |\n|---|---|---|---|")
-    for name, result in results.items():
-        print("| {} | {:.1f} | {:.1f} | {:,.0f} |".format(name, *result["figures"]))
-    ratios = (a / b for a, b in zip(peer["figures"], ours["figures"], strict=True))
-    print("| pandas / obligor | {:.1f} | {:.1f} | {:.1f} |".format(*ratios))
+        for name in READERS:
+            usage = measured(*command, name)
+            result = json.loads(usage.output)
+            figures[name] = [*result["times"], usage.gigabytes]
+            shapes.add(tuple(result["shape"]))
+    ((_, columns),) = shapes
+    figures["pandas / obligor"] = [peer / own for peer, own in zip(*figures.values(), strict=True)]
+    print(f"{rows:,} simulated loans by {columns} columns, {megabytes:,.0f} MB of CSV")
+    print_table(
+        ["Reader", "Seconds", "Processor seconds", "Peak memory, GB"],
+        ([name, *(f"{figure:.2f}" for figure in row)] for name, row in figures.items()),
+    )
 
 
 def main() -> None:
@@ -103,7 +101,7 @@ def main() -> None:
     elif arguments.task == "write":
         write_book(arguments.rows, arguments.path)
     else:
-        measure(arguments.task, arguments.path)
+        time_reader(arguments.task, arguments.path)
 
 
 if __name__ == "__main__":
