@@ -84,6 +84,7 @@ def test_early_defaults_among_open_loans_are_not_back_tested(model, unknown):
     result = obligor.monitor(model, draw(900, 1).with_columns(status=status), fail_on="any")
     assert result.backtests is None and not result.failed
     assert "no loan's outcome has matured" in result.summary()
+    assert ("still open: 'Current'" in result.summary()) == (unknown is not None)
 
 
 def test_a_tape_stripped_of_its_open_loans_is_tested_only_where_the_term_has_run(model):

@@ -49,7 +49,7 @@ def _candidates(train: Scored, approval_rates: Floats) -> Floats:
     return np.where(cutoffs > train.probability.max(), 1.0, cutoffs)
 
 
-def _totals_below(cutoffs: Floats, train: Scored, values: Array) -> Floats:
+def _totals_below(cutoffs: Floats, train: Scored, values: Array) -> Array:
     first_to_approve = np.searchsorted(cutoffs, train.probability, side="right")
     totals = np.bincount(first_to_approve, train.weights * values, minlength=len(cutoffs))
     return np.cumsum(totals)[: len(cutoffs)]

@@ -96,7 +96,7 @@ def loan_money(loans: Loans, settings: ProfitSettings) -> Money:
     return Money(amount, profit, if_repaid, if_defaulted, realised, columns)
 
 
-def _filled(values: Floats, assumed: float | None = None) -> Floats:
+def _filled(values: Floats, assumed: float = 1.0) -> Floats:
     """Fill blanks with the column's median, or with ``assumed`` when it has no values at all."""
     blank = np.isnan(values)
     if not blank.any():

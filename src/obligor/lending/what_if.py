@@ -28,9 +28,8 @@ def log_odds_with(
 
 def _changed_copies(inputs: pl.DataFrame, changes: Sequence[Mapping[str, Any]]) -> pl.DataFrame:
     """Stack a copy of ``inputs`` for each change."""
-    loans = inputs.height
-    columns = {}
-    for name in inputs.columns:
+    loans, columns = inputs.height, pl.concat([inputs] * len(changes), rechunk=True).to_dict()
+    for name in dict.fromkeys(name for change in changes for name in change):
         column = cells_of(inputs, name)
         cells = column.cast(pl.Float64) if column.dtype.is_numeric() else column
         own = [position for position, change in enumerate(changes) if name in change]

@@ -1,6 +1,7 @@
 """The monitoring report."""
 
-from obligor.base.exhibits import Document, Headline, Section
+from obligor.base.errors import listing
+from obligor.base.exhibits import Document, Exhibit, Headline, Section
 from obligor.report.backtests import (
     backtest_exhibits,
     backtest_sentence,
@@ -32,6 +33,10 @@ def monitoring_verdict(result: Monitoring) -> list[str]:
         *(drift_sentences(result.inputs, "inputs") if result.inputs.columns.height else ()),
         _outcomes(result),
     ]
+    if values := result.matured.open_values:
+        lines.append(
+            f"Counted as still open: {listing(values)}. Change that with --bad and --good."
+        )
     if result.settings.fail_on:
         alarms = f"Alarms: {', '.join(result.alarms) or 'none'}."
         outcome = "failed" if result.failed else "passed"
@@ -94,7 +99,11 @@ def _backtests(result: Monitoring) -> Section:
     text = f"{text} {set_aside_sentence(matured.set_aside or {})}".strip()
     if result.backtests is None:
         return Section("Back-tests", [text, _outcomes(result)])
-    parts = [text, calibration_chart(result.backtests), *backtest_exhibits(result.backtests)]
+    parts: list[str | Exhibit | Section] = [
+        text,
+        calibration_chart(result.backtests),
+        *backtest_exhibits(result.backtests),
+    ]
     if result.vintages is not None:
         table = group_table("vintages", "The matured loans by vintage", result.vintages)
         parts.append(Section("Vintages", [table], folded=True))

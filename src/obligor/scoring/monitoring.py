@@ -92,6 +92,7 @@ class Monitoring:
                 "definition": self.model.outcome.description,
                 "as_of": self.matured.as_of and self.matured.as_of.isoformat(),
                 "set_aside": self.matured.set_aside,
+                "open_values": self.matured.open_values,
                 "not_tested": self.matured.problem,
                 "initial_auc": self.model.test.get("auc"),
             },
@@ -105,9 +106,9 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
     reading = plan_reading(model, source, settings)
     score = DriftCounter({SCORE: model.profile.score})
     inputs = DriftCounter(model.profile.columns)
-    outcomes = reading.outcome and OutcomeCounter(
-        reading.outcome, reading.roles, model.policy.grades
-    )
+    outcomes = None
+    if reading.outcome is not None:
+        outcomes = OutcomeCounter(reading.outcome, reading.roles, model.policy.grades)
     set_aside: Counter[str] = Counter()
     loans, weight, risk = 0, 0.0, 0.0
     with stage("Scoring the tape"):
@@ -121,7 +122,7 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
             if outcomes is not None:
                 outcomes.add(table, probability, weights)
             loans += table.height
-            weight, risk = weight + weights.sum(), risk + weights @ probability
+            weight, risk = weight + weights.sum(), risk + float(weights @ probability)
     if not loans:
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in set_aside.items())
         raise InputError(f"No loan is left to monitor ({reasons}). Check the tape and the options.")

@@ -101,8 +101,10 @@ class DriftCounter:
 
     def result(self) -> Drift:
         """Judge all that was counted."""
-        size = sum(self._sizes.values())
-        totals = {name: sum(counts.values()) for name, counts in self._counts.items()}
+        size = np.sum(list(self._sizes.values()), axis=0)
+        totals = {
+            name: np.sum(list(counts.values()), axis=0) for name, counts in self._counts.items()
+        }
         level = FALSE_ALARMS / max(len(totals), 1)
         whole = [
             self._with_detail(self._judged(name, counts, size, level), counts)

@@ -1,12 +1,13 @@
 """Pooling a streamed tape's outcomes, and finding those that have matured."""
 
 import datetime
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
+from obligor.lending.bands import cells_of
 from obligor.lending.policy import Grades
 from obligor.lending.tally import Tally
 from obligor.stats.odds import logit
@@ -20,6 +21,7 @@ from obligor.tape.vintages import MOST_OPEN, matured_periods
 CELL = 0.02
 
 _MONTHS_OF_GRACE = 3
+_MOST_VALUES_NAMED = 100
 _KEYS = ("month", "term", "status", "defaulted", "grade", "cell")
 
 
@@ -27,13 +29,15 @@ _KEYS = ("month", "term", "status", "defaulted", "grade", "cell")
 class Matured:
     """The loans whose outcome is known without bias, or the reason why there are none.
 
-    ``months`` holds each row's month of decision, counted from January 1970.
+    ``months`` holds each row's month of decision, counted from January 1970, and
+    ``open_values`` the statuses that mean neither default nor repaid.
     """
 
     tally: Tally | None = None
     months: Floats | None = None
     set_aside: dict[str, int] | None = None
     as_of: datetime.date | None = None
+    open_values: tuple[str, ...] = ()
     problem: str | None = None
 
 
@@ -45,12 +49,16 @@ class OutcomeCounter:
         self._cells: list[pl.DataFrame] = []
         self._dates = np.array([], "datetime64[D]")
         self._latest: dict[bool, datetime.date] = {}
+        self._open_values: set[str] = set()
         self._untimed = False
 
     def add(self, table: pl.DataFrame, probability: Floats, weights: Floats) -> None:
         """Pool a batch of loans."""
         roles, horizon = self._roles, self._outcome.horizon
-        status = statuses(table.get_column(self._outcome.target), self._outcome)
+        target = cells_of(table, self._outcome.target)
+        status = statuses(target, self._outcome)
+        if len(self._open_values) < _MOST_VALUES_NAMED:
+            self._open_values.update(target.filter(status == OPEN).drop_nulls().unique())
         month = term = np.full(table.height, np.nan)
         defaulted = (status == BAD).astype(float)
         if roles.date is not None:
@@ -87,7 +95,7 @@ class OutcomeCounter:
                 problem=f"the model counts defaults within {horizon} months, and the tape lacks "
                 "the decision or default date. Name them with --date and --default-date"
             )
-        still_open = cells.filter(status=OPEN)["loans"].sum() / cells["loans"].sum()
+        still_open = float(np.average(cells["status"] == OPEN, weights=cells["loans"]))
         as_of = as_of or self._latest.get(still_open <= MOST_OPEN)
         unused = {"blank outcome": pl.col("status") == BLANK}
         if self._roles.date is not None:
@@ -106,11 +114,12 @@ class OutcomeCounter:
         counts = marks.group_by("reason", maintain_order=True).agg(pl.col("loans").sum())
         set_aside = dict(counts.drop_nulls().rows())
         used = marks.filter(pl.col("reason").is_null())
+        found = Matured(None, None, set_aside, as_of, tuple(sorted(self._open_values)))
         if not used["defaulted"].sum():
             seen = f"none of the {used['loans'].sum():,} loans that seem to have matured defaulted"
             problem = seen if used.height else "no loan's outcome has matured yet"
-            return Matured(set_aside=set_aside, as_of=as_of, problem=problem)
-        return Matured(_as_tally(used), used["month"].to_numpy(), set_aside, as_of)
+            return replace(found, problem=problem)
+        return replace(found, tally=_as_tally(used), months=used["month"].to_numpy())
 
     def _ended_early(self, as_of: datetime.date | None) -> pl.Expr:
         """Without its open loans, a young vintage holds only early payoffs and early defaults."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Floats
+from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
 from obligor.base.progress import notice, stage
 from obligor.base.settings.monitoring import ValidateSettings
@@ -100,7 +100,7 @@ def validate_scores(source: Source, settings: ValidateSettings) -> Validation:
         reference = load_tape(settings.reference, settings, tape.rules)
     scores = outside_scores([tape] if reference is None else [tape, reference], settings)
     loans = _with_every_score(label_loans(tape, settings), scores)
-    earlier = reference and _earlier_loans(reference, loans, settings, scores)
+    earlier = None if reference is None else _earlier_loans(reference, loans, settings, scores)
     with stage("Testing the scores"):
         return Validation(
             settings=settings,
@@ -109,8 +109,8 @@ def validate_scores(source: Source, settings: ValidateSettings) -> Validation:
                 each.column: _review(each, loans, reference, earlier, settings) for each in scores
             },
             comparisons=_comparisons(scores, loans),
-            reference=reference and reference.name,
-            drift=reference and _drift(tape, reference, scores),
+            reference=None if reference is None else reference.name,
+            drift=None if reference is None else _drift(tape, reference, scores),
         )
 
 
@@ -182,7 +182,7 @@ def _review(
 
 def _grades(
     score: OutsideScore, loans: Loans, reference: Tape | None
-) -> tuple[pl.Series, bool, Floats | None]:
+) -> tuple[pl.Series, bool, Array | None]:
     """Return the loans' grades, whether they are the score's own, and the reference's shares."""
     values = score.values(loans.table)
     if not score.is_graded(values):
