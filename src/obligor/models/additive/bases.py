@@ -13,6 +13,9 @@ from obligor.models.additive.sample import Sample
 
 Family = Literal["trend", "bend", "rise", "level", "flag"]
 
+# The share of loans in each tail beyond which a line is usually held flat.
+CLIP = 0.01
+
 # An unclipped line runs this many training ranges past each end.
 _REACH = 1_000
 # Each further bend is expected to be smaller, by this power of its number.

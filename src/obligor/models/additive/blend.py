@@ -11,11 +11,12 @@ from obligor.base.parallel import in_threads
 from obligor.base.settings.running import Effort
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.form import LogOddsSum
+from obligor.models.additive.form import LogOddsSum, Term
 from obligor.models.additive.groundwork import Groundwork, lay_groundwork
-from obligor.models.additive.joining import Tree, joined, leaf_count, scaled, trees_of
+from obligor.models.additive.joining import Tree, joined, leaf_count, merged, scaled, trees_of
 from obligor.models.additive.recipe import Recipe, recipe_for
 from obligor.models.additive.sample import Sample
+from obligor.models.additive.terms import FittedTerms
 from obligor.models.additive.trees import grow
 from obligor.models.additive.trials import Verdict, try_members
 from obligor.stats.splits import Fold
@@ -24,12 +25,12 @@ _MEMBERS_SCHEMA = {"member": str, "weight": float, "trees": int, "leaves": int}
 
 
 class _Fitted(NamedTuple):
-    """A member: its trees, added to the smooth model's log-odds or to a constant."""
+    """A member: its trees, which add to its terms if it has any."""
 
     name: str
     weight: float
     trees: list[Tree]
-    on_smooth: bool
+    terms: FittedTerms | None = None
 
 
 class BlendClassifier(SumClassifier):
@@ -88,7 +89,7 @@ class BlendClassifier(SumClassifier):
         """Fit the blend. ``folds`` test no loan twice; if not given, they keep ``groups`` whole."""
         sample = Sample.for_fitting(self, X, y, sample_weight, groups)
         encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
-        recipe = recipe_for(self.effort, len(sample))
+        recipe = recipe_for(self.effort, *sample.inputs.shape)
         folds = folds or sample.folds(recipe.folds, self.random_state)
         if len(folds) < 2:
             raise InputError(
@@ -112,7 +113,7 @@ def _fit_members(
     groundwork: Groundwork, recipe: Recipe, verdict: Verdict, jobs: int | None
 ) -> list[_Fitted]:
     """Fit the members that earned a weight."""
-    smooth, forest, *weights = verdict.stack.weights.tolist()
+    smooth, linear, forest, *weights = verdict.stack.weights.tolist()
     kept = [row for row in zip(recipe.boosters, weights, verdict.rounds, strict=True) if row[1]]
 
     def grown(task: tuple[Booster, int]) -> list[Tree]:
@@ -120,23 +121,35 @@ def _fit_members(
         return trees_of(task[0])
 
     tasks = [(groundwork.booster(member), rounds) for member, _, rounds in kept]
-    members = [_Fitted("smooth", smooth, [], True)] if smooth else []
-    if forest:
-        members.append(
-            _Fitted("neighbours", forest, groundwork.forest(recipe.forest_leaves), False)
-        )
-    for (member, weight, _), trees in zip(kept, in_threads(grown, tasks, jobs), strict=True):
-        members.append(_Fitted(member.name, weight, trees, member.on_smooth))
-    return members
+    neighbours = groundwork.forest(recipe.forest_leaves) if forest else []
+    boosted = list(in_threads(grown, tasks, jobs))
+    _trim(boosted, recipe.leaf_budget - leaf_count(neighbours))
+    members = [
+        _Fitted("smooth", smooth, [], groundwork.smooth),
+        _Fitted("linear", linear, [], groundwork.linear),
+        _Fitted("neighbours", forest, neighbours),
+        *(
+            _Fitted(member.name, weight, trees, groundwork.smooth if member.on_smooth else None)
+            for (member, weight, _), trees in zip(kept, boosted, strict=True)
+        ),
+    ]
+    return [member for member in members if member.weight]
+
+
+def _trim(boosters: Sequence[list[Tree]], most_leaves: int) -> None:
+    """Take back the largest booster's last trees, where they grew larger than on the folds."""
+    while sum(map(leaf_count, boosters)) > most_leaves:
+        max(boosters, key=leaf_count).pop()
 
 
 def _added_up(groundwork: Groundwork, members: Sequence[_Fitted], intercept: float) -> LogOddsSum:
     """Return the weighted sum of the members, with one term a feature and one set of trees."""
-    smooth = groundwork.smooth
-    on_smooth = sum(member.weight for member in members if member.on_smooth)
+    terms: list[Term] = []
+    for member in members:
+        if member.terms is not None:
+            intercept += member.weight * (member.terms.intercept - groundwork.base_log_odds)
+            terms += [term.rescaled(member.weight) for term in member.terms.terms]
     trees = [scaled(tree, member.weight) for member in members for tree in member.trees]
     return LogOddsSum(
-        intercept=intercept + on_smooth * (smooth.intercept - groundwork.base_log_odds),
-        terms=tuple(term.rescaled(on_smooth) for term in smooth.terms if on_smooth),
-        trees=joined(trees, groundwork.values),
+        intercept=intercept, terms=merged(terms), trees=joined(trees, groundwork.values)
     )

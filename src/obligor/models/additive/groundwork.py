@@ -1,18 +1,20 @@
 """What the blend's members share on one set of training loans."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from lightgbm import Booster
 
 from obligor.base.arrays import Floats
 from obligor.features.values import Ratio, Value
+from obligor.models.additive.bases import CLIP, curve_basis, line_basis
 from obligor.models.additive.encoding import Encoding, Feature
 from obligor.models.additive.joining import Tree
 from obligor.models.additive.neighbours import grow_forest
 from obligor.models.additive.ratios import find_ratios, ratio_feature
 from obligor.models.additive.recipe import Member, Recipe
 from obligor.models.additive.sample import Sample
-from obligor.models.additive.terms import FittedTerms, fit_smooth
+from obligor.models.additive.terms import FittedTerms, bases_for, fit_terms
 from obligor.models.additive.trees import MOST_CELLS, BinnedLoans
 
 # A table is never sampled down to fewer loans than this merely to save time.
@@ -21,12 +23,13 @@ _LOANS_ALWAYS_KEPT = 15_000
 
 @dataclass(frozen=True)
 class Groundwork:
-    """Ratios, the smooth member and the binned loans, all learnt from ``train`` alone."""
+    """Ratios, the additive members and the binned loans, all learnt from ``train`` alone."""
 
     train: Sample
     ratios: list[Ratio]
     smooth: FittedTerms
     smooth_log_odds: Floats
+    linear: FittedTerms
     loans: BinnedLoans
 
     @property
@@ -56,15 +59,20 @@ def lay_groundwork(
     useful = max(recipe.loans_per_default * train.rarer_count, _LOANS_ALWAYS_KEPT)
     train = train.weighed().thinned(min(useful, MOST_CELLS // train.inputs.width), seed)
     features = encoding.features(train)
-    smooth = fit_smooth(train, features, recipe.pieces, seed)
+    curve = partial(curve_basis, pieces=recipe.pieces)
+    bases = bases_for(train, features, curve)
+    smooth = fit_terms(train, bases, seed)
     log_odds = smooth.log_odds(train, training=True)
     ratios = find_ratios(train, _by_importance(smooth), log_odds, recipe.search_cells, seed)
     if ratios:
-        features += [ratio_feature(ratio, train) for ratio in ratios]
-        smooth = fit_smooth(train, features, recipe.pieces, seed)
+        found = [ratio_feature(ratio, train) for ratio in ratios]
+        features += found
+        smooth = fit_terms(train, bases + bases_for(train, found, curve), seed)
         log_odds = smooth.log_odds(train, training=True)
+    line = partial(line_basis, clip=CLIP, standardise=True)
+    linear = fit_terms(train, bases_for(train, features, line) if recipe.linear else (), seed)
     loans = BinnedLoans(features, train, held, recipe.bins, seed)
-    return Groundwork(train, ratios, smooth, log_odds, loans)
+    return Groundwork(train, ratios, smooth, log_odds, linear, loans)
 
 
 def _by_importance(smooth: FittedTerms) -> list[Feature]:

@@ -1,14 +1,43 @@
-"""Several boosters as one LightGBM model, which reads only the values that it splits on."""
+"""Several members as one: a single term for each value, and a single LightGBM model."""
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from lightgbm import Booster
 
 from obligor.features.values import Value
-from obligor.models.additive.form import Trees
+from obligor.models.additive.form import Term, Trees
 
 # One tree, as the fields of its block in LightGBM's text format.
 Tree = dict[str, str]
+
+
+def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
+    """Add up the terms of each value. They share its special codes, and any steps."""
+    totals: dict[tuple[str, ...], Term] = {}
+    for term in terms:
+        key = term.value.columns
+        totals[key] = _added(totals[key], term) if key in totals else term
+    return tuple(totals.values())
+
+
+def _added(first: Term, second: Term) -> Term:
+    knots = np.union1d(first.knots, second.knots)
+    heights = [
+        term.heights if term.shape == "steps" else np.interp(knots, term.knots, term.heights)
+        for term in (first, second)
+    ]
+    return first.model_copy(
+        update={
+            "knots": tuple(knots.tolist()),
+            "heights": tuple(np.add(*heights).tolist()),
+            "blank": first.blank + second.blank,
+            "special_heights": tuple(
+                np.add(first.special_heights, second.special_heights).tolist()
+            ),
+            "mean": first.mean + second.mean,
+        }
+    )
 
 
 def trees_of(booster: Booster) -> list[Tree]:
@@ -33,7 +62,10 @@ def leaf_count(trees: Iterable[Tree]) -> int:
 
 
 def joined(trees: Sequence[Tree], values: Sequence[Value]) -> tuple[Trees, ...]:
-    """Return the sum of ``trees``, whose features are ``values``, as one model or as none."""
+    """Return the sum of ``trees``, whose features are ``values``, as one model or as none.
+
+    The model reads only the values that it splits on.
+    """
     if not trees:
         return ()
     used = sorted({int(feature) for tree in trees for feature in tree["split_feature"].split()})

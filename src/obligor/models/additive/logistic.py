@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from obligor.base.errors import InputError
 from obligor.models.additive.base import SumClassifier
-from obligor.models.additive.bases import line_basis
+from obligor.models.additive.bases import CLIP, line_basis
 from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.sample import Sample
@@ -49,7 +49,7 @@ class LogisticClassifier(SumClassifier):
         self,
         *,
         C: float | None = None,
-        clip: float = 0.01,
+        clip: float = CLIP,
         standardise: bool = True,
         class_weight: str | dict | None = None,
         special_codes: Mapping[str, Sequence[float]] | None = None,

@@ -17,7 +17,7 @@ from obligor.models.additive.joining import Tree
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.trees import MOST_DEPTH
 
-_MOST_TREES = 60
+# A tree rarely has more loans than this to a leaf, so enough are grown to use the leaves allowed.
 _LOANS_PER_LEAF = 4
 # Each node is cut by the best of this many random columns.
 _CANDIDATES = 2
@@ -46,7 +46,7 @@ def grow_forest(
     A blank counts as its column's mean. Monotone columns are not used.
     """
     free = np.flatnonzero([not feature.sign for feature in features])
-    count = min(_MOST_TREES, math.ceil(most_leaves * _LOANS_PER_LEAF / len(sample)))
+    count = math.ceil(most_leaves * _LOANS_PER_LEAF / len(sample))
     if not (len(free) and count and sample.rarer_count):
         return []
     matrix = np.array([_tamed(features[number].training_values(sample)) for number in free])

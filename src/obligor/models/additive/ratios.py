@@ -13,7 +13,7 @@ from obligor.models.additive.encoding import Feature, fill_for, ordinary
 from obligor.models.additive.sample import Sample
 from obligor.stats.odds import expit
 
-MOST_RATIOS = 8
+MOST_RATIOS = 10
 MOST_COLUMNS = 100
 
 _LEAST_LOANS = 4_000

@@ -1,19 +1,22 @@
 """What the blend tries, by effort and by the size of the table."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 from obligor.base.errors import InputError, suggestion
 from obligor.base.settings.running import Effort
 
-# The most leaves in a whole blend, so that it runs as SQL and scores quickly.
-LEAF_BUDGET = {"quick": 15_000, "normal": 40_000, "best": 120_000}
-# Trees within that budget can single out neighbours only in a table of up to this many loans.
+# A forest within the budget of leaves can single out neighbours among at most this many loans.
 SMALL_TABLE = 10_000
-# From this many loans, each round is dear and its gradients are steady, so steps are longer.
-LARGE_TABLE = 60_000
 
+# Each tree sees the share of columns below in a table this wide, and fewer in a wider one.
+_USUAL_COLUMNS = 30
+_ROOM_FOR_PIECES = 480
+# The most that a booster's rounds times its rate may come to.
+_MOST_TRAVEL = 30
 _RATES = {"quick": 0.18, "normal": 0.06, "best": 0.025}
+_FOREST_LEAVES_PER_LOAN = {"quick": 5, "normal": 12, "best": 30}
 _BOOSTERS: dict[str, dict[str, Any]] = {
     "deep": {
         "num_leaves": 64,
@@ -26,7 +29,8 @@ _BOOSTERS: dict[str, dict[str, Any]] = {
     "random": {"num_leaves": 32, "extra_trees": True, "feature_fraction": 0.6, "lambda_l2": 30},
     "shrunk": {
         "num_leaves": 32,
-        "feature_fraction_bynode": 0.2,
+        "feature_fraction": 0.7,
+        "feature_fraction_bynode": 0.3,
         "min_data_in_leaf": 10,
         "path_smooth": 200,
         "lambda_l2": 10,
@@ -63,10 +67,6 @@ class Member:
     most_rounds: int
     on_smooth: bool
 
-    def most_leaves(self, rounds: int) -> int:
-        """Return the most leaves that ``rounds`` can grow."""
-        return rounds * self.parameters["num_leaves"]
-
 
 @dataclass(frozen=True)
 class Recipe:
@@ -74,43 +74,69 @@ class Recipe:
 
     Attributes
     ----------
-    forest_leaves : int
-        The size of the neighbours member, or 0 to go without.
+    leaf_budget : int
+        The most leaves in the whole sum, so that it runs as SQL and scores quickly.
     pieces, bins : int
         The most straight pieces in a smooth term, and bins in a column for the boosters.
     search_cells : int
         Pairs of columns times loans that the search for ratios may look at.
     loans_per_default : int
         Good loans beyond this add little, so a large table's are sampled.
+    linear : bool
+        Whether to try a linear member, which holds up well on later loans.
+    forest_leaves : int
+        The size of the neighbours member, or 0 to go without.
     """
 
-    boosters: tuple[Member, ...]
     leaf_budget: int
-    forest_leaves: int
     folds: int
     pieces: int
     bins: int
     search_cells: int
     loans_per_default: int
+    linear: bool = False
+    boosters: tuple[Member, ...] = ()
+    forest_leaves: int = 0
 
 
-def recipe_for(effort: Effort, loans: int) -> Recipe:
-    """Return the recipe for a table of so many loans."""
-    if effort not in LEAF_BUDGET:
-        raise InputError(f"There is no effort {effort!r}. {suggestion(effort, LEAF_BUDGET)}")
-    small, budget = loans <= SMALL_TABLE, LEAF_BUDGET[effort]
-    rate = _RATES[effort] * (1.5 if loans >= LARGE_TABLE else 1)
+_EFFORTS = {
+    "quick": Recipe(
+        15_000, folds=3, pieces=5, bins=63, search_cells=3_000_000, loans_per_default=5
+    ),
+    "normal": Recipe(
+        40_000, folds=5, pieces=10, bins=63, search_cells=20_000_000, loans_per_default=10
+    ),
+    "best": Recipe(
+        120_000, folds=5, pieces=12, bins=127, search_cells=100_000_000, loans_per_default=100
+    ),
+}
+
+
+def recipe_for(effort: Effort, loans: int, columns: int) -> Recipe:
+    """Return the recipe for a table of this shape."""
+    if effort not in _EFFORTS:
+        raise InputError(f"There is no effort {effort!r}. {suggestion(effort, _EFFORTS)}")
+    recipe, small = _EFFORTS[effort], loans <= SMALL_TABLE
+    rate = _RATES[effort] * _pace(loans)
     names = (_ON_SMALL_TABLES if small else _ON_OTHER_TABLES)[effort]
-    boosters = tuple(_member(name, rate, budget // 2) for name in names)
-    forest = budget // 2 if small else 0
-    if effort == "quick":
-        return Recipe(boosters, budget, forest, 3, 5, 63, 3_000_000, 4)
-    if effort == "normal":
-        return Recipe(boosters, budget, forest, 5, 10, 63, 20_000_000, 10)
-    return Recipe(boosters, budget, forest, 5, 12, 127, 100_000_000, 100)
+    half = recipe.leaf_budget // 2
+    return replace(
+        recipe,
+        linear=effort != "quick",
+        boosters=tuple(_member(name, rate, columns, half) for name in names),
+        forest_leaves=min(half, _FOREST_LEAVES_PER_LOAN[effort] * loans) if small else 0,
+        pieces=min(recipe.pieces, max(_ROOM_FOR_PIECES // columns, 2)),
+    )
 
 
-def _member(name: str, rate: float, most_leaves: int) -> Member:
-    parameters = _BOOSTERS[name] | {"learning_rate": rate}
-    rounds = min(round(30 / rate), most_leaves // parameters["num_leaves"])
-    return Member(name, parameters, rounds, on_smooth=name == "corrector")
+def _pace(loans: int) -> float:
+    """Take shorter steps where rounds are cheap and noisy, and longer where dear and steady."""
+    return 0.5 if loans < 2_000 else 1.0 if loans < 60_000 else 1.5
+
+
+def _member(name: str, rate: float, columns: int, most_leaves: int) -> Member:
+    parameters = _BOOSTERS[name]
+    share = parameters["feature_fraction"] * math.sqrt(_USUAL_COLUMNS / columns)
+    changes = {"learning_rate": rate, "feature_fraction": min(max(share, 0.1), 0.7)}
+    rounds = min(round(_MOST_TRAVEL / rate), most_leaves // parameters["num_leaves"])
+    return Member(name, parameters | changes, rounds, on_smooth=name == "corrector")

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from obligor.base.arrays import Floats
-from obligor.models.additive.bases import Basis, Family, curve_basis, level_basis
+from obligor.models.additive.bases import Basis, Family, level_basis
 from obligor.models.additive.encoding import Feature
 from obligor.models.additive.form import Term
 from obligor.models.additive.newton import Prior, fit_ridge
@@ -19,7 +19,6 @@ MOST_DESIGN_CELLS = 50_000_000
 # A category gets a coefficient for each level if it has few, and the table has room for them.
 _MOST_LEVELS = 64
 _ROOM_FOR_LEVELS = 1_000
-_ROOM_FOR_PIECES = 400
 
 # First guesses at the penalties, which are one over the variance of a coefficient.
 _FIRST_PENALTIES: dict[Family, float] = {"trend": 3, "bend": 20, "rise": 3, "level": 10, "flag": 2}
@@ -57,22 +56,13 @@ def bases_for(
     return [basis for basis in bases if basis.families]
 
 
-def fit_smooth(
-    sample: Sample, features: Sequence[Feature], most_pieces: int, seed: int
-) -> FittedTerms:
-    """Fit a curve for each feature, each as smooth as the evidence suggests."""
-    pieces = int(np.clip(_ROOM_FOR_PIECES // max(len(features), 1), 2, most_pieces))
-    bases = bases_for(sample, features, lambda *column: curve_basis(*column, pieces))
-    return fit_terms(sample, bases, seed, tolerance=1e-4)
-
-
 def fit_terms(
     sample: Sample,
     bases: Sequence[Basis],
     seed: int,
     *,
     penalty: float | None = None,
-    tolerance: float,
+    tolerance: float = 1e-4,
 ) -> FittedTerms:
     """Fit all the terms together, under one ``penalty`` or under penalties that are learnt."""
     if not bases:

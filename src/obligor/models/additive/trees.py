@@ -57,9 +57,11 @@ class BinnedLoans:
         # A booster copies the starting log-odds as it is made, so others may then change them.
         self.train.set_init_score(np.full(self.train.num_data(), start))
         signs = [feature.sign for feature in self.features]
-        constraints = {"monotone_constraints": signs} if any(signs) else {}
-        settings = {"max_depth": MOST_DEPTH, "seed": self.seed} | _ALWAYS | constraints
-        booster = lightgbm.Booster(settings | dict(params), self.train)
+        settings = {"max_depth": MOST_DEPTH, "seed": self.seed, **_ALWAYS, **params}
+        if any(signs):
+            # With path smoothing, LightGBM can accept a split that breaks a constraint.
+            settings |= {"monotone_constraints": signs, "path_smooth": 0}
+        booster = lightgbm.Booster(settings, self.train)
         return booster if self.held is None else booster.add_valid(self.held, "held")
 
     def _matrix(self, sample: Sample, *, training: bool) -> Array:

@@ -5,7 +5,7 @@ A member's log-odds are measured here from those of its training loans' default 
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from lightgbm import Booster
@@ -14,7 +14,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.parallel import in_threads
 from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.groundwork import Groundwork, lay_groundwork
-from obligor.models.additive.joining import joined
+from obligor.models.additive.joining import joined, leaf_count, trees_of
 from obligor.models.additive.recipe import Member, Recipe
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.stacking import Stack, fit_stack
@@ -31,7 +31,7 @@ _MOST_JUDGES = 40_000
 
 @dataclass(frozen=True)
 class Verdict:
-    """Each booster's rounds, and the weights of the smooth member, the forest and the boosters."""
+    """Each booster's rounds, and the members' weights: smooth, linear, neighbours, boosters."""
 
     rounds: list[int]
     stack: Stack
@@ -51,6 +51,11 @@ class _Trial:
     rounds: list[int] = field(default_factory=list)
     log_odds: list[Array] = field(default_factory=list)
     losses: list[list[float]] = field(default_factory=list)
+
+    @cached_property
+    def leaves_per_round(self) -> float:
+        """The size of a tree, judged by the first fold once growth has ended."""
+        return leaf_count(trees_of(self.boosters[0])) / self.rounds[-1]
 
     def next_step(self) -> int:
         """Return how many more rounds to grow before the next look: 0 once they stop paying."""
@@ -75,12 +80,14 @@ def try_members(
     """
     held = [sample.take(fold.test) for fold in folds]
 
-    def prepare(number: int) -> tuple[Groundwork, Floats]:
-        train = sample.take(folds[number].train)
-        groundwork = lay_groundwork(train, held[number], encoding, recipe)
-        return groundwork, groundwork.smooth.log_odds(held[number]) - groundwork.base_log_odds
+    def prepare(number: int) -> tuple[Groundwork, Floats, Floats]:
+        loans = held[number]
+        groundwork = lay_groundwork(sample.take(folds[number].train), loans, encoding, recipe)
+        base = groundwork.base_log_odds
+        smooth, linear = groundwork.smooth.log_odds(loans), groundwork.linear.log_odds(loans)
+        return groundwork, smooth - base, linear - base
 
-    groundworks, smooth = zip(*in_threads(prepare, range(len(folds)), jobs), strict=True)
+    groundworks, smooth, linear = zip(*in_threads(prepare, range(len(folds)), jobs), strict=True)
     scoring = partial(_forest_log_odds, recipe.forest_leaves)
     forest = list(in_threads(scoring, zip(groundworks, held, strict=True), jobs))
     trials = [
@@ -94,7 +101,7 @@ def try_members(
     while growing := [trial for trial in trials if trial.next_step()]:
         _advance(growing, held, [groundwork.base_log_odds for groundwork in groundworks], jobs)
 
-    fixed = [_by_row(smooth, held), _by_row(forest, held)]
+    fixed = [_by_row(parts, held) for parts in (smooth, linear, forest)]
     judge = partial(_judge, sample, held, fixed, trials, recipe)
     everyone = np.arange(len(folds))
     panels = [everyone, *(np.delete(everyone, number) for number in everyone)]
@@ -141,7 +148,8 @@ def _judge(
     looks = [(trial, trial.best_look(panel)) for trial in trials]
     members = np.array([*fixed, *(trial.log_odds[look] for trial, look in looks)])
     rounds = [trial.rounds[look] for trial, look in looks]
-    leaves = [0, recipe.forest_leaves, *map(Member.most_leaves, recipe.boosters, rounds)]
+    leaves = [0.0, 0.0, recipe.forest_leaves]
+    leaves += [trial.rounds[look] * trial.leaves_per_round for trial, look in looks]
     rows = np.concatenate([held[number].rows for number in panel])
     judges = sample.take(rows).weighed().thinned(_MOST_JUDGES, 0)
     stack = fit_stack(members[:, judges.rows], np.array(leaves) / recipe.leaf_budget, judges)
