@@ -48,10 +48,10 @@ def main(blend_loans: int) -> None:
     book, loans = simulate_book(TRAINING_LOANS).tape, simulate_book(LOANS, seed=1).tape
     card, blend = (obligor.train(book, models=name).model for name in ("scorecard", "blend"))
 
-    own = loans.select(card.rules.columns)
+    own = loans.select(*card.rules.columns)
     card_times = best_times([lambda: card.predict(own), lambda: card.predict(own, reasons=True)], 5)
 
-    few = loans.head(blend_loans).select(blend.rules.columns)
+    few = loans.head(blend_loans).select(*blend.rules.columns)
     matrices = [
         (trees.booster, np.array([value.values(inputs) for value in trees.values]).T)
         for batch in blend.batches(few, ReadingSettings())

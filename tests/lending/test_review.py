@@ -169,6 +169,15 @@ def test_the_report_states_the_money_and_its_limits(review):
     assert json.loads(to_json(review.to_dict()))["cutoff"] == review.policy.cutoff
 
 
+@pytest.mark.parametrize("cutoff", [1e-9, 1])
+def test_a_cutoff_may_decline_or_approve_everyone(book, reviewed, cutoff):
+    review = reviewed(book, cutoff=cutoff)
+    assert outcome(review, MODEL)["approval_rate"] == approx(round(cutoff))
+    assert "the model neither gains nor loses" in lending_verdict(review)[1]
+    assert review.screen_approval == 0.8
+    assert len(lending_sections(review)) == 5
+
+
 def test_a_monotone_column_is_monotone_in_every_member_of_the_champion(book):
     # Risk truly rises and falls with debt, so only the setting can make its effect monotone.
     wavy = (pl.col("debt") % 20 > 10) & (pl.col("age") % 3 == 0)

@@ -15,7 +15,7 @@ from obligor.tape.loans import Loans
 FOUR_FIFTHS = 0.8
 # A smaller group is shown, but is neither flagged nor made the yardstick.
 LEAST_GROUP = 30
-# With no cut-off that declines anyone, the screen approves this share of the safest loans.
+# With no cut-off that tells loans apart, the screen approves this share of the safest loans.
 SCREEN_APPROVAL = 0.8
 
 _MOST_GROUPS = 12

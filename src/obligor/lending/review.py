@@ -50,7 +50,7 @@ class LendingReview:
     segments, vintages, fairness : polars.DataFrame or None
         Every metric by group.
     screen_approval : float or None
-        The approval rate that the fairness screen assumed, if the cut-off declines no one.
+        The approval rate that the fairness screen assumed, if the cut-off treats all alike.
     proxies : polars.DataFrame or None
         The inputs that best stand in for each protected trait.
     """
@@ -145,7 +145,7 @@ def _fairness(
     if not traits:
         return None, None
     assumed = None
-    if judged.approved is None or judged.approved.all():
+    if judged.approved is None or np.ptp(judged.approved) == 0:
         assumed = SCREEN_APPROVAL
         judged = replace(judged, approved=Queue(judged.score, judged.weights).approved(assumed))
     groups = {trait: trait_groups(test.loans, trait) for trait in traits}

@@ -22,8 +22,6 @@ _METRICS = (
     "approval_rate",
     "profit",
 )
-_SCREENED = ("loans", "approval_rate", "ratio", "screen")
-_ERRORS = ("good_declined", "bad_approved", "auc", "predicted_rate", "observed_rate")
 _RATES = "predicted_rate observed_rate default_rate approval_rate good_declined bad_approved return"
 _SUMS = ("loans", "lent", "profit", "gain")
 _FORMATS = {
@@ -42,7 +40,7 @@ def group_table(
     columns = [
         _with_interval(frame, column) if f"{column}_low" in frame.columns else frame[column]
         for column in (*_LABELS, *shown)
-        if column in frame.columns
+        if column in frame.columns and frame[column].count()
     ]
     note = f"{note} Intervals are at 95%.".strip()
     return Table(name, title, pl.DataFrame(columns), note, _FORMATS)
@@ -53,7 +51,7 @@ def _with_interval(frame: pl.DataFrame, column: str) -> pl.Series:
         if column in _SUMS and value is not None and high is not None:
             return f"{value:,.0f} \N{PLUS-MINUS SIGN} {high - value:,.0f}"
         texts = [printed(figure, _FORMATS[column]) for figure in (value, low, high)]
-        return texts[0] if low is None else "{} ({} to {})".format(*texts)
+        return texts[0] if low == high else "{} ({} to {})".format(*texts)
 
     figures = frame[column, f"{column}_low", f"{column}_high"]
     return pl.Series(column, [cell(*row) for row in figures.iter_rows()], pl.String)
@@ -94,15 +92,21 @@ def fairness_parts(
             "The ratio is a group's approval rate over the most approved group's. It is 'below' "
             f"under {FOUR_FIFTHS}, and 'clearly below' when its whole interval is. Groups of "
             f"fewer than {LEAST_GROUP} loans are not judged.",
-            _SCREENED,
+            ("loans", "approval_rate", "ratio", "screen"),
         ),
         group_table(
             f"fairness_errors{suffix}",
-            "Errors, ranking and calibration by group",
+            "Errors by group",
             fairness,
             "Good declined is the share of repaid loans that would be declined, and bad approved "
             "the share of defaults that would be approved.",
-            _ERRORS,
+            ("good_declined", "bad_approved"),
+        ),
+        group_table(
+            f"fairness_accuracy{suffix}",
+            "Ranking and calibration by group",
+            fairness,
+            shown=("auc", "predicted_rate", "observed_rate"),
         ),
     ]
     if proxies is not None:

@@ -49,7 +49,7 @@ def profit_verdict(review: LendingReview) -> list[str]:
 
 
 def _gain(row: dict[str, Any], sign: str) -> str:
-    if round(row["gain_low"]) == round(row["gain_high"]) == 0:
+    if max(abs(row["gain_low"]), abs(row["gain_high"])) < 0.005:
         return "neither gains nor loses"
     verb = "gains" if row["gain"] >= 0 else "loses"
     doubt = ", so within chance" if row["gain_low"] <= 0 <= row["gain_high"] else ""
@@ -61,7 +61,8 @@ def _span(row: dict[str, Any], name: str, sign: str, plus: str = "") -> str:
 
 
 def _money(amount: float, sign: str, plus: str = "") -> str:
-    return f"{'-' if round(amount) < 0 else plus}{sign}{abs(amount):,.0f}"
+    digits = 2 if abs(amount) < 100 else 0
+    return f"{'-' if amount < 0 else plus}{sign}{abs(amount):,.{digits}f}"
 
 
 def profit_section(review: LendingReview) -> Section:
