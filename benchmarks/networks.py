@@ -45,7 +45,8 @@ DENSE = {
         "epochs": 50,
     },
 }
-IMAGE = {"l2": 1e-4, "batch_size": 32, "epochs": 5}
+# With a patience of 10, the study never trains for fewer epochs than this.
+IMAGE = {"l2": 1e-4, "batch_size": 32, "epochs": 11}
 
 
 def time_obligor(network: NetworkClassifier) -> np.ndarray:

@@ -51,7 +51,7 @@ def test_two_outputs_are_a_softmax():
 
 
 def test_each_image_is_scaled_by_its_own_range_and_a_flat_one_is_zero():
-    layout = Layout.in_order(3, (3,), own_scale=True)
+    layout = Layout(columns=(0, 1, 2), shape=(3,), own_scale=True)
     arranged = layout.arrange(np.array([[0.2, 0.4, 0.6], [0.5, 0.5, 0.5]]))
     assert_allclose(arranged, [[0, 0.5, 1], [0, 0, 0]])
 

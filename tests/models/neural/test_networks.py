@@ -6,6 +6,7 @@ from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from obligor.base.errors import InputError
+from obligor.features.images import encode_images
 from obligor.features.resampling import Resampler
 from obligor.models.neural import classifier
 from obligor.models.neural.features import NetworkFeatures
@@ -88,6 +89,15 @@ def test_the_literal_network_trains_but_does_not_fold_with_same_padding(book):
         network.folded()
 
 
+def test_the_image_network_starts_with_a_signal_that_l2_cannot_drown():
+    X, y = np.random.default_rng(0).random((50, 64)), np.arange(50) % 2
+    default, faded = (
+        network.set_params(epochs=0).fit(X, y).decision_function(X).std()
+        for network in (ImageNetwork(), ImageNetwork(initialiser="glorot"))
+    )
+    assert default > 20 * faded
+
+
 def test_the_german_and_bank_forms_have_the_sizes_worked_by_hand():
     german = SequenceNetwork(
         filters=(64, 32), padding="valid", pool=(2, 1), summary="average", widths=(), softmax=False
@@ -95,6 +105,18 @@ def test_the_german_and_bank_forms_have_the_sizes_worked_by_hand():
     assert german.architecture(44).weight_count == (3 * 64 + 64) + (3 * 64 * 32 + 32) + 33
     assert [SequenceNetwork().architecture(n).feature_count for n in (16, 23)] == [256, 320]
     assert GridNetwork().architecture(63).layout.shape == (8, 8, 1)
+
+
+def test_the_network_sees_the_image_that_is_exported():
+    X = np.random.default_rng(0).random((3, 40))
+    layout = ImageNetwork().architecture(40).layout
+    assert_array_equal(layout.arrange(X), encode_images(X, rescale=True)[:, :, :1])
+
+
+def test_a_centred_image_has_the_first_columns_in_its_middle():
+    layout = ImageNetwork(centred=True).architecture(4).layout
+    rows = layout.arrange(np.array([[1.0, 0.75, 0.5, 0.25]])).ravel()
+    assert rows.tolist() == [0] * 30 + [0.5, 1, 0.75, 0.25] + [0] * 30
 
 
 def test_an_lstm_reads_the_months_it_is_given():
@@ -114,6 +136,7 @@ def test_an_lstm_reads_the_months_it_is_given():
         (DenseNetwork(widths=(50_000, 50_000)), "at most 50,000,000 weights"),
         (LstmNetwork(steps=[[0, 1], [2]]), "as many column positions"),
         (LstmNetwork(steps=[[0, 70]]), "from 0 to 69"),
+        (SequenceNetwork(filters=[4] * 40, dropout=0), "Use fewer"),
         (SequenceNetwork(summary="sum"), "'flatten' or 'average'"),
         (ImageNetwork(), r"CompositeRanking\(64\)"),
     ],

@@ -40,6 +40,8 @@ def _convert(step: Any, matrix: Any, classifies: bool) -> Any:
         step = copy(step)
         if "classes_" in vars(step):
             step.classes_ = step.classes_.astype(np.int64)  # ONNX has no narrower labels
+        if hasattr(step, "flatten_transform"):
+            step.flatten_transform = False  # skl2onnx insists, though no probability depends on it
         options = {id(step): {"zipmap": False}}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about skl2onnx's own use of other libraries

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.errors import InputError
 from obligor.base.record import Record
 from obligor.models.neural.layers import Initialiser, Layer, Shape, Size, Weights, output_log_odds
 
@@ -29,10 +30,14 @@ class Layout(Record):
     own_scale: bool = False
 
     @classmethod
-    def in_order(cls, width: int, shape: Shape, *, own_scale: bool = False) -> Self:
+    def in_order(cls, width: int, shape: Shape) -> Self:
         """Fill ``shape`` with the ``width`` columns as they come, then with zeros."""
+        if math.prod(shape) > MOST_VALUES:
+            raise InputError(
+                f"These layers need an input of over {MOST_VALUES:,} values. Use fewer of them."
+            )
         padding = [ZERO] * (math.prod(shape) - width)
-        return cls(columns=(*range(width), *padding), shape=shape, own_scale=own_scale)
+        return cls(columns=(*range(width), *padding), shape=shape)
 
     def arrange(self, matrix: Array) -> Array:
         """Return the network's input for each row of ``matrix``."""
@@ -58,8 +63,8 @@ class Architecture(Record):
         if len(self.layout.columns) != math.prod(self.layout.shape):
             raise ValueError("the input's columns do not fill its shape")
         shapes = self.shapes()
-        if not all(min(shape) > 0 and math.prod(shape) <= MOST_VALUES for shape in shapes):
-            raise ValueError(f"each layer must give 1 to {MOST_VALUES:,} values for a loan")
+        if min(map(min, shapes)) < 1 or self._values_held() > MOST_VALUES:
+            raise ValueError(f"each layer must hold 1 to {MOST_VALUES:,} values for a loan")
         if len(shapes[len(self.body)]) != 1 or shapes[-1] not in ((1,), (2,)):
             raise ValueError("a network must give flat features, and one or two outputs")
         if self.weight_count > MOST_WEIGHTS:
@@ -106,11 +111,14 @@ class Architecture(Record):
         """Return each row's log-odds of default."""
         return output_log_odds(self._run(self.layers, weights, matrix))
 
+    def _values_held(self) -> int:
+        pairs = zip(self.layers, self.shapes(), strict=False)
+        return max(len(self.layout.columns), *(layer.values_held(shape) for layer, shape in pairs))
+
     def _run(self, layers: tuple[Layer, ...], weights: list[Weights], matrix: Array) -> Floats:
-        shapes = self.shapes()
         doubles = [_as_type(layer, np.float64) for layer in weights]
-        rows = max(1, _VALUES_AT_ONCE // max(map(math.prod, shapes)))
-        outputs = np.empty((len(matrix), *shapes[len(layers)]))
+        rows = max(1, _VALUES_AT_ONCE // self._values_held())
+        outputs = np.empty((len(matrix), *self.shapes()[len(layers)]))
         for start in range(0, len(matrix), rows):
             x = self.layout.arrange(np.asarray(matrix[start : start + rows], np.float64))
             for layer, its_weights in zip(layers, doubles, strict=False):

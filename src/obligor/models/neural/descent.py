@@ -15,6 +15,7 @@ import numpy as np
 import optax
 
 from obligor.base.arrays import Array
+from obligor.models.neural.architecture import Architecture
 from obligor.models.neural.layers import BatchNorm, Dense, Dropout, Layer, Weights, output_log_odds
 from obligor.models.neural.schedule import Schedule
 
@@ -41,12 +42,13 @@ class Descent:
 
     def __init__(
         self,
-        layers: tuple[Layer, ...],
+        architecture: Architecture,
         weights: list[Weights],
         schedule: Schedule,
         random: np.random.Generator,
     ) -> None:
-        self._schedule, self._random = schedule, random
+        self._layout, self._schedule, self._random = architecture.layout, schedule, random
+        layers = architecture.layers
         self._spare_width = 0
         if isinstance(layers[0], Dense):
             kernel = weights[0]["kernel"]
@@ -66,9 +68,11 @@ class Descent:
             first["kernel"] = first["kernel"][: -self._spare_width]
         return [first, *rest]
 
-    def epoch(self, x: Array, outcome: Array, weights: Array, batch: int, rate: float) -> Array:
+    def epoch(
+        self, matrix: Array, outcome: Array, weights: Array, batch: int, rate: float
+    ) -> Array:
         """Learn from every loan once, and return the log-odds that each had on its turn."""
-        loans, block = len(x), max(1, _TRAINING_BLOCK // batch) * batch
+        loans, block = len(matrix), max(1, _TRAINING_BLOCK // batch) * batch
         order = self._random.permutation(loans)
         settings = np.array([rate, self._schedule.momentum, self._schedule.l2], np.float32)
         seen = []
@@ -76,7 +80,7 @@ class Descent:
             # The last batch is filled with real loans at no weight, which batch norm can bear.
             places = np.arange(start, start + block)
             rows = order[places % loans]
-            columns = (self._widened(x[rows]), outcome[rows], weights[rows] * (places < loans))
+            columns = (self._input(matrix[rows]), outcome[rows], weights[rows] * (places < loans))
             batches = [np.float32(part).reshape(-1, batch, *part.shape[1:]) for part in columns]
             seeds = self._random.integers(2**32, size=block // batch, dtype=np.uint32)
             count = math.ceil(min(block, loans - start) / batch)
@@ -84,15 +88,17 @@ class Descent:
             seen.append(log_odds)
         return np.concatenate(seen, axis=None)[np.argsort(order)]
 
-    def log_odds(self, x: Array) -> Array:
+    def log_odds(self, matrix: Array) -> Array:
         """Score loans with the weights as they are now."""
-        starts = range(0, len(x), _SCORING_BLOCK)
-        blocks = (x[np.arange(start, start + _SCORING_BLOCK) % len(x)] for start in starts)
+        loans = len(matrix)
+        starts = range(0, loans, _SCORING_BLOCK)
+        blocks = (matrix[np.arange(start, start + _SCORING_BLOCK) % loans] for start in starts)
         layers, weights = self._learner.layers, self._learner.weights
-        scores = [_score(layers, weights, self._widened(block)) for block in blocks]
-        return np.concatenate(scores)[: len(x)]
+        scores = [_score(layers, weights, self._input(block)) for block in blocks]
+        return np.concatenate(scores)[:loans]
 
-    def _widened(self, x: Array) -> Array:
+    def _input(self, matrix: Array) -> Array:
+        x = self._layout.arrange(matrix)
         return np.pad(x, [(0, 0), (0, self._spare_width)]) if self._spare_width else x
 
 

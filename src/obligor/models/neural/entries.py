@@ -7,7 +7,6 @@ from typing import Any
 from sklearn.preprocessing import MinMaxScaler
 
 from obligor.base.settings.running import Effort
-from obligor.features.ranking import CompositeRanking
 from obligor.models import classical
 from obligor.models.entry import Entry, Steps, Traits
 from obligor.models.neural.classifier import NetworkClassifier
@@ -60,6 +59,8 @@ def _network(
 
 
 def _image_rows() -> Steps:
+    from obligor.features.ranking import CompositeRanking
+
     return [("rank", CompositeRanking(IMAGE_SIDE)), ("pixels", MinMaxScaler(clip=True))]
 
 
@@ -116,6 +117,7 @@ _IMAGE = _network(
     ImageNetwork,
     {"padding": ("valid", "same"), "dense_dropout": (0.1, 0.4)},
     _image_rows,
+    centred=True,
     dropout=0.0,
     dense_dropout=0.1,
     l2=0.0,

@@ -30,6 +30,10 @@ class _Layer(Record):
         """Return one loan's shape after the layer."""
         return shape
 
+    def values_held(self, shape: Shape) -> int:
+        """Return the size, for one loan, of the largest array that the layer makes."""
+        return math.prod(self.output_shape(shape))
+
     def weight_shapes(self, shape: Shape) -> dict[str, Shape]:
         return {}
 
@@ -72,6 +76,10 @@ class Convolution(_Layer):
     def output_shape(self, shape: Shape) -> Shape:
         lost = self.kernel - 1 if self.padding == "valid" else 0
         return (*(side - lost for side in shape[:-1]), self.filters)
+
+    def values_held(self, shape: Shape) -> int:
+        patches = math.prod(shape) * self.kernel ** (len(shape) - 1)
+        return max(patches, super().values_held(shape))
 
     def weight_shapes(self, shape: Shape) -> dict[str, Shape]:
         window = (self.kernel,) * (len(shape) - 1)

@@ -10,7 +10,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.errors import InputError
-from obligor.models.neural.architecture import Architecture, Layout
+from obligor.models.neural.architecture import ZERO, Architecture, Layout
 from obligor.models.neural.classifier import NetworkClassifier
 from obligor.models.neural.layers import (
     Average,
@@ -203,6 +203,9 @@ class ImageNetwork(_ConvolutionalNetwork):
         Train on the whole image. Every column of the image is the same, so by default a 1-D
         network trains on one of them. With ``"valid"`` padding the two can express exactly
         the same functions.
+    centred : bool
+        Fill the rows from the middle outwards, not from the top. With ``"valid"`` padding few
+        paths lead from the top rows to the output, and the best columns would lie there.
 
     Examples
     --------
@@ -211,6 +214,7 @@ class ImageNetwork(_ConvolutionalNetwork):
     """
 
     literal: bool = False
+    centred: bool = False
     filters: Sequence[int] = (32, 64, 128, 256)
     padding: Padding = "valid"
     dropout: Rates = (0.1, 0.15, 0.2, 0.0)
@@ -231,8 +235,11 @@ class ImageNetwork(_ConvolutionalNetwork):
             )
         *dense, output = self._head()
         stripes = (Stripes(),) if self.literal else ()
+        columns = [*range(width), *[ZERO] * (IMAGE_SIDE - width)]
+        if self.centred:
+            columns = columns[::2][::-1] + columns[1::2]
         return Architecture(
-            layout=Layout.in_order(width, (IMAGE_SIDE, 1), own_scale=True),
+            layout=Layout(columns=tuple(columns), shape=(IMAGE_SIDE, 1), own_scale=True),
             body=(*stripes, *self._blocks(), *dense),
             head=(output,),
         )

@@ -78,18 +78,20 @@ def train(
     rate = 0.5 if schedule.class_weight == "balanced" else training.rate
     weights = architecture.initial_weights(schedule.initialiser, random)
     weights[-1]["bias"][-1] = logit(rate)  # so that no epoch is spent learning the default rate
-    descent = Descent(architecture.layers, weights, schedule, random)
-    x, loss_weights = architecture.layout.arrange(training.matrix), training.weights_at(rate)
-    batch, plateau = schedule.batch_for(len(x)), Plateau(schedule)
+    descent = Descent(architecture, weights, schedule, random)
+    loss_weights = training.weights_at(rate)
+    batch, plateau = schedule.batch_for(len(loss_weights)), Plateau(schedule)
     history, kept_epoch = [], 0
     for epoch in range(1, schedule.epochs + 1):
-        log_odds = descent.epoch(x, training.outcome, loss_weights, batch, plateau.rate)
+        log_odds = descent.epoch(
+            training.matrix, training.outcome, loss_weights, batch, plateau.rate
+        )
         _check_finite(log_odds, descent.weights)
         row = {"epoch": epoch, "learning_rate": plateau.rate}
         row |= training.figures("train", log_odds, rate)
         if validation is not None:
             # Judged at the rate it is taught, or resampling would read as a poor fit.
-            log_odds = descent.log_odds(architecture.layout.arrange(validation.matrix))
+            log_odds = descent.log_odds(validation.matrix)
             row |= validation.figures("validation", log_odds, rate)
             plateau.record(row["validation_auc"], row["validation_loss"])
         history.append(row)
