@@ -58,9 +58,9 @@ def test_a_change_in_outcomes_raises_its_alarm(model, change, alarm):
     assert not obligor.monitor(model, tape, fail_on="drift").failed
 
 
-def test_a_tape_with_no_outcome_or_date_still_shows_drift(model):
+def test_a_tape_with_no_outcome_or_date_still_shows_drift(model, run):
     tape = draw(500, 1).select(pl.col("debt") / 2, "income")
-    result = obligor.monitor(model, tape)
+    result = obligor.monitor(model, tape, config=run / "obligor.toml")
     assert result.inputs.drifted == ["debt"]
     assert result.backtests is None and "has no column 'status'" in result.summary()
     assert not result.failed

@@ -37,7 +37,8 @@ def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Rea
     named = {
         option: find_column(name, head.columns, option)
         for option in ("target", "date", "default_date", "weight")
-        if (name := getattr(settings, option)) is not None
+        # A training run's settings file repeats the model's own names, which may be absent.
+        if (name := getattr(settings, option)) not in (None, getattr(model.outcome, option, None))
     }
     saved = {
         option: name
