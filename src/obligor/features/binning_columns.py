@@ -1,6 +1,6 @@
 """Learning one column's bins from the outcomes of the loans."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from obligor.features.binning_bins import Bins, Totals
 from obligor.features.binning_cuts import readable_cuts
 from obligor.features.binning_search import Limits, Price, best_partition
 from obligor.features.values import Lookup, Number, Value
-from obligor.tape.columns import find_column
+from obligor.tape.columns import match_names
 
 _BIN_PRICE = Price(chi_square=0.3, share=0.001)
 _TURN_PRICE = Price(chi_square=6.0, share=0.01)
@@ -165,16 +165,19 @@ def as_loan_counts(outcome: Array, weights: Floats) -> Floats:
 
 
 def wishes_by_column(
-    columns: Iterable[str], bins: Mapping[str, BinSettings | dict] | None
+    columns: Sequence[str], bins: Mapping[str, BinSettings | dict] | None
 ) -> dict[str, BinSettings]:
     """Return what was set by hand in ``bins``, under the table's own spelling of each column."""
-    names = list(columns)
     entries = {name: BinSettings.model_validate(entry) for name, entry in (bins or {}).items()}
-    return {
-        find_column(name, names, "bins"): wanted
-        for name, entry in entries.items()
-        if (wanted := entry.by_hand()) is not None
-    }
+    wishes = {name: wanted for name, entry in entries.items() if (wanted := entry.by_hand())}
+    spellings = match_names(wishes, columns)
+    for name in wishes:
+        if name not in spellings:
+            raise InputError(
+                f"Bins are set for {name!r}, which is not among the columns that the scorecard may "
+                f"use. If it was left out, --keep it or remove them. {suggestion(name, columns)}"
+            )
+    return {spellings[name]: wanted for name, wanted in wishes.items()}
 
 
 def with_direction(column: str, wanted: BinSettings, direction: Trend | None) -> BinSettings:

@@ -130,7 +130,7 @@ class ScorecardClassifier(SumClassifier):
             )
         wanted = with_direction(name, wanted, (self.monotone or {}).get(name))
         codes = (self.special_codes or {}).get(name, ())
-        return binner.bin_column(sample.inputs[[name]][sample.rows].to_series(), wanted, codes)
+        return binner.bin_column(sample.column(name), wanted, codes)
 
 
 def _words(sample: Sample, name: str) -> tuple[Value, Floats]:

@@ -24,16 +24,22 @@ class Arithmetic:
 
     def __init__(self, model: Model) -> None:
         if not isinstance(model.predictor, LogOddsSum):
+            remedy = "Train with --champion scorecard, logistic, lightgbm or blend"
+            if isinstance(model.predictor.classifier, LogOddsSum):
+                remedy = "It uses columns that were added under [prepare]. Train without them"
             raise InputError(
-                f"The model {model.name!r} cannot be written as SQL or ONNX. Train with --champion "
-                "scorecard, logistic, lightgbm or blend, or use obligor score or obligor serve."
+                f"The model {model.name!r} cannot be written as SQL or ONNX. {remedy}, "
+                "or use obligor score or obligor serve."
             )
         self.sum, self.policy = model.predictor, model.policy
         values = Values(model.rules.select(self.sum.columns))
         self.inputs: list[Input] = list(values.inputs.values())
         if (scale := self.sum.whole_points) is None:
             self.terms = [_term(term, values.of(term.value)) for term in self.sum.terms]
-            total = call("+", self.sum.intercept, *self.terms, *self._trees(values))
+            # As a step of its own, the terms' sum spares SQL from carrying each value further.
+            total = call(
+                "+", Step(call("+", self.sum.intercept, *self.terms)), *self._trees(values)
+            )
         else:
             self.terms = [
                 Step(_term(term.rescaled(-scale.factor, step=1.0), values.of(term.value)))
@@ -92,7 +98,7 @@ class Arithmetic:
         if len(texts) == 1:
             return texts[0]
         sizes = [Step(part) for part in parts.values()]
-        largest = [call("=", _ahead(sizes, position), 0.0) for position in range(len(sizes) - 1)]
+        largest = [call("=", _ahead(sizes, position), 0) for position in range(len(sizes) - 1)]
         return Step(case(list(zip(largest, texts, strict=False)), texts[-1]))
 
     def _trees(self, values: Values) -> list[Expression]:
@@ -137,4 +143,4 @@ def _ahead(sizes: Sequence[Expression], position: int) -> Expression:
     """Count the sizes that outrank the one at ``position``. A tie goes to the earlier."""
     tests = [call(">=", size, sizes[position]) for size in sizes[:position]]
     tests += [call(">", size, sizes[position]) for size in sizes[position + 1 :]]
-    return call("+", 0.0, *(case([(test, 1.0)], 0.0) for test in tests))
+    return call("+", 0, *(case([(test, 1)], 0) for test in tests))

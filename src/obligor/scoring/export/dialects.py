@@ -14,13 +14,15 @@ from obligor.base.errors import InputError, suggestion
 
 @dataclass(frozen=True)
 class Dialect:
-    """How to speak to one engine. ``{}`` in a template stands for a column.
+    """How to speak to one engine. ``{}`` in a template stands for an expression.
 
     Attributes
     ----------
     fence
         Ends a stage, so that the engine works its columns out once and does not copy their
         expressions into every later use.
+    uncompiled
+        Wraps the trees, so that the engine interprets them and does not generate code.
     typed_literals
         The engine reads ``1.5e0`` as a decimal, so a double needs a cast.
     loose_literals
@@ -39,6 +41,7 @@ class Dialect:
     character: str = "CHR"
     bytewise: str = ""
     fence: str = ""
+    uncompiled: str = "{}"
     typed_literals: bool = False
     loose_literals: bool = False
     strict_range: bool = False
@@ -107,7 +110,14 @@ DIALECTS = {
         strict_range=True,
         most_columns=1_600,
     ),
-    "spark": Dialect("Spark", "spark", text="STRING", days=_UNIX_DAYS),
+    "spark": Dialect(
+        "Spark",
+        "spark",
+        text="STRING",
+        days=_UNIX_DAYS,
+        # Spark runs out of memory generating Java for a blend, and generates none for a lambda.
+        uncompiled="TRANSFORM(ARRAY(0), unused -> {})[0]",
+    ),
     "bigquery": Dialect(
         "BigQuery",
         "bigquery",

@@ -1,7 +1,7 @@
 """The small language in which a model's arithmetic is written once, for every target.
 
-Numbers are doubles. A blank (``None``) spreads through arithmetic and fails every comparison,
-which is what NULL does in SQL and NaN in ONNX.
+A ``float`` is a double, and an ``int`` a count or a rank. A blank (``None``) spreads through
+arithmetic and fails every comparison, which is what NULL does in SQL and NaN in ONNX.
 """
 
 from collections.abc import Sequence

@@ -13,16 +13,15 @@ from obligor.scoring.export.expressions import (
     Forest,
     Input,
     Match,
-    Split,
     Step,
+    call,
 )
+from obligor.scoring.export.sql_trees import LEAF_PARTS, Ranked, thresholds_by_feature, tree_sql
 
 ALIAS = "loan"
 
-# Engines limit the depth of an expression, so sums and searches branch this many ways at a time.
-_FAN = 32
-# Shortens the text, and moves the sum of 10,000 trees by 5e-10 at the very most.
-_LEAF_DECIMALS = 13
+# Engines limit the depth of an expression, and DuckDB plans a deep one slowly.
+_SUM_FAN, _SEARCH_FAN = 4, 32
 _FUNCTIONS = {"abs": "ABS", "exp": "EXP", "floor": "FLOOR", "or_else": "COALESCE"}
 # Tab, line feed, carriage return and no-break space.
 _OTHER_SPACES = (9, 10, 13, 160)
@@ -80,7 +79,9 @@ class Stages:
             case Match():
                 return self._match(expression, list(expression.numbers))
             case Forest():
-                return _sum([self._tree(expression, tree) for tree in expression.trees], "\n    + ")
+                return self._forest(expression)
+            case int():
+                return str(expression)
             case str():
                 return self.dialect.string(expression)
         return "NULL" if expression is None else self.dialect.literal(expression)
@@ -119,7 +120,7 @@ class Stages:
             return f"{_FUNCTIONS[operator]}({', '.join(operands)})"
         match operator:
             case "+":
-                return _sum(operands, "\n    + " if sum(map(len, operands)) > 1_000 else " + ")
+                return _sum(operands)
             case "-" | "*" | "/":
                 return f"({operands[0]} {operator} {operands[1]})"
             case "ratio":
@@ -145,8 +146,8 @@ class Stages:
         groups = defaultdict(list)
         for text in texts:
             groups[match.numbers[text]].append(text)
-        if len(groups) > 2 * _FAN:
-            size = -(-len(texts) // _FAN)
+        if len(groups) > 2 * _SEARCH_FAN:
+            size = -(-len(texts) // _SEARCH_FAN)
             starts = range(0, len(texts), size)
             *parts, last = (self._match(match, texts[start : start + size]) for start in starts)
             tests = [f"{level} < {quoted(texts[start])}" for start in starts[1:]]
@@ -157,25 +158,19 @@ class Stages:
         ]
         return _case(branches, self._sql(match.otherwise))
 
-    def _tree(self, forest: Forest, tree: Split | float) -> str:
-        return self._nested_tree(forest, tree)[0]
-
-    def _nested_tree(self, forest: Forest, node: Split | float) -> tuple[str, int]:
-        """Return a tree and how deep its CASEs nest.
-
-        The deeper side carries on the same CASE, so nesting grows only as the log of the leaves.
-        """
-        if not isinstance(node, Split):
-            return self.dialect.literal(round(node, _LEAF_DECIMALS)), 0
-        left, right = (self._nested_tree(forest, side) for side in (node.left, node.right))
-        tests_left = (left[1], node.blank_goes_left) < (right[1], not node.blank_goes_left)
-        (then, depth), (rest, rest_depth) = (left, right) if tests_left else (right, left)
-        feature = self._sql(forest.features[node.feature])
-        test = f"{feature}{'<=' if tests_left else '>'}{self.dialect.literal(node.threshold)}"
-        if tests_left == node.blank_goes_left and forest.may_be_blank[node.feature]:
-            test += f" OR {feature} IS NULL"
-        rest = rest.removeprefix("CASE ") if rest_depth else f"ELSE {rest} END"
-        return f"CASE WHEN {test} THEN {then} {rest}", max(depth + 1, rest_depth)
+    def _forest(self, forest: Forest) -> str:
+        features = {}
+        for feature, thresholds in thresholds_by_feature(forest).items():
+            ranks = {threshold: rank for rank, threshold in enumerate(thresholds, start=1)}
+            value = forest.features[feature]
+            branches = [(call("<=", value, threshold), rank) for threshold, rank in ranks.items()]
+            rank = Step(Case([(call("is_blank", value), 0), *branches], len(ranks) + 1))
+            features[feature] = Ranked(self._sql(rank), ranks, forest.may_be_blank[feature])
+        trees = [tree_sql(tree, features)[0] for tree in forest.trees]
+        # Starting from a double keeps a sum of small integers from overflowing.
+        zero, size = self._sql(0.0), _SUM_FAN - 1
+        sums = [_sum([zero, *trees[start : start + size]]) for start in range(0, len(trees), size)]
+        return f"({self.dialect.uncompiled.format(_sum(sums))} / {self._sql(LEAF_PARTS)})"
 
 
 def _case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
@@ -183,8 +178,9 @@ def _case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
     return f"CASE {whens} ELSE {otherwise} END" if branches else otherwise
 
 
-def _sum(parts: list[str], plus: str) -> str:
+def _sum(parts: list[str]) -> str:
+    plus = "\n    + " if max(map(len, parts)) > 80 else " + "
     while len(parts) > 1:
-        groups = (parts[start : start + _FAN] for start in range(0, len(parts), _FAN))
+        groups = (parts[start : start + _SUM_FAN] for start in range(0, len(parts), _SUM_FAN))
         parts = [f"({plus.join(group)})" for group in groups]
     return parts[0]
