@@ -13,6 +13,8 @@ from obligor.stats.odds import expit
 class LogOddsClassifier(ClassifierMixin, BaseEstimator):
     """A two-class classifier whose ``decision_function`` is the log-odds of default."""
 
+    classes_: Array
+
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of default."""
         raise NotImplementedError

@@ -77,7 +77,7 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         calibration=finalists[name].calibration,
         test=held_out,
         lending=lending,
-        scorecard=card and describe_scorecard(card.predictor, split.train),
+        scorecard=describe_scorecard(card.predictor, split.train) if card else None,
         leak_impact=impact,
         segments=_segments(rows, settings),
     )

@@ -49,7 +49,7 @@ def words(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
     """Place the words along a spiral from the centre, largest first, where each one fits."""
     largest = frame.sort(chart.y or "", descending=True, maintain_order=True).head(MOST_WORDS)
     counts = largest[chart.y or ""].to_numpy()
-    width, height = axes.bbox.size * 72 / axes.figure.dpi
+    width, height = (72 * dots / axes.figure.dpi for dots in (axes.bbox.width, axes.bbox.height))
     turns = np.linspace(0, 60 * np.pi, 4000)
     spiral = np.column_stack([width * np.cos(turns), height * np.sin(turns)]) * turns[:, None]
     spiral /= 2 * turns[-1]
