@@ -14,10 +14,12 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     GradientBoostingClassifier,
     HistGradientBoostingClassifier,
+    VotingClassifier,
 )
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -210,6 +212,8 @@ def test_a_sum_may_follow_the_matrix():
         ),
         (GridSearchCV(LogisticRegression(), {"C": [0.1, 1]}, cv=2), 1e-12, False),
         (MLPClassifier((8,), tol=0.1, random_state=0), 1e-12, False),
+        (LinearDiscriminantAnalysis(), 1e-12, False),
+        (VotingClassifier([("only", LogisticRegression())], voting="soft"), 1e-12, False),
         (ExtraTreesClassifier(10, random_state=0), 1e-6, False),
         (HistGradientBoostingClassifier(max_iter=10), 1e-12, False),
         (LGBMClassifier(n_estimators=10, verbose=-1, n_jobs=1), 1e-12, False),

@@ -14,6 +14,7 @@ from obligor.features.plan import Plan, Positions, Projection, TablePlan
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.form import LogOddsSum
 from obligor.models.chain import Chain, Classifier, MatrixStep
+from obligor.models.margin import Margin, packed
 from obligor.models.margin_classifier import MarginClassifier
 from obligor.models.members.matrix_sum import MatrixSum
 from obligor.models.members.network import SavedNetwork
@@ -80,7 +81,7 @@ def _checked_chain(
             intercept=pipeline.shift_,
         )
     except ValidationError as error:
-        raise _unfaithful(name, error.errors()[0]["msg"]) from error
+        raise _unfaithful(name, error.errors()[0]["msg"].removeprefix("Value error, ")) from error
     loans = inputs.gather_every(1 + inputs.height // _CHECKED_LOANS)
     gap = np.abs(expit(chain.log_odds(loans)) - pipeline.predict_proba(loans)[:, 1]).max()
     if not gap <= TOLERANCE:
@@ -116,10 +117,18 @@ def _classifier(model: Any, width: int) -> Classifier:
         booster = model.get_booster()
         best = booster[: model.best_iteration + 1] if hasattr(model, "best_iteration") else booster
         return XGBoostTrees(model_json=bytes(best.save_raw("json")))
+    return _scikit_learn_classifier(model, width)
+
+
+def _scikit_learn_classifier(model: Any, width: int) -> Classifier:
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
     from obligor.models.members.from_boosting import boosting_as_sum, is_plain_boosting
     from obligor.models.members.from_sklearn import as_onnx
 
     if is_plain_boosting(model):
         return boosting_as_sum(model)
+    if isinstance(model, LinearDiscriminantAnalysis):  # skl2onnx doubles its log-odds
+        return Margin(weights=packed(model.coef_[0]), intercept=model.intercept_[0])
     plain = model.as_sklearn() if hasattr(model, "as_sklearn") else model
     return as_onnx(plain, width, classifies=True)

@@ -1,7 +1,7 @@
 """Boosted trees from scikit-learn or LightGBM as a sum in log-odds: exact, and with reasons."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from lightgbm import LGBMClassifier
@@ -14,7 +14,7 @@ from obligor.models.additive.joining import Tree, joined, trees_of
 from obligor.models.members.matrix_sum import MatrixSum
 from obligor.stats.odds import logit
 
-Boosting = LGBMClassifier | GradientBoostingClassifier | HistGradientBoostingClassifier
+Boosting: TypeAlias = LGBMClassifier | GradientBoostingClassifier | HistGradientBoostingClassifier
 
 # LightGBM's codes for a numeric split that sends NaN to the right, and to the left.
 _BLANKS_RIGHT, _BLANKS_LEFT = 8, 10
@@ -52,7 +52,7 @@ def boosting_as_sum(model: Boosting) -> MatrixSum:
     trees = joined(splitting, [Number(column=name) for name in names])
     zeros = np.zeros((1, len(names)))
     from_trees = MatrixSum(names=names, total=LogOddsSum(intercept=0, trees=trees)).log_odds(zeros)
-    (intercept,) = logit(model.predict_proba(zeros)[:, 1]) - from_trees
+    (intercept,) = logit(model.predict_proba(zeros)[0][1]) - from_trees
     return MatrixSum(names=names, total=LogOddsSum(intercept=intercept, trees=trees))
 
 

@@ -44,6 +44,8 @@ def _booster(model_json: bytes, width: int) -> Any:
 
 def _check_trees(learner: dict[str, Any], width: int) -> None:
     """XGBoost follows a tree's indices unchecked, so a wrong one would crash the process."""
+    if learner["gradient_booster"]["name"] != "gbtree":
+        raise ValueError("an XGBoost model must use the booster 'gbtree'")
     sizes, model = learner["learner_model_param"], learner["gradient_booster"]["model"]
     if int(sizes["num_class"]) > 1 or int(sizes["num_target"]) > 1 or any(model["tree_info"]):
         raise ValueError("an XGBoost model has more than one output")
