@@ -131,6 +131,15 @@ def test_no_ratio_is_kept_where_none_matters():
     assert quick().fit(firms, failed).ratios_ == []
 
 
+def test_hundreds_of_useless_columns_get_no_terms():
+    random = np.random.default_rng(0)
+    matrix = random.normal(size=(1500, 220))
+    defaulted = random.random(1500) < expit(matrix[:, 7] - matrix[:, 100] - 1)
+    columns = {term.value.columns[0] for term in quick().fit(matrix, defaulted).sum_.terms}
+    assert {"x7", "x100"} <= columns
+    assert len(columns) < 6
+
+
 def test_one_borrower_is_refused(mixed_loans):
     inputs, defaulted, _ = mixed_loans(100)
     with pytest.raises(InputError, match="two folds or more"):

@@ -110,6 +110,14 @@ def test_the_sum_survives_as_plain_data(model, mixed_loans):
     assert_array_equal(loaded.log_odds(loans), model.decision_function(loans))
 
 
+def test_names_that_look_like_patterns_change_nothing(make, mixed_loans):
+    inputs, defaulted, _ = mixed_loans(600)
+    renamed = inputs.clone()
+    renamed.columns = ["*", "", "^late$", "^grade$", "^.*$", "level"]
+    plain, awkward = (make().fit(X, defaulted).decision_function(X) for X in (inputs, renamed))
+    assert_allclose(awkward, plain)
+
+
 def test_the_scale_of_the_weights_changes_nothing(make, mixed_loans):
     inputs, defaulted, _ = mixed_loans(800)
     weights = np.random.default_rng(0).uniform(0.5, 2, 800)

@@ -143,7 +143,7 @@ def _category(sample: Sample, name: str, seed: int) -> Feature | None:
 
 
 def _numbered_levels(column: pl.Series) -> Lookup:
-    counts = column.drop_nulls().rename("level").value_counts().cast({"level": pl.String})
+    counts = column.alias("level").drop_nulls().value_counts().cast({"level": pl.String})
     common = counts.filter(pl.col("count") >= LEAST_LEVEL_LOANS)
     kept = common.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS)
     numbers = {level: float(number) for number, level in enumerate(kept)}

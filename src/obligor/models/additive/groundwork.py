@@ -14,11 +14,14 @@ from obligor.models.additive.neighbours import grow_forest
 from obligor.models.additive.ratios import find_ratios, ratio_feature
 from obligor.models.additive.recipe import Member, Recipe
 from obligor.models.additive.sample import Sample
+from obligor.models.additive.screening import screened
 from obligor.models.additive.terms import FittedTerms, bases_for, fit_terms
 from obligor.models.additive.trees import MOST_CELLS, BinnedLoans
 
 # A table is never sampled down to fewer loans than this merely to save time.
 _LOANS_ALWAYS_KEPT = 15_000
+# The smooth member's cost grows as the square of its straight pieces.
+_ROOM_FOR_PIECES = 480
 
 
 @dataclass(frozen=True)
@@ -59,18 +62,20 @@ def lay_groundwork(
     useful = max(recipe.loans_per_default * train.rarer_count, _LOANS_ALWAYS_KEPT)
     train = train.weighed().thinned(min(useful, MOST_CELLS // train.inputs.width), seed)
     features = encoding.features(train)
-    curve = partial(curve_basis, pieces=recipe.pieces)
-    bases = bases_for(train, features, curve)
+    additive = screened(train, features, seed)
+    pieces = min(recipe.pieces, _ROOM_FOR_PIECES // max(len(additive), 1))
+    curve = partial(curve_basis, pieces=pieces)
+    bases = bases_for(train, additive, curve)
     smooth = fit_terms(train, bases, seed)
     log_odds = smooth.log_odds(train, training=True)
     ratios = find_ratios(train, _by_importance(smooth), log_odds, recipe.search_cells, seed)
     if ratios:
         found = [ratio_feature(ratio, train) for ratio in ratios]
-        features += found
+        features, additive = features + found, additive + found
         smooth = fit_terms(train, bases + bases_for(train, found, curve), seed)
         log_odds = smooth.log_odds(train, training=True)
     line = partial(line_basis, clip=CLIP, standardise=True)
-    linear = fit_terms(train, bases_for(train, features, line) if recipe.linear else (), seed)
+    linear = fit_terms(train, bases_for(train, additive, line) if recipe.linear else (), seed)
     loans = BinnedLoans(features, train, held, recipe.bins, seed)
     return Groundwork(train, ratios, smooth, log_odds, linear, loans)
 

@@ -12,7 +12,6 @@ SMALL_TABLE = 10_000
 
 # Each tree sees the share of columns below in a table this wide, and fewer in a wider one.
 _USUAL_COLUMNS = 30
-_ROOM_FOR_PIECES = 480
 # The most that a booster's rounds times its rate may come to.
 _MOST_TRAVEL = 30
 _RATES = {"quick": 0.18, "normal": 0.06, "best": 0.025}
@@ -125,7 +124,6 @@ def recipe_for(effort: Effort, loans: int, columns: int) -> Recipe:
         linear=effort != "quick",
         boosters=tuple(_member(name, rate, columns, half) for name in names),
         forest_leaves=min(half, _FOREST_LEAVES_PER_LOAN[effort] * loans) if small else 0,
-        pieces=min(recipe.pieces, max(_ROOM_FOR_PIECES // columns, 2)),
     )
 
 
