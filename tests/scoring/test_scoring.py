@@ -126,3 +126,10 @@ def test_a_changed_unit_is_refused_until_it_is_declared(model, loans, scores, tm
 def test_a_column_that_is_mostly_unreadable_is_refused(model, loans):
     with pytest.raises(InputError, match="'a,b', such as 'high'"):
         model.predict(loans.with_columns(pl.lit("high").alias("a,b")))
+
+
+def test_a_blank_decision_date_is_named_since_no_age_can_be_counted(book):
+    model = obligor.train(book.tape, models="logistic", effort="quick").model
+    loan = book.tape.row(0, named=True)
+    dated, undated = model.predict([loan, loan | {"issue_d": None}])["warnings"]
+    assert dated is None and "issue_d is blank" in undated

@@ -61,7 +61,7 @@ def pipeline_around(estimator: Any, settings: TrainingSettings) -> RiskPipeline:
     """Put a user's classifier behind the usual preparation. A ``RiskPipeline`` stays as it is."""
     if isinstance(estimator, RiskPipeline):
         return estimator
-    if not hasattr(estimator, "predict_proba"):
+    if not hasattr(type(estimator), "predict_proba"):
         raise InputError(
             f"{type(estimator).__name__} gives no probabilities. "
             "Wrap it in scikit-learn's CalibratedClassifierCV."

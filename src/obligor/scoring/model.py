@@ -107,7 +107,7 @@ class Model(Record):
     ) -> pl.DataFrame:
         """Score loans that have been read."""
         columns = self.policy.decide(self.predictor.log_odds(inputs), batch.table).get_columns()
-        columns.append(row_warnings(self.profile, inputs, batch.unreadable))
+        columns.append(row_warnings(self.profile, inputs, batch, self.rules.date))
         if with_reasons:
             from obligor.lending.reasons import reasons
 

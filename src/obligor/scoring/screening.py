@@ -8,22 +8,28 @@ import polars as pl
 from obligor.base.errors import InputError
 from obligor.base.progress import notice
 from obligor.scoring.profile import Profile
+from obligor.tape.scoring_input import Batch
 
 # In fewer loans than this, most of a column can be odd by chance.
 LEAST_LOANS_TO_REFUSE = 30
 
 
 def row_warnings(
-    profile: Profile, inputs: pl.DataFrame, unreadable: Mapping[str, pl.Series]
+    profile: Profile, inputs: pl.DataFrame, batch: Batch, date: str | None
 ) -> pl.Series:
-    """Return each loan's warnings as one text, or null where there are none."""
+    """Return each loan's warnings as one text, or null. Ages count to the column ``date``."""
     warnings = profile.row_warnings(inputs).alias("warnings")
-    if not unreadable:
-        return warnings
     texts = [
-        f"{column}: could not read '" + cells.str.slice(0, 40) + "', so it counts as blank"
-        for column, cells in unreadable.items()
+        f"{column}: could not read '"
+        + cells.alias("").str.slice(0, 40)
+        + "', so it counts as blank"
+        for column, cells in batch.unreadable.items()
     ]
+    if date is not None and (dates := batch.table.get_column(date)).has_nulls():
+        undated = {True: f"{date} is blank, so the other dates count as blank", False: None}
+        texts.append(dates.alias("").is_null().replace_strict(undated))
+    if not texts:
+        return warnings
     joined = pl.concat_str(map(pl.lit, [*texts, warnings]), separator="; ", ignore_nulls=True)
     return pl.select(warnings=joined.replace("", None)).to_series()
 
@@ -44,7 +50,7 @@ class Screen:
         self._loans += inputs.height
         for column, cells in unreadable.items():
             self._unreadable[column] += cells.count()
-            self._examples.setdefault(column, cells.drop_nulls()[0])
+            self._examples.setdefault(column, cells.alias("").drop_nulls()[0])
         if self._loans == 1:  # Too few to refuse, and a single loan is wanted quickly.
             return
         self._filled.update({column.name: column.count() for column in inputs})
