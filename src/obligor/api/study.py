@@ -19,7 +19,6 @@ from obligor.report.study import study_document, study_summary
 from obligor.studies.conduct import conduct
 from obligor.studies.findings import Findings, find_out
 from obligor.studies.registry import find_study
-from obligor.studies.setup import set_up
 from obligor.studies.study import Study
 
 CHECKPOINTS = "checkpoints"
@@ -84,7 +83,7 @@ def study(
     StudyResult.check_out(out, [tape, settings.earlier])
     if out is not None:
         protect_inputs(_exhibit_files(Path(out)), [tape, settings.earlier])
-    setup = set_up(*chosen.read(tape, settings), chosen.paper.origins)
+    setup = chosen.set_up(tape, settings)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         done = conduct(chosen, setup, Path(folder) / CHECKPOINTS)

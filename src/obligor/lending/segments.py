@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.checks.columns import columns_of
 from obligor.features.values import clean_text
 from obligor.stats.rates import rates_by, weights_or_ones
 from obligor.stats.splits import holdout
@@ -67,8 +68,8 @@ def segment_rules(
     choosing, judging = holdout(outcome, 0.5)
     traits = [
         trait
-        for column in inputs.iter_columns()
-        for trait in _traits(column[used], choosing, is_text=column.name in text)
+        for name, column in columns_of(inputs, inputs.columns).items()
+        for trait in _traits(name, column[used], choosing, is_text=name in text)
     ]
     least = max(LEAST_LOANS, LEAST_SHARE * len(choosing))
     search = partial(_best_question, traits, outcome, weight / weight.mean(), least)
@@ -125,15 +126,15 @@ def _wording(rule: _Rule) -> str:
     return "; ".join(trait.word(allowed) for trait, allowed in rule.items()) or "all loans"
 
 
-def _traits(column: pl.Series, choosing: Array, *, is_text: bool) -> list[_Trait]:
+def _traits(name: str, column: pl.Series, choosing: Array, *, is_text: bool) -> list[_Trait]:
     if is_text:
-        return _word_traits(column, choosing)
+        return _word_traits(name, column, choosing)
     if isinstance(column.dtype, pl.Enum):
         labels = column.dtype.categories.to_list()
-        return [_ordered_trait(column.name, column.to_physical().to_numpy(), choosing, labels)]
+        return [_ordered_trait(name, column.to_physical().to_numpy(), choosing, labels)]
     if column.dtype.is_numeric():
-        return [_ordered_trait(column.name, column.to_numpy(), choosing, None)]
-    return [_level_trait(column.cast(pl.String), choosing)]
+        return [_ordered_trait(name, column.to_numpy(), choosing, None)]
+    return [_level_trait(name, column.cast(pl.String), choosing)]
 
 
 def _ordered_trait(name: str, raw: Array, choosing: Array, labels: list[str] | None) -> _Trait:
@@ -144,6 +145,7 @@ def _ordered_trait(name: str, raw: Array, choosing: Array, labels: list[str] | N
     found = np.quantile(seen, shares, method="inverted_cdf") if len(seen) else []
     # The printed cut is the cut used.
     cuts = np.unique([float(f"{cut:.4g}") for cut in found])
+    cuts = cuts[cuts < seen.max(initial=-np.inf)]
     shown = [labels[int(cut)] if labels else f"{cut:,.10g}" for cut in cuts]
     blank = len(cuts) + 1
     codes = np.where(np.isnan(values), blank, np.searchsorted(cuts, values)).astype(np.uint8)
@@ -162,13 +164,13 @@ def _word_range(name: str, cuts: list[str], has_blanks: bool, allowed: Array) ->
     return f"{name} {' and '.join(above + below) or 'is given'}{blanks}"
 
 
-def _level_trait(column: pl.Series, choosing: Array) -> _Trait:
+def _level_trait(name: str, column: pl.Series, choosing: Array) -> _Trait:
     """Code the common levels, then blanks, then all others. A question asks for one of them."""
     levels = _commonest(column[choosing], _MOST_LEVELS)
     known = column.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.UInt8)
     codes = np.where(column.is_null(), len(levels), known.fill_null(len(levels) + 1))
     questions = np.eye(len(levels) + 1, len(levels) + 2, dtype=bool)
-    return _Trait(codes, questions, partial(_word_levels, column.name, [*levels, "blank"]))
+    return _Trait(codes, questions, partial(_word_levels, name, [*levels, "blank"]))
 
 
 def _word_levels(name: str, levels: list[str], allowed: Array) -> str:
@@ -177,14 +179,14 @@ def _word_levels(name: str, levels: list[str], allowed: Array) -> str:
     return f"{name} is {'not ' if excludes else ''}{' or '.join(named)}"
 
 
-def _word_traits(column: pl.Series, choosing: Array) -> list[_Trait]:
+def _word_traits(name: str, column: pl.Series, choosing: Array) -> list[_Trait]:
     words = clean_text(column).str.split(" ").list.unique()
     used = words[choosing].explode()
     return [
         _Trait(
             words.list.contains(word).to_numpy().astype(np.uint8),
             np.array([[False, True]]),
-            partial(_word_term, column.name, word),
+            partial(_word_term, name, word),
         )
         for word in _commonest(used.filter(used != ""), _MOST_WORDS)
     ]
@@ -195,5 +197,5 @@ def _word_term(name: str, word: str, allowed: Array) -> str:
 
 
 def _commonest(values: pl.Series, most: int) -> list[str]:
-    counts = values.drop_nulls().alias("value").value_counts()
+    counts = values.drop_nulls().value_counts()
     return counts.sort("count", "value", descending=[True, False])["value"].head(most).to_list()

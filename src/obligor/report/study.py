@@ -78,10 +78,10 @@ def _cautions(found: Findings) -> Iterator[str]:
         )
     if setup.quick:
         yield (
-            "Quick effort: epochs, trees, grids and folds are cut down, so these are not the "
-            "paper's settings and any verdict is provisional."
+            "Quick effort: epochs, trees, grids and folds are cut down from the paper's settings. "
+            "That hurts the networks most, so any verdict is provisional."
         )
-    if len(setup.closed.loans) < setup.available:
+    if setup.is_sample:
         yield (
             f"The study uses a random {len(setup.closed.loans):,} of the {setup.available:,} "
             "closed loans. --sample sets how many."
@@ -107,7 +107,8 @@ def _headlines(found: Findings) -> list[Headline]:
 
 def _verdict(found: Findings) -> Iterator[str]:
     counts = Counter(found.claims["verdict"]).most_common()
-    yield "The paper's claims: " + "; ".join(f"{count} {name}" for name, count in counts) + "."
+    tally = "; ".join(f"{name} ({count})" for name, count in counts)
+    yield f"Verdicts on {found.claims.height} claims: {tally}."
     clear = found.worth.filter(pl.col("low") > 0, metric="auc").sort("worth")
     if clear.height:
         most = clear.row(-1, named=True)
@@ -124,7 +125,7 @@ def _claims(found: Findings) -> Section:
     note = (
         "Low and high bound the sound figure's 95% interval. A lead is over the nearest rival, and "
         "holds if its whole interval is above zero. A level holds if the paper's figure is within "
-        "the two figures' joint sampling error, and is judged only on the paper's own data."
+        "the two figures' joint sampling error, and is judged only on all of the paper's data."
     )
     formats = dict.fromkeys(claims.columns, ".3f")
     return Section("Claims", [Table("claims", "What the paper claims", claims, note, formats)])

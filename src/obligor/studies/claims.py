@@ -11,12 +11,10 @@ from obligor.studies.setup import Setup
 from obligor.studies.trials import Interval, Protocol, Trials, difference
 
 _CLAIM_SCHEMA = {
-    "claim": pl.String,
-    "measure": pl.String,
+    **dict.fromkeys(("claim", "verdict", "measure"), pl.String),
     **dict.fromkeys(
         ("paper", "as_published", "with_inferred_flaw", "sound", "low", "high"), pl.Float64
     ),
-    "verdict": pl.String,
 }
 _NOTHING = Interval(math.nan, math.nan, math.nan)
 
@@ -33,12 +31,12 @@ def claims_table(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
         rows.append(
             (
                 claim.statement,
-                claim.metric if claim.is_level else f"lead in {claim.metric}",
+                _verdict_on(claim, sound, setup),
+                claim.metric if claim.is_level else f"{claim.metric} lead",
                 claim.published,
                 _figure(claim, trials, "published", None).value,
                 inferred and inferred.value,
                 *sound,
-                _verdict_on(claim, sound, setup),
             )
         )
     return pl.DataFrame(rows, schema=_CLAIM_SCHEMA, orient="row").fill_nan(None)
@@ -57,7 +55,7 @@ def verdict(claim: Claim, sound: Interval, origin: Origin | None) -> str:
         found = "holds" if sound.low > 0 else "reversed" if sound.high < 0 else "no clear lead"
         return found if origin else f"{found} on this tape"
     if origin is None or claim.published is None:
-        return "level not testable: not the paper's data"
+        return "level not testable"
     excess = claim.published - sound.value
     allowed = math.hypot(sound.reach, origin.sampling_error(claim.metric, claim.published))
     return "holds" if abs(excess) <= allowed else "overstated" if excess > 0 else "understated"
@@ -65,14 +63,16 @@ def verdict(claim: Claim, sound: Interval, origin: Origin | None) -> str:
 
 def _verdict_on(claim: Claim, sound: Interval, setup: Setup) -> str:
     if setup.tape.simulated:
-        return "not testable: simulated book"
+        return "not testable: simulated"
     if setup.bias:
-        return "not testable: censored tape"
-    if math.isnan(sound.low) and (setup.origin or not claim.is_level):
+        return "not testable: censored"
+    # A model that learns from a sample scores lower, so a sample is not the paper's data.
+    origin = None if setup.is_sample else setup.origin
+    if claim.is_level and origin is None:
+        return verdict(claim, sound, None)
+    if math.isnan(sound.low):
         return "not tested: no sound run"
-    found = verdict(claim, sound, setup.origin)
-    reduced = setup.quick or (setup.origin and len(setup.closed.loans) < setup.available)
-    return f"{found} (provisional)" if reduced and "not testable" not in found else found
+    return verdict(claim, sound, origin) + (" (provisional)" if setup.quick else "")
 
 
 def _figure(claim: Claim, trials: Trials, protocol: Protocol, condition: str | None) -> Interval:

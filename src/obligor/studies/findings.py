@@ -75,17 +75,17 @@ class Findings(Conducted):
 def find_out(done: Conducted) -> Findings:
     """Judge the claims, price the flaws and make the exhibits."""
     paper, setup, trials = done.study.paper, done.setup, done.trials
-    worth = worth_table(paper, trials)
+    worth, sections = worth_table(paper, trials), list(done.study.exhibits(setup, trials))
     return Findings(
         **vars(done),
         claims=claims_table(paper, setup, trials),
-        flaws=flaws_table(done, worth),
+        flaws=flaws_table(done, worth, sections),
         worth=worth,
         beside=printed_beside_ours(paper, setup, trials),
         conditions=results.conditions_frame(trials),
         runs=results.runs_frame(trials),
         remarks=_remarks(done),
-        sections=list(done.study.exhibits(setup, trials)),
+        sections=sections,
     )
 
 

@@ -35,8 +35,8 @@ class Origin:
         bad = loans.defaulted == 1
         if (len(loans), bad.sum()) != (self.loans, self.defaults) or loans.tape.simulated:
             return False
-        numbers = (column for column in loans.table if column.dtype.is_numeric())
-        totals = (column.cast(float).filter(bad).sum() for column in numbers)
+        numbers = (column.to_numpy() for column in loans.table if column.dtype.is_numeric())
+        totals = (values[bad].sum(dtype=float) for values in numbers)
         return self.predictors in (None, predictors) and (
             self.amount_defaulted is None or self.amount_defaulted in totals
         )
@@ -115,7 +115,7 @@ class Flaw:
     basis : {"stated", "inferred"}
         Whether the paper says so itself, or its figures only suggest it.
     metric, against : str
-        What shows its worth, and the sound run that is the same but for this flaw.
+        What shows its worth, and the sound run that is the same but for this flaw, if any is.
     shown_in : str, optional
         The title of the exhibit that measures a flaw which needs no run of its own.
     """
@@ -125,7 +125,7 @@ class Flaw:
     what: str
     mend: str
     metric: str = "auc"
-    against: str = REFERENCE
+    against: str | None = REFERENCE
     shown_in: str | None = None
 
 

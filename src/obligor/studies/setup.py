@@ -18,7 +18,7 @@ from obligor.tape.columns import match_names
 from obligor.tape.loading import Tape
 from obligor.tape.loans import Loans, label_loans
 
-USUAL_SAMPLE, QUICK_SAMPLE = 200_000, 1_500
+USUAL_SAMPLE = 200_000
 QUICK_FOLDS, BEST_REPEATS = 3, 3
 LEAST_OF_A_CLASS = 25
 
@@ -90,6 +90,10 @@ class Setup:
         return self.settings.effort == "quick"
 
     @property
+    def is_sample(self) -> bool:
+        return len(self.closed.loans) < self.available
+
+    @property
     def dropped(self) -> list[str]:
         """The columns that ``--drop`` names."""
         return list(match_names(self.settings.drop, self.tape.table.columns).values())
@@ -124,7 +128,9 @@ class Setup:
         return [holdout(rows.y, test_share, groups=rows.groups, seed=seed) for seed in seeds]
 
 
-def set_up(tape: Tape, settings: StudySettings, origins: Sequence[Origin]) -> Setup:
+def set_up(
+    tape: Tape, settings: StudySettings, origins: Sequence[Origin], quick_loans: int
+) -> Setup:
     """Label and audit a tape for both protocols."""
     sound_loans = label_loans(tape, settings, strict=settings.protocol == "sound")
     closed_loans = sound_loans
@@ -142,7 +148,7 @@ def set_up(tape: Tape, settings: StudySettings, origins: Sequence[Origin]) -> Se
     # No paper keeps one borrower's loans together.
     closed = replace(closed, groups=None)
     setup = Setup(settings, closed, sound, next(known, None), len(closed_loans))
-    return setup.sample(settings.sample or setup.either(USUAL_SAMPLE, QUICK_SAMPLE))
+    return setup.sample(settings.sample or setup.either(USUAL_SAMPLE, quick_loans))
 
 
 def has_enough(outcome: Array) -> bool:

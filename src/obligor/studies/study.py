@@ -8,7 +8,7 @@ from obligor.base.settings.study import StudySettings
 from obligor.simulation.book import simulate_book
 from obligor.studies.experiment import Recipe
 from obligor.studies.paper import Paper
-from obligor.studies.setup import Setup
+from obligor.studies.setup import Setup, set_up
 from obligor.studies.trials import Trials
 from obligor.tape.loading import Tape, load_tape
 from obligor.tape.sources import Source
@@ -37,6 +37,8 @@ class Study:
         other is a sound run to measure one against.
     exhibits : callable
         Turns the setup and the finished trials into the paper's tables and figures.
+    quick_loans : int
+        How many loans are sampled at quick effort.
     """
 
     name: str
@@ -46,3 +48,8 @@ class Study:
     flaws: Recipe
     exhibits: Callable[[Setup, Trials], Iterable[Section]]
     read: Callable[[Source | None, StudySettings], tuple[Tape, StudySettings]] = read_tape
+    quick_loans: int = 3_000
+
+    def set_up(self, source: Source | None, settings: StudySettings) -> Setup:
+        """Read, label and audit a tape for this study."""
+        return set_up(*self.read(source, settings), self.paper.origins, self.quick_loans)

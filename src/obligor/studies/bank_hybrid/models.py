@@ -9,6 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from obligor.checks.columns import columns_of
 from obligor.features.preparing import Preparer
 from obligor.models.entry import Steps
 from obligor.models.neural.features import NetworkFeatures
@@ -40,13 +41,14 @@ _FEW_BLANKS = 0.01
 
 def without_rare_blanks(rows: Rows) -> Rows:
     """Delete the loans with a blank in a column that has only a few, as the paper does."""
-    rare = [c.is_null().to_numpy() for c in rows.X if 0 < c.null_count() < _FEW_BLANKS * len(c)]
+    columns = columns_of(rows.X, rows.X.columns).values()
+    rare = [c.is_null().to_numpy() for c in columns if 0 < c.null_count() < _FEW_BLANKS * len(c)]
     return rows.take(np.flatnonzero(~np.any(rare, axis=0))) if rare else rows
 
 
 def fixed_network(setup: Setup) -> SequenceNetwork:
     """Return the network as the paper trains it: 25 epochs, whatever happens."""
-    epochs = setup.either(25, 3)
+    epochs = setup.either(25, 5)
     return SequenceNetwork(
         epochs=epochs, batch_size=32, patience=None, validation_share=0, random_state=setup.seed
     )
@@ -54,7 +56,7 @@ def fixed_network(setup: Setup) -> SequenceNetwork:
 
 def stopped_network(setup: Setup) -> SequenceNetwork:
     """Return the same network, trained until a held-out tenth of the loans stops gaining."""
-    return SequenceNetwork(epochs=setup.either(100, 3), batch_size=32, random_state=setup.seed)
+    return SequenceNetwork(epochs=setup.either(100, 5), batch_size=32, random_state=setup.seed)
 
 
 def classifiers(setup: Setup) -> dict[str, Any]:
@@ -88,9 +90,11 @@ def sweeps(setup: Setup) -> dict[str, Models]:
 
 
 def standardised(setup: Setup) -> Models:
-    """Return the classifiers with the SVM's inputs standardised, and its gamma set by them."""
+    """Return the classifiers with the SVM mended: standardised, calibrated, and on every loan."""
     plain = classifiers(setup)
-    svm = plain["svm-rbf"].set_params(gamma="scale")
+    svm = plain["svm-rbf"].set_params(
+        gamma="scale", calibration="platt", folds=3, large="approximate"
+    )
     return plain | {"svm-rbf": [("standardise", StandardScaler()), ("model", svm)]}
 
 

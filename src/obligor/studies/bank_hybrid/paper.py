@@ -68,6 +68,7 @@ _FLAWS = (
         "stated",
         "Every figure comes from one hold-out, with no interval.",
         "Cross-validate.",
+        against=None,
         shown_in="How much one split can say",
     ),
     Flaw(
@@ -129,8 +130,9 @@ PAPER = Paper(
     ),
     choices=(
         "Its layers were not available, so two blocks of 32 and 64 filters are our choice, as is "
-        "Gini where it names both criteria. The SVM sees at most 3,000 loans. The columns enter "
-        "in the tape's order, on which a convolution depends."
+        "Gini where it names both criteria. Beyond 3,000 loans the SVM sees a sample as published, "
+        "and has its kernel approximated in the sound runs. The columns enter in the tape's "
+        "order, on which a convolution depends."
     ),
     origins=(Origin("an Ethiopian bank's borrowers", 14_454, 6_823, tested_share=0.2),),
     claims=_CLAIMS,

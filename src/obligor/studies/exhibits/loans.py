@@ -1,6 +1,6 @@
 """Exhibits of the loans, before any model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.exhibits import Chart, Table
+from obligor.checks.columns import columns_of
 from obligor.lending.bands import fixed_sample
 from obligor.lending.lendingclub_labels import LENDINGCLUB_LABELS
 from obligor.studies.exhibits.results import stacked
@@ -15,6 +16,7 @@ from obligor.studies.setup import Cohort
 
 CLASSES = ("repaid", "default")
 
+_QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
 _BINS, _MOST_LEVELS_LISTED, _MOST_POINTS = 20, 10, 400
 
 
@@ -25,17 +27,22 @@ def class_counts(cohort: Cohort) -> Table:
     return Table("class_counts", "Loans by outcome", frame, formats={"share": ".2%"})
 
 
+def each_column(frame: pl.DataFrame) -> Iterable[tuple[str, pl.Series]]:
+    """Pair each name with its column, which is safe to work on whatever that name is."""
+    return columns_of(frame, frame.columns).items()
+
+
 def dictionary(inputs: pl.DataFrame, name: str = "dictionary", title: str = "Columns") -> Table:
     """Describe each column: its meaning if known, type, blanks, and range or coded levels."""
     frame = pl.DataFrame(
         {
-            "column": column.name,
-            "description": LENDINGCLUB_LABELS.get(column.name.lower()),
+            "column": heading,
+            "description": LENDINGCLUB_LABELS.get(heading.lower()),
             "type": _type(column),
             "missing": column.null_count(),
             "values": _values(column),
         }
-        for column in inputs
+        for heading, column in each_column(inputs)
     )
     described = frame.height and frame["description"].count()
     return Table(name, title, frame if described else frame.drop("description", strict=False))
@@ -60,27 +67,31 @@ def _values(column: pl.Series) -> str:
 
 def numbers(inputs: pl.DataFrame, outcome: Array, most: int) -> pl.DataFrame:
     """Return the numeric columns that vary: if over ``most``, those most tied to the outcome."""
-    varying = [
-        column.cast(pl.Float64)
-        for column in inputs
+    varying = {
+        name: column.cast(pl.Float64)
+        for name, column in each_column(inputs)
         if column.dtype.is_numeric() and column.drop_nulls().n_unique() > 1
-    ]
-    ties = [
-        abs(np.corrcoef(column.fill_null(strategy="mean").rank(), outcome)[0, 1])
-        for column in varying
-    ]
-    return pl.DataFrame([varying[place] for place in sorted(np.argsort(ties)[::-1][:most])])
+    }
+    ties = {
+        name: abs(np.corrcoef(filled(column).rank(), outcome)[0, 1])
+        for name, column in varying.items()
+    }
+    kept = sorted(ties, key=ties.__getitem__, reverse=True)[:most]
+    return pl.DataFrame({name: column for name, column in varying.items() if name in kept})
+
+
+def filled(column: pl.Series) -> pl.Series:
+    """Put the median in a number's blanks."""
+    return column.fill_null(column.median())
 
 
 def number_summary(numeric: pl.DataFrame) -> Table:
     """Tabulate each number's mean, quartiles and shape."""
     frame = pl.DataFrame(
-        {"column": column.name, "mean": column.mean(), "sd": column.std()}
-        | dict(
-            zip(("q1", "median", "q3"), np.percentile(_known(column), [25, 50, 75]), strict=True)
-        )
+        {"column": name, "mean": column.mean(), "sd": column.std()}
+        | {mark: column.quantile(share, "linear") for mark, share in _QUARTILES.items()}
         | {"skewness": column.skew(), "excess_kurtosis": column.kurtosis()}
-        for column in numeric
+        for name, column in each_column(numeric)
     )
     return Table("number_summary", "Numeric inputs", frame)
 
@@ -88,12 +99,12 @@ def number_summary(numeric: pl.DataFrame) -> Table:
 def histograms(name: str, title: str, numeric: pl.DataFrame, outcome: Array) -> Chart:
     """Draw each number's distribution within each class, from its 1st to its 99th percentile."""
     frames = []
-    for column in numeric:
+    for heading, column in each_column(numeric):
         edges = np.histogram_bin_edges(np.percentile(_known(column), [1, 99]), _BINS)
         for label, values in _by_class(column, outcome):
             counts = np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
             bars = {"value": (edges[1:] + edges[:-1]) / 2, "share": counts / len(values)}
-            frames.append(pl.DataFrame({"column": column.name, "outcome": label} | bars))
+            frames.append(pl.DataFrame({"column": heading, "outcome": label} | bars))
     return Chart(
         name,
         title,
@@ -110,11 +121,11 @@ def histograms(name: str, title: str, numeric: pl.DataFrame, outcome: Array) -> 
 
 def box_plots(numeric: pl.DataFrame, outcome: Array) -> Chart:
     """Draw each number's quartiles by class."""
-    marks = {"low": 5, "q1": 25, "median": 50, "q3": 75, "high": 95}
+    marks = {"low": 0.05, **_QUARTILES, "high": 0.95}
     frame = pl.DataFrame(
-        {"column": column.name, "outcome": label}
-        | {mark: np.percentile(values, percent) for mark, percent in marks.items()}
-        for column in numeric
+        {"column": name, "outcome": label}
+        | {mark: np.quantile(values, share) for mark, share in marks.items()}
+        for name, column in each_column(numeric)
         for label, values in _by_class(column, outcome)
     )
     return Chart(
@@ -135,8 +146,8 @@ def box_plots(numeric: pl.DataFrame, outcome: Array) -> Chart:
 
 def correlations(numeric: pl.DataFrame, *, of_ranks: bool = False) -> Chart:
     """Draw Pearson's correlations, or Spearman's. A blank counts as the column's median."""
-    filled = [column.fill_null(column.median()) for column in numeric]
-    matrix = np.corrcoef([c.rank() if of_ranks else c for c in filled]) if len(filled) > 1 else []
+    whole = [filled(column) for _, column in each_column(numeric)]
+    matrix = np.corrcoef([c.rank() if of_ranks else c for c in whole]) if len(whole) > 1 else []
     frame = pl.DataFrame(
         {"first": first, "second": second, "correlation": value}
         for first, row in zip(numeric.columns, matrix, strict=False)
@@ -159,10 +170,8 @@ def scatter_matrix(numeric: pl.DataFrame, outcome: Array) -> Chart:
     rows = fixed_sample(numeric.height, _MOST_POINTS)
     shown, classes = numeric[rows], np.array(CLASSES)[outcome[rows]]
     frame = stacked(
-        pl.DataFrame(
-            {"pair": f"{up.name} / {across.name}", "x": across, "y": up, "outcome": classes}
-        )
-        for across, up in combinations(shown, 2)
+        pl.DataFrame({"pair": f"{up} / {across}", "x": x, "y": y, "outcome": classes})
+        for (across, x), (up, y) in combinations(each_column(shown), 2)
     )
     return Chart(
         "scatter_matrix",

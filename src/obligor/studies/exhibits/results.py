@@ -139,7 +139,7 @@ def confusion(name: str, title: str, trials: Sequence[Trial], models: Sequence[s
         panel="run",
         x_label="Predicted",
         y_label="Outcome",
-        note=f"{protocol_note(trials)} A type I error declines a good loan; type II misses a default.",
+        note=f"{protocol_note(trials)} Type I declines a good loan; type II misses a default.",
     )
 
 

@@ -65,9 +65,9 @@ def default_models(setup: Setup, *, exact: bool = False) -> Models:
     }
 
 
-def tuned_models(setup: Setup) -> Models:
+def tuned_models(setup: Setup, *, exact: bool = False) -> Models:
     """Return the five models at the tuned values that the paper reports."""
-    models = default_models(setup, exact=True)
+    models = default_models(setup, exact=exact)
     reported = {
         "svm-rbf": {"kernel": "poly", "gamma": 0.1},
         "gbm": {"max_depth": 5},

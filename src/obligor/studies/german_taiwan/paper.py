@@ -144,6 +144,7 @@ _FLAWS = (
         "With 90 test defaults an AUC's standard error is near 0.03, as large as the gaps between "
         "the untuned models.",
         "Repeated cross-validation, with intervals.",
+        against=None,
         shown_in="How much one split can say",
     ),
     Flaw(
@@ -151,6 +152,7 @@ _FLAWS = (
         "inferred",
         "The reduced run's figures fit 200 test rows, and the others' fit 300.",
         "Use the same splits throughout.",
+        against=None,
         shown_in="How much one split can say",
     ),
     Flaw(

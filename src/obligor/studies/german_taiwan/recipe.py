@@ -42,10 +42,10 @@ def reduction(setup: Setup) -> Steps:
     return [*PREPARATION, ("select", ImportanceSelection(TOP_PREDICTORS, random_state=setup.seed))]
 
 
-def searches(setup: Setup) -> Iterator[dict[str, Pipelines]]:
+def searches(setup: Setup, models: Models) -> Iterator[dict[str, Pipelines]]:
     """Yield the second and third permutations: a grid search on all columns, then on the best."""
     for name, first in (("tuned", PREPARATION), ("reduced", reduction(setup))):
-        for condition, pipelines in both_ways(setup, name, first, tuned_models(setup)).items():
+        for condition, pipelines in both_ways(setup, name, first, models).items():
             yield {condition: searched(pipelines, SPACES, setup, folds=INNER_FOLDS)}
 
 
@@ -67,18 +67,18 @@ def published(setup: Setup) -> Iterator[Step]:
         yield ON_TAIWAN
         return
 
-    rows = setup.sample(SMALL).closed.rows()
+    rows, reported = setup.sample(SMALL).closed.rows(), tuned_models(setup, exact=True)
     split = setup.splits(rows, TEST_SHARE)
     about = "Permutations 2 and 3: a grid search on the training rows, as the paper describes."
-    for search in searches(setup):
+    for search in searches(setup, reported):
         yield as_published(about, rows, split, search, observe=training_and_importance)
     yield as_published(
         "The LSTM and the 1-D CNN, with SMOTE.", rows, split, sequence_networks(setup)
     )
 
     about = "Inferred from its scores: its tuned values are fitted on all rows, test rows included."
-    reported = both_ways(setup, "tuned", PREPARATION, tuned_models(setup))
-    seen = {f"{condition}-on-seen-rows": pipelines for condition, pipelines in reported.items()}
+    tuned = both_ways(setup, "tuned", PREPARATION, reported)
+    seen = {f"{condition}-on-seen-rows": pipelines for condition, pipelines in tuned.items()}
     for pipelines in seen.values():
         pipelines["mlp"] = HardLabels(pipelines["mlp"].steps)
     yield as_published(
@@ -104,7 +104,7 @@ def sound(setup: Setup) -> Iterator[Step]:
 
     rows = setup.sample(SMALL).sound.rows()
     about = "Nested cross-validation: each fold runs its own search, and its own selection."
-    for search in searches(setup):
+    for search in searches(setup, tuned_models(setup)):
         yield Experiment(about, rows, setup.folds(rows, FOLDS), search)
     folds = setup.folds(rows, FOLDS, repeats=3)
     yield Experiment("The LSTM and the 1-D CNN, with SMOTE.", rows, folds, sequence_networks(setup))

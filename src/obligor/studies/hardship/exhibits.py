@@ -132,9 +132,7 @@ def _category_tests(rows: Rows) -> Iterator[Table]:
 def _number_tests(rows: Rows) -> Table:
     pooled = number_tests(rows.X, rows.y).drop("good_loans", "bad_loans")
     frame = pooled.with_columns(welch_t=number_tests(rows.X, rows.y, "welch")["t"])
-    note = (
-        "The paper writes Welch's formula, but its values are the pooled test's, which t and p are."
-    )
+    note = "t and p are the pooled test's, as are the paper's values, though it writes Welch's."
     return Table("number_tests", "t-tests", frame, note)
 
 
@@ -179,7 +177,7 @@ def _ratios(trials: Trials) -> Table:
     ]
     rows.sort(key=lambda row: row["training_share"])
     accuracies = [row["accuracy"] for row in rows] or [np.nan]
-    note = f"Accuracy averages {np.mean(accuracies):.3f}, and the best ratio gives {max(accuracies):.3f}."
+    note = f"Mean accuracy is {np.mean(accuracies):.3f}, and the best is {max(accuracies):.3f}."
     title = "The SVM at each split ratio"
     return Table("split_ratios", title, pl.DataFrame(rows), note, {"training_share": ".0%"})
 
@@ -199,7 +197,7 @@ def _caution_flags(rows: Rows) -> Table:
     flags = []
     significant = number_tests(rows.X, rows.y).filter(pl.col("p") < _LEVEL)
     for name, mean, t in significant.select("column", "bad_mean", "t").iter_rows():
-        values = rows.X[name].cast(pl.Float64).to_numpy()
+        values = rows.X[name].to_numpy()
         raised = values >= mean if t > 0 else values <= mean
         if raised.any() and not raised.all():
             flags.append(

@@ -66,7 +66,8 @@ _FLAWS = (
         "closed-loans-only",
         "inferred",
         "Only finished loans are kept. 45% of them had a 2020 plan, too recent for most "
-        "charge-offs, so those are mainly early payoffs and the plan's type gives the outcome away.",
+        "charge-offs, so those are mainly early payoffs, and the plan's type gives the outcome "
+        "away.",
         "Count defaults within a fixed time of the plan's start.",
         shown_in="What censoring adds",
     ),

@@ -28,7 +28,7 @@ LATER_FIELDS = ("hardship_length", "deferral_term")
 RECENT_MONTHS = 12
 
 # About as many closed plans as the paper had.
-_SIMULATED_LOANS, _QUICK_SIMULATED_LOANS, _PLAN_SHARE = 120_000, 20_000, 0.15
+_SIMULATED_LOANS, _QUICK_SIMULATED_LOANS, _PLAN_SHARE = 150_000, 60_000, 0.15
 _MOST_RECORDS = 6
 
 
@@ -97,7 +97,7 @@ def _typed(name: str, column: pl.Series) -> pl.Series:
 
 def with_titles(rows: Rows, cohort: Cohort, title: str) -> Rows:
     """Add the job titles to some of a cohort's columns."""
-    return replace(rows, X=rows.X.with_columns(cohort.loans.table[title].cast(pl.String)))
+    return replace(rows, X=pl.DataFrame(rows.X.to_dict() | {title: cohort.loans.table[title]}))
 
 
 def older_plans(cohort: Cohort) -> Array:

@@ -19,7 +19,7 @@ from obligor.studies.image_hybrid.themes import theme_of
 from obligor.studies.setup import Setup
 from obligor.tape import lendingclub
 
-# The paper's fourteen, as far as its text names them. The first eight get box plots.
+# The paper's fourteen, as far as its text names them.
 _SHOWN = """
     int_rate fico_avg dti revol_util loan_amnt installment annual_inc credit_history_months
     loan_to_income installment_to_income open_acc total_acc revol_bal delinq_2yrs
@@ -101,7 +101,7 @@ def _stages(setup: Setup, data: Prepared) -> pl.DataFrame:
     tape, loans = setup.tape, len(data.outcome)
     stages = [
         ("read", tape.rows_read, tape.table.width),
-        ("closed loans", loans, tape.table.width),
+        ("closed loans in the study", loans, tape.table.width),
         ("leaks and unusable columns out", loans, data.inputs.width),
         ("features engineered", loans, data.engineered.width),
         ("encoded and filtered", loans, data.ranking.height),
@@ -237,7 +237,9 @@ def _univariate(shown: pl.DataFrame, outcome: Array) -> Table:
     title = "Features one at a time"
     if not shown.width:
         return Table("univariate", title, shown)
-    filled = np.column_stack([column.fill_null(column.median()) for column in shown])
+    filled = np.column_stack(
+        [described.filled(column) for _, column in described.each_column(shown)]
+    )
     tests = ranking_table(filled, outcome, shown.columns).select(
         "mann_whitney_u", "mann_whitney_p", "point_biserial", column="feature"
     )

@@ -39,7 +39,7 @@ def preparation(setup: Setup) -> Steps:
 
 def image_network(setup: Setup) -> ImageNetwork:
     return ImageNetwork(
-        batch_size=32, epochs=setup.either(50, 2), patience=10, halve_after=5, **_training(setup)
+        batch_size=32, epochs=setup.either(50, 6), patience=10, halve_after=5, **_training(setup)
     )
 
 
@@ -49,7 +49,7 @@ def models(setup: Setup, *, trained: bool = True) -> Models:
         widths=(256, 128, 64, 32),
         dropout=(0.35, 0.3, 0.25, 0.2),
         batch_size=64,
-        epochs=setup.either(100, 4),
+        epochs=setup.either(100, 10),
         patience=15,
         halve_after=7,
         **_training(setup),

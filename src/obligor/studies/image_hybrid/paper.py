@@ -115,6 +115,7 @@ _FLAWS = (
         "Every column of the image is the same, so it holds nothing that the row does not, and "
         "the left-right flip returns the same picture.",
         "Train the equivalent 1-D network, and compare it with tabular models.",
+        against=None,
         shown_in="The image is one column, 64 times",
     ),
     Flaw(

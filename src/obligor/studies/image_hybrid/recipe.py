@@ -26,7 +26,7 @@ from obligor.studies.study import Study
 from obligor.tape import lendingclub
 
 FOLDS = 5
-FLAW_LOANS, QUICK_FLAW_LOANS, FLAW_FOLDS = 6_000, 600, 3
+FLAW_LOANS, QUICK_FLAW_LOANS, FLAW_FOLDS = 10_000, 1_000, 3
 FLAW_MODELS = ("mlp", "forest", "cnn-image", "cnn-image+forest")
 
 
@@ -127,4 +127,4 @@ def _without_lender_view(setup: Setup, condition: str, pipelines: Pipelines, fol
     return Experiment(about, rows, setup.folds(rows, folds), {condition: pipelines})
 
 
-STUDY = Study("image-hybrid", PAPER, published, sound, flaws, exhibits)
+STUDY = Study("image-hybrid", PAPER, published, sound, flaws, exhibits, quick_loans=2_000)

@@ -1,0 +1,154 @@
+"""Each study at quick effort: its runs, its checklist of exhibits, and what it must show."""
+
+import json
+import re
+
+import numpy as np
+import polars as pl
+import pytest
+
+import obligor
+from obligor.base.exhibits import Chart, exhibits_in
+from obligor.base.settings.study import StudySettings
+from obligor.models.catalogue import CATALOGUE
+from obligor.simulation.titles import TITLE_EFFECTS
+from obligor.studies.german_taiwan.models import monthly_columns
+from obligor.studies.registry import find_study
+
+
+def run(name, tape=None, **options):
+    result = obligor.study(name, tape, effort="quick", **options)
+    assert not any(trial.errors for trial in result.trials.all)
+    assert set(result.runs["model"]) <= CATALOGUE.keys()
+    assert {"logistic", "lightgbm"} <= set(result.runs.filter(protocol="sound")["model"])
+    # Every flaw is measured, or points to an exhibit that exists, or says why not.
+    titles = {part.title for part in exhibits_in(result.document().sections)}
+    assert set(re.findall('See "(.*?)"\\.', " ".join(result.flaws["worth"]))) <= titles
+    if "protocol" not in options:
+        assert not result.flaws["worth"].str.contains("both protocols").any()
+    return result
+
+
+def auc(result, protocol, condition, model):
+    return result.runs.filter(protocol=protocol, condition=condition, model=model)["auc"].item()
+
+
+@pytest.fixture(scope="module")
+def german(data, tmp_path_factory):
+    # Under another name and in another order, it is still the paper's data.
+    out = tmp_path_factory.mktemp("german")
+    loans = pl.read_csv(data / "german/credit.csv").reverse()
+    return run("german-taiwan", loans, target="default", out=out), out
+
+
+def test_german_credit_is_recognised_and_its_vifs_are_the_papers(german):
+    result, _ = german
+    assert result.to_dict()["papers_data"] == "German credit"
+    vifs = result.tables["vif"]
+    assert vifs["uncentred"].round(4).to_list() == vifs["paper"].to_list()
+    assert vifs["centred"].round(2).to_list() == [1.86, 1.99, 1.23, 1.08, 1.12, 1.04, 1.03]
+
+
+def test_auc_099_comes_from_scoring_training_rows(german):
+    result, _ = german
+    assert auc(result, "published", "tuned-on-seen-rows", "gbm") > 0.95
+    assert 0.70 < auc(result, "sound", "tuned", "gbm") < 0.82
+    tuned = result.claims.filter(pl.col("paper") > 0.9)
+    assert set(tuned["verdict"]) == {"overstated (provisional)"}
+
+
+def test_every_exhibit_is_saved_and_the_claims_come_first(german):
+    result, out = german
+    exhibits = exhibits_in(result.document().sections)
+    assert exhibits[0].name == "claims"
+    assert {path.stem for path in out.glob("tables/*.csv")} == {part.name for part in exhibits}
+    charts = {part.name for part in exhibits if isinstance(part, Chart)}
+    assert {path.stem for path in out.glob("figures/*.svg")} == charts
+    assert charts >= {"scatter_matrix", "roc_reduced", "importance_tuned", "loss_by_epoch"}
+    runs = json.loads((out / "results.json").read_text())["runs"]
+    assert {run["protocol"] for run in runs} == {"published", "sound", "flaw"}
+    assert all(0 < run["metrics"]["auc"] <= 1 for run in runs)
+
+
+def test_only_the_papers_own_loans_are_recognised(data):
+    def origin(loans, target):
+        return find_study("german-taiwan").set_up(loans, StudySettings(target=target)).origin
+
+    german = pl.read_csv(data / "german/credit.csv")
+    assert origin(german.with_columns(pl.col("default").shuffle(0)), "default") is None
+    assert origin(german.drop("checking_balance"), "default") is None
+    taiwan = origin(data / "taiwan/taiwan.csv", "default_payment_next_month")
+    assert taiwan.name == "Taiwan credit cards"
+
+
+def test_taiwans_months_are_read_oldest_first(data):
+    months = monthly_columns(pl.read_csv(data / "taiwan/taiwan.csv", n_rows=1, infer_schema=False).columns)
+    assert months[:3] == ["PAY_6", "BILL_AMT6", "PAY_AMT6"]
+    assert months[-3:] == ["PAY_0", "BILL_AMT1", "PAY_AMT1"]
+
+
+def test_the_image_study_on_a_simulated_book():
+    result = run("image-hybrid", sample=300)
+    main = result.runs.filter(pl.col("condition").is_in(["original", "smote", "undersampled"]))
+    assert main.filter(protocol="published").height == 8 * 3
+    assert auc(result, "published", "post-origination-columns", "forest") > 0.95
+    assert auc(result, "sound", "original", "forest") < 0.8
+    folding = result.tables["image_folding"].row(0, named=True)
+    assert (folding["weights_in_2d"], folding["weights_in_1d"]) == (486_657, 228_417)
+    assert folding["largest_log_odds_gap"] < 1e-6
+    checklist = """
+        themes engineered stages balancing image_counts parameters metric_definitions raw_columns
+        chosen_columns statuses amount_by_class risk_bands missing_rates ranking score_densities
+        scores_by_test example_features example_images example_largest box_plots correlations
+        univariate tabular_metrics tabular_confusion cnn_metrics cnn_confusion cnn_means cnn_pairs
+        network pipeline feature_sources
+    """
+    assert result.tables.keys() >= set(checklist.split())
+
+
+def test_the_p2p_benchmark_on_a_simulated_book():
+    result = run("p2p-benchmark", sample=1_000)
+    tables = result.tables
+    assert tables["metrics"].shape == (8, 11)
+    assert tables["pairs"].height == 28 * 9
+    assert tables["p_values_kappa"].shape == (7, 8)
+    assert tables["revenue"]["gain"][0] == 23_821_260
+    loans = result.setup.sound.loans.table
+    earned = (loans["total_pymnt"] - loans["funded_amnt"]).mean()
+    assert tables["profit"]["approving_all"].to_list() == pytest.approx([earned] * 8, rel=0.01)
+    balanced = result.runs.filter(protocol="published", condition="undersampled")
+    assert balanced["kappa"].to_list() == pytest.approx(2 * balanced["accuracy"] - 1, abs=0.01)
+    assert tables.keys() >= {"ks", "roc", "confusion", "best_models", "default_rate_by_month"}
+
+
+def test_the_bank_study_finds_nothing_in_shuffled_outcomes_under_awkward_names():
+    random = np.random.default_rng(0)
+    columns = {name: random.normal(size=600) for name in ("a,b", "^x$", "*", "column", "value")}
+    columns |= {"sex": random.choice(["male", "female"], 600), "bad": random.random(600) < 0.4}
+    result = run("bank-hybrid", pl.DataFrame(columns), target="bad")
+    sound = result.runs.filter(protocol="sound", loans=600)["auc"]
+    assert sound.mean() == pytest.approx(0.5, abs=0.03)
+    assert result.tables["feature_sources"].height == 6
+    assert result.tables["by_group"]["group"].sort().to_list() == ["female", "male"]
+    assert result.tables["forest_by_shape"].height == 4
+
+
+def test_the_hardship_study_shows_censoring_and_the_planted_words():
+    result = run("hardship")
+    tables = result.tables
+    planted = tables["planted_terms"].filter(pl.col("planted") != 0)
+    assert set(planted["term"]) == TITLE_EFFECTS.keys()
+    assert (planted["planted"] * planted["found"] > 0).all()
+    assert result.worth.filter(flaw="closed-loans-only")["low"].min() > 0.1
+    assert "hardship_length" in tables["plan_fields"]["column"]
+    assert not tables["segment_rules"]["rule"].str.contains("hardship_length|deferral").any()
+    assert tables.keys() >= {"word_clouds", "by_gram_size", "rivals", "caution_flags", "by_year"}
+
+
+def test_a_censored_tape_judges_no_claim(data):
+    tape = data / "lendingclub/loans-2018.csv.gz"
+    result = run("hardship", tape, protocol="sound", sample=2_000)
+    assert set(result.claims["verdict"]) == {"not testable: censored"}
+    assert result.claims["sound"].is_null().all()
+    assert all(run["censored"] for run in result.to_dict()["runs"])
+    assert "manager" in result.tables["published_terms"]["term"]
