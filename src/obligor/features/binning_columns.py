@@ -141,14 +141,14 @@ class Binner:
         limits = Limits() if by_hand else self.limits
         return best_partition(counts[:, 0], counts[:, 1], self.totals, trend, limits)
 
-    def count(self, positions: Array, bins: int) -> Floats:
+    def count(self, positions: Array, bins: int) -> Array:
         """Return the goods and the bads in each bin, side by side."""
         return np.bincount(2 * positions + self.outcome, self.weights, 2 * bins).reshape(-1, 2)
 
     def _weigh(
         self, bins: Bins, counts: Floats, merged: Array, found: BinSettings, freedom: float
     ) -> Binning:
-        goods, bads = (np.bincount(merged, part, len(bins)) for part in counts.T)
+        goods, bads = np.array([np.bincount(merged, part, len(bins)) for part in counts.T])
         apart = (goods + bads)[_ordered_bins(found) :]
         credibility = np.minimum(apart / self.totals.credible_loans, 1)
         return Binning(bins, self.totals.woe(goods, bads), found, freedom + credibility.sum())

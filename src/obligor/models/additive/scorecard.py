@@ -140,7 +140,7 @@ def _words(sample: Sample, name: str) -> tuple[Value, Floats]:
     return Words(column=name, weights={}), np.zeros(len(sample))
 
 
-def _term(binning: Binning, heights: Floats, shares: Floats) -> Term:
+def _term(binning: Binning, heights: Floats, shares: Array) -> Term:
     bins, steps = binning.bins, len(binning.bins.cuts) + 1
     return Term(
         value=bins.value,

@@ -44,7 +44,7 @@ def fit_heights(
 
 def _column(
     candidate: Candidate, coefficient: float, weights: Floats
-) -> tuple[Floats, Penalty, Floats]:
+) -> tuple[Floats, Penalty, Array]:
     """Return the matrix that turns a column's coefficients into heights, their penalty and start.
 
     An ordered bin's coefficient is its step from the bin before, in its evidence's direction.

@@ -1,7 +1,7 @@
 """What every export says about its model and about the columns that it expects."""
 
-from obligor import __version__
 from obligor.base.errors import listing
+from obligor.base.version import __version__
 from obligor.scoring.model import Model
 from obligor.scoring.profile import NumberProfile
 from obligor.tape.rules import FIXED_DATE

@@ -115,8 +115,8 @@ DIALECTS = {
         "spark",
         text="STRING",
         days=_UNIX_DAYS,
-        # Spark runs out of memory generating Java for a blend, and generates none for a lambda.
-        uncompiled="TRANSFORM(ARRAY(0), unused -> {})[0]",
+        # Spark runs out of memory generating Java for a blend, and generates none for ZIP_WITH.
+        uncompiled="ZIP_WITH(ARRAY(0), ARRAY(0), (a, b) -> {})[0]",
     ),
     "bigquery": Dialect(
         "BigQuery",

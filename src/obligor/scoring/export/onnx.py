@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
-from obligor import __version__
 from obligor.base.errors import InputError
+from obligor.base.version import __version__
 from obligor.scoring.export.arithmetic import Arithmetic
 from obligor.scoring.export.describing import column_note, model_notes
 from obligor.scoring.export.expressions import (
