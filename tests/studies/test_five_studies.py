@@ -138,8 +138,8 @@ def test_the_hardship_study_shows_censoring_and_the_planted_words():
     tables = result.tables
     planted = tables["planted_terms"].filter(pl.col("planted") != 0)
     assert set(planted["term"]) == TITLE_EFFECTS.keys()
-    assert (planted["planted"] * planted["found"] > 0).all()
-    assert result.worth.filter(flaw="closed-loans-only")["low"].min() > 0.1
+    assert planted["found"].to_list() == pytest.approx(planted["planted"].to_list(), abs=0.55)
+    assert result.worth.filter(flaw="closed-loans-only")["low"].min() > 0.02
     assert "hardship_length" in tables["plan_fields"]["column"]
     assert not tables["segment_rules"]["rule"].str.contains("hardship_length|deferral").any()
     assert tables.keys() >= {"word_clouds", "by_gram_size", "rivals", "caution_flags", "by_year"}

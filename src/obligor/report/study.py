@@ -9,6 +9,7 @@ import polars as pl
 from obligor.base.exhibits import Chart, Document, Exhibit, Headline, Section, Table
 from obligor.report.formats import printed
 from obligor.studies.findings import Findings
+from obligor.studies.paper import REFERENCE
 from obligor.studies.trials import Protocol
 
 _METRICS = "auc auc_low auc_high ks pr_auc brier accuracy precision recall f1".split()
@@ -178,7 +179,8 @@ def _published(found: Findings) -> Section:
 def _sound(found: Findings) -> Section:
     runs = found.runs.filter(protocol="sound")
     main = runs.filter(
-        pl.col("loans") == pl.max("loans"), pl.len().over("condition") >= _LEAST_TO_COMPARE
+        ~pl.col("condition").str.starts_with(REFERENCE),
+        pl.len().over("condition") >= _LEAST_TO_COMPARE,
     )
     chart = Chart(
         "sound_auc_by_condition",

@@ -32,7 +32,9 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
         "The loans",
         [
             described.class_counts(setup.closed),
-            described.dictionary(rows.X, title="Inputs and their codes, in the network's order"),
+            described.dictionary(
+                rows.X, "dictionary", "Inputs in order, with their codes", coded=True
+            ),
             described.number_summary(described.numbers(rows.X, rows.y, _MOST_SUMMARISED)),
         ],
     )

@@ -32,15 +32,15 @@ def each_column(frame: pl.DataFrame) -> Iterable[tuple[str, pl.Series]]:
     return columns_of(frame, frame.columns).items()
 
 
-def dictionary(inputs: pl.DataFrame, name: str = "dictionary", title: str = "Columns") -> Table:
-    """Describe each column: its meaning if known, type, blanks, and range or coded levels."""
+def dictionary(inputs: pl.DataFrame, name: str, title: str, *, coded: bool = False) -> Table:
+    """Describe each column: its meaning if known, type, blanks, and range or levels."""
     frame = pl.DataFrame(
         {
             "column": heading,
             "description": LENDINGCLUB_LABELS.get(heading.lower()),
             "type": _type(column),
             "missing": column.null_count(),
-            "values": _values(column),
+            "values": _values(column, coded),
         }
         for heading, column in each_column(inputs)
     )
@@ -54,15 +54,16 @@ def _type(column: pl.Series) -> str:
     return "ordinal" if isinstance(column.dtype, pl.Enum) else "nominal"
 
 
-def _values(column: pl.Series) -> str:
+def _values(column: pl.Series, coded: bool) -> str:
     if column.dtype.is_numeric():
         known = _known(column)
         return f"{known.min():,.6g} to {known.max():,.6g}" if len(known) else ""
     ordered = isinstance(column.dtype, pl.Enum)
     levels = column.dtype.categories if ordered else column.cast(str).drop_nulls().unique().sort()
-    coded = [f"{level} = {code}" for code, level in enumerate(levels.head(_MOST_LEVELS_LISTED))]
-    rest = len(levels) - len(coded)
-    return ", ".join(coded) + (f", and {rest:,} more" if rest else "")
+    first = enumerate(levels.head(_MOST_LEVELS_LISTED))
+    listed = [f"{level} ({code})" if coded else level for code, level in first]
+    rest = len(levels) - len(listed)
+    return ", ".join(listed) + (f", and {rest:,} more" if rest else "")
 
 
 def numbers(inputs: pl.DataFrame, outcome: Array, most: int) -> pl.DataFrame:

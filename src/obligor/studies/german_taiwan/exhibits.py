@@ -33,7 +33,7 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
         "The loans",
         [
             described.class_counts(setup.closed),
-            described.dictionary(rows.X),
+            described.dictionary(rows.X, "dictionary", "Columns"),
             _vifs(setup, described.numbers(rows.X, rows.y, _MOST_VIFS)),
             described.correlations(described.numbers(rows.X, rows.y, _MOST_CORRELATED)),
             described.histograms("histograms", "Distributions by class", drawn, rows.y),

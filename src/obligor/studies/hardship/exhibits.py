@@ -18,9 +18,8 @@ from obligor.studies.hardship.counts import counts_section
 from obligor.studies.hardship.paper import METRICS, RIVALS, SVM
 from obligor.studies.hardship.title_exhibits import titles_section
 from obligor.studies.setup import Setup
-from obligor.studies.trials import COUNTS, Trial, Trials
+from obligor.studies.trials import COUNTS, Protocol, Trial, Trials
 from obligor.tape import lendingclub
-from obligor.tape.statuses import OPEN, statuses
 
 _LEVEL, _MOST_LEVELS = 0.05, 30
 _NO_PLANS = (
@@ -55,30 +54,34 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
 
 
 def _censoring(trials: Trials) -> Table:
-    views = {
-        "finished loans, as published": trials.find("published", "original", SVM),
-        "the same, without the last year's plans": trials.find("published", "older-plans", SVM),
-        "finished loans, with every other flaw mended": trials.find(
-            "flaw", "closed-loans-only", SVM
-        ),
-        "the sound protocol": trials.find("sound", "original", SVM),
+    views: dict[str, tuple[Protocol, str]] = {
+        "finished loans, as published": ("published", "original"),
+        "as published, without the last year's plans": ("published", "older-plans"),
+        "finished loans, other flaws mended": ("flaw", "closed-loans-only"),
+        "matured plans only": ("sound", "no-flaw-matured"),
+        "the sound protocol": ("sound", "original"),
     }
+    ran = {(trial.protocol, trial.condition): trial for trial, _ in results.each_run(trials, [SVM])}
     frame = pl.DataFrame(
-        {"view": view, "loans": len(found[0].rows.y), "default_rate": found[0].rows.rate}
-        | dict(zip(("auc", "auc_low", "auc_high"), found[0].estimate(SVM, "auc"), strict=True))
-        for view, found in views.items()
-        if found
+        {"view": view, "loans": len(ran[run].rows.y), "default_rate": ran[run].rows.rate}
+        | dict(zip(("auc", "auc_low", "auc_high"), ran[run].estimate(SVM, "auc"), strict=True))
+        for view, run in views.items()
+        if run in ran
     )
-    return Table("censoring", "What censoring adds", frame, "The SVM's AUC.", _SHARES)
+    note = (
+        "The SVM's AUC. Censoring is the step from matured plans to all finished loans. Under a "
+        "horizon the sound protocol predicts another outcome, early default, so its AUC differs "
+        "for that reason too."
+    )
+    return Table("censoring", "What censoring adds", frame, note, _SHARES)
 
 
 def _by_plan_type(setup: Setup) -> Table:
     title, kind = "Plans by type", plans.field(setup, "hardship_type")
     if kind is None:
         return Table("plan_types", title, pl.DataFrame())
-    table, outcome = setup.tape.table, setup.closed.loans.outcome
-    is_open = statuses(table[outcome.target], outcome) == OPEN
-    frame = rates_by(table[kind].cast(str).alias("type"), is_open).drop_nulls("type")
+    kinds = setup.tape.table[kind].cast(str).alias("type")
+    frame = rates_by(kinds, plans.still_open(setup)).drop_nulls("type")
     frame = frame.select("type", plans="loans", still_open="observed")
     for name, cohort in (
         ("default_rate_if_finished", setup.closed),

@@ -40,6 +40,11 @@ def models(setup: Setup, *, balanced: bool = False) -> Models:
     }
 
 
+def title_svm(setup: Setup, *, balanced: bool = False) -> Models:
+    """Return the linear SVM with the squared hinge, which is far quicker on a bag of words."""
+    return {SVM: models(setup, balanced=balanced)[SVM].set_params(loss="squared_hinge")}
+
+
 def bag_of_words(title: str, n: int) -> Steps:
     return [("terms", NGrams(title, n=n))]
 

@@ -68,7 +68,8 @@ _FLAWS = (
         "Only finished loans are kept. 45% of them had a 2020 plan, too recent for most "
         "charge-offs, so those are mainly early payoffs, and the plan's type gives the outcome "
         "away.",
-        "Count defaults within a fixed time of the plan's start.",
+        "Use matured plans, or count defaults within a fixed time of the plan's start.",
+        against="no-flaw-matured",
         shown_in="What censoring adds",
     ),
     Flaw(
@@ -144,7 +145,8 @@ PAPER = Paper(
     choices=(
         "It names its columns in plain words, so the mapping to LendingClub's is ours, as are "
         "the rivals' settings. It calls its SVM both linear and sigmoid; the linear one leads "
-        "here, and the sigmoid one runs beside it. A few of its figures are misprints, such as a "
+        "here, and the sigmoid one runs beside it. On titles it uses the squared hinge. "
+        "A few of its figures are misprints, such as a "
         "no-skill accuracy of 69% where its counts give 61%."
     ),
     origins=(Origin("LendingClub's hardship plans to 2020", 15_355, 5_993, tested_share=0.5),),

@@ -10,10 +10,11 @@ from obligor.base.arrays import Array
 from obligor.base.settings.study import LEAST_LOANS, StudySettings
 from obligor.models.pipeline import Rows
 from obligor.simulation.book import simulate_book
-from obligor.studies.setup import Cohort, Setup
-from obligor.tape import lendingclub, timeline
+from obligor.studies.setup import Cohort, Setup, has_enough
+from obligor.tape import lendingclub, timeline, vintages
 from obligor.tape.loading import Tape, load_tape
 from obligor.tape.sources import Source
+from obligor.tape.statuses import OPEN, statuses
 
 CATEGORIES = """
     emp_length deferral_term hardship_reason grade verification_status term hardship_type pub_rec
@@ -106,3 +107,25 @@ def older_plans(cohort: Cohort) -> Array:
     if loans.dates is None or loans.as_of is None:
         return np.arange(len(loans))
     return np.flatnonzero(timeline.months_observed(loans.dates, loans.as_of) >= RECENT_MONTHS)
+
+
+def still_open(setup: Setup) -> Array:
+    """Tell which of the tape's rows are loans that have not ended."""
+    outcome = setup.closed.loans.outcome
+    return statuses(setup.tape.table[outcome.target], outcome) == OPEN
+
+
+def matured(setup: Setup) -> Cohort | None:
+    """Return the finished loans of the months that have run their course, if others have not.
+
+    Their outcome is the paper's, default at any time, so only censoring sets them apart from it.
+    """
+    cohort, date = setup.closed, setup.tape.roles.date
+    if date is None or cohort.loans.dates is None or not cohort.loans.outcome.biased:
+        return None
+    months = timeline.month_numbers(setup.tape.table[date].to_numpy())
+    dated = ~np.isnan(months)
+    ripe = vintages.matured(months[dated], np.zeros(dated.sum()), still_open(setup)[dated])
+    last = months[dated][ripe].max(initial=-np.inf)
+    kept = cohort.take(np.flatnonzero(timeline.month_numbers(cohort.loans.dates) <= last))
+    return kept if has_enough(kept.loans.defaulted) else None

@@ -15,6 +15,7 @@ from obligor.studies.hardship.models import (
     models,
     papers_terms,
     sound_terms,
+    title_svm,
     with_words,
 )
 from obligor.studies.hardship.paper import PAPER, SVM
@@ -51,7 +52,7 @@ def published(setup: Setup) -> Iterator[Step]:
     if (title := title_column(setup)) is None:
         yield Skipped("titles", NO_TITLES)
         return
-    titles, svm = cohort.rows([title]), only(models(setup), [SVM])
+    titles, svm = cohort.rows([title]), title_svm(setup)
     for n in (1, 2, 3, 4):
         grams = {f"titles-{n}-grams": behind(bag_of_words(title, n), svm)}
         yield Experiment("Job titles alone, as a bag of words.", titles, split, grams)
@@ -71,7 +72,7 @@ def published(setup: Setup) -> Iterator[Step]:
 
 def sound(setup: Setup) -> Iterator[Step]:
     cohort, six = setup.sound, models(setup, balanced=True)
-    rows, svm = predictors(setup, cohort), only(six, [SVM])
+    rows, svm = predictors(setup, cohort), title_svm(setup, balanced=True)
     folds = setup.folds(rows, FOLDS, repeats=2)
     seven = baselines(setup) | behind([*SCREEN, *PREPARE], six)
     about = "Only what is known at the start, screened in each fold. The SVMs are balanced."
@@ -92,7 +93,7 @@ def sound(setup: Setup) -> Iterator[Step]:
     alone["significant-terms"] = behind(sound_terms(title), svm)
     about = "Job titles alone. Words are tested inside each fold, against the base rate."
     yield Experiment(about, cohort.rows([title]), folds, alone)
-    both = {"terms-and-predictors": behind(with_words(title), svm)}
+    both = {"terms-and-predictors": behind(with_words(title), only(six, [SVM]))}
     about = "The predictors, and the title's significant words."
     yield Experiment(about, with_titles(rows, cohort, title), folds, both)
 
@@ -105,27 +106,29 @@ def flaws(setup: Setup) -> Iterator[Step]:
     flawed = {"screened-before-split": behind(PREPARE, few)}
     yield Experiment("All rows screen the columns.", before_split(SCREEN, rows), folds, flawed)
 
-    later, closed = predictors(setup, cohort, later=True), predictors(setup, setup.closed)
+    later = predictors(setup, cohort, later=True)
     if later.X.width > rows.X.width:
         yield Experiment(
             "Length and deferral are added.", later, folds, {"later-plan-fields": mended}
         )
     else:
         yield Skipped("later-plan-fields", NO_PLANS)
-    if setup.closed.loans.outcome.biased and not setup.bias:
-        about, flawed = "Only the finished loans.", {"closed-loans-only": mended}
-        yield Experiment(about, closed, setup.folds(closed, FOLDS, repeats=2), flawed)
+    if (matured := plans.matured(setup)) is None:
+        yield Skipped("closed-loans-only", "It needs both matured vintages and open loans.")
     else:
-        yield Skipped("closed-loans-only", "It needs a tape that still holds its open loans.")
+        about = "Default at any time: among matured vintages, and among all finished loans."
+        for name, loans in (("no-flaw-matured", matured), ("closed-loans-only", setup.closed)):
+            ended = predictors(setup, loans)
+            yield Experiment(about, ended, setup.folds(ended, FOLDS, repeats=2), {name: mended})
 
     if (title := title_column(setup)) is None:
         for name in ("even-null", "terms-before-split", "predictors-among-titles"):
             yield Skipped(name, NO_TITLES)
         return
-    titles, svm = cohort.rows([title]), only(few, [SVM])
+    titles, svm = cohort.rows([title]), title_svm(setup, balanced=True)
     flawed = {"even-null": behind(papers_terms(title), svm)}
     yield Experiment("Words are tested against 50:50.", titles, folds, flawed)
-    flawed = {"predictors-among-titles": behind(with_words(title), svm)}
+    flawed = {"predictors-among-titles": behind(with_words(title), only(few, [SVM]))}
     yield Experiment("The predictors are added.", with_titles(rows, cohort, title), folds, flawed)
 
     shuffled = replace(

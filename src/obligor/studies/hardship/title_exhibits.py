@@ -11,7 +11,7 @@ from obligor.studies.exhibits import results
 from obligor.studies.exhibits.loans import CLASSES, diagram
 from obligor.studies.hardship.counts import TERM_LEVEL
 from obligor.studies.hardship.paper import METRICS, SVM
-from obligor.studies.hardship.plans import has_plans, title_column
+from obligor.studies.hardship.plans import has_plans, matured, title_column
 from obligor.studies.setup import Cohort, Setup
 from obligor.studies.trials import Trials
 
@@ -44,7 +44,7 @@ def titles_section(setup: Setup, trials: Trials) -> Section:
         [
             _passing(as_published, sound),
             _survivors(sound),
-            *([_planted(sound, setup.sound)] if setup.tape.simulated and has_plans(setup) else []),
+            *([_planted(setup, title, sound)] if setup.tape.simulated and has_plans(setup) else []),
             *_published_terms(as_published.filter("significant")),
             _clouds(counts),
             _frequent(counts),
@@ -84,37 +84,36 @@ def _survivors(sound: pl.DataFrame) -> Table:
         "low",
         "high",
         "p",
-        "q",
+        false_discovery_rate="q",
     )
     note = (
-        "Fisher's test, with Benjamini and Hochberg's q. Low to high is the shrunken rate's 95% "
+        "Fisher's test, with Benjamini and Hochberg's rate. Low to high is the shrunken rate's 95% "
         "interval. A word may only stand for income or age; the other columns are not held equal."
     )
     return Table("surviving_terms", "Terms that survive the right null", frame, note, _RATES)
 
 
-def _planted(sound: pl.DataFrame, cohort: Cohort) -> Table:
+def _planted(setup: Setup, title: str, sound: pl.DataFrame) -> Table:
+    cohort = matured(setup) or setup.closed
     base = logit(np.average(cohort.loans.defaulted, weights=cohort.loans.weights))
     effect = pl.col("term").replace_strict(TITLE_EFFECTS, default=0.0, return_dtype=pl.Float64)
-    shown = sound.with_columns(planted=effect).filter(
-        (pl.col("planted") != 0) | pl.col("significant")
-    )
+    tests = _sound_tests(cohort, title).with_columns(planted=effect)
+    shown = tests.filter((pl.col("planted") != 0) | pl.col("significant")).sort("planted", "term")
     columns = {"found": "shrunken_rate", "low": "low", "high": "high"}
     frame = shown.select(
         "term",
         "planted",
         *(pl.Series(name, logit(shown[column]) - base) for name, column in columns.items()),
         "significant",
+        also_within_the_horizon=pl.col("term").is_in(list(sound.filter("significant")["term"])),
     )
     note = (
-        "Log-odds of default. The simulator plants an effect on lifetime default with all else "
-        "equal, while this one is found from the word alone and within the horizon, so it is "
-        "somewhat smaller. A word planted at 0 is a false discovery."
+        "Log-odds of default at any time, among matured plans. An effect is planted with all "
+        "else equal and found from the word alone, which makes it somewhat smaller. A word "
+        "planted at 0 is a false discovery."
     )
     formats = dict.fromkeys(("planted", *columns), "+.2f")
-    return Table(
-        "planted_terms", "Planted effects, and those found", frame.sort("planted"), note, formats
-    )
+    return Table("planted_terms", "Planted effects, and those found", frame, note, formats)
 
 
 def _published_terms(kept: pl.DataFrame) -> list[Exhibit]:

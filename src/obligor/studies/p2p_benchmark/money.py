@@ -74,7 +74,7 @@ def profit_table(setup: Setup, trials: Trials) -> Table:
     note = (
         f"{source} A declined loan earns nothing. Each fold's cut-off is the most profitable for "
         "the other folds' loans. Gain is over approving every loan, with its 95% interval. The "
-        "paper's threshold declines each loan that is riskier than the average."
+        "paper's balanced threshold declines each loan that is riskier than the average."
     )
     amounts = ",.0f" if "amount" in money.columns else ".4f"
     formats = dict.fromkeys(frame.columns, amounts) | {"approved": ".1%"}
@@ -103,7 +103,7 @@ def _profit(trial: Trial, model: str, loans: Loans, profit: Floats) -> dict[str,
     return {
         "model": model,
         "approving_all": of_all.mean(),
-        "at_papers_threshold": balanced.mean(),
+        "at_balanced_threshold": balanced.mean(),
         "at_chosen_cutoff": chosen.mean(),
         "approved": approved.mean(),
         "gain": gain.value,
