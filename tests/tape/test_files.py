@@ -115,6 +115,7 @@ def test_quotes_line_breaks_and_loose_quotation_marks(load, small_blocks):
         ('t\n\na,b,c\n1,"x\ny",3\n1,2,3\n1,2\n', "line 7 has 2 fields"),
         (CLEAN + "purpose,id,amount,rate,made\n", "line 5 starts a second table"),
         ("a,b,c,d\n1,2,3,4\n5,6,7,8\nx,y,z,9\n", "line 4 holds .* shifted"),
+        ("a,b,c,\nx,1,2,\nx,1,2,\nx,y,1,2\n", "line 4 holds 'y' .* shifted"),
         ("", "is empty"),
         (HEADER, "no loans"),
     ],

@@ -31,6 +31,7 @@ def vintage(made, closed, still_open, term=36):
         ["bad", "good"],
         ["CHARGED OFF", "Fully Paid"],
         ["default", "performing"],
+        ["Default", "None"],
     ],
 )
 def test_telling_values_need_only_the_target(label, values):
@@ -224,3 +225,21 @@ def test_hardship_counts_from_the_plans_start(label):
     assert "within 12 months of the hardship plan's start" in loans.outcome.description
     truth = book.plan_probability(12)[loans.table["row"].to_numpy()].mean()
     assert loans.defaulted.mean() == pytest.approx(truth, abs=0.06)
+
+
+def test_a_minus_sign_can_be_a_class(label):
+    assert label(statuses(["+", "-"]), target="y", bad="+").defaulted.tolist() == [1, 0]
+
+
+def test_rows_that_a_condition_leaves_out_still_date_the_extract(label):
+    tape = "made,status,failed\n2020-01-15,default,2020-08-03\n2020-06-30,paid,\n2021-06-30,paid,\n"
+    loans = label(tape, **DATED, horizon=12, where="made < '2021-01-01'")
+    assert (loans.as_of, loans.defaulted.tolist()) == (datetime.date(2021, 6, 30), [1, 0])
+
+
+def test_a_young_book_without_defaults_can_be_audited_but_not_trained_on(label):
+    tape, options = statuses(["paid"] * 4 + ["current"] * 50), {"target": "y"}
+    loans = label(tape, strict=False, **options)
+    assert (len(loans), loans.set_aside) == (4, {"still open (current)": 50})
+    with pytest.raises(InputError, match="no defaults"):
+        label(tape, **options)

@@ -113,7 +113,29 @@ def test_a_lendingclub_loans_own_rate_tells_the_scale(batch, load):
     assert both.rows() == [(0.1122, 0.009)] * 3
     alone = rules.select(["revol_util"])
     assert batch(text, alone).table.rows() == [(0.009,)] * 3
-    assert batch("revol_util\n" + "36.2\n" * 40 + "0.9\n", alone).table[-1].item() == 0.009
+
+
+@pytest.mark.parametrize(("trained", "value"), [("0.5", 0.9), ("50", 0.009)])
+def test_without_a_rate_a_loan_keeps_the_training_unit_alone_or_in_a_batch(
+    batch, load, trained, value
+):
+    rules = load(LENDINGCLUB.replace("int_rate,", "").replace("0.11,0.5", trained)).rules
+    for others in (0, 40):
+        text = "revol_util\n" + "36.2\n" * others + "0.9\n"
+        assert batch(text, rules.select(["revol_util"])).table[-1].item() == value
+
+
+def test_a_file_of_fractions_is_not_divided_again(batch, load):
+    rules = load(LENDINGCLUB.replace("0.11,0.5", "11,50")).rules.select(["revol_util"])
+    text = "revol_util\n" + "0.362\n" * 40
+    with pytest.raises(InputError, match="--unit revol_util=fraction"):
+        batch(text, rules)
+    assert batch(text, rules, unit="revol_util=fraction").table[0].item() == 0.362
+
+
+def test_a_row_of_units_is_not_a_loan(batch, load):
+    rules = load("home,amount,term\nown,5,36\n").rules
+    assert batch("home,amount,term\n,-,-\nown,7,60\n", rules).table.rows() == [("own", 7, 60)]
 
 
 def test_a_file_streams_in_order_without_its_stray_lines(load, save, small_blocks):

@@ -83,6 +83,34 @@ def test_a_number_is_a_date_only_in_a_column_named_as_one(load, cell):
     assert column(load, [cell], "income")[0] == int(cell)
 
 
+DAYS = [datetime.date(1995, 1, 1) + datetime.timedelta(n) for n in range(0, 1_500, 9)]
+
+
+@pytest.mark.parametrize("spelling", ["%Y%m%d", "%Y%m", "%m%Y", "%d%m%Y", "%m%d%Y", "%y%m%d"])
+def test_dates_as_digits_with_or_without_their_leading_zero(load, batch, spelling):
+    cells = [day.strftime(spelling) for day in DAYS]
+    days = DAYS if "%d" in spelling else [day.replace(day=1) for day in DAYS]
+    for written in (cells, list(map(int, cells))):
+        tape = load(pl.DataFrame({"x": written}), date="x")
+        assert tape.table["x"].to_list() == days
+        assert batch({"x": written[5]}, tape.rules).table.item() == days[5]
+    # Only full years are proof enough without a name or an option.
+    assert (column(load, cells).dtype == pl.Date) == ("%Y" in spelling)
+
+
+def test_counts_of_days_too_small_for_excel_are_from_1960(load):
+    tape = load(pl.DataFrame({"start_date": [(d - datetime.date(1960, 1, 1)).days for d in DAYS]}))
+    assert tape.table["start_date"].to_list() == DAYS
+    assert "since 1960" in tape.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "first"), [("x", 200_001), ("x", 12_001), ("x", 20_190_101), ("paid_to_date", 21_000)]
+)
+def test_serial_numbers_and_amounts_are_not_dates(load, name, first):
+    assert column(load, range(first, first + 60), name).dtype.is_integer()
+
+
 def test_the_century_comes_from_the_loans_own_date(load):
     tape = load(
         "made,first_line,matures,dob\n"
@@ -111,6 +139,19 @@ def test_year_first_dates_show_themselves_by_their_days(load):
     days = [datetime.date(2019, 1, 1) + datetime.timedelta(n) for n in range(0, 700, 9)]
     for spelling in ("%y-%m-%d", "%d-%m-%y"):
         assert column(load, [day.strftime(spelling) for day in days]).to_list() == days
+
+
+@pytest.mark.parametrize("cells", [["19-03-25", "18-11-14"], ["19-03-01", "18-11-01"]])
+def test_a_few_dates_that_could_be_year_first_are_not_guessed_at(load, cells):
+    with pytest.raises(InputError, match="--date-order dmy or --date-order ymd"):
+        column(load, cells)
+    assert column(load, cells, date_order="ymd").dt.year().to_list() == [2019, 2018]
+
+
+def test_old_dates_beside_them_show_that_the_year_is_first(load):
+    made = [day.replace(year=2016).strftime("%y-%m-%d") for day in DAYS]
+    born = [f"{50 + n % 40}-03-15" for n in range(len(DAYS))]
+    assert set(load(pl.DataFrame({"made": made, "dob": born})).table["made"].dt.year()) == {2016}
 
 
 def test_dates_in_both_orders_are_refused(load):

@@ -18,10 +18,9 @@ ORDER_MATTERS = r"^\s*\d{1,2}[-/.] ?\d{1,2}[-/.] ?(?:\d\d|\d{4})\s*$"
 # 2000, until the loan's own date says where it belongs.
 _PARKED = 400
 _FIRST_YEAR, _LAST_YEAR = 1800, 2200
-_EXCEL_DAY_ZERO = datetime.date(1899, 12, 30)
-_SERIALS = (3_000, 80_000)
 _LONGEST = 64
 _MANY_DAYS = 20
+_MONTH_ENDS = {28, 29, 30, 31}
 
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
@@ -66,7 +65,7 @@ def _readings(cell: str) -> dict[DateOrder | None, datetime.date]:
     if match is None:
         return {}
     candidates = _arrangements([part for part in match.groups() if part])
-    dates = {order: _date(*parts) for order, parts in candidates.items()}
+    dates = {order: date_of(*parts) for order, parts in candidates.items()}
     return {order: date for order, date in dates.items() if date}
 
 
@@ -92,7 +91,8 @@ def _arrangements(parts: list[str]) -> dict[DateOrder | None, tuple[str, str, st
     }
 
 
-def _date(year: str, month: str, day: str) -> datetime.date | None:
+def date_of(year: str, month: str, day: str) -> datetime.date | None:
+    """Return the date with these parts, if there is one. A short year lacks its century."""
     try:
         if len(year) != 2 and not _FIRST_YEAR <= int(year) <= _LAST_YEAR:
             return None
@@ -110,15 +110,16 @@ def parse_date(cell: str, order: DateOrder | None) -> datetime.date | None:
     usual = {date for other, date in dates.items() if other != "ymd"}
     if not usual:
         return None
-    if order is None and len(usual) == 1:
+    if order is None and len(usual) == 1 and not ("ymd" in dates and "-" in cell):
         return usual.pop()
     raise DateOrderError(cell)
 
 
 def order_shown_by(cells: Sequence[str]) -> DateOrder | None:
     """Return the order that most of the telling dates among ``cells`` are in."""
-    if _are_year_first(cells):
-        return "ymd"
+    year_first = _are_year_first(cells)
+    if year_first is not False:
+        return "ymd" if year_first else None
     votes: dict[DateOrder, int] = {"dmy": 0, "mdy": 0}
     dotted = False
     for cell in cells:
@@ -132,30 +133,23 @@ def order_shown_by(cells: Sequence[str]) -> DateOrder | None:
     return "dmy" if dotted else None
 
 
-def _are_year_first(cells: Sequence[str]) -> bool:
-    """Tell 19-03-25 from 25-03-19 by which end runs through the days of a month."""
-    if len(cells) < _MANY_DAYS or not all("ymd" in readings(cell) for cell in cells):
-        return False
-    dates = [readings(cell)["ymd"] for cell in cells]
-    years = {date.year % 100 for date in dates}
-    month_ends = years <= {28, 29, 30, 31}
-    return len({date.day for date in dates}) >= _MANY_DAYS > len(years) and not month_ends
+def _are_year_first(cells: Sequence[str]) -> bool | None:
+    """Tell 19-03-25 from 25-03-19 by which end runs through the days of a month.
 
-
-def number_as_date(number: float) -> datetime.date | None:
-    """Read yyyymmdd, yyyymm, a year, or Excel's count of days.
-
-    >>> [str(number_as_date(number)) for number in (20190305, 201903, 43529)]
-    ['2019-03-05', '2019-03-01', '2019-03-05']
+    Where neither does, custom puts the year last between slashes or dots. Dashes leave it open.
     """
-    if _SERIALS[0] <= number <= _SERIALS[1]:
-        return _EXCEL_DAY_ZERO + datetime.timedelta(int(number))
-    if not 0 < number < 1e8 or number % 1:
-        return None
-    digits = str(int(number))
-    if len(digits) not in (4, 6, 8):
-        return None
-    return _date(digits[:4], digits[4:6] or "1", digits[6:] or "1")
+    dated = [dates for dates in map(readings, cells) if dates]
+    if not dated or not all("ymd" in dates for dates in dated):
+        return False
+    firsts = {dates["ymd"].year % 100 for dates in dated}
+    lasts = {dates["ymd"].day for dates in dated}
+    if firsts <= _MONTH_ENDS:
+        return False
+    if len(lasts) >= _MANY_DAYS and (len(lasts) > len(firsts) or len(firsts - set(range(32))) > 1):
+        return True
+    by_month = lasts == {1} or lasts <= _MONTH_ENDS
+    day_first = len(firsts) >= _MANY_DAYS and len(firsts) > len(lasts) and not by_month
+    return None if not day_first and any("-" in cell for cell in cells) else False
 
 
 def lacks_century(dates: Array) -> Array:

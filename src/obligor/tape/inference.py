@@ -10,6 +10,7 @@ from obligor.base.errors import InputError, listing
 from obligor.base.settings.tape import Unit
 from obligor.tape import dates
 from obligor.tape.columns import name_words
+from obligor.tape.digit_dates import digit_layout, number_as_date
 from obligor.tape.gathering import CODE
 from obligor.tape.levels import BLANKS, commonest_spellings, level_key, tidy_level
 from obligor.tape.number_columns import face_values, has_percent_sign
@@ -22,7 +23,7 @@ Tally = dict[str, float]
 EMPTY = ColumnRule(kind="number", empty=True)
 TEXT = ColumnRule(kind="text")
 
-_SAMPLED = 2_000
+_SAMPLED, _SAMPLED_DATES = 2_000, 500
 _MOST_LEVELS = 200_000
 _FEW_LEVELS = 100
 _LEAST_REPEATS = 1.1
@@ -31,9 +32,7 @@ _SHARE_OF_ONE_WIDTH, _SHARE_OF_SLIPS = 0.8, 0.01
 _MOST_DIGITS = 15
 _MANY_VALUES, _FEW_WORDS = 12, 5
 _LARGEST_USUAL_FRACTION = 2
-_DATE_WORDS = {"date", "dt", "dob", "vintage", "yyyymm", "yyyymmdd"}
-# Excel's day counts from 1954 to 2064.
-_USUAL_SERIALS = (20_000, 60_000)
+_DATE_WORDS = {"date", "dt", "dte", "dob", "vintage", "yyyymm", "yyyymmdd"}
 
 
 def infer_rule(
@@ -42,8 +41,10 @@ def infer_rule(
     """Return the rule for a column, given any declared ``unit`` and known ``period``."""
     if cells.null_count() == len(cells):
         return EMPTY
-    if cells.dtype == pl.Date or (cells.dtype.is_numeric() and _numbers_are_dates(name, cells)):
+    if cells.dtype == pl.Date:
         return ColumnRule(kind="date")
+    if unit is None and (rule := _digit_date_rule(cells, named=_named_as_date(name))):
+        return rule
     if isinstance(cells.dtype, pl.Enum):
         levels = dict.fromkeys(map(tidy_level, cells.dtype.categories))
         return ColumnRule(kind="category", levels=tuple(levels), ordered=True)
@@ -166,13 +167,18 @@ def _check_one_scale(name: str, cells: pl.Series, rule: ColumnRule) -> None:
         )
 
 
-def _numbers_are_dates(name: str, cells: pl.Series) -> bool:
-    if not _DATE_WORDS.intersection(name_words(name)):
-        return False
-    numbers = cells.drop_nulls().unique(maintain_order=True).head(20 * _SAMPLED).to_list()
-    if all(_USUAL_SERIALS[0] <= number <= _USUAL_SERIALS[1] for number in numbers):
-        return True
-    return all(number > 100_000 and dates.number_as_date(number) for number in numbers)
+def _named_as_date(name: str) -> bool:
+    words = name_words(name)
+    return not _DATE_WORDS.isdisjoint(words) and "to date" not in " ".join(words)
+
+
+def _digit_date_rule(cells: pl.Series, *, named: bool) -> ColumnRule | None:
+    filled = cells.drop_nulls()
+    sample = filled.gather_every(len(filled) // _SAMPLED_DATES + 1).unique(maintain_order=True)
+    written = sample.cast(pl.String).str.strip_chars().to_list()
+    dated = [cell for cell in written if not (cell.lower() in BLANKS or dates.is_placeholder(cell))]
+    layout = digit_layout(dated, named=named)
+    return None if layout is None else ColumnRule(kind="date", digits=layout)
 
 
 def _is_text(counts: pl.DataFrame, tally: Tally) -> bool:
@@ -185,13 +191,13 @@ def _is_text(counts: pl.DataFrame, tally: Tally) -> bool:
 
 def _could_be_date(cell: str) -> bool:
     number = parse_quantity(cell)
-    as_number = number is not None and dates.number_as_date(number.value)
+    as_number = number is not None and number_as_date(number.value)
     return bool(dates.readings(cell) or as_number or dates.is_placeholder(tidy_level(cell)))
 
 
 def date_rule(name: str, cells: pl.Series, option: str | None) -> ColumnRule:
     """Return the rule for a column that is known to hold dates, in any spelling."""
-    rule = infer_rule(name, cells)
+    rule = _digit_date_rule(cells, named=True) or infer_rule(name, cells)
     if rule.kind == "date":
         return rule
     tally = _sample(_counts(cells))

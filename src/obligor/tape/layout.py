@@ -10,12 +10,13 @@ from obligor.tape.columns import tidy_names
 from obligor.tape.dates import readings
 from obligor.tape.levels import BLANKS
 from obligor.tape.limits import check_width
-from obligor.tape.numbers import parse_quantity
+from obligor.tape.numbers import CURRENCY, PERIODS, parse_quantity
 
 Row = Sequence[str]
 
 HEAD_ROWS = 100
 _ROWS_TO_TYPE = 8
+_UNIT = re.compile(rf"(?i)[(\[]?(-|%|{CURRENCY}|{'|'.join(PERIODS)})[)\]]?")
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,8 @@ def _is_loan(row: Row, body: Sequence[Row]) -> bool:
 
 
 def _is_second_header(row: Row, body: Sequence[Row]) -> bool:
+    if body and len(filled(row)) > 1 and all(map(_UNIT.fullmatch, filled(row))):
+        return True
     # A loan with "unknown" in each of its numbers repeats one word; a header does not.
     return len(set(_over_values(row, body))) > 1 and not any(map(is_value, row))
 

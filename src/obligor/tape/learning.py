@@ -10,7 +10,7 @@ from obligor.base.settings.tape import DecimalMark, OutcomeSettings, Unit
 from obligor.tape import lendingclub
 from obligor.tape.columns import name_words
 from obligor.tape.inference import TEXT, category_rule, date_rule, infer_rule
-from obligor.tape.number_columns import bare_percentages, face_values
+from obligor.tape.number_columns import are_fractions, bare_percentages, face_values
 from obligor.tape.parsing import Parser, date_order_of
 from obligor.tape.roles import Roles, evident_date, evident_index, is_identifier
 from obligor.tape.rules import FIXED_DATE, ColumnRule, TapeRules
@@ -105,8 +105,10 @@ def _lendingclub_rule(name: str, columns: Mapping[str, pl.Series]) -> ColumnRule
     rate = lendingclub.first_of(["int_rate"], columns)
     rule = ColumnRule(kind="number", unit="%", scale_from=rate or "int_rate")
     step = len(cells) // _SAMPLED + 1
-    rates = None if rate is None else columns[rate].gather_every(step)
-    percentages = bare_percentages(face_values(cells.gather_every(step), rule), rule, rates)
+    values = face_values(cells.gather_every(step), rule)
+    if rate is None:
+        return rule.model_copy(update={"bare_percent": not are_fractions(values)})
+    percentages = bare_percentages(values, rule, columns[rate].gather_every(step))
     return rule.model_copy(update={"bare_percent": bool(np.mean(percentages) > 0.5)})
 
 

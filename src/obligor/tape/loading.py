@@ -25,6 +25,7 @@ SIMULATION_MARKER = "simulated"
 STRAY = "stray line"
 
 _WORDS_THAT_SHOW_A_SHIFT = 3
+_MOST_SPILT = 0.05
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Tape:
     ----------
     table
         Numbers, dates, categories and text, under the tape's own column names.
+    timeline
+        The date columns, also of rows that ``--where`` leaves out: they too date the extract.
     rows_read, set_aside
         Rows read are the table's rows plus those set aside, which are counted by reason.
     notes
@@ -45,6 +48,7 @@ class Tape:
     table: pl.DataFrame
     rules: TapeRules
     roles: Roles
+    timeline: pl.DataFrame
     rows_read: int
     set_aside: dict[str, int]
     notes: list[str]
@@ -89,10 +93,11 @@ def load_tape(source: Source, settings: OutcomeSettings, rules: TapeRules | None
         notes.append(f"Took {learnt.date!r} for the decision date. --date names another.")
     set_aside = {STRAY: len(stray)} if stray else {}
     rows_read = table.height + len(stray)
+    timeline = table.select(pl.selectors.date())
     for condition in settings.where:
         table = _filtered(table, condition, set_aside)
     roles = completed(roles, learnt, identifiers)
-    return Tape(source_name(source), table, learnt, roles, rows_read, set_aside, notes)
+    return Tape(source_name(source), table, learnt, roles, timeline, rows_read, set_aside, notes)
 
 
 def _gather(
@@ -147,13 +152,21 @@ def _typed_table(
             failures[values.name] = pl.DataFrame({"cell": unreadable}).with_row_index().drop_nulls()
     if not columns:
         raise InputError("The tape has no columns. Give a tape with a header and loans.")
-    _check_for_shift(failures, parser.place)
+    spilt = _spilt_rows(columns)
+    _check_for_shift(failures, spilt, parser.place)
     notes = [_unreadable_note(name, failed, parser) for name, failed in failures.items()]
+    if spilt:
+        notes.append(
+            f"{parser.place(spilt[0])} has a cell beyond the header's last name. "
+            "Check that its fields are not shifted."
+        )
     notes += [
         f"{listing(rule.blanks)} in {name!r} is read as a blank."
         for name, rule in parser.rules.columns.items()
         if rule.blanks
     ]
+    if sas := [name for name, rule in parser.rules.columns.items() if rule.digits == "sas"]:
+        notes.append(f"The numbers in {listing(sas)} are read as days since 1960, as in SAS.")
     return pl.DataFrame(columns), notes
 
 
@@ -167,12 +180,24 @@ def _unreadable_note(name: str, failed: pl.DataFrame, parser: Parser) -> str:
     )
 
 
-def _check_for_shift(failures: Mapping[str, pl.DataFrame], place: Callable[[int], str]) -> None:
+def _spilt_rows(columns: list[pl.Series]) -> list[int]:
+    """Return the few rows that run past the header, as a spreadsheet saves a row too long."""
+    last = columns[-1]
+    if not is_unnamed(last.name) or all(is_unnamed(column.name) for column in columns):
+        return []
+    rows = last.is_not_null().arg_true()
+    return rows.to_list() if len(rows) <= max(1, _MOST_SPILT * len(last)) else []
+
+
+def _check_for_shift(
+    failures: Mapping[str, pl.DataFrame], spilt: list[int], place: Callable[[int], str]
+) -> None:
     """Refuse a row with the right number of fields whose values sit in the wrong columns."""
-    if len(failures) < _WORDS_THAT_SHOW_A_SHIFT:
+    if not failures:
         return
     rows = pl.concat(failures.values()).group_by("index").agg(pl.col("cell").unique().sort())
-    shifted = rows.filter(pl.col("cell").list.len() >= _WORDS_THAT_SHOW_A_SHIFT).sort("index")
+    many = pl.col("cell").list.len() >= _WORDS_THAT_SHOW_A_SHIFT
+    shifted = rows.filter(many | pl.col("index").is_in(spilt)).sort("index")
     if shifted.height:
         row, cells = shifted.row(0)
         raise InputError(

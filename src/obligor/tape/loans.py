@@ -115,7 +115,9 @@ def label_loans(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -
     ledger = _complete_rows(tape, settings, status, dates, weights)
     known = ledger.rows
     all_closed = bool(np.mean(status[known] == OPEN) <= MOST_OPEN)
-    as_of = settings.as_of or timeline.latest_event(tape.table, tape.roles, all_closed=all_closed)
+    as_of = settings.as_of or timeline.latest_event(
+        tape.timeline, tape.roles, all_closed=all_closed
+    )
     histories = _histories(tape, settings, status, known, as_of)
     selection = select_window(histories, settings)
     _set_aside(ledger, selection, target, status)

@@ -18,7 +18,6 @@ _FLAGS = {"true": 1.0, "false": 0.0}
 _GROUPED = r"^[1-9]([0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]+)?$"
 # No interest rate is under 1% or over 100%, and hardly a credit line is drawn twice over.
 _LEAST_PERCENT_RATE, _MOST_USUAL_FRACTION, _MOST_FRACTION = 1, 2, 10
-_LOANS_TO_SHOW_A_SCALE = 30
 
 
 def scaled_values(cells: Cells, rule: ColumnRule, unit: Unit | None, rates: Cells | None) -> Floats:
@@ -89,17 +88,18 @@ def has_percent_sign(cells: Cells) -> Array | bool:
 
 def bare_percentages(values: Floats, rule: ColumnRule, rates: Cells | None) -> Array | bool:
     """Tell which numbers without a sign are percentages all the same."""
-    if rule.scale_from is None:
+    if rule.scale_from is None or rates is None:
         return rule.bare_percent
-    if rates is None:
-        filled = values[np.isfinite(values)]
-        if len(filled) >= _LOANS_TO_SHOW_A_SCALE:
-            return bool(np.quantile(filled, 0.9) > _MOST_USUAL_FRACTION)
-        return (values > _MOST_USUAL_FRACTION) | rule.bare_percent
     rate = face_values(rates, rule)
     as_percent = (rate >= _LEAST_PERCENT_RATE) | has_percent_sign(rates)
     told = np.where(np.isfinite(rate) & (rate != 0), as_percent, rule.bare_percent)
     return told | (values > _MOST_FRACTION)
+
+
+def are_fractions(values: Floats, least: int = 1) -> bool:
+    """Tell whether there are at ``least`` so many values, and they have the size of fractions."""
+    sizes = values[np.isfinite(values) & (values > 0)]
+    return len(sizes) >= least and bool(np.quantile(sizes, 0.9) <= _MOST_USUAL_FRACTION)
 
 
 def _shifted(values: Floats, factor: float) -> Floats:

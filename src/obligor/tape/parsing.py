@@ -14,13 +14,15 @@ from obligor.base.errors import InputError
 from obligor.base.settings.tape import DateOrder, Unit
 from obligor.tape import dates
 from obligor.tape.cells import BLANK, UNREADABLE, Cells, distinct_values, each_cell, narrowed
+from obligor.tape.digit_dates import number_as_date
 from obligor.tape.frames import as_text
 from obligor.tape.levels import BLANKS, MACHINE_BLANKS, find_level, level_key
-from obligor.tape.number_columns import scaled_values
+from obligor.tape.number_columns import are_fractions, face_values, scaled_values
 from obligor.tape.numbers import parse_quantity
 from obligor.tape.rules import FIXED_DATE, ColumnRule, TapeRules
 
 _PADDING = " \t\n\u00a0"
+_MANY_LOANS = 30
 _DAY_ZERO = datetime.date(1970, 1, 1).toordinal()
 
 
@@ -70,6 +72,12 @@ class Parser:
         rescaled = unit is not None or rule.bare_percent or rule.scale_from is not None
         if not rescaled and isinstance(cells, pl.Series) and _is_clean(cells):
             return Parsed(cells.alias(name))
+        untold = rule.scale_from is not None and rates is None and unit is None
+        if untold and rule.bare_percent and are_fractions(face_values(cells, rule), _MANY_LOANS):
+            raise InputError(
+                f"The values of {name!r} look like fractions, and in training they were "
+                f"percentages. Pass --unit {name}=fraction, or --unit {name}=percent if they are."
+            )
         values, unreadable = _split(name, scaled_values(cells, rule, unit, rates), cells)
         return Parsed(pl.Series(name, values, nan_to_null=True), unreadable)
 
@@ -96,9 +104,10 @@ class Parser:
         row = cells.index(cell) if isinstance(cells, list) else cells.cast(pl.String).index_of(cell)
         subject = f"{self.place(row or 0)}: the date {cell!r} in {name!r}"
         if self.order is None:
+            options = " or ".join(f"--date-order {order}" for order in dates.readings(cell))
             return InputError(
-                f"{subject} could have the day or the month first, and no other date says which. "
-                "Pass --date-order dmy or --date-order mdy."
+                f"{subject} could be in more than one order, and no other date says which. "
+                f"Pass {options}."
             )
         return InputError(
             f"{subject} is not in the order {self.order} that the other dates are read in. "
@@ -127,7 +136,7 @@ def _day(cell: Any, rule: ColumnRule, order: DateOrder | None) -> float:
         return BLANK
     date = dates.parse_date(text, order)
     if date is None and (quantity := parse_quantity(text)) is not None and not quantity.unit:
-        date = dates.number_as_date(quantity.value)
+        date = number_as_date(quantity.value, rule.digits)
     return UNREADABLE if date is None else date.toordinal() - _DAY_ZERO
 
 

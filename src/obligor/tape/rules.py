@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from obligor.base.record import Record
 from obligor.base.settings.tape import DateOrder, DecimalMark
+from obligor.tape.digit_dates import DigitLayout
 from obligor.tape.levels import level_lookup
 
 # Stands in for the decision date on a tape that has none.
@@ -32,6 +33,8 @@ class ColumnRule(Record):
         Whether the values are too large to be fractions, so that ``13.5%`` belongs with 13.5.
     scale_from
         The interest rate column that tells, loan by loan, whether bare numbers are percentages.
+    digits
+        How dates that are bare numbers are laid out, such as ``mmyyyy``.
     years_ahead
         How far after the loan's own date a two-digit year may lie.
     levels
@@ -48,6 +51,7 @@ class ColumnRule(Record):
     bare_percent: bool = False
     large: bool = False
     scale_from: str | None = None
+    digits: DigitLayout = ""
     years_ahead: int = Field(50, ge=0, le=99)
     levels: tuple[str, ...] = ()
     ordered: bool = False

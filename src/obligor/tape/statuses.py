@@ -71,7 +71,9 @@ def bad_and_good(
         raise InputError(f"{listing(sorted(both))} is both --bad and --good. Choose one.")
     if bad and good:
         return bad, good
-    settled = BLANKS | set(map(_key, bad + good))
+    # Beside a single other value, as in "+" and "-", these are the second class.
+    blanks = BLANKS - {"-", "none"} if len(values) == 2 else BLANKS
+    settled = blanks | set(map(_key, bad + good))
     meanings = {value: _meaning(key) for key, value in values.items() if key not in settled}
     if not by_profile:
         if (bad or good) and len(meanings) <= 1 and (good or "current" not in values):

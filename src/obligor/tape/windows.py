@@ -66,6 +66,8 @@ def select_window(loans: Histories, settings: OutcomeSettings) -> Selection:
     better = _better_horizon(loans, found)
     if not ripe.all() and (better or (not found and bad.any())):
         return Selection("closed-only", bad, {}, problem=_why_not(loans, found, better))
+    if not ripe.any():  # There is no default either, which is the plainer thing to tell.
+        return Selection("closed-only", bad, {})
     return Selection("matured", bad, {"vintage has not run its course": ~ripe})
 
 
