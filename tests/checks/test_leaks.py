@@ -292,3 +292,59 @@ def test_a_late_fee_counts_only_beside_other_leaks_and_weak_columns(loans, audit
     assert reasons(audited(loans.tape(a=fee, b=loans.bad)))["a"] == "penalty"
     assert audited(loans.tape(a=fee)).leaks == []
     assert audited(loans.tape(a=fee, b=loans.bad, c=loans.noise() + 1.3 * loans.bad)).leaks == ["b"]
+
+
+def test_a_late_fee_counts_alone_if_it_is_named_as_one(loans, audited):
+    fee = loans.chance(np.where(loans.bad, 0.2, 0.02)) * loans.uniform(15, 60)
+    assert reasons(audited(loans.tape(late_fees=fee))) == {"late_fees": "penalty"}
+
+
+def test_a_current_ratio_is_no_sign_of_servicing(loans, audited):
+    tape = loans.tape(current_ratio=loans.noise() - 1.2 * loans.bad, a=loans.bad)
+    assert audited(tape).leaks == ["a"]
+
+
+def test_interest_that_only_repaid_loans_have_in_full(loans, audited):
+    rate = np.round(loans.uniform(0.05, 0.25), 2)
+    agreed = np.round(1.6 * loans.amount * rate, 2)
+    ran = np.where(loans.bad | loans.chance(0.5), loans.uniform(0.1, 1), 1)
+    odd = loans.chance(np.where(loans.bad, 0.8, 0.2)) * loans.random.integers(1, 24, loans.count)
+    term = 24 * (2 + loans.amount // 4_000) - odd
+    tape = loans.tape(rate=rate, agreed=agreed, term=term, a=np.round(agreed * ran, 2))
+    assert reasons(audited(tape.drop("agreed"))) == {"a": "off-schedule"}
+    assert audited(tape.drop("a")).leaks == []
+
+
+def test_the_share_repaid_tells_how_long_a_default_lasted(loans, audited):
+    ran = loans.uniform(0.05, 0.9)
+    tape = loans.tape(
+        a=np.round(loans.amount * np.where(loans.bad, ran, 1), 2),
+        b=np.round(loans.amount * ran * loans.uniform(0.02, 0.03), 2),
+        instalment=np.round(loans.amount * loans.uniform(0.02, 0.03), 2),
+    )
+    audit = audited(tape.drop("made"))
+    assert (audit.leaks, audit.excluded["b"]) == (["a", "b"], "grows-with-age")
+
+
+def test_months_on_book_do_not_pass_for_the_term(loans, audited):
+    term, lasted = loans.random.choice([180, 360], loans.count), np.ceil(loans.uniform(3, 120))
+    tape = loans.tape(term=term, matures=loans.later(term), a=loans.later(lasted), b=lasted)
+    assert audited(tape).leaks == ["a", "b"]
+
+
+def test_a_status_and_the_balance_that_goes_with_it(loans, audited):
+    late = loans.chance(np.where(loans.bad, 0.7, 0.1))
+    status = np.where(late, "late", np.where(loans.chance(0.7), "repaid", "current"))
+    tape = loans.tape(
+        a=loans.later(loans.uniform(4, 30), late),
+        b=status,
+        c=(status != "repaid") * loans.uniform(100, 900),
+        home=loans.random.choice(["own", "rent", "other"], loans.count),
+    )
+    assert audited(tape).leaks == ["a", "b", "c"]
+
+
+def test_a_label_for_the_decisions_period_is_left_out_but_a_season_is_not(loans, audited):
+    made = pl.Series(loans.made)
+    audit = audited(loans.tape(a=made.dt.strftime("Q%q %Y"), b=made.dt.strftime("Q%q")))
+    assert (audit.excluded["a"], "b" in audit.features) == ("role", True)

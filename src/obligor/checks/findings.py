@@ -18,6 +18,7 @@ LEAK_CODES = {
     "filled-with-leak": "Filled exactly when a leak is",
     "part-of-leak": "Adds up with a leak",
     "grows-with-age": "Grows with the loan's age",
+    "off-schedule": "Follows the contract only for loans that were repaid",
     "penalty": "A rare amount that falls on defaults",
     "changed": "Changed since the earlier extract",
     "suspicious-name": "Named like a leak, and behaves like one",

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from obligor.checks.columns import is_category
 from obligor.checks.findings import Finding, note
 from obligor.checks.identifiers import identifier_evidence
 from obligor.tape.loans import Loans
 
 # Two columns are compared in full only if they agree on a spread of about this many rows.
 _PROBE_ROWS = 500
+_FEWEST_PERIODS = 4
 
 
 def role_columns(loans: Loans, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
@@ -32,6 +34,16 @@ def role_columns(loans: Loans, columns: Mapping[str, pl.Series]) -> Iterator[Fin
         for name, column in columns.items():
             if column.dtype == pl.Date and column.equals(decided):
                 yield note("role", name, "It equals the decision date.")
+            elif is_category(column) and _names_periods(column, decided):
+                yield note("role", name, "It names the decision's period, which never comes again.")
+
+
+def _names_periods(column: pl.Series, decided: pl.Series) -> bool:
+    """Say whether each of several levels has a stretch of time to itself, as "Q3 2007" does."""
+    loans = pl.DataFrame({"level": column, "day": decided}).gather_every(1 + len(column) // 20_000)
+    spans = loans.group_by("level").agg(first=pl.min("day"), last=pl.max("day")).sort("first")
+    several = _FEWEST_PERIODS <= spans.height <= loans.height / 5
+    return several and bool((spans["first"][1:] > spans["last"][:-1]).all())
 
 
 def flat_columns(columns: Mapping[str, pl.Series]) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice, product
 
 import numpy as np
 import polars as pl
@@ -11,13 +12,13 @@ from obligor.checks.columns import (
     DAYS_PER_MONTH,
     as_numbers,
     filled,
-    is_round,
     is_whole,
     ranks,
     unit_length,
 )
 from obligor.checks.findings import Finding, leak
 from obligor.checks.leaks.case import Case
+from obligor.checks.leaks.pair_search import combine
 
 _FEWEST_LOANS = 25
 _COUNT_CORRELATION, _AMOUNT_CORRELATION = 0.9, 0.6
@@ -27,25 +28,41 @@ _LARGEST_COUNT = 2_000
 
 
 def grows_until_default(case: Case) -> Iterator[Finding]:
-    """Find columns that know how long each default lasted, by the dates of later events.
+    """Find columns that know how long each default lasted.
 
     Defaults are the test because a good loan lasts as long as its term, which is no secret.
     """
-    if case.dates is None:
-        return
-    decided = as_numbers(pl.Series(case.dates))
-    for clock in case.date_columns(case.leaks)[:_MOST_CLOCKS]:
-        rows = case.goods + np.flatnonzero(~np.isnan(case.values[clock][case.few_defaults]))
+    decided = np.zeros(case.goods + case.defaults)
+    if case.dates is not None:
+        decided = as_numbers(pl.Series(case.dates))
+    for clock, lasted in islice(_clocks(case), _MOST_CLOCKS):
+        rows = case.goods + np.flatnonzero(np.isfinite(lasted[case.few_defaults]))
         if len(rows) >= _FEWEST_LOANS:
-            yield from _follows_clock(case, clock, rows, decided[rows])
+            yield from _follows_clock(case, clock, ranks(lasted[rows]), rows, decided[rows])
 
 
-def _follows_clock(case: Case, clock: str, rows: Array, decided: Floats) -> Iterator[Finding]:
-    names = case.numbers(case.suspects)
+def _clocks(case: Case) -> Iterator[tuple[str, Floats]]:
+    """Yield what tells how long a default lasted: a later date, or the share that it repaid."""
+    for name, size in product(case.numbers(case.leaks), case.sizes()[:_MOST_CONTROLS]):
+        share = combine(case.values[name], case.values[size], "divided by")
+        if _is_share_repaid(*case.by_class(case.few(share))):
+            yield f"{name!r} as a share of {size!r}", share
+            break
+    for name in case.date_columns(case.leaks) if case.dates is not None else ():
+        yield f"the time from the decision to {name!r}", case.values[name]
+
+
+def _is_share_repaid(goods: Floats, defaults: Floats) -> bool:
+    """Say whether good loans paid about what was lent, and defaults anything short of that."""
+    return bool(np.mean((goods > 0.98) & (goods < 2)) > 0.8 and np.mean(defaults < 0.9) > 0.5)
+
+
+def _follows_clock(
+    case: Case, clock: str, lasted: Floats, rows: Array, decided: Floats
+) -> Iterator[Finding]:
+    names, sizes = case.numbers(case.suspects), case.sizes()
     ranked = {name: ranks(case.values[name][rows]) for name in names}
-    lasted = ranks(case.values[clock][rows])
     counts = [name for name in names if _is_count(case.values[name][rows])]
-    sizes = [name for name in names if is_round(case.few(case.values[name]))]
 
     # A longer term and a larger loan both honestly mean more interest, so they are held equal.
     terms = [name for name in counts if abs(ranked[name] @ lasted) < _COUNT_CORRELATION - 0.1]
@@ -67,8 +84,8 @@ def _follows_clock(case: Case, clock: str, rows: Array, decided: Floats) -> Iter
                 yield leak(
                     "grows-with-age",
                     name,
-                    f"Among like defaults, it {'rises' if correlation > 0 else 'falls'} with the "
-                    f"time from the decision to {clock!r}: rank correlation {correlation:.2f}.",
+                    f"Among like defaults, it {'rises' if correlation > 0 else 'falls'} with "
+                    f"{clock}: rank correlation {correlation:.2f}.",
                 )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.checks.columns import as_numbers, columns_of, is_category, levels_of
+from obligor.checks.columns import as_numbers, columns_of, is_category, is_round, levels_of
 from obligor.checks.leaks.bins import Bins, level_bins, number_bins
 from obligor.checks.leaks.regions import Region, find_regions
 
@@ -64,9 +64,18 @@ class Case:
         """Pick the numeric columns out of ``names``."""
         return [name for name in names if self._columns[name].dtype.is_numeric()]
 
+    def sizes(self) -> list[str]:
+        """List the suspects that are amounts chosen by a person, such as the sum lent."""
+        names = self.numbers(self.suspects)
+        return [name for name in names if is_round(self.few(self.values[name]))]
+
     def date_columns(self, names: Iterable[str]) -> list[str]:
         """Pick the dates out of ``names``."""
         return [name for name in names if self._columns[name].dtype == pl.Date]
+
+    def level_count(self, name: str) -> int:
+        """Count a category's levels. Other columns have none."""
+        return len(self.bins(name).levels) if is_category(self._columns[name]) else 0
 
     def subject(self, name: str) -> str:
         """Begin a sentence about a column's values."""

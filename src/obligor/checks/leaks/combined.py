@@ -42,12 +42,15 @@ def combined_signs(case: Case, *, mid_life: bool) -> Iterator[Finding]:
 def penalties(case: Case) -> Iterator[Finding]:
     """Find amounts such as late fees: nearly always zero, but far less often for defaults.
 
-    Honest arrears look the same, so this applies only to a tape that has leaks and whose other
-    columns are as weak as an application's.
+    Honest arrears look the same, so the tape's other columns must be as weak as an application's,
+    and either the tape has leaks or the column's name speaks of a default.
     """
-    if not case.leaks or any(case.bins(name).auc >= _APPLICATION_AUC for name in case.suspects):
+    if any(case.bins(name).auc >= _APPLICATION_AUC for name in case.suspects):
         return
+    context = "The tape has other leaks" if case.leaks else _NAMED
     for name in case.numbers(case.suspects):
+        if not case.leaks and name_hint(name) != "default":
+            continue
         values = case.values[name]
         charged = np.abs(values) > 0
         goods, defaults = (int(part.sum()) for part in np.split(charged, [case.goods]))
@@ -61,5 +64,5 @@ def penalties(case: Case) -> Iterator[Finding]:
                 "penalty",
                 name,
                 f"It is other than zero on {defaults / case.defaults:.1%} of defaults and "
-                f"{goods / case.goods:.1%} of good loans, on a tape that has other leaks.",
+                f"{goods / case.goods:.1%} of good loans. {context}.",
             )

@@ -57,7 +57,7 @@ def _fixed(case: Case, name: str) -> str | None:
         return f"never by more than {_SET_UP_MONTHS} months, as a funding or first due date does"
     if _is_steady(case, months):
         return "always by as long"
-    if (term := _term_behind(case, months)) is not None and not _cut_short(case, months):
+    if (term := _term_behind(case, months)) is not None and not _cut_short(case, name, months):
         return f"always by the term in {term!r}"
     if any(_always(case, np.abs((months - lag) % 6 - 3) <= 1.1, months) for lag in range(6)):
         return "always by whole half-years, as a maturity date does"
@@ -72,12 +72,18 @@ def _term_behind(case: Case, months: Floats) -> str | None:
     return None
 
 
-def _cut_short(case: Case, months: Floats) -> bool:
-    """Say whether these are lifetimes and not terms: they vary freely, and defaults end sooner."""
+def _cut_short(case: Case, name: str, months: Floats) -> bool:
+    """Say whether these are lifetimes and not terms.
+
+    Lifetimes vary freely, and they differ by outcome or end before another date, the maturity.
+    """
     goods, defaults = (np.round(filled(part)) for part in case.by_class(months))
-    commonest = np.sort(np.unique_counts(goods).counts)[-_MOST_TERMS:].sum()
-    sooner = len(goods) and len(defaults) and defaults.mean() < goods.mean() - 0.25 * goods.std()
-    return bool(sooner and commonest < 0.85 * len(goods))
+    if np.sort(np.unique_counts(goods).counts)[-_MOST_TERMS:].sum() >= 0.85 * len(goods):
+        return False
+    if len(defaults) and abs(defaults.mean() - goods.mean()) > 0.25 * goods.std():
+        return True
+    later = (case.values[other] - case.values[name] for other in case.date_columns(case.suspects))
+    return any(np.mean(days > 365) > 0.5 and np.mean(days < -31) < 0.05 for days in later)
 
 
 def _is_steady(case: Case, months: Floats) -> bool:

@@ -17,6 +17,7 @@ from obligor.checks.leaks.identities import parts_of_leaks
 from obligor.checks.leaks.pairs import telling_pairs
 from obligor.checks.leaks.refreshed import refreshed_scores
 from obligor.checks.leaks.revised import revised_copies
+from obligor.checks.leaks.schedule import off_schedule
 from obligor.checks.leaks.together import filled_with_leaks
 from obligor.tape.loans import Loans
 
@@ -29,6 +30,7 @@ _FIRST: tuple[Check, ...] = (
     giveaways,
     grows_until_extract,
     telling_pairs,
+    off_schedule,
 )
 _WITHOUT_OUTCOME: tuple[Check, ...] = (late_dates, grows_until_extract, filled_with_leaks)
 _BY_OTHER_LEAKS: tuple[Check, ...] = (

@@ -27,7 +27,9 @@ def parts_of_leaks(case: Case) -> Iterator[Finding]:
     goods = matrix[: case.few_goods.stop]
     grams = (matrix.T @ matrix, goods.T @ goods)
     for seed in seeds:
-        for gram in grams:
+        # A sum among leaks would hide a second one, such as lent = repaid + outstanding.
+        apart = np.array([name not in case.leaks or name == names[seed] for name in names])
+        for gram in (*grams, grams[0] * np.outer(apart, apart)):
             signs = _rough_signs(gram, seed)
             if signs is not None:
                 yield from _blame(case, names, matrix, seed, signs)

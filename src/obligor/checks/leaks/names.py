@@ -12,7 +12,7 @@ _AFTER_DEFAULT = (
 _PAYMENTS = r"outstanding|repaid|paid|received|collected|rec|pymnt"
 _SERVICING = (
     r"dpd|past due|arrears|overdue|days (late|delinquent)|delinquency status|collections?"
-    r"|current|latest|last|updated|refreshed"
+    r"|current(?! (ratio|assets?|liabilit\w+))|latest|last|updated|refreshed"
 )
 # Words that place a column before the decision, as in "chargeoff_within_12_mths".
 _BEFORE = (

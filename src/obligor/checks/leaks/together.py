@@ -7,7 +7,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from obligor.base.arrays import Array, Floats
+from obligor.base.arrays import Array
 from obligor.checks.findings import Finding, leak
 from obligor.checks.leaks.case import Case
 
@@ -16,6 +16,9 @@ _AGREEMENT = 0.97
 _SURPRISE = 25
 # A column filled for nearly every loan shares its few blanks with others for duller reasons.
 _MOST_FILLED = 0.9
+_MOST_STATUSES = 8
+# Among fewer loans, two columns are set on the same ones by luck.
+_FEWEST_LOANS = 50
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ def filled_with_leaks(case: Case) -> Iterator[Finding]:
     """Find the fields that are written at the same event as a leak, or only after it."""
     events = [event for name in case.leaks for event in _events(case, name)]
     for name in case.suspects if events else ():
-        patterns = [(p, int(np.count_nonzero(p))) for p in _patterns(case.values[name])]
+        patterns = [(p, int(np.count_nonzero(p))) for p in _patterns(case, name)]
         for (pattern, count), event in product(patterns, events):
             if evidence := _match(pattern, count, event):
                 yield leak("filled-with-leak", name, evidence)
@@ -41,7 +44,8 @@ def filled_with_leaks(case: Case) -> Iterator[Finding]:
 
 def _match(pattern: Array, count: int, event: _Event) -> str | None:
     allowed = (1 - _AGREEMENT) * min(event.size, len(pattern) - event.size)
-    if abs(count - event.size) <= allowed and np.count_nonzero(pattern ^ event.loans) <= allowed:
+    alike = abs(count - event.size) <= allowed and np.sum(pattern ^ event.loans) <= allowed
+    if alike and len(pattern) >= _FEWEST_LOANS:
         return f"It is set on the same {event.size:,} loans as {event.leak!r}."
     beyond_luck = count * math.log(len(pattern) / event.size) >= _SURPRISE
     if event.telling and beyond_luck and count < event.size and not (pattern & ~event.loans).any():
@@ -49,28 +53,32 @@ def _match(pattern: Array, count: int, event: _Event) -> str | None:
     return None
 
 
-def _patterns(values: Floats) -> Iterator[Array]:
-    """Yield where a column is filled, and where it is not at its lowest or highest value.
+def _patterns(case: Case, name: str) -> Iterator[Array]:
+    """Yield where a column is filled, is not at its lowest or highest value, and has each status.
 
     The lowest is an amount's zero, and either may be a flag's "no".
     """
+    values, levels = case.values[name], case.level_count(name)
     known = ~np.isnan(values)
     yield known
     if known.any():
         yield values > np.fmin.reduce(values)
         yield values < np.fmax.reduce(values)
+    for level in range(levels if 2 < levels <= _MOST_STATUSES else 0):
+        yield values == level
+        yield values != level
 
 
 def _events(case: Case, name: str) -> Iterator[_Event]:
     is_date = bool(case.date_columns([name]))
-    for pattern in islice(_patterns(case.values[name]), 1 if is_date else None):
+    for pattern in islice(_patterns(case, name), 1 if is_date else None):
         size, defaults = int(pattern.sum()), int(pattern[case.goods :].sum())
         shares = defaults / max(case.defaults, 1), (size - defaults) / max(case.goods, 1)
         # A current valuation exists for the same loans as the first one. That is a kind of loan
         # and not an event, and it has little to do with the outcome.
-        telling = (
-            size >= 10 and min(case.goods, case.defaults) > 0 and max(shares) > 5 * min(shares)
-        )
+        lift = max(shares) / max(min(shares), 1e-9) if min(case.goods, case.defaults) else 1
+        telling = size >= 10 and lift > 5
+        status = size >= 10 and lift > 2 and case.level_count(name) > 2
         dated = is_date and (size > 1 or defaults == 1)
-        if (telling or dated) and size <= _MOST_FILLED * len(pattern):
+        if (telling or status or dated) and size <= _MOST_FILLED * len(pattern):
             yield _Event(name, pattern, size, telling)
