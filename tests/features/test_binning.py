@@ -6,10 +6,10 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from obligor.base.errors import InputError
-from obligor.features.binning import WoeBinner
-from obligor.features.binning_bins import Totals
-from obligor.features.binning_cuts import readable_cuts
-from obligor.features.binning_search import Limits, Price, best_partition
+from obligor.features.binning.bins import Totals
+from obligor.features.binning.cuts import readable_cuts
+from obligor.features.binning.search import Limits, Price, best_partition
+from obligor.features.binning.woe import WoeBinner
 
 TRENDS = ("ascending", "descending", "peak", "valley")
 

@@ -13,7 +13,7 @@ from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
 from obligor.models.additive.form import LogOddsSum, Term
 from obligor.models.additive.logistic import LogisticClassifier
-from obligor.models.additive.scorecard import ScorecardClassifier
+from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 
 COLUMNS = ["bureau_low", "bureau_high", "income", "debt", "purpose", "own_grade"]
 

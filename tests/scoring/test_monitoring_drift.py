@@ -4,8 +4,8 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy.stats import chi2_contingency
 
-from obligor.report.monitoring_drift import drift_parts
-from obligor.scoring.monitoring_drift import DriftCounter, same_distribution
+from obligor.report.drift import drift_parts
+from obligor.scoring.monitoring.drift import DriftCounter, same_distribution
 from obligor.scoring.profile import profile_column
 
 

@@ -11,7 +11,7 @@ from obligor.base.settings.monitoring import MonitorSettings
 from obligor.report.monitoring import monitoring_document, monitoring_verdict
 from obligor.scoring.model import Model
 from obligor.scoring.model_file import load_model
-from obligor.scoring.monitoring import Monitoring, monitor_model
+from obligor.scoring.monitoring.job import Monitoring, monitor_model
 
 
 @dataclass(frozen=True, repr=False)

@@ -6,8 +6,8 @@ from obligor.base.errors import listing
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.lending.review import LendingReview
 from obligor.report.backtests import backtest_exhibits, backtest_sentence
-from obligor.report.lending_groups import fairness_parts, fairness_sentence, group_table
-from obligor.report.lending_profit import profit_section, profit_verdict
+from obligor.report.groups import fairness_parts, fairness_sentence, group_table
+from obligor.report.profit import profit_section, profit_verdict
 
 _COLUMNS_DRAWN, _CURVES_DRAWN = 12, 4
 _CURVES = {"observed": "observed default rate", "effect": "this column's effect alone"}

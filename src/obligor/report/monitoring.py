@@ -8,10 +8,10 @@ from obligor.report.backtests import (
     calibration_chart,
     set_aside_sentence,
 )
+from obligor.report.drift import drift_parts, drift_sentences
 from obligor.report.formats import printed
-from obligor.report.lending_groups import group_table
-from obligor.report.monitoring_drift import drift_parts, drift_sentences
-from obligor.scoring.monitoring import Monitoring
+from obligor.report.groups import group_table
+from obligor.scoring.monitoring.job import Monitoring
 
 _SCORE_STATES = {
     "stable": "is stable",

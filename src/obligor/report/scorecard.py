@@ -3,7 +3,7 @@
 import polars as pl
 
 from obligor.base.exhibits import Chart, Section, Table
-from obligor.models.additive.points_table import LEAST_VINTAGE_LOANS, column_summary
+from obligor.models.additive.scorecard.points_table import LEAST_VINTAGE_LOANS, column_summary
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH
 
 

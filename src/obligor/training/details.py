@@ -8,7 +8,7 @@ import polars as pl
 
 from obligor.evaluation.runs import ModelRun
 from obligor.models.additive.form import LogOddsSum
-from obligor.models.additive.points_table import bin_stability, points_table
+from obligor.models.additive.scorecard.points_table import bin_stability, points_table
 from obligor.models.pipeline import RiskPipeline, Rows
 from obligor.models.predictor import Predictor
 from obligor.tape.loans import Loans, vintage_labels

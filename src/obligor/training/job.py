@@ -13,7 +13,7 @@ from obligor.checks.drift import drift_findings
 from obligor.checks.impact import leak_impact
 from obligor.lending.review import review_lending
 from obligor.lending.segments import segment_rules
-from obligor.models.additive.points_table import fitted_bins
+from obligor.models.additive.scorecard.points_table import fitted_bins
 from obligor.models.pipeline import Rows
 from obligor.stats.splits import holdout
 from obligor.tape.loans import Loans

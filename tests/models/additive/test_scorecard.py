@@ -15,8 +15,8 @@ from obligor.base.settings.scorecard import ScorecardSettings
 from obligor.features.values import Number
 from obligor.models.additive import scorecard
 from obligor.models.additive.form import LogOddsSum, Term
-from obligor.models.additive.points_table import bin_stability, fitted_bins, points_table
-from obligor.models.additive.scorecard import ScorecardClassifier
+from obligor.models.additive.scorecard.classifier import ScorecardClassifier
+from obligor.models.additive.scorecard.points_table import bin_stability, fitted_bins, points_table
 from obligor.report.scorecard import scorecard_section
 from obligor.stats.odds import PointsScale
 

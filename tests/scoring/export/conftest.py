@@ -21,7 +21,7 @@ from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
 from obligor.models.additive.form import LogOddsSum, Term, Trees
 from obligor.models.additive.logistic import LogisticClassifier
-from obligor.models.additive.scorecard import ScorecardClassifier
+from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.scoring.model import Model
 from obligor.scoring.profile import fit_profile
 from obligor.tape.ages import model_inputs

@@ -44,7 +44,7 @@ def _logistic(effort: Effort, seed: int) -> Steps:
 
 
 def _scorecard(effort: Effort, seed: int) -> Steps:
-    from obligor.models.additive.scorecard import ScorecardClassifier
+    from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 
     return [("model", ScorecardClassifier())]
 

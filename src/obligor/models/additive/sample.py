@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.class_weight import compute_class_weight
 
 from obligor.base.arrays import Array, Floats
-from obligor.features.binning_columns import as_loan_counts
+from obligor.features.binning.binner import as_loan_counts
 from obligor.features.inputs import binary_outcome, input_frame
 from obligor.features.values import Value, Words
 from obligor.stats.metrics import log_loss

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
-from obligor.features.binning_columns import Binning
-from obligor.models.additive.scorecard_newton import NO_FLOOR, Penalty, minimise
+from obligor.features.binning.binner import Binning
+from obligor.models.additive.scorecard.newton import NO_FLOOR, Penalty, minimise
 from obligor.stats.odds import expit, logit
 
 # A wide tape's columns are tried a batch at a time, those that best explain what is missed first.

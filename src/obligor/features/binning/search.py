@@ -9,7 +9,7 @@ import numpy as np
 
 from obligor.base.arrays import Floats
 from obligor.base.settings.scorecard import Trend
-from obligor.features.binning_bins import Totals
+from obligor.features.binning.bins import Totals
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError, suggestion
 from obligor.base.settings.scorecard import BinSettings, Trend
-from obligor.features.binning_bins import Bins, Totals
-from obligor.features.binning_cuts import readable_cuts
-from obligor.features.binning_search import Limits, Price, best_partition
+from obligor.features.binning.bins import Bins, Totals
+from obligor.features.binning.cuts import readable_cuts
+from obligor.features.binning.search import Limits, Price, best_partition
 from obligor.features.values import Lookup, Number, Value
 from obligor.tape.columns import match_names
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.arrays import Floats
 from obligor.base.settings.scorecard import MIN_BIN_SHARE, BinSettings
-from obligor.features.binning_columns import Binner, wishes_by_column
+from obligor.features.binning.binner import Binner, wishes_by_column
 from obligor.features.inputs import binary_outcome, input_frame
 
 

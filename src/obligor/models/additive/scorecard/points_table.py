@@ -7,15 +7,15 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import BinSettings
-from obligor.features.binning_bins import Bins
-from obligor.features.binning_columns import Binner
+from obligor.features.binning.binner import Binner
+from obligor.features.binning.bins import Bins
 from obligor.models.additive.form import LogOddsSum, Term
 from obligor.stats.discrimination import auc
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.stability import psi
 
 if TYPE_CHECKING:
-    from obligor.models.additive.scorecard import ScorecardClassifier
+    from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 
 # A smaller vintage's shares move by chance alone.
 LEAST_VINTAGE_LOANS = 100

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from obligor.base.arrays import Array, Floats
-from obligor.models.additive.scorecard_newton import NO_FLOOR, Penalty, minimise
-from obligor.models.additive.scorecard_selection import (
+from obligor.models.additive.scorecard.newton import NO_FLOOR, Penalty, minimise
+from obligor.models.additive.scorecard.selection import (
     LEAST_COEFFICIENT,
     RIDGE,
     Candidate,

@@ -8,14 +8,14 @@ import numpy as np
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE, BinSettings, Trend
-from obligor.features.binning_columns import Binner, Binning, wishes_by_column, with_direction
+from obligor.features.binning.binner import Binner, Binning, wishes_by_column, with_direction
 from obligor.features.values import Value, Words
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.form import LogOddsSum, Term
 from obligor.models.additive.sample import Sample
-from obligor.models.additive.scorecard_heights import fit_heights
-from obligor.models.additive.scorecard_selection import Candidate, Selection
+from obligor.models.additive.scorecard.heights import fit_heights
+from obligor.models.additive.scorecard.selection import Candidate, Selection
 from obligor.stats.odds import PointsScale
 
 # Past this many loans the columns are chosen on a sample, and only those are fitted on all.

@@ -7,7 +7,7 @@ from obligor.base.settings.lending import LendingSettings
 from obligor.lending import emp
 from obligor.lending.review import LendingReview
 from obligor.lending.strategies import EVERYONE, GRADE, MODEL, Strategies
-from obligor.report.lending_groups import group_table
+from obligor.report.groups import group_table
 
 _TITLE = "Cut-off and profit"
 # A cut-off that approves more than this says little about ranking, so a tighter one is quoted.

@@ -15,9 +15,9 @@ from obligor.base.settings.monitoring import MonitorSettings
 from obligor.lending.backtests import CALIBRATION_TESTS, Backtests, auc_columns, run_backtests
 from obligor.lending.breakdown import members_by_group
 from obligor.scoring.model import Model
-from obligor.scoring.monitoring_drift import Drift, DriftCounter
-from obligor.scoring.monitoring_outcomes import Matured, OutcomeCounter
-from obligor.scoring.monitoring_reading import Reading, plan_reading
+from obligor.scoring.monitoring.drift import Drift, DriftCounter
+from obligor.scoring.monitoring.outcomes import Matured, OutcomeCounter
+from obligor.scoring.monitoring.reading import Reading, plan_reading
 from obligor.stats.odds import expit
 from obligor.tape.ages import model_inputs
 from obligor.tape.conditions import rows_meeting

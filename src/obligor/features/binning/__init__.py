@@ -1,0 +1,1 @@
+"""Optimal bins and their weights of evidence."""

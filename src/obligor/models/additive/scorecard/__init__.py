@@ -1,0 +1,1 @@
+"""The scorecard: choosing its columns, giving each bin its points, and its tables."""
