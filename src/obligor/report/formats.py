@@ -55,7 +55,9 @@ def printed(value: Any, spec: str | None = None) -> str:
     if not isinstance(value, int | float):
         return str(value)
     if spec is not None:
-        return format(value, spec)
+        text = format(value, spec)
+        # A figure that rounds to nothing has no sign.
+        return text if any(digit in text for digit in "123456789") else text.lstrip("+-")
     if isinstance(value, int) or abs(value) >= 1000:
         return f"{value:,.0f}"
     return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
