@@ -28,7 +28,7 @@ def test_an_exact_kernel_is_scikit_learns(kernel, gamma):
     ours = SupportVectorMachine(kernel, calibration="none", most_rows=9, large="exact", **shape)
     peer = SVC(kernel=kernel, **shape).fit(X, y)
     assert_allclose(ours.fit(X, y).decision_function(new), peer.decision_function(new), atol=1e-9)
-    assert ours.holds_rows_
+    assert ours.margin_.holds_rows
     assert not ours.note_
 
 
@@ -40,7 +40,7 @@ def test_a_linear_machine_is_liblinears(loss, error, form):
     ours = SupportVectorMachine("linear", C=0.1, loss=loss).fit(form(X), y, weights)
     peer = LinearSVC(C=0.1, loss=loss, tol=1e-7, max_iter=10**6, random_state=0).fit(X, y, weights)
     assert_allclose(ours.margin(form(X)), peer.decision_function(X), atol=error)
-    assert not ours.holds_rows_
+    assert not ours.margin_.holds_rows
 
 
 @pytest.mark.parametrize(

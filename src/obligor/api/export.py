@@ -19,7 +19,7 @@ def export(model: Model | str | Path, *, out: str | Path, **options: Any) -> Non
     model : Model or path
     out : path
     **options
-        ``format``, and for SQL ``dialect`` and ``table``.
+        ``format``, and for SQL ``dialect``, ``table`` and ``carry``.
     """
     settings = resolve(ExportSettings, options)
     protect_inputs([Path(out)], [model])

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from obligor.api.results import Result
+from obligor.api.scoring import as_model
 from obligor.base.exhibits import Document
 from obligor.base.settings.file import resolve
 from obligor.base.settings.monitoring import MonitorSettings
 from obligor.report.monitoring import monitoring_document, monitoring_verdict
 from obligor.scoring.model import Model
-from obligor.scoring.model_file import load_model
 from obligor.scoring.monitoring.job import Monitoring, monitor_model
 
 
@@ -49,8 +49,7 @@ def monitor(
     """
     settings = resolve(MonitorSettings, options, config)
     MonitoringResult.check_out(out, [model, tape, config])
-    loaded = model if isinstance(model, Model) else load_model(Path(model))
-    result = MonitoringResult(**vars(monitor_model(loaded, tape, settings)))
+    result = MonitoringResult(**vars(monitor_model(as_model(model), tape, settings)))
     if out is not None:
         result.save(out)
     return result

@@ -10,6 +10,7 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import _check_sample_weight
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import commonest
 from obligor.base.errors import InputError
 from obligor.base.settings.preparation import CategoryImputing, Encoding, Imputing, Scaling
 from obligor.features.base import TableTransformer
@@ -167,24 +168,14 @@ class Preparer(TableTransformer):
         return blocks
 
     def _category_blocks(self, column: pl.Series, weights: Floats) -> list[Block]:
-        tally = pl.DataFrame({"level": column, "mass": weights}).group_by("level").sum()
-        # Rounded, so that the order in which the weights were added cannot break a tie.
-        commonest = (
-            tally.drop_nulls()
-            .sort(
-                pl.col("mass").round_sig_figs(10),
-                pl.col("level").cast(str),
-                descending=[True, False],
-            )["level"]
-            .cast(str)
-        )
+        ranked = commonest(column, weights)["level"]
         as_level = column.has_nulls() and self.impute_categories == "missing"
-        if len(commonest) + as_level < 2:
+        if len(ranked) + as_level < 2:
             return []
-        levels = sorted(commonest.head(self.most_levels))
+        levels = sorted(ranked.head(self.most_levels))
         blank = len(levels) if as_level else None
         if self.impute_categories == "mode":
-            blank = levels.index(commonest[0])
+            blank = levels.index(ranked[0])
         if self.encode == "codes":
             return self._numbered(column, levels, weights, blank)
         labels = (*levels, MISSING) if as_level else tuple(levels)

@@ -9,15 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, Tags, _safe_indexing
 from sklearn.utils._param_validation import Interval, StrOptions
 
-from obligor.base.arrays import Array, Floats
+from obligor.base.arrays import Array
 from obligor.base.errors import InputError
 from obligor.base.settings.preparation import Resampling
 from obligor.features.inputs import binary_outcome, input_frame
-
-
-def balanced_weights(outcome: Array, weights: Floats) -> Floats:
-    """Return weights of the same total, of which defaults and good loans have half each."""
-    return weights * weights.sum() / (2 * np.bincount(outcome, weights)[outcome])
+from obligor.features.weights import balanced_weights
 
 
 class Resampler(BaseEstimator):

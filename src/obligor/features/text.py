@@ -26,7 +26,7 @@ def terms_of(text: pl.Series, n: int = 1) -> pl.DataFrame:
     >>> terms_of(pl.Series(["Sr. Dental-Assistant", None]), 2).rows()
     [(0, 'sr dental'), (0, 'dental assistant')]
     """
-    words = pl.DataFrame({"word": clean_text(text.alias("")).str.split(" ")}).with_row_index("loan")
+    words = pl.DataFrame({"word": clean_text(text).str.split(" ")}).with_row_index("loan")
     loan, word = pl.col("loan"), pl.col("word")
     term = pl.concat_str([word.shift(-ahead) for ahead in range(n)], separator=" ")
     runs = words.explode("word").filter(word != "").with_columns(term=term)

@@ -6,13 +6,9 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import commonest
 
 BLANK, OTHER = "(blank)", "(other)"
-
-
-def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
-    """Return a column without its name, which Polars might take for a pattern."""
-    return table.get_column(name).alias("")
 
 
 def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floats:
@@ -32,13 +28,6 @@ def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floa
     ends = np.searchsorted(np.cumsum(share), np.arange(1, count) / count - 1e-9)
     after = np.union1d(ends, np.flatnonzero(share >= 1 / count - 1e-9) - 1)
     return np.unique(middles[after[(after >= 0) & (after < len(middles))]])
-
-
-def commonest(column: pl.Series, weights: Array | None = None) -> pl.DataFrame:
-    """Return each ``level`` of a column with its ``weight``, commonest first, without blanks."""
-    frame = pl.DataFrame({"level": column}).with_columns(weight=1.0 if weights is None else weights)
-    totals = frame.drop_nulls().group_by("level").agg(pl.col("weight").sum())
-    return totals.cast({"level": pl.String}).sort("weight", "level", descending=[True, False])
 
 
 def grouped(column: pl.Series, most: int) -> pl.Series:
@@ -101,10 +90,3 @@ def _short(number: float, digits: int) -> str:
 
 def _span(low: str, high: str) -> str:
     return low if low == high else f"{low} to {high}"
-
-
-def fixed_sample(count: int, most: int) -> Array:
-    """Return the positions of up to ``most`` of ``count`` loans, the same on every call."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
+from obligor.base.cells import cells_of
 from obligor.features.values import Lookup, Number
-from obligor.lending.bands import cells_of
 from obligor.stats.discrimination import auc
 from obligor.stats.rates import rates_by
 from obligor.tape.loans import Loans

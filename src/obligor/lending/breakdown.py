@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import cells_of
 from obligor.lending.backtests import auc_columns
-from obligor.lending.bands import cells_of, grouped
+from obligor.lending.bands import grouped
 from obligor.stats.discrimination import Ranking
 from obligor.stats.metrics import probability_metrics
 from obligor.stats.rates import effective_count, wilson

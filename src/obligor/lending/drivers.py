@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from obligor.lending.bands import cells_of, commonest, fixed_sample, grouped
+from obligor.base.cells import cells_of, commonest
+from obligor.lending.bands import grouped
 from obligor.lending.breakdown import members_by_group
 from obligor.lending.reasons import parts_of_log_odds
 from obligor.lending.scored import Scored
@@ -18,6 +19,7 @@ from obligor.models.predictor import Predictor
 from obligor.stats.calibration import shift_to_rate
 from obligor.stats.odds import expit
 from obligor.stats.rates import rates_by
+from obligor.stats.samples import fixed_sample
 
 MAIN_COLUMNS = 6
 

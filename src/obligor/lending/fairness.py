@@ -6,10 +6,12 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import cells_of
 from obligor.checks.protected import protected_trait
-from obligor.lending.bands import banded, cells_of, fixed_sample, grouped
+from obligor.lending.bands import banded, grouped
 from obligor.lending.breakdown import Judged, breakdown
 from obligor.stats.rates import Z_95, effective_count, weights_or_ones
+from obligor.stats.samples import fixed_sample
 from obligor.tape.loans import Loans
 
 FOUR_FIFTHS = 0.8

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
+from obligor.base.cells import cells_of
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.monitoring import Direction, ScoreKind, ValidateSettings
-from obligor.lending.bands import banded, cells_of, cut_points
+from obligor.lending.bands import banded, cut_points
 from obligor.tape.columns import find_column
 from obligor.tape.levels import level_key
 from obligor.tape.loading import Tape

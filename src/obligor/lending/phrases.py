@@ -8,12 +8,15 @@ import polars as pl
 from scipy.sparse.csgraph import connected_components
 
 from obligor.base.arrays import Floats
-from obligor.lending.bands import cells_of, commonest, fixed_sample
+from obligor.base.cells import cells_of, commonest
+from obligor.checks.columns import ranks
+from obligor.features.values import Number
 from obligor.lending.lendingclub_labels import LENDINGCLUB_LABELS
 from obligor.lending.reasons import LEAST_EFFECT
 from obligor.lending.what_if import log_odds_with
 from obligor.lending.wording import Phrase, Wording, plain_label
 from obligor.models.predictor import Predictor
+from obligor.stats.samples import fixed_sample
 from obligor.tape.loading import Tape
 from obligor.tape.rules import ColumnRule
 
@@ -35,7 +38,7 @@ def fit_wording(
     sample = inputs[fixed_sample(inputs.height, _SAMPLE)]
     columns = {name: cells_of(sample, name) for name in predictor.columns}
     numbers = {
-        name: _amounts(column, special_codes.get(name, ()))
+        name: Number(column=name, blank_codes=special_codes.get(name, ())).values(sample)
         for name, column in columns.items()
         if column.dtype.is_numeric()
     }
@@ -73,11 +76,6 @@ def _label(column: str, tape: Tape) -> str:
 
 def _unit(rule: ColumnRule) -> str:
     return "%" if rule.percent else rule.unit if rule.unit.isalpha() else ""
-
-
-def _amounts(column: pl.Series, codes: tuple[float, ...]) -> Floats:
-    values = column.cast(pl.Float64).to_numpy()
-    return np.where(np.isin(values, codes), np.nan, values)
 
 
 def _typical(column: pl.Series, amounts: Floats | None) -> float | str | None:
@@ -126,10 +124,8 @@ def _moving_together(numbers: Mapping[str, Floats]) -> list[tuple[str, ...]]:
     """Link the columns whose rank correlation is high, with blanks at the middle rank."""
     if len(numbers) < 2:
         return []
-    frame = pl.DataFrame(np.array(list(numbers.values())), orient="col").fill_nan(None)
-    ranks = frame.select(pl.all().rank() - (pl.all().count() + 1) / 2).fill_null(0).to_numpy()
-    ranks = ranks / np.maximum(np.linalg.norm(ranks, axis=0), 1e-12)
-    count, group = connected_components(np.abs(ranks.T @ ranks) >= RELATED_FROM, directed=False)
+    ranked = np.array([ranks(values) for values in numbers.values()])
+    count, group = connected_components(np.abs(ranked @ ranked.T) >= RELATED_FROM, directed=False)
     names = np.array(list(numbers), object)
     groups = (tuple(names[group == number]) for number in range(count))
     return [members for members in groups if len(members) > 1]

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.lending.bands import cells_of
+from obligor.base.cells import cells_of
 from obligor.lending.policy import Policy
 from obligor.lending.what_if import log_odds_with
 from obligor.lending.wording import Key, Phrase, Wording

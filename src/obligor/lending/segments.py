@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.checks.columns import columns_of
+from obligor.base.cells import cells_of, commonest
 from obligor.features.values import clean_text
 from obligor.stats.rates import rates_by, weights_or_ones
+from obligor.stats.samples import fixed_sample
 from obligor.stats.splits import holdout
 
 MOST_CONDITIONS = 4
@@ -62,14 +63,14 @@ def segment_rules(
     >>> segment_rules(pl.DataFrame({"days_late": late}), late > 0)["rule"].to_list()
     ['days_late <= 0', 'days_late > 0']
     """
-    used = np.sort(np.random.default_rng(0).permutation(len(defaulted))[:_MOST_ROWS])
+    used = fixed_sample(len(defaulted), _MOST_ROWS)
     outcome = np.asarray(defaulted, np.int8)[used]
     weight = weights_or_ones(weights, len(defaulted))[used]
     choosing, judging = holdout(outcome, 0.5)
     traits = [
         trait
-        for name, column in columns_of(inputs, inputs.columns).items()
-        for trait in _traits(name, column[used], choosing, is_text=name in text)
+        for name in inputs.columns
+        for trait in _traits(name, cells_of(inputs, name)[used], choosing, is_text=name in text)
     ]
     least = max(LEAST_LOANS, LEAST_SHARE * len(choosing))
     search = partial(_best_question, traits, outcome, weight / weight.mean(), least)
@@ -166,7 +167,7 @@ def _word_range(name: str, cuts: list[str], has_blanks: bool, allowed: Array) ->
 
 def _level_trait(name: str, column: pl.Series, choosing: Array) -> _Trait:
     """Code the common levels, then blanks, then all others. A question asks for one of them."""
-    levels = _commonest(column[choosing], _MOST_LEVELS)
+    levels = commonest(column[choosing])["level"].head(_MOST_LEVELS).to_list()
     known = column.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.UInt8)
     codes = np.where(column.is_null(), len(levels), known.fill_null(len(levels) + 1))
     questions = np.eye(len(levels) + 1, len(levels) + 2, dtype=bool)
@@ -188,14 +189,9 @@ def _word_traits(name: str, column: pl.Series, choosing: Array) -> list[_Trait]:
             np.array([[False, True]]),
             partial(_word_term, name, word),
         )
-        for word in _commonest(used.filter(used != ""), _MOST_WORDS)
+        for word in commonest(used.filter(used != ""))["level"].head(_MOST_WORDS)
     ]
 
 
 def _word_term(name: str, word: str, allowed: Array) -> str:
     return f'{name} {"has" if allowed[1] else "lacks"} "{word}"'
-
-
-def _commonest(values: pl.Series, most: int) -> list[str]:
-    counts = values.drop_nulls().value_counts()
-    return counts.sort("count", "value", descending=[True, False])["value"].head(most).to_list()

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
-from obligor.lending.bands import cells_of
+from obligor.base.cells import cells_of
 from obligor.models.predictor import Predictor
 
 # Changed copies of a few loans are scored together, up to this many cells at once.

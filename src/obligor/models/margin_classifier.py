@@ -23,11 +23,6 @@ class MarginClassifier(LogOddsClassifier):
 
     margin_: Margin
 
-    @property
-    def holds_rows_(self) -> bool:
-        """Whether saving the model saves prepared rows of the tape."""
-        return self.margin_.holds_rows
-
     def margin(self, X: Any) -> Floats:
         """Return the raw margin, before it is turned into log-odds."""
         check_is_fitted(self, "margin_")

@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 from sklearn.utils._param_validation import Interval, StrOptions
 
 from obligor.base.arrays import Array, Floats
-from obligor.features.resampling import balanced_weights
+from obligor.features.weights import balanced_weights
 from obligor.models.hinge import Loss, hinge_weights
 from obligor.models.margin import Kernel, Link, Margin, packed, unpacked
 from obligor.models.margin_classifier import MarginClassifier

@@ -13,11 +13,13 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import cells_of, commonest
 from obligor.base.record import Record
-from obligor.lending.bands import BLANK, OTHER, cells_of, commonest, cut_points, fixed_sample
+from obligor.lending.bands import BLANK, OTHER, cut_points
 from obligor.models.predictor import Predictor
 from obligor.stats.odds import expit
 from obligor.stats.rates import effective_count, weights_or_ones
+from obligor.stats.samples import fixed_sample
 
 UNSEEN = "(unseen)"
 # With more levels than this, new ones are ordinary: they are neither listed nor warned of.

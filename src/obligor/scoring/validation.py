@@ -9,12 +9,12 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import cells_of
 from obligor.base.errors import InputError
 from obligor.base.progress import notice, stage
 from obligor.base.settings.monitoring import ValidateSettings
 from obligor.checks.protected import protected_trait
 from obligor.lending.backtests import Backtests, run_backtests
-from obligor.lending.bands import cells_of
 from obligor.lending.breakdown import Judged, breakdown, segment_table
 from obligor.lending.fairness import fairness_table, trait_groups
 from obligor.lending.outside_scores import OutsideScore, outside_scores

@@ -5,9 +5,9 @@ from typing import Any
 import polars as pl
 
 from obligor.features.importance import fitted_importance, permutation_importance
-from obligor.lending.bands import fixed_sample
 from obligor.models.neural.classifier import NetworkClassifier
 from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.stats.samples import fixed_sample
 
 _MOST_SHUFFLED = 3_000
 

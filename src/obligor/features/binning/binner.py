@@ -1,19 +1,19 @@
 """Learning one column's bins from the outcomes of the loans."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.base.errors import InputError, suggestion
 from obligor.base.settings.scorecard import BinSettings, Trend
 from obligor.features.binning.bins import Bins, Totals
 from obligor.features.binning.cuts import readable_cuts
 from obligor.features.binning.search import Limits, Price, best_partition
+from obligor.features.binning.wishes import check_wishes, has_levels, levels_and_groups
 from obligor.features.values import Lookup, Number, Value
-from obligor.tape.columns import match_names
+from obligor.features.weights import as_loan_counts
 
 _BIN_PRICE = Price(chi_square=0.3, share=0.001)
 _TURN_PRICE = Price(chi_square=6.0, share=0.01)
@@ -23,8 +23,6 @@ _FREEDOM_OF_A_CUT = 1.5
 # A level with fewer loans, or a smaller share of them, is scored as any other value.
 _LEAST_LEVEL_LOANS, _LEAST_LEVEL_SHARE = 10, 0.001
 _MOST_PRE_GROUPS = 50
-
-Groups = tuple[tuple[str, ...], ...]
 
 
 @dataclass(frozen=True)
@@ -64,8 +62,8 @@ class Binner:
         self, column: pl.Series, wanted: BinSettings, special_codes: Sequence[float]
     ) -> tuple[Binning, Array]:
         """Bin a numeric column or a category."""
-        _check_wishes(column, wanted)
-        if _is_category(column):
+        check_wishes(column, wanted)
+        if has_levels(column):
             return self._bin_levels(column, wanted)
         number = Number(column=column.name)
         return self.bin_numbers(number, number.values(column.to_frame()), wanted, special_codes)
@@ -91,7 +89,7 @@ class Binner:
 
     def _bin_levels(self, column: pl.Series, wanted: BinSettings) -> tuple[Binning, Array]:
         ordered = isinstance(column.dtype, pl.Enum)
-        levels, chosen = _levels(column, wanted.groups or ())
+        levels, chosen = levels_and_groups(column, wanted.groups or ())
         numbering = Lookup(
             column="level",
             levels={level: number for number, level in enumerate(levels)},
@@ -154,87 +152,8 @@ class Binner:
         return Binning(bins, self.totals.woe(goods, bads), found, freedom + credibility.sum())
 
 
-def as_loan_counts(outcome: Array, weights: Floats) -> Floats:
-    """Scale weights to the information that they hold. Equal weights, of any size, become ones.
-
-    The likelihood's curvature then equals the variance of its slope, as for loans simply counted.
-    """
-    relative = weights / weights.max()
-    surprise = relative * np.square(outcome - np.average(outcome, weights=relative))
-    return relative * (surprise.sum() / (relative * surprise).sum() if surprise.any() else 1.0)
-
-
-def wishes_by_column(
-    columns: Sequence[str], bins: Mapping[str, BinSettings | dict] | None
-) -> dict[str, BinSettings]:
-    """Return what was set by hand in ``bins``, under the table's own spelling of each column."""
-    entries = {name: BinSettings.model_validate(entry) for name, entry in (bins or {}).items()}
-    wishes = {name: wanted for name, entry in entries.items() if (wanted := entry.by_hand())}
-    spellings = match_names(wishes, columns)
-    for name in wishes:
-        if name not in spellings:
-            raise InputError(
-                f"Bins are set for {name!r}, which is not among the columns that the scorecard may "
-                f"use. If it was left out, --keep it or remove them. {suggestion(name, columns)}"
-            )
-    return {spellings[name]: wanted for name, wanted in wishes.items()}
-
-
-def with_direction(column: str, wanted: BinSettings, direction: Trend | None) -> BinSettings:
-    """Return ``wanted`` with the trend that ``monotone`` asks for, if it asks for one."""
-    if direction is None:
-        return wanted
-    if wanted.trend not in ("auto", direction):
-        raise InputError(
-            f"The bins of {column!r} have the trend {wanted.trend!r}, and --monotone asks for "
-            f"{direction!r}. Change one of the two."
-        )
-    return wanted.model_copy(update={"trend": direction})
-
-
 def _ordered_bins(found: BinSettings) -> int:
     return len(found.groups or ()) if found.cuts is None else len(found.cuts) + 1
-
-
-def _is_category(column: pl.Series) -> bool:
-    return column.dtype in (pl.String, pl.Categorical, pl.Enum)
-
-
-def _check_wishes(column: pl.Series, wanted: BinSettings) -> None:
-    name = column.name
-    if _is_category(column):
-        if wanted.cuts is not None:
-            raise InputError(f"{name!r} is a category, so it has no cuts. Give its bins as groups.")
-        if wanted.trend != "auto" and column.dtype != pl.Enum and wanted.groups is None:
-            raise InputError(f"The levels of {name!r} have no order. Set no trend for it.")
-    elif not (column.dtype.is_numeric() or column.dtype == pl.Null):
-        raise InputError(f"{name!r} holds {column.dtype}. Make it a number or a category.")
-    elif wanted.groups is not None:
-        raise InputError(f"{name!r} is a number, so it has no groups. Give its bins as cuts.")
-
-
-def _levels(column: pl.Series, groups: Groups) -> tuple[list[str], list[Array]]:
-    """Return the column's levels, and where among them each group's are, in any letter case."""
-    if isinstance(column.dtype, pl.Enum):
-        levels = column.dtype.categories.to_list()
-    else:
-        levels = sorted(set(column.alias("").unique().to_list()) - {None})
-    if not groups:
-        return levels, []
-    places = {level.lower(): place for place, level in enumerate(levels)}
-    places |= {level: place for place, level in enumerate(levels)}
-    named = [level for group in groups for level in group]
-    # A rare level may be missing from one fold, so only a list that is all wrong is refused.
-    absent = [level for level in named if level not in places and level.lower() not in places]
-    if len(absent) == len(named):
-        raise InputError(
-            f"{column.name!r} has no level {absent[0]!r}. {suggestion(absent[0], levels)}"
-        )
-    places |= {level: place for place, level in enumerate(absent, start=len(levels))}
-    return levels + absent, [
-        np.array([places[level if level in places else level.lower()] for level in group])
-        for group in groups
-    ]
 
 
 def _bin_numbers(borders: list[int], pre_bins: int, own_bins: int = 0) -> Array:

@@ -4,17 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import ClassifierTags, Tags
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.arrays import Floats
 from obligor.base.settings.scorecard import MIN_BIN_SHARE, BinSettings
-from obligor.features.binning.binner import Binner, wishes_by_column
+from obligor.features.base import Transformer
+from obligor.features.binning.binner import Binner
+from obligor.features.binning.wishes import wishes_by_column
 from obligor.features.inputs import binary_outcome, input_frame
 
 
-class WoeBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+class WoeBinner(OneToOneFeatureMixin, Transformer):
     """Bin each column, and replace its values by their bin's weight of evidence.
 
     The weight of evidence is ln(share of good loans / share of defaults), so positive is safer.
@@ -42,6 +44,8 @@ class WoeBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     >>> binner.transform(pl.DataFrame({"arrears": [0, 1, None]})).ravel().round(3)
     array([ 1.099, -0.693,  0.   ])
     """
+
+    _supervised = True
 
     def __init__(
         self,
@@ -76,6 +80,4 @@ class WoeBinner(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
-        tags.target_tags.required = True
-        tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags

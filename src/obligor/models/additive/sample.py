@@ -9,11 +9,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.class_weight import compute_class_weight
 
 from obligor.base.arrays import Array, Floats
-from obligor.features.binning.binner import as_loan_counts
 from obligor.features.inputs import binary_outcome, input_frame
 from obligor.features.values import Value, Words
+from obligor.features.weights import as_loan_counts
+from obligor.models.pipeline import Validation
 from obligor.stats.metrics import log_loss
 from obligor.stats.odds import logit
+from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import Fold, stratified_folds
 
 
@@ -36,6 +38,14 @@ class Sample:
         outcome, weights = binary_outcome(estimator, inputs, y, sample_weight)
         groups = None if groups is None else np.asarray(groups)
         return cls(inputs, np.arange(inputs.height), outcome, weights, groups)
+
+    @classmethod
+    def for_stopping(cls, estimator: BaseEstimator, validation: Validation) -> Self:
+        """Return the loans that a pipeline held out for a fitting estimator."""
+        X, outcome, weights = validation
+        inputs = input_frame(estimator, X, fitting=False)
+        weights = weights_or_ones(weights, inputs.height)
+        return cls(inputs, np.arange(inputs.height), np.asarray(outcome, np.int8), weights)
 
     def __len__(self) -> int:
         return len(self.rows)

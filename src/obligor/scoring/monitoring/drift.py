@@ -10,7 +10,7 @@ import polars as pl
 from scipy.special import chdtrc, xlogy
 
 from obligor.base.arrays import Array, Floats
-from obligor.lending.bands import cells_of
+from obligor.base.cells import cells_of
 from obligor.scoring.profile import UNSEEN, ColumnProfile, NumberProfile
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH, psi
 

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
-from obligor.lending.bands import cells_of
+from obligor.base.cells import cells_of
 from obligor.lending.policy import Grades
 from obligor.lending.tally import Tally
 from obligor.stats.odds import logit

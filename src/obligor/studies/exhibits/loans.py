@@ -9,8 +9,8 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.exhibits import Chart, Table
 from obligor.checks.columns import columns_of
-from obligor.lending.bands import fixed_sample
 from obligor.lending.lendingclub_labels import LENDINGCLUB_LABELS
+from obligor.stats.samples import fixed_sample
 from obligor.studies.exhibits.results import stacked
 from obligor.studies.setup import Cohort
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE, BinSettings, Trend
-from obligor.features.binning.binner import Binner, Binning, wishes_by_column, with_direction
+from obligor.features.binning.binner import Binner, Binning
+from obligor.features.binning.wishes import wishes_by_column, with_direction
 from obligor.features.values import Value, Words
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.encoding import Encoding

@@ -1,0 +1,22 @@
+"""Reading a column's cells, whatever the column is called."""
+
+import polars as pl
+
+from obligor.base.arrays import Array
+
+
+def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
+    """Return a column without its name, which Polars might take for a pattern."""
+    return table.get_column(name).alias("")
+
+
+def commonest(column: pl.Series, weights: Array | None = None) -> pl.DataFrame:
+    """Return each ``level`` of a column with its ``weight``, commonest first, without blanks.
+
+    >>> commonest(pl.Series(["rent", "own", None, "rent", "boat"]))["level"].to_list()
+    ['rent', 'boat', 'own']
+    """
+    frame = pl.DataFrame({"level": column}).with_columns(weight=1.0 if weights is None else weights)
+    # Rounded, so that the order in which the weights were added cannot break a tie.
+    totals = frame.drop_nulls().group_by("level").agg(pl.col("weight").sum().round_sig_figs(10))
+    return totals.cast({"level": pl.String}).sort("weight", "level", descending=[True, False])
