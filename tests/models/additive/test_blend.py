@@ -147,9 +147,10 @@ def test_one_borrower_is_refused(mixed_loans):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "expected"), [([0, 0.2, 0.2], [0.4, 0.6, 0]), ([0.6, 0.6, 0], [0, 0.6, 0])]
+    ("sizes", "expected"),
+    [([0, 0.1, 0.1], [0.4, 0.6, 0]), ([0.5, 0.1, 0], [0, 0.6, 0]), ([0.6, 0.6, 0], [0, 0.6, 0])],
 )
-def test_members_that_earn_nothing_or_overrun_the_budget_are_dropped(sizes, expected):
+def test_members_that_do_not_earn_their_leaves_are_dropped(sizes, expected):
     random = np.random.default_rng(0)
     members = random.normal(size=(3, 20_000))
     outcome = (random.random(20_000) < expit([0.4, 0.6, 0] @ members - 1)).astype(np.int8)

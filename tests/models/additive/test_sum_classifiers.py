@@ -9,10 +9,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from obligor.base.errors import InputError
+from obligor.features.resampling import Resampler
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
 from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.logistic import LogisticClassifier
+from obligor.models.pipeline import RiskPipeline
 from obligor.stats.discrimination import auc
 from obligor.stats.odds import expit
 
@@ -116,6 +118,15 @@ def test_names_that_look_like_patterns_change_nothing(make, mixed_loans):
     renamed.columns = ["*", "", "^late$", "^grade$", "^.*$", "level"]
     plain, awkward = (make().fit(X, defaulted).decision_function(X) for X in (inputs, renamed))
     assert_allclose(awkward, plain)
+
+
+@pytest.mark.parametrize("method", ["oversample", "smote"])
+def test_resampled_copies_mislead_neither_stopping_nor_weights(make, mixed_loans, method):
+    (inputs, defaulted, _), (new, later, truth) = mixed_loans(3000), mixed_loans(4000, seed=1)
+    steps = [("resample", Resampler(method)), ("model", make(special_codes={"late": (98,)}))]
+    probability = RiskPipeline(steps).fit(inputs, defaulted).predict_proba(new)[:, 1]
+    assert auc(later, probability) > auc(later, truth) - 0.04
+    assert probability.mean() == pytest.approx(expit(truth).mean(), abs=0.03)
 
 
 def test_the_scale_of_the_weights_changes_nothing(make, mixed_loans):

@@ -74,7 +74,7 @@ def level_basis(levels: Lookup, sample: Sample) -> Basis:
     numbers = np.arange(levels.unseen + 1)
     seen = np.isin(numbers, sample.values(levels))
     heights = np.eye(len(numbers), len(numbers) + 1)[seen]
-    return Basis(Feature(levels), numbers, heights, ("level",) * len(heights))
+    return Basis(Feature(levels), numbers, heights, _repeated("level", len(heights)))
 
 
 def line_basis(feature: Feature, values: Floats, clip: float, standardise: bool) -> Basis:
@@ -97,11 +97,14 @@ def curve_basis(feature: Feature, values: Floats, pieces: int) -> Basis:
     count = len(knots) - 1
     if feature.sign or not count:
         rises = np.triu(np.ones((count, count + 1)), 1) / np.sqrt(max(count, 1))
-        return _with_flags(feature, values, knots, rises, ("rise",) * count)
+        return _with_flags(feature, values, knots, rises, _repeated("rise", count))
     along, waves = np.linspace(0, 1, count + 1), np.arange(1, count)[:, None]
     shapes = np.vstack([along, np.sin(np.pi * waves * along) / waves**_BEND_DECAY])
-    bends: tuple[Family, ...] = ("bend",) * (count - 1)
-    return _with_flags(feature, values, knots, shapes, ("trend", *bends))
+    return _with_flags(feature, values, knots, shapes, ("trend", *_repeated("bend", count - 1)))
+
+
+def _repeated(family: Family, count: int) -> tuple[Family, ...]:
+    return (family,) * count
 
 
 def _ends(amounts: Floats, clip: float) -> Floats:
@@ -135,8 +138,9 @@ def _with_flags(
     seen = [*(np.any(values == code) for code in feature.special_codes), np.isnan(values).any()]
     flags = np.eye(len(seen), len(knots) + len(seen), len(knots))[seen]
     curves = np.pad(shapes - at_median[:, None], ((0, 0), (0, len(seen))))
-    kinds: tuple[Family, ...] = ("flag",) * len(flags)
-    return Basis(feature, knots, np.vstack([curves, flags]), families + kinds)
+    return Basis(
+        feature, knots, np.vstack([curves, flags]), families + _repeated("flag", len(flags))
+    )
 
 
 def _extended(line: Basis) -> Basis:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
+import numpy as np
 import polars as pl
 from lightgbm import Booster
 
@@ -19,6 +20,7 @@ from obligor.models.additive.sample import Sample
 from obligor.models.additive.terms import FittedTerms
 from obligor.models.additive.trees import grow
 from obligor.models.additive.trials import Verdict, try_members
+from obligor.models.pipeline import Validation
 from obligor.stats.splits import Fold
 
 _MEMBERS_SCHEMA = {"member": str, "weight": float, "trees": int, "leaves": int}
@@ -61,6 +63,9 @@ class BlendClassifier(SumClassifier):
         The ratios that the model uses, such as ``"debt / income"``.
     """
 
+    # A pipeline sets this share of loans aside before it resamples the rest.
+    validation_share = 0.25
+
     def __init__(
         self,
         *,
@@ -85,18 +90,27 @@ class BlendClassifier(SumClassifier):
         sample_weight: Any = None,
         groups: Any = None,
         folds: Sequence[Fold] | None = None,
+        validation: Validation | None = None,
     ) -> Self:
-        """Fit the blend. ``folds`` test no loan twice; if not given, they keep ``groups`` whole."""
+        """Fit the blend. ``folds`` test no loan twice; if not given, they keep ``groups`` whole.
+
+        Resampled loans have copies across any folds. Pass ``validation`` (loans, 0/1 outcomes,
+        weights), set aside before resampling, to judge the members on instead.
+        """
         sample = Sample.for_fitting(self, X, y, sample_weight, groups)
         encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
         recipe = recipe_for(self.effort, *sample.inputs.shape)
-        folds = folds or sample.folds(recipe.folds, self.random_state)
+        if validation is None:
+            tried, folds = sample, folds or sample.folds(recipe.folds, self.random_state)
+        else:
+            tried, folds = _beside(sample, Sample.for_stopping(self, validation))
         if len(folds) < 2:
             raise InputError(
                 "The blend needs two folds or more to weigh its members. "
                 "Give it the loans of more borrowers, or choose another model."
             )
-        verdict, self.out_of_fold_ = try_members(sample, folds, encoding, recipe, self.n_jobs)
+        verdict, out_of_fold = try_members(tried, folds, encoding, recipe, self.n_jobs)
+        self.out_of_fold_ = out_of_fold[: len(sample)]
         groundwork = lay_groundwork(sample, None, encoding, recipe)
         members = _fit_members(groundwork, recipe, verdict, self.n_jobs)
         self.sum_ = _added_up(groundwork, members, verdict.stack.intercept)
@@ -107,6 +121,21 @@ class BlendClassifier(SumClassifier):
         pairs = (ratio.columns for ratio in groundwork.ratios)
         self.ratios_ = [" / ".join(pair) for pair in pairs if pair in used]
         return self
+
+
+def _beside(train: Sample, held: Sample) -> tuple[Sample, list[Fold]]:
+    """Return both sets of loans, with folds that each test half of ``held``.
+
+    The held-out defaults are weighted up to the default rate that the members are fitted at.
+    """
+    lift = np.exp(train.base_log_odds - held.base_log_odds)
+    both = Sample(
+        pl.concat([train.inputs, held.inputs], how="vertical_relaxed"),
+        np.arange(len(train) + len(held)),
+        np.r_[train.outcome, held.outcome],
+        np.r_[train.weights, held.weights * lift**held.outcome],
+    )
+    return both, [Fold(train.rows, len(train) + fold.test) for fold in held.folds(2, 0)]
 
 
 def _fit_members(

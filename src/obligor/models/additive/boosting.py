@@ -7,7 +7,7 @@ import numpy as np
 from lightgbm import Booster
 
 from obligor.base.errors import InputError
-from obligor.features.inputs import input_frame, input_names
+from obligor.features.inputs import input_names
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.form import LogOddsSum
@@ -15,7 +15,6 @@ from obligor.models.additive.joining import joined, trees_of
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.trees import MOST_CELLS, MOST_DEPTH, BinnedLoans, grow, held_log_odds
 from obligor.models.pipeline import Validation
-from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import holdout
 
 _ROUNDS_BETWEEN_LOOKS = 10
@@ -27,9 +26,10 @@ class LightGBMClassifier(SumClassifier):
 
     Parameters
     ----------
-    n_estimators, learning_rate, num_leaves, max_depth, min_child_samples, reg_lambda, \
-colsample_bytree, max_bin, class_weight
+    n_estimators, learning_rate, num_leaves, max_depth, min_child_samples, reg_lambda, max_bin
         As in LightGBM. Trees deeper than 12 may not run as SQL.
+    colsample_bytree, class_weight
+        Likewise.
     validation_share : float
         The share of loans that is held out to choose the number of trees, up to
         ``n_estimators``. 0 grows them all.
@@ -112,10 +112,7 @@ colsample_bytree, max_bin, class_weight
     def _split(self, sample: Sample, validation: Validation | None) -> tuple[Sample, Sample | None]:
         train, held = sample, None
         if self.validation_share and validation is not None:
-            X, outcome, weights = validation
-            inputs = input_frame(self, X, fitting=False)
-            weights = weights_or_ones(weights, inputs.height)
-            held = Sample(inputs, np.arange(inputs.height), np.asarray(outcome, np.int8), weights)
+            held = Sample.for_stopping(self, validation)
         elif self.validation_share:
             fold = holdout(
                 sample.outcome, self.validation_share, groups=sample.groups, seed=self.random_state

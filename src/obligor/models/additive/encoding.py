@@ -8,7 +8,7 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
-from obligor.features.values import Lookup, Number, Value
+from obligor.features.values import Lookup, Number, Value, Words
 from obligor.models.additive.sample import Sample
 from obligor.stats.odds import logit
 
@@ -170,12 +170,17 @@ def _level_effects(codes: Array, count: int, sample: Sample) -> Floats:
 def _words(sample: Sample, name: str, seed: int) -> Feature | None:
     from obligor.features.text import fit_words
 
-    value = fit_words(sample.column(name), sample.outcome, sample.weights)
+    def learn(loans: Sample) -> Words | None:
+        if not loans.rarer_count:
+            return None
+        return fit_words(loans.column(name), loans.outcome, loans.weights)
+
+    value = learn(sample)
     if value is None:
         return None
     cross_fitted = np.zeros(sample.inputs.height)
     for fold in sample.folds(_TEXT_FOLDS, seed):
         train, test = sample.take(fold.train), sample.take(fold.test)
-        if words := fit_words(train.column(name), train.outcome, train.weights):
+        if words := learn(train):
             cross_fitted[test.rows] = test.values(words)
     return Feature(value, cross_fitted=cross_fitted)

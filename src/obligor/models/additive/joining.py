@@ -30,7 +30,7 @@ def _added(first: Term, second: Term) -> Term:
     return first.model_copy(
         update={
             "knots": tuple(knots.tolist()),
-            "heights": tuple(np.add(*heights).tolist()),
+            "heights": tuple(np.add(heights[0], heights[1]).tolist()),
             "blank": first.blank + second.blank,
             "special_heights": tuple(
                 np.add(first.special_heights, second.special_heights).tolist()

@@ -49,7 +49,9 @@ def grow_forest(
     count = math.ceil(most_leaves * _LOANS_PER_LEAF / len(sample))
     if not (len(free) and count and sample.rarer_count):
         return []
-    matrix = np.array([_tamed(features[number].training_values(sample)) for number in free])
+    matrix = np.array(
+        [_tamed(features[number].training_values(sample)) for number in free.tolist()]
+    )
     nodes = _grow(matrix, sample, count, np.random.default_rng(seed))
     leaves = nodes.is_split.sum(axis=1) + 1
     kept = np.flatnonzero((leaves > 1) & (np.cumsum(leaves) <= most_leaves))
@@ -93,7 +95,7 @@ def _grow(matrix: Floats, sample: Sample, count: int, random: np.random.Generato
     return _Nodes(*(np.hstack(parts) for parts in zip(*levels, strict=True)))
 
 
-def _try(values: Floats, node: Array, loans: Array, margins: Floats) -> tuple[Floats, Floats]:
+def _try(values: Floats, node: Array, loans: Array, margins: Floats) -> tuple[Floats, Array]:
     """Return each node's mean, and its merit as a cut: even sides, and few loans close to it."""
     cuts = np.bincount(node, values, len(loans)) / np.maximum(loans, 1)
     offsets = values - cuts[node]

@@ -11,11 +11,11 @@ from obligor.base.settings.running import Effort
 SMALL_TABLE = 10_000
 
 # Each tree sees the share of columns below in a table this wide, and fewer in a wider one.
-_USUAL_COLUMNS = 30
+_USUAL_COLUMNS = 50
 # The most that a booster's rounds times its rate may come to.
 _MOST_TRAVEL = 30
-_RATES = {"quick": 0.18, "normal": 0.06, "best": 0.025}
-_FOREST_LEAVES_PER_LOAN = {"quick": 5, "normal": 12, "best": 30}
+_RATES = {"quick": 0.18, "normal": 0.07, "best": 0.025}
+_FOREST_LEAVES_PER_LOAN = {"quick": 8, "normal": 12, "best": 30}
 _BOOSTERS: dict[str, dict[str, Any]] = {
     "deep": {
         "num_leaves": 64,
@@ -46,12 +46,12 @@ _BOOSTERS: dict[str, dict[str, Any]] = {
 }
 # The dearest boosters come first, so that the threads finish together.
 _ON_SMALL_TABLES = {
-    "quick": ("random",),
+    "quick": ("deep", "random"),
     "normal": ("deep", "corrector", "random", "plain"),
     "best": tuple(_BOOSTERS),
 }
 _ON_OTHER_TABLES = {
-    "quick": ("plain",),
+    "quick": ("corrector", "plain"),
     "normal": ("deep", "corrector", "plain"),
     "best": tuple(_BOOSTERS),
 }
@@ -100,7 +100,7 @@ class Recipe:
 
 _EFFORTS = {
     "quick": Recipe(
-        15_000, folds=3, pieces=5, bins=63, search_cells=3_000_000, loans_per_default=5
+        25_000, folds=3, pieces=5, bins=63, search_cells=3_000_000, loans_per_default=5
     ),
     "normal": Recipe(
         40_000, folds=5, pieces=10, bins=63, search_cells=20_000_000, loans_per_default=10

@@ -10,7 +10,7 @@ from obligor.models.additive.sample import Sample
 from obligor.stats.odds import expit
 
 # A member must earn this part of an equal weight, and this much more to take all the leaves.
-_PRICE_OF_ENTRY, _PRICE_OF_LEAVES = 0.15, 2.5
+_PRICE_OF_ENTRY, _PRICE_OF_LEAVES = 0.15, 3.5
 # Weights are drawn towards equal ones, which are all that a small table can justify. The prior is
 # Student's t with three degrees of freedom, so that a clear winner can still take nearly all.
 _PRIOR_SCALE = 0.12
@@ -32,7 +32,7 @@ def fit_stack(members: Floats, sizes: Floats, loans: Sample) -> Stack:
     """Weigh ``members``, each a row of held-out log-odds for ``loans``.
 
     ``sizes`` are their shares of the budget of leaves. The member that least earns its place
-    is dropped, until all earn theirs and fit in the budget together.
+    is dropped, until one is left, or all earn theirs and fit in the budget together.
     """
     kept = np.ptp(members, axis=1) > 0
     prices = (_PRICE_OF_ENTRY + _PRICE_OF_LEAVES * sizes) / max(kept.sum(), 1)
@@ -40,7 +40,7 @@ def fit_stack(members: Floats, sizes: Floats, loans: Sample) -> Stack:
         stack = _fit(members, loans, kept)
         kept = stack.weights > 0
         surplus = stack.weights - prices
-        if np.all(surplus[kept] >= 0) and sizes[kept].sum() <= 1:
+        if kept.sum() == 1 or (np.all(surplus[kept] >= 0) and sizes[kept].sum() <= 1):
             return stack
         kept[np.where(kept, surplus, np.inf).argmin()] = False
 

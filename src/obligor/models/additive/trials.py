@@ -21,8 +21,9 @@ from obligor.models.additive.stacking import Stack, fit_stack
 from obligor.models.additive.trees import grow, held_log_odds
 from obligor.stats.splits import Fold
 
-_LEAST_ROUNDS_BETWEEN_LOOKS = 15
-_GROWTH_BETWEEN_LOOKS = 1.3
+# Between looks at the held-out loans, a booster grows by this share of its rounds so far, or
+# by one over its learning rate if that is more.
+_GROWTH = 0.3
 # More rounds are worth their trees if they cut the held-out loss by this share.
 _LEAST_GAIN = 1e-4
 # The weights are chosen on at most this many loans.
@@ -62,8 +63,8 @@ class _Trial:
         if self.rounds and self.best_look(slice(None)) < len(self.rounds) - 1:
             return 0
         done = self.rounds[-1] if self.rounds else 0
-        wanted = max(round(_GROWTH_BETWEEN_LOOKS * done), done + _LEAST_ROUNDS_BETWEEN_LOOKS)
-        return min(wanted, self.member.most_rounds) - done
+        wanted = round(max(_GROWTH * done, 1 / self.member.parameters["learning_rate"]))
+        return min(wanted, self.member.most_rounds - done)
 
     def best_look(self, folds: Array | slice) -> int:
         """Return the look that ``folds`` favour."""
