@@ -146,3 +146,12 @@ def test_the_lenders_grade_ranks_risk_however_it_is_written(book, as_loans, grad
     loans = as_loans(book.with_columns(own_grade=grade), lender_view="own_grade")
     score = lender_score(loans)(loans)
     assert auc(loans.defaulted, score) == approx(auc(loans.defaulted, book["own_grade"].to_numpy()))
+
+
+@pytest.mark.parametrize("term", ["3 years", "156.5 weeks", "1096 days"])
+def test_a_term_in_another_unit_earns_what_it_does_in_months(as_loans, term):
+    def profit(cell):
+        loans = as_loans(pl.DataFrame({"amount": 10_000, "runs": cell, "bad": [0, 1]}))
+        return loan_money(loans, LendingSettings(term="runs")).profit
+
+    assert profit(term) == approx(profit("36 months"), rel=1e-3)

@@ -3,7 +3,9 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import obligor
 from obligor.base.settings import TrainingSettings
+from obligor.features.plan import Derived, TablePlan
 from obligor.features.values import Number, Ratio
 from obligor.lending.fitting import fit_policy
 from obligor.lending.policy import Grades, Policy
@@ -14,6 +16,7 @@ from obligor.models.additive.boosting import LightGBMClassifier
 from obligor.models.additive.form import LogOddsSum, Term
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
+from obligor.models.chain import Chain
 
 COLUMNS = ["bureau_low", "bureau_high", "income", "debt", "purpose", "own_grade"]
 
@@ -58,6 +61,27 @@ def test_a_ratio_names_both_columns():
     assert reasons_for({"debt": 30, "net_income": 2.5}, [ratio]) == [
         "Debt relative to net income (debt: 30; net_income: 2.5)"
     ]
+
+
+def test_an_average_of_columns_with_the_same_words_is_not_called_a_ratio():
+    ends = tuple((0.5, Number(column=name)) for name in ("low", "high"))
+    plan = TablePlan(kept=("debt",), derived=(Derived(name="middle", terms=ends),))
+    ratio = Ratio(numerator=Number(column="debt"), denominator=Number(column="middle"))
+    total = LogOddsSum(intercept=0, terms=[identity("middle"), identity(ratio)])
+    wording = Wording(phrases=dict.fromkeys(("low", "high"), Phrase(label="Score")))
+    policy = Policy(grades=Grades(names=["A"], edges=[]), wording=wording)
+    loan = pl.DataFrame({"low": 4.0, "high": 6.0, "debt": 10.0})
+    assert reasons(Chain(tables=[plan], classifier=total), policy, loan, loan).row(0)[:2] == (
+        "Score (low: 4; high: 6)",
+        "Debt relative to score (debt: 10; low: 4; high: 6)",
+    )
+
+
+@pytest.mark.parametrize(("model", "exact"), [("gbm", True), ("lda", False)])
+def test_the_report_says_whether_a_chains_reasons_are_exact(book, model, exact):
+    loans = book.head(600).select("income", "debt", "bad")
+    result = obligor.train(loans, target="bad", models=model, champion=model, effort="quick")
+    assert result.lending.drivers.exact == exact
 
 
 def test_the_lenders_own_view_is_never_a_reason():

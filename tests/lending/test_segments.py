@@ -45,3 +45,10 @@ def test_weights_move_the_rate():
     defaulted = np.arange(400) % 2
     rules = segment_rules(pl.DataFrame({"same": [1] * 400}), defaulted, 1.0 + 2 * defaulted)
     assert rules.select("rule", "default_rate").rows() == [("all loans", pytest.approx(0.75))]
+
+
+def test_uneven_weights_do_not_turn_noise_into_rules():
+    random = np.random.default_rng(0)
+    noise, defaulted = pl.DataFrame(random.random((4_000, 5))), random.random(4_000) < 0.3
+    weights = np.where(random.random(4_000) < 0.1, 50.0, 1.0)
+    assert segment_rules(noise, defaulted, weights)["rule"].to_list() == ["all loans"]

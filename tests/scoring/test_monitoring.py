@@ -142,3 +142,11 @@ def test_a_model_of_early_lendingclub_loans_names_what_drifted_later(data):
     result = obligor.monitor(training.model, folder / "raw" / "open-loans-2007-2018.csv")
     assert {"dti", "loan_amnt"} <= set(result.inputs.drifted)
     assert "unit change" not in result.inputs.columns["status"]
+
+
+@pytest.mark.parametrize(
+    ("column", "cause"), [("issued", "no decision date"), ("status", "blank outcome")]
+)
+def test_a_blank_column_is_named_as_the_cause_of_no_back_test(model, column, cause):
+    tape = draw(200, 1).with_columns(pl.lit(None, pl.String).alias(column))
+    assert cause in obligor.monitor(model, tape).matured.problem

@@ -83,7 +83,7 @@ def find_drivers(predictor: Predictor, wording: Wording, test: Scored) -> Driver
         _importance(sizes, wording),
         pl.concat(curves) if curves else pl.DataFrame(),
         len(rows),
-        isinstance(predictor, LogOddsSum),
+        predictor.contributions(inputs.head(1)) is not None,
     )
 
 

@@ -37,8 +37,9 @@ class OutsideScore:
             cells = cells.cast(pl.String).cast(pl.Enum(self.order), strict=False).to_physical()
         return cells.cast(pl.Float64).to_numpy()
 
-    def risk(self, values: Floats) -> Floats:
-        """Turn scores so that higher is riskier. A safer probability is that of repaying."""
+    def risk(self, table: pl.DataFrame) -> Floats:
+        """Return the scores so that higher is riskier. A safer probability is that of repaying."""
+        values = self.values(table)
         if self.higher_is == "riskier":
             return values
         return 1 - values if self.kind == "probability" else -values

@@ -8,15 +8,19 @@ import numpy as np
 from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.lending import ProfitSettings
+from obligor.features.values import Number
+from obligor.tape.ages import DAYS_PER_MONTH
 from obligor.tape.columns import find_column
 from obligor.tape.loading import Tape
 from obligor.tape.loans import Loans
+from obligor.tape.numbers import MONTHS_IN
 
 # Cash flows are used when they are final for at least this share of the loans.
 LEAST_ENDED = 0.95
 
 _ROLES = ("amount", "rate", "term", "received")
 _LEAST_RATE = 1e-6
+_MONTHS_IN = MONTHS_IN | {"weeks": 7 / DAYS_PER_MONTH, "days": 1 / DAYS_PER_MONTH}
 
 
 @dataclass(frozen=True)
@@ -66,16 +70,10 @@ def currency(tape: Tape, amount: str | None) -> str:
 def loan_money(loans: Loans, settings: ProfitSettings) -> Money:
     """Work out each loan's profit. Without a column of amounts, every loan lends one unit."""
     columns = money_columns(loans, settings)
-    values = {
-        role: loans.table.get_column(name).to_numpy().astype(np.float64)
-        for role, name in columns.items()
-    }
-    unknown = np.full(len(loans), np.nan)
-    amount = _filled(values["amount"]) if "amount" in values else np.ones(len(loans))
-    rate = _as_fraction(
-        _filled(values.get("rate", unknown), settings.assumed_rate), "rate" in values
-    )
-    term = _filled(values.get("term", unknown), settings.assumed_term)
+    lent, received = (_numbers(loans, columns.get(role)) for role in ("amount", "received"))
+    amount = _filled(lent, 1.0)
+    rate = _filled(_fractions(loans, columns.get("rate")), settings.assumed_rate)
+    term = _filled(_months(loans, columns.get("term")), settings.assumed_term)
     years_if_repaid, years_if_defaulted = _balance_years(
         rate, term, loans.outcome.horizon, settings
     )
@@ -86,7 +84,7 @@ def loan_money(loans: Loans, settings: ProfitSettings) -> Money:
     )
     bad = loans.defaulted == 1
     profit = np.where(bad, if_defaulted, if_repaid)
-    cash = values.get("received", unknown) - values.get("amount", unknown)
+    cash = received - lent
     final = loans.ended & ~np.isnan(cash)
     realised = bool(np.average(final, weights=loans.weights) >= LEAST_ENDED)
     if realised:
@@ -96,17 +94,31 @@ def loan_money(loans: Loans, settings: ProfitSettings) -> Money:
     return Money(amount, profit, if_repaid, if_defaulted, realised, columns)
 
 
-def _filled(values: Floats, assumed: float = 1.0) -> Floats:
+def _numbers(loans: Loans, column: str | None) -> Floats:
+    """Return a column's values, or blanks if the tape has no such column."""
+    if column is None:
+        return np.full(len(loans), np.nan)
+    return Number(column=column).values(loans.table)
+
+
+def _fractions(loans: Loans, column: str | None) -> Floats:
+    """Return rates as fractions. Those whose median is above 1 are percentages."""
+    rates = _numbers(loans, column)
+    return rates / 100 if column is not None and np.nanmedian(rates) > 1 else rates
+
+
+def _months(loans: Loans, column: str | None) -> Floats:
+    """Return terms in months, which they are unless the tape writes another unit beside them."""
+    unit = "" if column is None else loans.tape.rules.columns[column].unit
+    return _numbers(loans, column) * _MONTHS_IN.get(unit, 1)
+
+
+def _filled(values: Floats, assumed: float) -> Floats:
     """Fill blanks with the column's median, or with ``assumed`` when it has no values at all."""
     blank = np.isnan(values)
     if not blank.any():
         return values
     return np.where(blank, assumed if blank.all() else np.median(values[~blank]), values)
-
-
-def _as_fraction(rate: Floats, from_tape: bool) -> Floats:
-    """Read a column of rates whose median is above 1 as percentages."""
-    return rate / 100 if from_tape and np.median(rate) > 1 else rate
 
 
 def _balance_years(

@@ -98,10 +98,9 @@ def _worded(
 ) -> pl.Series:
     """Word one part for the loans at ``rows``."""
     values = [wording.phrase(name).printed(cells_of(table, name).gather(rows)) for name in key]
-    if len(key) == 2:
-        return _joined(
-            f"{wording.label(key)} ({key[0]}: ", values[0], f"; {key[1]}: ", values[1], ")"
-        )
+    if len(key) > 1:
+        cited = [_joined(f"{name}: ", value) for name, value in zip(key, values, strict=True)]
+        return _joined(f"{wording.label(key)} (", _joined(*cited, separator="; "), ")")
     phrase = wording.phrase(key[0])
     remarks = ["", *(f" is {words}" for words in (*phrase.adjectives, "not on record"))]
     openings = pl.Series([f"{phrase.label}{remark} ({key[0]}: " for remark in remarks])
@@ -109,8 +108,8 @@ def _worded(
     return _joined(openings.gather(chosen), values[0], ")")
 
 
-def _joined(*pieces: str | pl.Series) -> pl.Series:
-    return pl.select(pl.concat_str(map(pl.lit, pieces))).to_series()
+def _joined(*pieces: str | pl.Series, separator: str = "") -> pl.Series:
+    return pl.select(pl.concat_str(map(pl.lit, pieces), separator=separator)).to_series()
 
 
 def _remarks(phrase: Phrase, cells: pl.Series) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from obligor.base.arrays import Array, Floats
 from obligor.base.settings import TrainingSettings
 from obligor.base.settings.lending import LendingSettings
 from obligor.lending.backtests import Backtests, run_backtests
@@ -187,7 +188,7 @@ def _vintages(grades: Grades, samples: dict[str, Scored]) -> pl.DataFrame | None
     return pl.concat(tables, how="vertical_relaxed")
 
 
-def _grade_counts(grades: Grades, sample: Scored, members: Any) -> np.ndarray:
+def _grade_counts(grades: Grades, sample: Scored, members: Array | slice) -> Floats:
     weights = sample.weights[members]
     mass = np.bincount(grades.positions(sample.probability[members]), weights, len(grades.names))
     return mass / mass.sum() * effective_count(weights)

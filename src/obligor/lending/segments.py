@@ -10,6 +10,7 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of, commonest
 from obligor.features.values import clean_text
+from obligor.features.weights import as_loan_counts
 from obligor.stats.rates import rates_by, weights_or_ones
 from obligor.stats.samples import fixed_sample
 from obligor.stats.splits import holdout
@@ -73,7 +74,7 @@ def segment_rules(
         for trait in _traits(name, cells_of(inputs, name)[used], choosing, is_text=name in text)
     ]
     least = max(LEAST_LOANS, LEAST_SHARE * len(choosing))
-    search = partial(_best_question, traits, outcome, weight / weight.mean(), least)
+    search = partial(_best_question, traits, outcome, as_loan_counts(outcome, weight), least)
     rules = list(_grow({}, choosing, search, MOST_CONDITIONS))
     met = np.array([_meets(rule, judging) for rule in rules]).argmax(axis=0)
     wordings = pl.Series("rule", [_wording(rule) for rule in rules])

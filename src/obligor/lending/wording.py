@@ -8,7 +8,7 @@ from pydantic import Field
 
 from obligor.base.record import Record
 
-# The tape's columns behind one part of the log-odds: one, or two for a ratio.
+# The tape's columns behind one part of the log-odds: one, or more for a ratio or the like.
 Key = tuple[str, ...]
 
 _DECIMALS = 4
@@ -81,7 +81,8 @@ class Wording(Record):
         >>> Wording().label(("loan_amount", "MonthlyIncome"))
         'Loan amount relative to monthly income'
         """
-        first, *others = (self.phrase(column).label for column in key)
+        # The two ends of a range, averaged into one column, share their words.
+        first, *others = dict.fromkeys(self.phrase(column).label for column in key)
         return " relative to ".join([first, *map(_in_mid_sentence, others)])
 
     def factors(self, keys: Iterable[Key]) -> list[tuple[Key, ...]]:

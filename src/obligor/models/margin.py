@@ -57,9 +57,8 @@ class Link(Record):
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
-        if len(self.knots) != len(self.probabilities) or (self.name == "isotonic") != bool(
-            self.knots
-        ):
+        needs_knots = self.name == "isotonic"
+        if len(self.knots) != len(self.probabilities) or needs_knots != bool(self.knots):
             raise ValueError("a link's probabilities do not match its knots")
         return self
 

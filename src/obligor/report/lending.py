@@ -6,7 +6,8 @@ from obligor.base.errors import listing
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.lending.review import LendingReview
 from obligor.report.backtests import backtest_exhibits, backtest_sentence
-from obligor.report.groups import fairness_parts, fairness_sentence, group_table
+from obligor.report.fairness import fairness_parts, fairness_sentence
+from obligor.report.groups import group_table
 from obligor.report.profit import profit_section, profit_verdict
 
 _COLUMNS_DRAWN, _CURVES_DRAWN = 12, 4

@@ -11,7 +11,8 @@ from obligor.report.backtests import (
     set_aside_sentence,
 )
 from obligor.report.drift import drift_parts, drift_sentences
-from obligor.report.groups import fairness_parts, fairness_sentence, group_table
+from obligor.report.fairness import fairness_parts, fairness_sentence
+from obligor.report.groups import group_table
 from obligor.scoring.validation import ScoreReview, Validation
 
 _MOST_HEADLINES, _MOST_PAIRS = 3, 3

@@ -149,15 +149,11 @@ def _review(
     earlier: Loans | None,
     settings: ValidateSettings,
 ) -> ScoreReview:
-    risk, weights = (
-        score.risk(score.values(loans.table)),
-        weights_or_ones(loans.weights, len(loans)),
-    )
+    risk, weights = score.risk(loans.table), weights_or_ones(loans.weights, len(loans))
     judged = Judged(loans.defaulted, risk, weights, score.kind == "probability")
     initial_auc = None
     if earlier is not None:
-        earlier_risk = score.risk(score.values(earlier.table))
-        initial_auc = auc(earlier.defaulted, earlier_risk, earlier.weights)
+        initial_auc = auc(earlier.defaulted, score.risk(earlier.table), earlier.weights)
     grades, graded, initial_shares = _grades(score, loans, reference)
     vintages = None
     if loans.dates is not None:
@@ -211,7 +207,7 @@ def _fairness(loans: Loans, judged: Judged, settings: ValidateSettings) -> pl.Da
 
 def _comparisons(scores: Sequence[OutsideScore], loans: Loans) -> pl.DataFrame:
     rankings = {
-        score.column: Ranking(loans.defaulted, score.risk(score.values(loans.table)), loans.weights)
+        score.column: Ranking(loans.defaulted, score.risk(loans.table), loans.weights)
         for score in scores
     }
     rows = []
@@ -237,13 +233,13 @@ def _drift(tape: Tape, reference: Tape, scores: Sequence[OutsideScore]) -> Drift
     ]
     names = list(dict.fromkeys([*(score.column for score in scores), *others]))
     before, after = (model_inputs(each.table, each.rules, names) for each in (reference, tape))
-    weights = _weights(reference)
     counter = DriftCounter(
-        {name: profile_column(cells_of(before, name), (), weights) for name in names}
+        {name: profile_column(cells_of(before, name), (), _weights(reference)) for name in names}
     )
     dates = None if roles.date is None else tape.table.get_column(roles.date).to_numpy()
-    rows = np.flatnonzero(_weights(tape) > 0)
-    counter.add(after[rows], None if dates is None else dates[rows], _weights(tape)[rows])
+    weights = _weights(tape)
+    rows = np.flatnonzero(weights > 0)
+    counter.add(after[rows], None if dates is None else dates[rows], weights[rows])
     return counter.result()
 
 

@@ -13,8 +13,8 @@ from obligor.base.exhibits import Chart, exhibits_in
 from obligor.base.settings.file import resolve, to_toml
 from obligor.base.settings.scorecard import ScorecardSettings
 from obligor.features.values import Number
-from obligor.models.additive import scorecard
 from obligor.models.additive.form import LogOddsSum, Term
+from obligor.models.additive.scorecard import classifier
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.models.additive.scorecard.points_table import bin_stability, fitted_bins, points_table
 from obligor.report.scorecard import scorecard_section
@@ -199,7 +199,7 @@ def test_weights_set_the_level_and_a_weight_of_zero_removes_a_loan(book):
 
 
 def test_a_large_tape_is_fitted_on_all_its_loans(book, card, monkeypatch):
-    monkeypatch.setattr(scorecard, "_MANY_LOANS", 5000)
+    monkeypatch.setattr(classifier, "_MANY_LOANS", 5000)
     sampled = ScorecardClassifier().fit(*book)
     assert sampled.binnings_["dti"].bins == card.binnings_["dti"].bins
     assert sampled.predict_proba(book[0])[:, 1].mean() == pytest.approx(book[1].mean(), rel=0.03)
@@ -293,6 +293,16 @@ def test_stability_shows_a_shift_and_a_reversal(card, book):
     assert found["dti", "2021"]["psi"] > 0.25 > 0.001 > found["purpose", "2021"]["psi"]
     risk = -card.binnings_["purpose"].transform(loans)
     assert found["purpose", "2021"]["auc"] == pytest.approx(roc_auc_score(1 - outcome, risk))
+
+
+def test_stability_weighs_the_loans(card, book):
+    loans, outcome = book
+    weights = np.where(loans["purpose"] == loans["purpose"][0], 9.0, 1.0)
+    stability = bin_stability(card.sum_, loans, outcome, pl.Series(["2020"] * 6000), weights)
+    found = stability.filter(column="purpose").row(0, named=True)
+    risk = -card.binnings_["purpose"].transform(loans)
+    assert found["auc"] == pytest.approx(roc_auc_score(outcome, risk, sample_weight=weights))
+    assert found["loans"] == 6000
 
 
 def test_the_section_shows_stability_only_where_there_are_vintages(card, book):

@@ -14,6 +14,8 @@ _LEAF = -1
 
 
 class XGBoostTrees(Record):
+    """Boosted trees on a matrix. They are checked before XGBoost reads them."""
+
     kind: Literal["xgboost"] = "xgboost"
     model_json: Blob
 

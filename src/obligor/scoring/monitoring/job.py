@@ -1,14 +1,12 @@
 """Checking a saved model on newer loans, in memory that does not grow with the tape."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.progress import stage
 from obligor.base.settings.monitoring import MonitorSettings
@@ -17,11 +15,9 @@ from obligor.lending.breakdown import members_by_group
 from obligor.scoring.model import Model
 from obligor.scoring.monitoring.drift import Drift, DriftCounter
 from obligor.scoring.monitoring.outcomes import Matured, OutcomeCounter
-from obligor.scoring.monitoring.reading import Reading, plan_reading
+from obligor.scoring.monitoring.reading import counted_batches, plan_reading
 from obligor.stats.odds import expit
 from obligor.tape.ages import model_inputs
-from obligor.tape.conditions import rows_meeting
-from obligor.tape.scoring_input import read_batches
 from obligor.tape.sources import Source, source_name
 from obligor.tape.vintages import vintage_labels
 
@@ -112,7 +108,9 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
     set_aside: Counter[str] = Counter()
     loans, weight, risk = 0, 0.0, 0.0
     with stage("Scoring the tape"):
-        for table, weights, unreadable in _batches(model, source, settings, reading, set_aside):
+        for table, weights, unreadable in counted_batches(
+            model, source, settings, reading, set_aside
+        ):
             values = model_inputs(table, model.rules, model.columns)
             probability = expit(model.predictor.log_odds(values))
             date = reading.roles.date
@@ -141,37 +139,6 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
         backtests=_backtests(model, matured),
         vintages=_vintages(matured),
     )
-
-
-def _batches(
-    model: Model, source: Source, settings: MonitorSettings, reading: Reading, gone: Counter[str]
-) -> Iterator[tuple[pl.DataFrame, Floats, dict[str, int]]]:
-    """Yield the loans that count, their weights, and each column's number of unreadable cells."""
-    roles = reading.roles
-    for batch in read_batches(source, model.rules, settings, reading.rules):
-        table = batch.table
-        weights = np.ones(table.height)
-        if roles.weight is not None:
-            weights = table.get_column(roles.weight).to_numpy()
-            if not np.all(weights >= 0):
-                raise InputError(
-                    f"The column {roles.weight!r} (--weight) is blank or negative for some loans. "
-                    "Give every loan a weight of 0 or more."
-                )
-        tests = {
-            f"does not meet {each}": rows_meeting(each, table).to_numpy() for each in settings.where
-        }
-        if model.outcome.moment == "hardship" and roles.date is not None:
-            tests["no hardship plan"] = table.get_column(roles.date).is_not_null().to_numpy()
-        kept = np.ones(table.height, bool)
-        for reason, passed in (tests | {"zero weight": weights > 0}).items():
-            gone[reason] += int(np.sum(kept & ~passed))
-            kept &= passed
-        if kept.any():
-            unreadable = {
-                name: cells.filter(kept).count() for name, cells in batch.unreadable.items()
-            }
-            yield table.filter(kept), weights[kept], unreadable
 
 
 def _backtests(model: Model, matured: Matured) -> Backtests | None:

@@ -22,6 +22,7 @@ CELL = 0.02
 
 _MONTHS_OF_GRACE = 3
 _MOST_VALUES_NAMED = 100
+_BLANK_OUTCOME, _UNDATED = "blank outcome", "no decision date"
 _KEYS = ("month", "term", "status", "defaulted", "grade", "cell")
 
 
@@ -97,9 +98,9 @@ class OutcomeCounter:
             )
         still_open = float(np.average(cells["status"] == OPEN, weights=cells["loans"]))
         as_of = as_of or self._latest.get(still_open <= MOST_OPEN)
-        unused = {"blank outcome": pl.col("status") == BLANK}
+        unused = {_BLANK_OUTCOME: pl.col("status") == BLANK}
         if self._roles.date is not None:
-            unused["no decision date"] = pl.col("month").is_null()
+            unused[_UNDATED] = pl.col("month").is_null()
         if horizon is None:
             unused["still open"] = pl.col("status") == OPEN
             unused["vintage has not run its course"] = ~_run_its_course(cells)
@@ -116,9 +117,7 @@ class OutcomeCounter:
         used = marks.filter(pl.col("reason").is_null())
         found = Matured(None, None, set_aside, as_of, tuple(sorted(self._open_values)))
         if not used["defaulted"].sum():
-            seen = f"none of the {used['loans'].sum():,} loans that seem to have matured defaulted"
-            problem = seen if used.height else "no loan's outcome has matured yet"
-            return replace(found, problem=problem)
+            return replace(found, problem=_why_untested(int(used["loans"].sum()), set_aside))
         return replace(found, tally=_as_tally(used), months=used["month"].to_numpy())
 
     def _ended_early(self, as_of: datetime.date | None) -> pl.Expr:
@@ -134,6 +133,14 @@ class OutcomeCounter:
             return pl.lit(True)
         young = self._dates[timeline.months_observed(self._dates, as_of) < horizon]
         return pl.col("month").is_in(timeline.month_numbers(young).tolist())
+
+
+def _why_untested(matured: int, set_aside: dict[str, int]) -> str:
+    if matured:
+        return f"no default is among the loans that seem to have matured ({matured:,})"
+    if set_aside.keys() <= {_BLANK_OUTCOME, _UNDATED}:
+        return f"every loan was set aside ({', '.join(set_aside)})"
+    return "no loan's outcome has matured yet"
 
 
 def _run_its_course(cells: pl.DataFrame) -> pl.Expr:

@@ -1,19 +1,26 @@
-"""Which columns ``monitor`` reads beyond the model's own, judged from the tape's first lines."""
+"""Reading a monitored tape: the columns beyond the model's own, and the loans that count."""
 
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import closing
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
+from obligor.base.arrays import Floats
+from obligor.base.errors import InputError
 from obligor.base.settings.monitoring import MonitorSettings
 from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
 from obligor.scoring.model import Model
 from obligor.tape import lendingclub
 from obligor.tape.columns import find_column, match_names
+from obligor.tape.conditions import rows_meeting
 from obligor.tape.loading import load_tape
 from obligor.tape.outcome import Outcome
 from obligor.tape.roles import Roles, completed, named_roles
 from obligor.tape.rules import ColumnRule, TapeRules
+from obligor.tape.scoring_input import read_batches
 from obligor.tape.sources import Source, read_blocks
 
 _EVENTS = ("issue_d", "last_pymnt_d", "last_credit_pull_d")
@@ -29,7 +36,7 @@ class Reading(NamedTuple):
 
 
 def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Reading:
-    """Find the date, the outcome, the weights and whatever ``--where`` needs."""
+    """Find in the first lines the date, the outcome, the weights and what ``--where`` needs."""
     head = _head(source, settings)
     head = head.rename(
         {own: name for name, own in match_names(model.rules.columns, head.columns).items()}
@@ -61,6 +68,37 @@ def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Rea
         name: rule for name, rule in kinds.items() if name is not None
     }
     return Reading(TapeRules(columns=columns), roles, _outcome(model.outcome, roles, settings))
+
+
+def counted_batches(
+    model: Model, source: Source, settings: MonitorSettings, reading: Reading, gone: Counter[str]
+) -> Iterator[tuple[pl.DataFrame, Floats, dict[str, int]]]:
+    """Yield the loans that count, their weights, and each column's number of unreadable cells."""
+    roles = reading.roles
+    for batch in read_batches(source, model.rules, settings, reading.rules):
+        table = batch.table
+        weights = np.ones(table.height)
+        if roles.weight is not None:
+            weights = table.get_column(roles.weight).to_numpy()
+            if not np.all(weights >= 0):
+                raise InputError(
+                    f"The column {roles.weight!r} (--weight) is blank or negative for some loans. "
+                    "Give every loan a weight of 0 or more."
+                )
+        tests = {
+            f"does not meet {each}": rows_meeting(each, table).to_numpy() for each in settings.where
+        }
+        if model.outcome.moment == "hardship" and roles.date is not None:
+            tests["no hardship plan"] = table.get_column(roles.date).is_not_null().to_numpy()
+        kept = np.ones(table.height, bool)
+        for reason, passed in (tests | {"zero weight": weights > 0}).items():
+            gone[reason] += int(np.sum(kept & ~passed))
+            kept &= passed
+        if kept.any():
+            unreadable = {
+                name: cells.filter(kept).count() for name, cells in batch.unreadable.items()
+            }
+            yield table.filter(kept), weights[kept], unreadable
 
 
 def _head(source: Source, settings: ReadingSettings) -> pl.DataFrame:

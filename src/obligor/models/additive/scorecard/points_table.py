@@ -9,6 +9,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import BinSettings
 from obligor.features.binning.binner import Binner
 from obligor.features.binning.bins import Bins
+from obligor.features.weights import as_loan_counts
 from obligor.models.additive.form import LogOddsSum, Term
 from obligor.stats.discrimination import auc
 from obligor.stats.rates import weights_or_ones
@@ -100,7 +101,11 @@ def _evidence(term: Term, inputs: pl.DataFrame, binner: Binner) -> pl.DataFrame:
 
 
 def bin_stability(
-    card: LogOddsSum, inputs: pl.DataFrame, defaulted: Array, vintages: pl.Series
+    card: LogOddsSum,
+    inputs: pl.DataFrame,
+    defaulted: Array,
+    vintages: pl.Series,
+    weights: Array | None = None,
 ) -> pl.DataFrame:
     """Return a row for each ``column`` and each ``vintage`` of 100 ``loans`` or more.
 
@@ -110,17 +115,19 @@ def bin_stability(
     labels = vintages.drop_nulls().unique().sort()
     # Loans without a vintage are numbered 0.
     numbers = vintages.rank("dense").fill_null(0).to_numpy().astype(np.int64)
+    loans = np.bincount(numbers)[1:]
+    mass = as_loan_counts(defaulted, weights_or_ones(weights, len(defaulted)))
     rows = []
     for term in card.terms:
         bins, points = term_bins(term), bin_points(card, term)
         cells = (numbers * 2 + defaulted) * len(bins) + bins.positions(term.value.values(inputs))
-        counts = np.bincount(cells, minlength=(len(labels) + 1) * 2 * len(bins))
+        counts = np.bincount(cells, mass, minlength=(len(labels) + 1) * 2 * len(bins))
         counts = counts.reshape(-1, 2, len(bins))
         overall = counts.sum(axis=(0, 1))
         rows += [
-            (term_name(term), str(label), own.sum(), psi(overall, own.sum(0)), _auc(own, points))
-            for label, own in zip(labels, counts[1:], strict=True)
-            if own.sum() >= LEAST_VINTAGE_LOANS
+            (term_name(term), str(label), size, psi(overall, own.sum(0)), _auc(own, points))
+            for label, size, own in zip(labels, loans, counts[1:], strict=True)
+            if size >= LEAST_VINTAGE_LOANS
         ]
     return pl.DataFrame(rows, schema=_STABILITY, orient="row")
 
@@ -130,7 +137,7 @@ def _auc(counts: Floats, points: Array) -> float | None:
     if not counts.any(axis=1).all():
         return None
     outcome, position = counts.nonzero()
-    return auc(outcome, -points[position], counts[outcome, position].astype(float))
+    return auc(outcome, -points[position], counts[outcome, position])
 
 
 def column_summary(points: pl.DataFrame, stability: pl.DataFrame | None = None) -> pl.DataFrame:
