@@ -326,6 +326,16 @@ def test_the_share_repaid_tells_how_long_a_default_lasted(loans, audited):
     assert (audit.leaks, audit.excluded["b"]) == (["a", "b"], "grows-with-age")
 
 
+def test_a_balance_that_is_nearly_the_amount_lent_still_shows_its_age(loans, audited):
+    lasted = np.ceil(loans.uniform(3, 60))
+    tape = loans.tape(
+        a=loans.later(lasted),
+        b=np.round(loans.amount * (1 - lasted * loans.uniform(0.001, 0.002)), 2),
+        net_of_fees=np.round(loans.amount * loans.uniform(0.95, 1), 2),
+    )
+    assert reasons(audited(tape)) == {"a": "late-date", "b": "grows-with-age"}
+
+
 def test_months_on_book_do_not_pass_for_the_term(loans, audited):
     term, lasted = loans.random.choice([180, 360], loans.count), np.ceil(loans.uniform(3, 120))
     tape = loans.tape(term=term, matures=loans.later(term), a=loans.later(lasted), b=lasted)
@@ -346,5 +356,5 @@ def test_a_status_and_the_balance_that_goes_with_it(loans, audited):
 
 def test_a_label_for_the_decisions_period_is_left_out_but_a_season_is_not(loans, audited):
     made = pl.Series(loans.made)
-    audit = audited(loans.tape(a=made.dt.strftime("Q%q %Y"), b=made.dt.strftime("Q%q")))
+    audit = audited(loans.tape(a=made.dt.strftime("FY%y"), b=made.dt.strftime("Q%q")))
     assert (audit.excluded["a"], "b" in audit.features) == ("role", True)

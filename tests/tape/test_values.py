@@ -76,6 +76,11 @@ def test_a_month_is_its_first_day(load, cell):
     assert column(load, [cell])[0] == datetime.date(2019, 3, 1)
 
 
+@pytest.mark.parametrize("cell", ["2019Q3", "2019-Q3", "Q3 2019"])
+def test_a_quarter_is_its_first_day(load, cell):
+    assert column(load, [cell])[0] == datetime.date(2019, 7, 1)
+
+
 @pytest.mark.parametrize("cell", [20190301, 201903, 43525, "43525"])
 def test_a_number_is_a_date_only_in_a_column_named_as_one(load, cell):
     assert column(load, [cell], "made", date="made")[0] == datetime.date(2019, 3, 1)

@@ -35,6 +35,7 @@ _PARTS = re.compile(
     r"(?:[-/., ']*(\d{1,4}))?\.?",
     re.ASCII,
 )
+_QUARTER = re.compile(r"(\d{4})[- ]?q([1-4])|q([1-4])[- /]?(\d{4})", re.ASCII)
 _PLACEHOLDER = re.compile(r"\s*(9999|0000|0001)-\d\d-\d\d|\s*\d\d[/.]\d\d[/.](9999|0000)")
 
 
@@ -61,6 +62,9 @@ def readings(cell: str) -> dict[DateOrder | None, datetime.date]:
 @lru_cache(maxsize=4096)
 def _readings(cell: str) -> dict[DateOrder | None, datetime.date]:
     text = re.sub(TIME_OF_DAY, "", " ".join(cell.lower().split()))
+    if quarter := _QUARTER.fullmatch(text):
+        year, number = quarter[1] or quarter[4], quarter[2] or quarter[3]
+        text = f"{year}-{3 * int(number) - 2}"
     match = _PARTS.fullmatch(_ORDINAL.sub("", _WEEKDAY.sub("", text)))
     if match is None:
         return {}

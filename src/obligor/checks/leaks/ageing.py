@@ -22,6 +22,7 @@ from obligor.checks.leaks.pair_search import combine
 
 _FEWEST_LOANS = 25
 _COUNT_CORRELATION, _AMOUNT_CORRELATION = 0.9, 0.6
+_NEARLY_THE_SAME = 0.95
 _STANDARD_ERRORS = 4.5
 _MOST_CONTROLS, _MOST_CLOCKS = 4, 8
 _LARGEST_COUNT = 2_000
@@ -47,7 +48,7 @@ def _clocks(case: Case) -> Iterator[tuple[str, Floats]]:
         share = combine(case.values[name], case.values[size], "divided by")
         if _is_share_repaid(*case.by_class(case.few(share))):
             yield f"{name!r} as a share of {size!r}", share
-            break
+            break  # One is enough: the others say the same.
     for name in case.date_columns(case.leaks) if case.dates is not None else ():
         yield f"the time from the decision to {name!r}", case.values[name]
 
@@ -63,6 +64,11 @@ def _follows_clock(
     names, sizes = case.numbers(case.suspects), case.sizes()
     ranked = {name: ranks(case.values[name][rows]) for name in names}
     counts = [name for name in names if _is_count(case.values[name][rows])]
+    amounts = [name for name in names if name not in counts + sizes]
+    for name, size in product(amounts, sizes[:_MOST_CONTROLS]):
+        # A long loan's balance is nearly the sum lent, and only its share of that shows its age.
+        if ranked[name] @ ranked[size] > _NEARLY_THE_SAME:
+            ranked[name] = ranks(combine(case.values[name], case.values[size], "divided by")[rows])
 
     # A longer term and a larger loan both honestly mean more interest, so they are held equal.
     terms = [name for name in counts if abs(ranked[name] @ lasted) < _COUNT_CORRELATION - 0.1]
@@ -71,7 +77,7 @@ def _follows_clock(
     held = [ranked[name] for name in terms[:_MOST_CONTROLS] + sizes[:_MOST_CONTROLS]]
     for group, controls, limit in (
         (counts, vintage, _COUNT_CORRELATION),
-        ([n for n in names if n not in counts + sizes], vintage + held, _AMOUNT_CORRELATION),
+        (amounts, vintage + held, _AMOUNT_CORRELATION),
     ):
         left = _without(controls, np.column_stack([lasted, *(ranked[name] for name in group)]))
         # A date that is merely the day of the extract says nothing beyond the vintage.
