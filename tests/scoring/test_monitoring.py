@@ -150,3 +150,25 @@ def test_a_model_of_early_lendingclub_loans_names_what_drifted_later(data):
 def test_a_blank_column_is_named_as_the_cause_of_no_back_test(model, column, cause):
     tape = draw(200, 1).with_columns(pl.lit(None, pl.String).alias(column))
     assert cause in obligor.monitor(model, tape).matured.problem
+
+
+@pytest.mark.parametrize("terms", [("short", "long"), ("3 years", "5 years")])
+def test_a_term_that_is_not_in_months_is_read_as_training_read_it(terms):
+    tape = draw(2_000, 0)
+    risky = (tape["status"] == "Charged Off").to_numpy() ^ (np.arange(2_000) % 3 == 0)
+    tape = tape.with_columns(term=np.where(risky, *terms))
+    model = obligor.train(tape, target="status", date="issued", keep="term", **QUICK).model
+    assert "term" in model.columns
+    result = obligor.monitor(model, tape, as_of="2021-01-31")
+    assert result.backtests.grades["loans"].sum() == 2_000
+
+
+def test_defaults_without_dates_stop_a_back_test_that_they_would_flatter():
+    failed = pl.when(status="Charged Off").then(pl.col("issued").dt.offset_by("3mo"))
+    tape = draw(2_000, 0).with_columns(failed=failed)
+    window = {"date": "issued", "default_date": "failed", "horizon": 6, "as_of": "2022-01-31"}
+    model = obligor.train(tape, target="status", **window, **QUICK).model
+    assert obligor.monitor(model, tape, as_of="2022-01-31").backtests is not None
+    half = tape.with_columns(failed=pl.when(pl.int_range(pl.len()) % 2 == 0).then("failed"))
+    result = obligor.monitor(model, half, as_of="2022-01-31")
+    assert result.backtests is None and "have no default date" in result.summary()

@@ -122,7 +122,7 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
             loans += table.height
             weight, risk = weight + weights.sum(), risk + float(weights @ probability)
     if not loans:
-        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in set_aside.items())
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in (+set_aside).items())
         raise InputError(f"No loan is left to monitor ({reasons}). Check the tape and the options.")
     absent = f"the tape has no column {model.outcome.target!r}. Name its outcome with --target"
     matured = Matured(problem=absent) if outcomes is None else outcomes.result(settings.as_of)

@@ -23,6 +23,9 @@ CELL = 0.02
 _MONTHS_OF_GRACE = 3
 _MOST_VALUES_NAMED = 100
 _BLANK_OUTCOME, _UNDATED = "blank outcome", "no decision date"
+_UNDATED_DEFAULT = "default has no date"
+# As in training: with more of the defaults set aside, the rest would understate the risk.
+_MOST_UNDATED_DEFAULTS = 0.05
 _KEYS = ("month", "term", "status", "defaulted", "grade", "cell")
 
 
@@ -96,19 +99,9 @@ class OutcomeCounter:
                 problem=f"the model counts defaults within {horizon} months, and the tape lacks "
                 "the decision or default date. Name them with --date and --default-date"
             )
-        still_open = float(np.average(cells["status"] == OPEN, weights=cells["loans"]))
-        as_of = as_of or self._latest.get(still_open <= MOST_OPEN)
-        unused = {_BLANK_OUTCOME: pl.col("status") == BLANK}
-        if self._roles.date is not None:
-            unused[_UNDATED] = pl.col("month").is_null()
-        if horizon is None:
-            unused["still open"] = pl.col("status") == OPEN
-            unused["vintage has not run its course"] = ~_run_its_course(cells)
-            if still_open <= MOST_OPEN:
-                unused["term had not run, and the tape lacks open loans"] = self._ended_early(as_of)
-        else:
-            unused[f"too young for a {horizon}-month horizon"] = self._too_young(as_of, horizon)
-            unused["default has no date"] = pl.col("defaulted").is_null()
+        all_closed = bool(np.average(cells["status"] == OPEN, weights=cells["loans"]) <= MOST_OPEN)
+        as_of = as_of or self._latest.get(all_closed)
+        unused = self._unused(cells, as_of, all_closed=all_closed)
         marks = cells.with_columns(
             reason=pl.coalesce(pl.when(test).then(pl.lit(name)) for name, test in unused.items())
         )
@@ -116,9 +109,27 @@ class OutcomeCounter:
         set_aside = dict(counts.drop_nulls().rows())
         used = marks.filter(pl.col("reason").is_null())
         found = Matured(None, None, set_aside, as_of, tuple(sorted(self._open_values)))
-        if not used["defaulted"].sum():
-            return replace(found, problem=_why_untested(int(used["loans"].sum()), set_aside))
+        if problem := _why_untested(used, set_aside):
+            return replace(found, problem=problem)
         return replace(found, tally=_as_tally(used), months=used["month"].to_numpy())
+
+    def _unused(
+        self, cells: pl.DataFrame, as_of: datetime.date | None, *, all_closed: bool
+    ) -> dict[str, pl.Expr]:
+        """Return each reason to set loans aside, with its test. The first that holds is given."""
+        horizon = self._outcome.horizon
+        unused = {_BLANK_OUTCOME: pl.col("status") == BLANK}
+        if self._roles.date is not None:
+            unused[_UNDATED] = pl.col("month").is_null()
+        if horizon is None:
+            unused["still open"] = pl.col("status") == OPEN
+            unused["vintage has not run its course"] = ~_run_its_course(cells)
+            if all_closed:
+                unused["term had not run, and the tape lacks open loans"] = self._ended_early(as_of)
+        else:
+            unused[f"too young for a {horizon}-month horizon"] = self._too_young(as_of, horizon)
+            unused[_UNDATED_DEFAULT] = pl.col("defaulted").is_null()
+        return unused
 
     def _ended_early(self, as_of: datetime.date | None) -> pl.Expr:
         """Without its open loans, a young vintage holds only early payoffs and early defaults."""
@@ -135,9 +146,19 @@ class OutcomeCounter:
         return pl.col("month").is_in(timeline.month_numbers(young).tolist())
 
 
-def _why_untested(matured: int, set_aside: dict[str, int]) -> str:
-    if matured:
-        return f"no default is among the loans that seem to have matured ({matured:,})"
+def _why_untested(used: pl.DataFrame, set_aside: dict[str, int]) -> str | None:
+    """Say why the ``used`` loans cannot be back-tested, if they cannot."""
+    undated = set_aside.get(_UNDATED_DEFAULT, 0)
+    bad = undated + int(used.filter(status=BAD)["loans"].sum())
+    if undated > max(1, _MOST_UNDATED_DEFAULTS * bad):
+        return (
+            f"{undated:,} of {bad:,} defaulted loans have no default date. Fill those in, or "
+            "check --default-date"
+        )
+    if used["defaulted"].sum():
+        return None
+    if used.height:
+        return f"no default is among the loans that seem to have matured ({used['loans'].sum():,})"
     if set_aside.keys() <= {_BLANK_OUTCOME, _UNDATED}:
         return f"every loan was set aside ({', '.join(set_aside)})"
     return "no loan's outcome has matured yet"

@@ -54,8 +54,10 @@ def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Rea
     }
     options = OutcomeSettings(moment=model.outcome.moment, **(saved | named))
     roles = named_roles(head.columns, options, model.rules)
-    # The term is known by its name alone, so any column may stand as a candidate.
-    term = completed(roles, TapeRules(columns=dict.fromkeys(head.columns, _MONTHS)), ()).term
+    conditions = _condition_rules(head, settings)
+    # The term is known by its name, so any column that has no rule yet may stand as a candidate.
+    candidates = dict.fromkeys(head.columns, _MONTHS) | conditions | model.rules.columns
+    term = completed(roles, TapeRules(columns=candidates), ()).term
     roles = roles.model_copy(update={"term": term})
     events = lendingclub.holding(_EVENTS, head.columns) if roles.profile else ()
     kinds: dict[str | None, ColumnRule] = {
@@ -64,9 +66,7 @@ def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Rea
         roles.weight: ColumnRule(kind="number"),
         **dict.fromkeys((roles.date, roles.default_date, *events), _DATE),
     }
-    columns = _condition_rules(head, settings) | {
-        name: rule for name, rule in kinds.items() if name is not None
-    }
+    columns = conditions | {name: rule for name, rule in kinds.items() if name is not None}
     return Reading(TapeRules(columns=columns), roles, _outcome(model.outcome, roles, settings))
 
 
