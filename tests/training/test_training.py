@@ -107,6 +107,24 @@ def test_weights_restore_the_rate_of_a_tape_sampled_to_even_odds(applications):
     assert mean == pytest.approx(bad.height / applications.height, abs=0.03)
 
 
+@pytest.mark.parametrize("model", ["xgboost", "bayes-point"])
+def test_the_size_of_the_weights_changes_nothing(applications, model):
+    weights = pl.Series(np.random.default_rng(0).integers(1, 4, applications.height))
+    small, large = (
+        obligor.train(
+            applications.with_columns(w=size * weights),
+            **QUICK,
+            weight="w",
+            models=model,
+            champion=model,
+        )
+        .model.predict(applications)["default_probability"]
+        .to_numpy()
+        for size in (1, 1024)
+    )
+    assert small == pytest.approx(large)
+
+
 def test_an_anchor_sets_the_mean_probability(applications):
     model = obligor.train(applications, **PLAIN, anchor_rate=0.05).model
     assert model.predict(applications)["default_probability"].mean() == pytest.approx(0.05, rel=0.1)

@@ -6,7 +6,7 @@ from obligor.lending.fitting import fit_policy
 from obligor.lending.scored import Scored
 from obligor.models.chain import Chain
 from obligor.scoring.model import Model
-from obligor.scoring.profile import fit_profile, reference_scores
+from obligor.scoring.profiling import fit_profile, reference_scores
 from obligor.training.contest import Finalist
 
 

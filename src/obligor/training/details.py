@@ -80,5 +80,7 @@ def describe_scorecard(card: Predictor, loans: Loans) -> Scorecard | None:
     inputs = loans.inputs(card.columns)
     stability = None
     if loans.dates is not None:
-        stability = bin_stability(card, inputs, loans.defaulted, vintage_labels(loans.dates))
+        stability = bin_stability(
+            card, inputs, loans.defaulted, vintage_labels(loans.dates), loans.weights
+        )
     return Scorecard(points_table(card, inputs, loans.defaulted, loans.weights), stability)

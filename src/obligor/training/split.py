@@ -11,6 +11,7 @@ from obligor.base.errors import InputError, listing
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.checks.repeats import loan_groups
+from obligor.features.weights import as_loan_counts
 from obligor.models.pipeline import Rows
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import (
@@ -114,7 +115,7 @@ def comparison_folds(split: Split, settings: TrainingSettings) -> list[Fold]:
 
 def rows_of(loans: Loans, audit: Audit, groups: Array | None) -> Rows:
     """Return the loans as the runner takes them."""
-    return Rows(loans.inputs(audit.features), loans.defaulted, loans.weights, groups)
+    return _weighted(loans.inputs(audit.features), loans.defaulted, loans.weights, groups)
 
 
 def all_rows(loans: Loans, audit: Audit, split: Split) -> Rows:
@@ -126,7 +127,16 @@ def all_rows(loans: Loans, audit: Audit, split: Split) -> Rows:
     weights = np.concatenate([weights_or_ones(side.weights, len(side)) for side in sides])
     outcome = np.concatenate([side.defaulted for side in sides])
     groups = loan_groups(inputs, audit.features, None)
-    return Rows(inputs, outcome, None if loans.weights is None else weights, groups)
+    return _weighted(inputs, outcome, None if loans.weights is None else weights, groups)
+
+
+def _weighted(
+    inputs: pl.DataFrame, outcome: Array, weights: Array | None, groups: Array | None
+) -> Rows:
+    # Other libraries' penalties count a weight as so many loans.
+    return Rows(
+        inputs, outcome, None if weights is None else as_loan_counts(outcome, weights), groups
+    )
 
 
 def _stacked(training: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
