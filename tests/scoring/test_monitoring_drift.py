@@ -6,7 +6,7 @@ from scipy.stats import chi2_contingency
 
 from obligor.report.drift import drift_parts
 from obligor.scoring.monitoring.drift import DriftCounter, same_distribution
-from obligor.scoring.profile import profile_column
+from obligor.scoring.profiling import profile_column
 
 
 def normal(count, seed, mean=50):

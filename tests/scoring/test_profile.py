@@ -2,7 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from obligor.scoring.profile import Profile, fit_profile
+from obligor.scoring.profile import Profile
+from obligor.scoring.profiling import fit_profile
 
 
 def draw(count, seed):

@@ -21,7 +21,7 @@ from obligor.lending.outside_scores import OutsideScore, outside_scores
 from obligor.lending.strategies import Queue
 from obligor.lending.tally import Tally
 from obligor.scoring.monitoring.drift import Drift, DriftCounter
-from obligor.scoring.profile import profile_column
+from obligor.scoring.profiling import profile_column
 from obligor.stats.discrimination import Ranking, auc
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.significance import holm

@@ -23,7 +23,7 @@ from obligor.models.additive.form import LogOddsSum, Term, Trees
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.scoring.model import Model
-from obligor.scoring.profile import fit_profile
+from obligor.scoring.profiling import fit_profile
 from obligor.tape.ages import model_inputs
 from obligor.tape.outcome import Outcome
 from obligor.tape.rules import ColumnRule, TapeRules
