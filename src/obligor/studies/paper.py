@@ -10,6 +10,9 @@ from obligor.tape.loans import Loans
 
 REFERENCE = "no-flaw"
 
+# A printed table: a row for each model, with None where the paper gives no figure.
+Figures = Mapping[str, Sequence[float | None]]
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -147,10 +150,10 @@ class Paper:
 def printed_table(
     condition: str,
     metrics: Sequence[str],
-    rows: Mapping[str, Sequence[float | None]],
+    rows: Figures,
     origin: Origin | None = None,
 ) -> Iterator[Printed]:
-    """Take the figures of a table with a row for each model, and None where it gives none."""
+    """List the figures of a printed table whose columns are ``metrics``."""
     for model, values in rows.items():
         for metric, value in zip(metrics, values, strict=True):
             if value is not None:

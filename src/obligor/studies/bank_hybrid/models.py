@@ -86,14 +86,14 @@ def sweeps(setup: Setup) -> dict[str, Models]:
         name: {"forest": clone(forest).set_params(**shape), "tree": clone(tree).set_params(**shape)}
         for name, shape in SHAPES.items()
     }
-    return by_kernel | by_shape
+    return {**by_kernel, **by_shape}
 
 
 def standardised(setup: Setup) -> Models:
     """Return the classifiers with the SVM mended: standardised, calibrated, and on every loan."""
     plain = classifiers(setup)
     svm = plain["svm-rbf"].set_params(
-        gamma="scale", calibration="platt", folds=3, large="approximate"
+        gamma="scale", calibration="platt", folds=3, large="approximate", loss="squared_hinge"
     )
     return plain | {"svm-rbf": [("standardise", StandardScaler()), ("model", svm)]}
 

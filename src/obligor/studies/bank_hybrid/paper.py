@@ -131,8 +131,9 @@ PAPER = Paper(
     choices=(
         "Its layers were not available, so two blocks of 32 and 64 filters are our choice, as is "
         "Gini where it names both criteria. Beyond 3,000 loans the SVM sees a sample as published, "
-        "and has its kernel approximated in the sound runs. The columns enter in the tape's "
-        "order, on which a convolution depends."
+        "and has its kernel approximated in the sound runs, where an approximated or linear one "
+        "uses the squared hinge. The columns enter in the tape's order, on which a convolution "
+        "depends."
     ),
     origins=(Origin("an Ethiopian bank's borrowers", 14_454, 6_823, tested_share=0.2),),
     claims=_CLAIMS,

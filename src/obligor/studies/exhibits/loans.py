@@ -58,8 +58,8 @@ def _values(column: pl.Series, coded: bool) -> str:
     if column.dtype.is_numeric():
         known = _known(column)
         return f"{known.min():,.6g} to {known.max():,.6g}" if len(known) else ""
-    ordered = isinstance(column.dtype, pl.Enum)
-    levels = column.dtype.categories if ordered else column.cast(str).drop_nulls().unique().sort()
+    present = column.cast(str).drop_nulls().unique().sort()
+    levels = column.dtype.categories if isinstance(column.dtype, pl.Enum) else present
     first = enumerate(levels.head(_MOST_LEVELS_LISTED))
     listed = [f"{level} ({code})" if coded else level for code, level in first]
     rest = len(levels) - len(listed)

@@ -42,6 +42,7 @@ def default_models(setup: Setup, *, exact: bool = False) -> Models:
     Unless ``exact``, the SVM's kernel is approximated on a large tape and its margin calibrated.
     """
     seed, trees = setup.seed, setup.either(100, 40)
+    booster = LightGBMClassifier(**PLAIN_LIGHTGBM, random_state=seed)
     svm = SupportVectorMachine(folds=setup.either(5, 2), random_state=seed)
     if exact:
         svm.set_params(calibration="none", large="sample", most_rows=_MOST_EXACT)
@@ -58,9 +59,7 @@ def default_models(setup: Setup, *, exact: bool = False) -> Models:
         "svm-rbf": svm,
         "gbm": GradientBoostingClassifier(n_estimators=trees, random_state=seed),
         "xgboost": XGBClassifier(n_estimators=trees, n_jobs=1, random_state=seed),
-        "lightgbm": LightGBMClassifier(
-            **PLAIN_LIGHTGBM | {"n_estimators": trees}, random_state=seed
-        ),
+        "lightgbm": booster.set_params(n_estimators=trees),
         "mlp": network,
     }
 
@@ -68,7 +67,7 @@ def default_models(setup: Setup, *, exact: bool = False) -> Models:
 def tuned_models(setup: Setup, *, exact: bool = False) -> Models:
     """Return the five models at the tuned values that the paper reports."""
     models = default_models(setup, exact=exact)
-    reported = {
+    reported: dict[str, dict[str, Any]] = {
         "svm-rbf": {"kernel": "poly", "gamma": 0.1},
         "gbm": {"max_depth": 5},
         "xgboost": {"learning_rate": 0.05, "max_depth": 7, "colsample_bytree": 0.6},

@@ -88,13 +88,16 @@ _CLAIMS = (
         rivals=("svm-rbf", "mlp"),
         **_TUNED,
     ),
-    Claim(
-        "German: an LSTM and a 1-D CNN suit a table less than the dense network does.",
-        "mlp",
-        None,
-        condition="smote",
-        rivals=("sequence-networks/lstm", "sequence-networks/cnn-1d"),
-        origin=GERMAN,
+    *(
+        Claim(
+            f"German: the dense network beats the {name}, which does not suit a table.",
+            "mlp",
+            None,
+            condition="smote",
+            rivals=[f"sequence-networks/{model}"],
+            origin=GERMAN,
+        )
+        for name, model in (("LSTM", "lstm"), ("1-D CNN", "cnn-1d"))
     ),
     Claim("Taiwan: gradient boosting reaches AUC 0.783.", "gbm", 0.7825, origin=TAIWAN),
     Claim("Taiwan: LightGBM reaches AUC 0.779.", "lightgbm", 0.7794, origin=TAIWAN),

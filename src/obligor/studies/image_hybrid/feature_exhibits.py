@@ -111,10 +111,10 @@ def _stages(setup: Setup, data: Prepared) -> pl.DataFrame:
 
 
 def _balances(outcome: Array) -> pl.DataFrame:
-    counts = np.bincount(outcome)
-    sizes = {"original": counts, "smote": [counts.max()] * 2, "undersampled": [counts.min()] * 2}
+    counts = np.bincount(outcome).tolist()
+    sizes = {"original": counts, "smote": [max(counts)] * 2, "undersampled": [min(counts)] * 2}
     return pl.DataFrame(
-        {"condition": condition, "outcome": label, "loans": int(count)}
+        {"condition": condition, "outcome": label, "loans": count}
         for condition, both in sizes.items()
         for label, count in zip(described.CLASSES, both, strict=True)
     )

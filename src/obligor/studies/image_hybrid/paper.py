@@ -1,6 +1,6 @@
 """What the image study says."""
 
-from obligor.studies.paper import Claim, Flaw, Origin, Paper, printed_table
+from obligor.studies.paper import Claim, Figures, Flaw, Origin, Paper, printed_table
 
 # The post-origination columns that the paper names among the 24 that it removes.
 NAMED_LEAKS = """
@@ -129,7 +129,7 @@ _FLAWS = (
 )
 
 _METRICS = ("auc", "f1", "recall", "mcc")
-_ORIGINAL = {
+_ORIGINAL: Figures = {
     "mlp": (0.998, None, 0.996, None),
     "svm-linear": (None, None, 0.038, 0.092),
     "forest": (1.0, 0.998, None, None),
@@ -137,19 +137,19 @@ _ORIGINAL = {
     "cnn-image": (1.0, None, None, None),
     "cnn-image+forest": (1.0, 0.9914, None, 0.9772),
 }
-_SMOTE = {
+_SMOTE: Figures = {
     "mlp": (0.940, 0.915, None, None),
     "svm-linear": (0.677, None, None, 0.267),
     "forest": (0.997, 0.984, None, None),
     "cnn-image": (0.9913, None, None, None),
 }
-_UNDERSAMPLED = {
+_UNDERSAMPLED: Figures = {
     "forest": (0.994, 0.969, None, None),
     "tree": (0.978, 0.934, None, None),
     "cnn-image": (0.984, None, None, None),
     "cnn-image+svm": (None, None, None, 0.86),
 }
-_TABLES = {
+_TABLES: dict[str, Figures] = {
     "original": _ORIGINAL,
     _LEAKED: _ORIGINAL,
     "smote": _SMOTE,

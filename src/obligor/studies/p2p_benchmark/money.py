@@ -92,7 +92,7 @@ def _profit(trial: Trial, model: str, loans: Loans, profit: Floats) -> dict[str,
         )
         approved, earned = risk < cutoff, profit[test]
         balanced = risk <= np.average(others.defaulted, weights=others.weights)
-        figures = [approved, earned, earned * approved, earned * balanced]
+        figures = np.array([approved, earned, earned * approved, earned * balanced], float)
         return np.average(figures, axis=1, weights=weights[test])
 
     results = zip(trial.folds, trial.runs[model].folds, strict=True)

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeClassifier
 
+from obligor.evaluation.tuning import Space
 from obligor.features.preparing import Preparer
 from obligor.models.additive.boosting import LightGBMClassifier
 from obligor.models.additive.entries import PLAIN_LIGHTGBM, PLAIN_LOGISTIC
@@ -40,7 +42,7 @@ PREPARATION: Steps = [
     ("prepare", Preparer(impute="mean", blank_indicators=False, scale="min-max", most_missing=0.5))
 ]
 # Every model gets the same budget: four settings, the first of which is the untuned one.
-SPACES = {
+SPACES: dict[str, Space] = {
     "lightgbm": {"model__num_leaves": (31, 4), "model__colsample_bytree": (1.0, 0.3)},
     "cnn-grid": {"model__l2": (0.0, 0.001), "model__dense_dropout": (0.0, 0.5)},
     "logistic": {"model__C": (1.0, 0.03, 0.2, 5.0)},
@@ -54,11 +56,14 @@ SPACES = {
 
 def models(setup: Setup) -> Models:
     seed, trees = setup.seed, setup.either(100, 20)
-    training = {"batch_size": 128, "epochs": setup.either(50, 5), "random_state": seed}
+    booster = LightGBMClassifier(**PLAIN_LIGHTGBM, random_state=seed)
+    training: dict[str, Any] = {
+        "batch_size": 128,
+        "epochs": setup.either(50, 5),
+        "random_state": seed,
+    }
     return {
-        "lightgbm": LightGBMClassifier(
-            **PLAIN_LIGHTGBM | {"n_estimators": trees}, random_state=seed
-        ),
+        "lightgbm": booster.set_params(n_estimators=trees),
         "cnn-grid": GridNetwork(**training),
         "logistic": LogisticClassifier(**PLAIN_LOGISTIC),
         "lda": LinearDiscriminant(),
@@ -75,12 +80,12 @@ def undersampled(setup: Setup) -> Pipelines:
 
 
 def published(setup: Setup) -> Iterator[Step]:
-    prepared, eight = before_split(PREPARATION, setup.closed.rows()), behind([], models(setup))
-    balanced = before_split(resampling("undersample", setup), prepared)
-    about = "The paper's run: all loans are prepared, and all ten parts are balanced."
-    yield Experiment(about, balanced, setup.folds(balanced, FOLDS), {"undersampled": eight})
-    about = "The same without its undersampling, which the paper does not report."
-    yield Experiment(about, prepared, setup.folds(prepared, FOLDS), {"original": eight})
+    rows, eight = setup.closed.rows(), models(setup)
+    balanced = before_split([*PREPARATION, *resampling("undersample", setup)], rows)
+    about, paper = "The paper's run: all loans are prepared and balanced.", behind([], eight)
+    yield Experiment(about, balanced, setup.folds(balanced, FOLDS), {"undersampled": paper})
+    about, natural = "For reference: no undersampling.", behind(PREPARATION, eight)
+    yield Experiment(about, rows, setup.folds(rows, FOLDS), {"original": natural})
 
 
 def sound(setup: Setup) -> Iterator[Step]:
