@@ -213,6 +213,14 @@ def test_the_amount_lent_is_not_blamed_for_adding_up_with_leaks(loans, audited):
     assert audited(loans.tape(a=lent, b=lost, c=lent - lost)).leaks == ["b", "c"]
 
 
+def test_months_left_are_blamed_though_most_terms_are_equal_and_some_were_extended(loans, audited):
+    term = np.where(loans.chance(0.8), 360, 180)
+    age = np.ceil(loans.uniform(2, np.where(loans.bad, 100, 150)))
+    left = np.where(loans.chance(0.04), 480, term - age)
+    tape = loans.tape(term=term, a=loans.later(age), b=age, c=left)
+    assert audited(tape).leaks == ["a", "b", "c"]
+
+
 def test_the_balance_is_blamed_though_it_is_nearly_the_amount_lent(loans, audited):
     paid = np.round(
         loans.amount * np.where(loans.bad, loans.uniform(0, 0.05), loans.uniform(0.05, 0.1)), 2

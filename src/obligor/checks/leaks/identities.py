@@ -60,7 +60,8 @@ def _rough_signs(gram: Floats, seed: int) -> Floats | None:
     signs[chosen] = np.round(np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, seed]))
     signs[np.abs(signs) > 1] = 0
     signs[seed] = -1
-    return signs if signs @ gram @ signs <= 0.1 * size else None
+    # A few loans that break the sum, such as those whose term was extended, can leave much over.
+    return signs if signs @ gram @ signs < size else None
 
 
 def _polished(matrix: Floats, signs: Floats, seed: int, tolerance: float) -> Floats:
@@ -127,7 +128,9 @@ def _is_needed(matrix: Floats, signs: Floats, term: int, telling: Array, toleran
         exact = np.abs(left + signs[term] * (values - own)) <= tolerance
         return int(np.sum(exact & (np.abs(values) > 3 * tolerance)))
 
-    return explained(own) >= 2 + 3 * explained(np.roll(own, 1))
+    # A term in months is the same for most loans, yet no sum holds without it.
+    always_counts = bool(np.all(np.abs(own) > 3 * tolerance))
+    return always_counts or explained(own) >= 2 + 3 * explained(np.roll(own, 1))
 
 
 def _amounts_lent(case: Case, names: list[str], matrix: Floats, terms: list[int]) -> list[int]:

@@ -8,6 +8,7 @@ _AFTER_DEFAULT = (
     r"recover(y|ies|ed)|(charge[ds]?|chg|write|written|wrt) ?offs?|settle(d|ment)|foreclos\w+"
     r"|repossess\w+|late fees?|collection (fees?|costs?)|(net|gross|actual|principal) loss(es)?"
     r"|default (amount|balance|reason)|(amount|balance) at default"
+    r"|mod|modif(ied|ication)|restructur\w+|reschedul\w+|forbearance|workout"
 )
 _PAYMENTS = r"outstanding|repaid|paid|received|collected|rec|pymnt"
 _SERVICING = (

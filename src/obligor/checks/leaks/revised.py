@@ -11,7 +11,7 @@ from obligor.checks.leaks.pair_search import guilty_first, measurements, related
 
 _FEWEST_DEFAULTS, _LEAST_SHARE = 15, 0.1
 # How many times more often defaults must differ, with other signs of servicing and without.
-_LIFT, _LIFT_ALONE = 8, 100
+_LIFT, _LIFT_ALONE = 5, 100
 
 
 def revised_copies(case: Case) -> Iterator[Finding]:
