@@ -1,5 +1,7 @@
 """Reading a column's cells, whatever the column is called."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from obligor.base.arrays import Array
@@ -8,6 +10,11 @@ from obligor.base.arrays import Array
 def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
     """Return a column without its name, which Polars might take for a pattern."""
     return table.get_column(name).alias("")
+
+
+def columns_of(table: pl.DataFrame, names: Iterable[str] | None = None) -> dict[str, pl.Series]:
+    """Return the cells of the columns ``names``, or of all, by name."""
+    return {name: cells_of(table, name) for name in (table.columns if names is None else names)}
 
 
 def commonest(column: pl.Series, weights: Array | None = None) -> pl.DataFrame:

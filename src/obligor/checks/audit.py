@@ -7,10 +7,11 @@ from typing import Any
 import polars as pl
 
 from obligor.base.arrays import Array
+from obligor.base.cells import columns_of
 from obligor.base.errors import InputError
 from obligor.base.parallel import in_threads
 from obligor.base.settings.audit import AuditSettings
-from obligor.checks.columns import columns_of, figure
+from obligor.checks.columns import figure
 from obligor.checks.findings import LEAK_CODES, Finding, gravest_first, note
 from obligor.checks.outcome import outcome_findings
 from obligor.checks.repeats import copies, joined, repeat_findings, same_value

@@ -1,7 +1,6 @@
 """How the checks read a column: its words, and its values as numbers."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -9,8 +8,6 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.tape.columns import name_words
-
-DAYS_PER_MONTH = 30.4375
 
 
 @lru_cache(maxsize=4096)
@@ -26,11 +23,6 @@ def phrase(name: str) -> str:
 def mentions(name: str, pattern: str) -> bool:
     """Say whether whole words of a name match a pattern."""
     return re.search(rf"\b(?:{pattern})\b", phrase(name)) is not None
-
-
-def columns_of(table: pl.DataFrame, names: Iterable[str]) -> dict[str, pl.Series]:
-    """Return columns under a neutral name, since Polars reads ``*`` and ``^x$`` as patterns."""
-    return {name: table.get_column(name).alias("value") for name in names}
 
 
 def is_category(column: pl.Series) -> bool:

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
-from obligor.checks.columns import as_numbers, columns_of, filled, is_category
+from obligor.base.cells import columns_of
+from obligor.checks.columns import as_numbers, filled, is_category
 from obligor.checks.findings import Finding, note, warning
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH, psi
 
@@ -34,7 +35,7 @@ def drift_findings(train_inputs: pl.DataFrame, test_inputs: pl.DataFrame) -> lis
 def _counts(before: pl.Series, after: pl.Series) -> Array:
     """Count both sets of loans in the first one's bins. Blanks come last."""
     if is_category(before):
-        tally = before.cast(pl.String).drop_nulls().value_counts()
+        tally = before.alias("value").cast(pl.String).drop_nulls().value_counts()
         common = pl.Enum(tally.sort("count", "value", descending=True)["value"].head(_BINS))
         sides = [
             as_numbers(

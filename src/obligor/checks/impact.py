@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import columns_of
 from obligor.base.parallel import in_threads
 from obligor.checks.audit import Audit
-from obligor.checks.columns import as_numbers, columns_of
+from obligor.checks.columns import as_numbers
 from obligor.stats.discrimination import auc
 from obligor.stats.splits import Fold
 from obligor.tape.loans import Loans

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
-from obligor.checks.columns import columns_of
+from obligor.base.cells import columns_of
 from obligor.checks.findings import Finding, note, warning
 
 # Equal rows are copies if a twin would turn up by luck less often than the first of these. Up to
@@ -34,7 +34,7 @@ def copies(table: pl.DataFrame, features: Sequence[str]) -> Array | None:
     for column in columns:
         if (chance < _CHANCE).all():
             break
-        alike = column.to_frame().select(pl.len().over("value")).to_series().gather(suspects)
+        alike = column.to_frame("value").select(pl.len().over("value")).to_series().gather(suspects)
         chance *= (alike.to_numpy() - 1) / (table.height - 1)
     twins = np.count_nonzero(chance < _LOOSE_CHANCE) / table.height
     certain = suspects[chance < np.clip(twins / _EXCESS, _CHANCE, _LOOSE_CHANCE)]

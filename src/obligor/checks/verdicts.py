@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from obligor.base.cells import columns_of
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks import unusable
-from obligor.checks.columns import columns_of
 from obligor.checks.findings import LEAK_CODES, Finding, leak, note, warning
 from obligor.checks.leaks.earlier import compare_extracts
 from obligor.checks.leaks.hunt import hunt_leaks

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from obligor.base.settings.running import Effort
+from obligor.features.steps import Steps
 
-Steps = list[tuple[str, Any]]
 Sensitivity = Literal["low", "medium", "high"]
 
 

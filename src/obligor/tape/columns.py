@@ -5,8 +5,6 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-import polars as pl
-
 from obligor.base.errors import InputError, suggestion
 
 _PANDAS_UNNAMED = re.compile(r"Unnamed: \d+")
@@ -68,11 +66,6 @@ def tidy_names(header: Sequence[str]) -> list[str]:
             unique = f"{stem}.{copy}"
         names[unique] = None
     return list(names)
-
-
-def by_name(table: pl.DataFrame) -> dict[str, pl.Series]:
-    """Return a table's columns, each without its name: Polars takes ``^x$`` for a pattern."""
-    return {column.name: column.alias("") for column in table}
 
 
 def is_unnamed(name: str) -> bool:

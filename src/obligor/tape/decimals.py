@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import polars as pl
 
+from obligor.base.cells import columns_of
 from obligor.base.errors import InputError
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DecimalMark
 from obligor.tape.blocks import Block
-from obligor.tape.columns import by_name
 from obligor.tape.numbers import CURRENCY
 
 _SAMPLE_ROWS = 2_000
@@ -61,7 +61,7 @@ class DecimalMarks:
         """Rewrite the numbers in ``columns`` so that a point is their decimal mark."""
         text = {
             name: cells
-            for name, cells in by_name(block.cells).items()
+            for name, cells in columns_of(block.cells).items()
             if cells.dtype == pl.String and name in columns
         }
         if self._usual is None:
@@ -96,7 +96,7 @@ def _marks_shown(sample: pl.DataFrame) -> dict[str, DecimalMark]:
     if not text.width:
         return {}
     # One long column, so that each pattern is compiled once.
-    cells = pl.concat(by_name(text).values())
+    cells = pl.concat(columns_of(text).values())
     points, commas = (
         cells.str.contains(pattern).fill_null(False).to_numpy().reshape(text.width, -1).sum(axis=1)
         for pattern in (_SHOWS_POINT, _SHOWS_COMMA)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from obligor.base.cells import columns_of
 from obligor.tape.blocks import Block
-from obligor.tape.columns import by_name, tidy_names
+from obligor.tape.columns import tidy_names
 from obligor.tape.limits import check_width
 
 # A float holds every whole number up to here. Longer ones are codes.
@@ -33,7 +34,7 @@ def frame_blocks(file: str, frames: Iterable[pl.DataFrame]) -> Iterator[Block]:
 
 
 def plain_types(frame: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame({name: plain_type(cells) for name, cells in by_name(frame).items()})
+    return pl.DataFrame({name: plain_type(cells) for name, cells in columns_of(frame).items()})
 
 
 def plain_type(column: pl.Series) -> pl.Series:

@@ -5,10 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
+from obligor.base.cells import columns_of
 from obligor.base.errors import InputError, listing
 from obligor.tape.blocks import Block, Places
 from obligor.tape.cells import largest_size, narrowed
-from obligor.tape.columns import by_name, match_names
+from obligor.tape.columns import match_names
 from obligor.tape.frames import LARGEST_EXACT
 from obligor.tape.levels import BLANKS
 
@@ -46,7 +47,7 @@ class Gatherer:
     def add(self, block: Block) -> None:
         if block.file != self._file or len(self._names) != block.cells.width:
             self._start_file(block)
-        added = dict(zip(self._names, by_name(block.cells).values(), strict=True))
+        added = dict(zip(self._names, columns_of(block.cells).values(), strict=True))
         for name, chunks in self._chunks.items():
             cells = added.get(name)
             chunks.append(_blanks(len(block.lines)) if cells is None else self._packed(name, cells))

@@ -8,13 +8,13 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import columns_of
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.stats.rates import weights_or_ones
 from obligor.tape import timeline
 from obligor.tape.ages import model_inputs
 from obligor.tape.cells import distinct_values
-from obligor.tape.columns import by_name
 from obligor.tape.levels import tidy_level
 from obligor.tape.loading import Tape
 from obligor.tape.outcome import Outcome
@@ -177,7 +177,9 @@ def _define(tape: Tape, settings: OutcomeSettings) -> Outcome:
         if settings.target is not None:
             raise InputError(f"{tape.name} has no outcome column {settings.target!r}. Add it.")
         few = [
-            name for name, cells in by_name(tape.table.head(1000)).items() if cells.n_unique() == 2
+            name
+            for name, cells in columns_of(tape.table.head(1000)).items()
+            if cells.n_unique() == 2
         ]
         hint = f" These have two values: {listing(few)}." if few else ""
         raise InputError(f"Name the column that says which loans defaulted, with --target.{hint}")

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.checks.columns import as_numbers, columns_of, is_category, is_round, levels_of
+from obligor.base.cells import columns_of
+from obligor.checks.columns import as_numbers, is_category, is_round, levels_of
 from obligor.checks.leaks.bins import Bins, level_bins, number_bins
 from obligor.checks.leaks.regions import Region, find_regions
 

@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
-from obligor.checks.columns import DAYS_PER_MONTH, filled
+from obligor.checks.columns import filled
 from obligor.checks.findings import Finding, leak, note
 from obligor.checks.leaks.case import Case
+from obligor.tape.ages import DAYS_PER_MONTH
 
 # Fewer late dates than this are taken for typing errors, unless they are mostly on defaults.
 _LATE_SHARE = 0.05

@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
+from obligor.base.cells import columns_of
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.audit import AuditSettings
-from obligor.checks.columns import as_numbers, columns_of
+from obligor.checks.columns import as_numbers
 from obligor.checks.findings import Finding, leak, note
 from obligor.tape.loading import load_tape
 from obligor.tape.loans import Loans

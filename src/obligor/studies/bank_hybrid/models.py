@@ -9,7 +9,7 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from obligor.checks.columns import columns_of
+from obligor.base.cells import columns_of
 from obligor.features.preparing import Preparer
 from obligor.models.entry import Steps
 from obligor.models.neural.features import NetworkFeatures

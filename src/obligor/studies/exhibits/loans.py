@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import columns_of
 from obligor.base.exhibits import Chart, Table
-from obligor.checks.columns import columns_of
 from obligor.lending.lendingclub_labels import LENDINGCLUB_LABELS
 from obligor.stats.samples import fixed_sample
 from obligor.studies.exhibits.results import stacked
