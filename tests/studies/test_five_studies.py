@@ -82,7 +82,9 @@ def test_only_the_papers_own_loans_are_recognised(data):
 
 
 def test_taiwans_months_are_read_oldest_first(data):
-    months = monthly_columns(pl.read_csv(data / "taiwan/taiwan.csv", n_rows=1, infer_schema=False).columns)
+    months = monthly_columns(
+        pl.read_csv(data / "taiwan/taiwan.csv", n_rows=1, infer_schema=False).columns
+    )
     assert months[:3] == ["PAY_6", "BILL_AMT6", "PAY_AMT6"]
     assert months[-3:] == ["PAY_0", "BILL_AMT1", "PAY_AMT1"]
 
