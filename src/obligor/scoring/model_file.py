@@ -105,7 +105,11 @@ def _checked_members(content: bytes, path: Path) -> dict[str, bytes]:
                 f"{path} has format version {manifest['format_version']}, which is newer than "
                 f"the version {FORMAT_VERSION} that this obligor reads. Upgrade obligor."
             )
-        if archive.comment and archive.comment != digest(content[:-_SEAL_LENGTH]).encode():
+        # A zip that was packed again has no comment, and ends in that comment's length.
+        if (
+            not content.endswith(b"\0\0")
+            and archive.comment != digest(content[:-_SEAL_LENGTH]).encode()
+        ):
             raise _damaged(path, "its bytes do not match its hash")
         members = {name: _unpack(archive, name) for name in manifest["sha256"]}
     for name, member in members.items():
