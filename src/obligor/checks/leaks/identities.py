@@ -30,15 +30,14 @@ def parts_of_leaks(case: Case) -> Iterator[Finding]:
         # A sum among leaks would hide a second one, such as lent = repaid + outstanding.
         apart = np.array([name not in case.leaks or name == names[seed] for name in names])
         for gram in (*grams, grams[0] * np.outer(apart, apart)):
-            signs = _rough_signs(gram, seed)
-            if signs is not None:
+            for signs in _rough_signs(gram, seed):
                 yield from _blame(case, names, matrix, seed, signs)
 
 
-def _rough_signs(gram: Floats, seed: int) -> Floats | None:
+def _rough_signs(gram: Floats, seed: int) -> Iterator[Floats]:
     """Regress one column on a few others, chosen greedily, and round the coefficients.
 
-    Returns signs that make the columns sum to about zero, or None if there are none.
+    Yields signs that may make the columns sum to zero.
     """
     size = gram[seed, seed]
     chosen: list[int] = []
@@ -55,13 +54,17 @@ def _rough_signs(gram: Floats, seed: int) -> Floats | None:
         factor = (gram[best] - factors[:, best] @ factors) / np.sqrt(spread[best])
         factors = np.vstack([factors, factor])
     if not chosen:
-        return None
-    signs = np.zeros(len(gram))
-    signs[chosen] = np.round(np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, seed]))
-    signs[np.abs(signs) > 1] = 0
-    signs[seed] = -1
-    # A few loans that break the sum, such as those whose term was extended, can leave much over.
-    return signs if signs @ gram @ signs < size else None
+        return
+    slopes = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, seed])
+    # A few loans that break a sum, as an extended term does, pull its slopes towards zero.
+    guesses = [
+        np.sign(slopes) * (least < abs(slopes)) * (abs(slopes) < 1.5) for least in (0.5, 0.2)
+    ]
+    for guess in np.unique(guesses, axis=0):
+        signs = np.zeros(len(gram))
+        signs[chosen], signs[seed] = guess, -1
+        if signs @ gram @ signs < size:
+            yield signs
 
 
 def _polished(matrix: Floats, signs: Floats, seed: int, tolerance: float) -> Floats:
