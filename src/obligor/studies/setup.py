@@ -11,6 +11,7 @@ from obligor.base.errors import InputError
 from obligor.base.progress import stage
 from obligor.base.settings.study import StudySettings
 from obligor.checks.audit import Audit, audit_loans
+from obligor.features.weights import as_loan_counts
 from obligor.models.pipeline import Rows
 from obligor.stats.splits import Fold, holdout, stratified_folds
 from obligor.studies.paper import Origin
@@ -43,7 +44,9 @@ class Cohort:
     def rows(self, columns: Sequence[str] | None = None) -> Rows:
         """Return the loans as the runner takes them, with the usual columns or with these."""
         inputs = self.loans.inputs(self.columns if columns is None else columns)
-        return Rows(inputs, self.loans.defaulted, self.loans.weights, self.groups)
+        outcome, weights = self.loans.defaulted, self.loans.weights
+        counts = None if weights is None else as_loan_counts(outcome, weights)
+        return Rows(inputs, outcome, counts, self.groups)
 
     def take(self, positions: Array) -> "Cohort":
         groups = None if self.groups is None else self.groups[positions]
