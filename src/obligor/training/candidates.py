@@ -16,8 +16,10 @@ from obligor.models.catalogue import (
 )
 from obligor.models.pipeline import RiskPipeline
 
-# The models that may become champion unasked, simplest first, and the AUC a simpler one may cost.
-SIMPLEST_FIRST = ("scorecard", "logistic", "lightgbm", "blend")
+# The models that may become champion unasked. A person can read the first two, simplest first,
+# which is worth a little AUC. One booster is no easier to read than a blend of them.
+READABLE = ("scorecard", "logistic")
+SUMS = (*READABLE, "lightgbm", "blend")
 PRICE_OF_SIMPLICITY = 0.001
 
 
@@ -30,15 +32,15 @@ def candidate_names(settings: TrainingSettings, own: Mapping[str, Any]) -> list[
         names = list(CATALOGUE)
     if settings.champion is not None and settings.champion not in own:
         names.append(settings.champion)
-    elif settings.champion is None and not set(names) & set(SIMPLEST_FIRST):
+    elif settings.champion is None and not set(names) & set(SUMS):
         notice("Adding 'logistic' as the model to save. To save another, name it with --champion.")
         names.append("logistic")
     for name in (*names, *settings.parameters):
         find_entry(name)
-    if settings.monotone and settings.champion not in (None, *SIMPLEST_FIRST):
+    if settings.monotone and settings.champion not in (None, *SUMS):
         raise InputError(
             f"{settings.champion!r} cannot be held to --monotone. "
-            f"Choose a --champion from {listing(SIMPLEST_FIRST)}."
+            f"Choose a --champion from {listing(SUMS)}."
         )
     return list(dict.fromkeys(names))
 
@@ -79,7 +81,7 @@ def _tuned(pipeline: RiskPipeline, name: str, settings: TrainingSettings) -> Ris
 
 def require_savable(errors: Mapping[str, str], fitted: Collection[str], asked: str | None) -> None:
     """Stop if every model that could have been saved has failed."""
-    savable = [asked] if asked else SIMPLEST_FIRST
+    savable = [asked] if asked else SUMS
     if not any(name in fitted for name in savable):
         name = next(name for name in savable if name in errors)
         raise InputError(
@@ -93,9 +95,10 @@ def choose_champion(comparison: Comparison, asked: str | None) -> tuple[str, str
     if asked:
         return asked, "it was asked for"
     aucs = dict(comparison.table.select("model", "auc").iter_rows())
-    eligible = [name for name in SIMPLEST_FIRST if name in aucs]
+    eligible = [name for name in SUMS if name in aucs]
     best = max(eligible, key=aucs.__getitem__)
-    champion = next(name for name in eligible if aucs[best] - aucs[name] <= PRICE_OF_SIMPLICITY)
+    close = [name for name in eligible if aucs[best] - aucs[name] <= PRICE_OF_SIMPLICITY]
+    champion = close[0] if close[0] in READABLE else best
     if champion != best:
         gap = aucs[best] - aucs[champion]
         return (

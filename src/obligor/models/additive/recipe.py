@@ -24,6 +24,15 @@ _BOOSTERS: dict[str, dict[str, Any]] = {
         "min_data_in_leaf": 1,
         "lambda_l2": 0.01,
     },
+    "bushy": {
+        "num_leaves": 48,
+        "feature_fraction": 1.0,
+        "feature_fraction_bynode": 0.3,
+        "bagging_fraction": 0.6,
+        "bagging_freq": 1,
+        "min_data_in_leaf": 2,
+        "lambda_l2": 0.1,
+    },
     "corrector": {"num_leaves": 32, "extra_trees": True, "feature_fraction": 0.6, "lambda_l2": 100},
     "random": {"num_leaves": 32, "extra_trees": True, "feature_fraction": 0.6, "lambda_l2": 30},
     "shrunk": {
@@ -47,13 +56,13 @@ _BOOSTERS: dict[str, dict[str, Any]] = {
 # The dearest boosters come first, so that the threads finish together.
 _ON_SMALL_TABLES = {
     "quick": ("deep", "random"),
-    "normal": ("deep", "corrector", "random", "plain"),
+    "normal": ("deep", "bushy", "corrector", "random", "plain"),
     "best": tuple(_BOOSTERS),
 }
 _ON_OTHER_TABLES = {
     "quick": ("corrector", "plain"),
     "normal": ("deep", "corrector", "plain"),
-    "best": tuple(_BOOSTERS),
+    "best": ("deep", "corrector", "random", "shrunk", "bagged", "plain"),
 }
 
 
