@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -87,9 +88,8 @@ def from_pandas(frame: Any) -> pl.DataFrame:
 
 def pandas_lists(frame: Any) -> dict[str, list[Any]]:
     """Return a pandas frame's columns as Python values, which is quicker for a few rows."""
-    if any(
-        dtype.name.lower() in ("float16", "float32") or dtype.kind == "m" for dtype in frame.dtypes
-    ):
+    dtypes = set(frame.dtypes.values)
+    if any(dtype.name.lower() in ("float16", "float32") or dtype.kind == "m" for dtype in dtypes):
         return plain_types(from_pandas(frame)).to_dict(as_series=False)
     frame, names = _named(frame)
     return dict(zip(names, frame.to_numpy(object).T.tolist(), strict=True))
@@ -99,7 +99,13 @@ def _named(frame: Any) -> tuple[Any, list[str]]:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     names = frame.columns.tolist()
-    return frame, tidy_names([str(name[-1] if isinstance(name, tuple) else name) for name in names])
+    return frame, _tidied(
+        tuple(str(name[-1] if isinstance(name, tuple) else name) for name in names)
+    )
+
+
+# Loans that are scored one by one all have the same header.
+_tidied = lru_cache(maxsize=8)(tidy_names)
 
 
 def _from_pandas_column(column: Any) -> pl.Series:

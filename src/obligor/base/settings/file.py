@@ -22,11 +22,12 @@ def resolve(
     kind: type[Settings], options: Mapping[str, Any], config: str | Path | None = None
 ) -> Settings:
     """Check ``options``, laid over the settings file ``config`` if there is one."""
-    saved = {} if config is None else _read(Path(config))
-    # A training run's file also serves the jobs that need only some of its keys.
-    unused = TrainingSettings.model_fields.keys() - kind.model_fields.keys()
-    values = {key: value for key, value in saved.items() if key not in unused}
-    values |= {key: value for key, value in options.items() if value is not None}
+    values = {key: value for key, value in options.items() if value is not None}
+    if config is not None:
+        # A training run's file also serves the jobs that need only some of its keys.
+        unused = TrainingSettings.model_fields.keys() - kind.model_fields.keys()
+        saved = _read(Path(config))
+        values = {key: value for key, value in saved.items() if key not in unused} | values
     try:
         return kind.model_validate(values)
     except ValidationError as error:
