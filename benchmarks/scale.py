@@ -17,9 +17,10 @@ def commands(tape: Path, outcome: tuple[str, ...], score: str) -> Iterator[tuple
     """Run every command that reads a tape."""
     out = tape.with_suffix("")
     model, scored = out / "model.obligor", ("--scores", score, "--higher-is", "riskier")
+    # The champion is fixed, since a scorecard and a blend score at very different speeds.
     for name, arguments in {
         "audit": (tape, *outcome),
-        "train": (tape, *outcome, "--effort", "quick", "--out", out),
+        "train": (tape, *outcome, "--effort", "quick", "--champion", "blend", "--out", out),
         "score": (model, tape, "--out", out / "scored.csv"),
         "monitor": (model, tape, "--out", out / "monitor"),
         "validate": (tape, *outcome, *scored, "--out", out / "validate"),
