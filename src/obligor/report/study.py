@@ -74,8 +74,8 @@ def _cautions(found: Findings) -> Iterator[str]:
         yield f"This tape cannot support the sound protocol, which was not run. {problem}"
     elif setup.bias:
         yield (
-            f"This tape is censored, so it cannot support a sound test. {setup.bias} Runs called "
-            "sound mend every other flaw but keep this bias, and no claim is judged by them."
+            f"This tape is censored, so it cannot support a sound test. {setup.bias} Any run "
+            "called sound mends the other flaws but keeps this bias, and judges no claim."
         )
     if setup.quick:
         yield (

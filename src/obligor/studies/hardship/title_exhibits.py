@@ -109,7 +109,7 @@ def _planted(setup: Setup, title: str, sound: pl.DataFrame) -> Table:
     )
     note = (
         "Log-odds of default at any time, among matured plans. An effect is planted with all "
-        "else equal and found from the word alone, which makes it somewhat smaller. A word "
+        "else equal and found from the word alone, which tends to make it smaller. A word "
         "planted at 0 is a false discovery."
     )
     formats = dict.fromkeys(("planted", *columns), "+.2f")
