@@ -97,12 +97,15 @@ def _headlines(found: Findings) -> list[Headline]:
         Headline("Data", data, setup.origin.name if setup.origin else _tape_name(found)),
         Headline("Loans", f"{len(loans):,}", f"{loans.defaulted.mean():.1%} defaulted"),
     ]
-    for protocol in ("published", "sound"):
+    for protocol, label in (
+        ("published", "Our best AUC as published"),
+        ("sound", "Our best sound AUC"),
+    ):
         runs = found.runs.filter(protocol=protocol, condition="original")
         if runs.height and not (protocol == "sound" and setup.bias):
             best = runs.sort("auc").row(-1, named=True)
             detail = f"{best['model']}, original"
-            headlines.append(Headline(f"Best {protocol} AUC", f"{best['auc']:.3f}", detail))
+            headlines.append(Headline(label, f"{best['auc']:.3f}", detail))
     return headlines
 
 
@@ -196,7 +199,7 @@ def _sound(found: Findings) -> Section:
     opening = (
         "The same models with the flaws mended, and plain baselines beside them. Everything is "
         "fitted on training rows, tested at the natural default rate, and corrected for any "
-        f"resampling. Default means that {found.setup.sound.loans.outcome.description}."
+        f"resampling. The event predicted: {found.setup.sound.loans.outcome.description}."
     )
     return Section("Run soundly", [opening, chart, *_protocol_tables(found, "sound")])
 

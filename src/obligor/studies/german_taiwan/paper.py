@@ -216,10 +216,10 @@ PAPER = Paper(
         "makes this check possible, and its untuned figures are believable."
     ),
     choices=(
-        "Its grids, its random state and its reduced set are not given. We search a few values "
-        "around those it reports, and keep the ten most important encoded columns. The model "
-        "called svm-rbf also chooses its kernel when it is tuned. Where the paper's prose and "
-        "its tables disagree, we take the tables."
+        "Its grids and its random state are not given, so we search a few values around those it "
+        "reports. It names four top predictors; we keep the ten encoded columns that matter most "
+        "on the training rows. The model called svm-rbf also chooses its kernel when it is "
+        "tuned. Where the paper's prose and its tables disagree, we take the tables."
     ),
     origins=(GERMAN, TAIWAN),
     claims=_CLAIMS,
