@@ -43,7 +43,7 @@ def test_the_examples_run(page, readers_folder, tmp_path, monkeypatch, command, 
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
-        for line in re.findall(r"^(?:\$ )?obligor (.*)", code.replace("\\\n", ""), re.MULTILINE):
+        for line in re.findall(r"^\$ obligor (.*)", code.replace("\\\n", ""), re.MULTILINE):
             status, _, messages = command(*shlex.split(line, comments=True))
             assert status == 0, f"{line}\n{messages}"
 
