@@ -16,6 +16,8 @@ _USUAL_HORIZONS = (12, 24, 18, 36, 9, 6)
 _ENOUGH_DEFAULTS, _AMPLE_DEFAULTS = 20, 200
 _MOST_UNDATED_DEFAULTS = 0.05
 
+UNDATED_DEFAULT = "default has no date"
+
 
 @dataclass(frozen=True)
 class Histories:
@@ -86,13 +88,18 @@ def _by_horizon(loans: Histories, horizon: int) -> Selection:
         )
     bad = (loans.status == BAD) & ~young
     undated = bad & np.isnan(loans.default_month)
-    if undated.sum() > max(1, _MOST_UNDATED_DEFAULTS * bad.sum()):
+    if too_many_undated(int(undated.sum()), int(bad.sum())):
         raise InputError(
             f"{undated.sum():,} of {bad.sum():,} defaulted loans have no default date on or after "
             "their decision date. Fill those in, or check --default-date."
         )
-    unused = {f"too young for a {horizon}-month horizon": young, "default has no date": undated}
+    unused = {f"too young for a {horizon}-month horizon": young, UNDATED_DEFAULT: undated}
     return Selection("horizon", bad & (loans.default_month <= horizon), unused, horizon)
+
+
+def too_many_undated(undated: int, defaults: int) -> bool:
+    """Tell whether setting the undated defaults aside would understate the risk of the rest."""
+    return undated > max(1, _MOST_UNDATED_DEFAULTS * defaults)
 
 
 def _defaults_within(loans: Histories, horizon: int) -> int:

@@ -16,6 +16,7 @@ from obligor.tape.outcome import Outcome
 from obligor.tape.roles import Roles
 from obligor.tape.statuses import BAD, BLANK, GOOD, OPEN, statuses
 from obligor.tape.vintages import MOST_OPEN, matured_periods
+from obligor.tape.windows import UNDATED_DEFAULT, too_many_undated
 
 # Loans are pooled in cells this wide in log-odds, which moves an AUC by about 0.0001.
 CELL = 0.02
@@ -23,9 +24,6 @@ CELL = 0.02
 _MONTHS_OF_GRACE = 3
 _MOST_VALUES_NAMED = 100
 _BLANK_OUTCOME, _UNDATED = "blank outcome", "no decision date"
-_UNDATED_DEFAULT = "default has no date"
-# As in training: with more of the defaults set aside, the rest would understate the risk.
-_MOST_UNDATED_DEFAULTS = 0.05
 _KEYS = ("month", "term", "status", "defaulted", "grade", "cell")
 
 
@@ -128,7 +126,7 @@ class OutcomeCounter:
                 unused["term had not run, and the tape lacks open loans"] = self._ended_early(as_of)
         else:
             unused[f"too young for a {horizon}-month horizon"] = self._too_young(as_of, horizon)
-            unused[_UNDATED_DEFAULT] = pl.col("defaulted").is_null()
+            unused[UNDATED_DEFAULT] = pl.col("defaulted").is_null()
         return unused
 
     def _ended_early(self, as_of: datetime.date | None) -> pl.Expr:
@@ -148,9 +146,9 @@ class OutcomeCounter:
 
 def _why_untested(used: pl.DataFrame, set_aside: dict[str, int]) -> str | None:
     """Say why the ``used`` loans cannot be back-tested, if they cannot."""
-    undated = set_aside.get(_UNDATED_DEFAULT, 0)
+    undated = set_aside.get(UNDATED_DEFAULT, 0)
     bad = undated + int(used.filter(status=BAD)["loans"].sum())
-    if undated > max(1, _MOST_UNDATED_DEFAULTS * bad):
+    if too_many_undated(undated, bad):
         return (
             f"{undated:,} of {bad:,} defaulted loans have no default date. Fill those in, or "
             "check --default-date"
