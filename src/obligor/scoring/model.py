@@ -21,10 +21,10 @@ from obligor.scoring.profile import Profile
 from obligor.scoring.screening import Screen, row_warnings
 from obligor.tape.ages import model_inputs
 from obligor.tape.columns import match_names
-from obligor.tape.files import tape_files
 from obligor.tape.outcome import Outcome
 from obligor.tape.rules import ColumnRule, TapeRules
 from obligor.tape.scoring_input import Batch, read_batches
+from obligor.tape.sources import source_files
 
 
 class Model(Record):
@@ -125,12 +125,11 @@ class Model(Record):
 
 def _parts(source: Any) -> list[Path]:
     """List a tape's files by paths that mean the same on a worker that shares this disk."""
-    paths = source if isinstance(source, list | tuple) else [source]
-    if not all(isinstance(path, str | Path) for path in paths):
+    if not (files := source_files(source)):
         raise InputError(
             "A cluster scores files that its workers can open. Give a folder of parts."
         )
-    return [file.absolute() for path in paths for file in tape_files(Path(path))]
+    return [file.absolute() for file in files]
 
 
 def _score_part(job: tuple[Model, ScoreSettings], part: Path) -> pl.DataFrame:

@@ -32,6 +32,11 @@ def source_name(source: Source) -> str:
     return first if len(paths) == 1 else f"{first} and {len(paths) - 1} more"
 
 
+def source_files(source: Source) -> list[Path]:
+    """List the files that a source is read from. A frame has none."""
+    return [file for given in _paths(source) for file in tape_files(Path(given).expanduser())]
+
+
 def _paths(source: Source) -> Sequence[str | os.PathLike[str]]:
     items = source if isinstance(source, list | tuple) else [source]
     return items if all(isinstance(item, str | os.PathLike) for item in items) else []
@@ -78,8 +83,8 @@ def _blocks_by_file(
         yield frame_blocks(FRAME, source.collect_batches(lazy=True))
     elif isinstance(source, pl.DataFrame) or is_pandas(source):
         yield frame_blocks(FRAME, [from_pandas(source) if is_pandas(source) else source])
-    elif paths := _paths(source):
-        for path in (file for given in paths for file in tape_files(Path(given).expanduser())):
+    elif files := source_files(source):
+        for path in files:
             numeric.clear()
             # The files in an archive may differ in their spelling, so they take no short cut.
             blocks = read_file(path, settings, () if path.suffix.lower() == ".zip" else numeric)
