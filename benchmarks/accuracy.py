@@ -22,10 +22,10 @@ from splits import SEEDS, SETS, TARGET, WORK, Split, write_splits
 
 from obligor.base.arrays import Array
 from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans.book import label_loans
+from obligor.loans.tape import load_tape
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.stats.discrimination import Estimate, Ranking
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import label_loans
 
 EFFORTS = ("quick", "normal", "best")
 RIVALS = ("autogluon-default", "autogluon-best", "optbinning")

@@ -17,9 +17,9 @@ from splits import data_folder
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
 from obligor.checks.impact import leak_impact
+from obligor.loans.book import Loans, label_loans
+from obligor.loans.tape import load_tape
 from obligor.stats.splits import holdout
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import Loans, label_loans
 
 REPEATS = 3
 

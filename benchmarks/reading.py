@@ -44,7 +44,7 @@ def with_pandas() -> Callable[[Path], tuple[int, int]]:
 
 def with_obligor() -> Callable[[Path], tuple[int, int]]:
     from obligor.base.settings.tape import OutcomeSettings
-    from obligor.tape.loading import load_tape
+    from obligor.loans.tape import load_tape
 
     return lambda path: load_tape(path, OutcomeSettings()).table.shape
 

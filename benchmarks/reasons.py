@@ -14,8 +14,8 @@ from harness import print_table
 
 import obligor
 from obligor.base.settings.tape import ReadingSettings
+from obligor.reading.ages import model_inputs
 from obligor.simulation.book import simulate_book
-from obligor.tape.ages import model_inputs
 
 TRAINING_LOANS, LOANS = 30_000, 100_000
 

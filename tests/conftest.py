@@ -7,6 +7,9 @@ import polars as pl
 import pytest
 
 import obligor
+from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans.book import label_loans
+from obligor.loans.tape import load_tape
 
 
 def pytest_collection_modifyitems(items):
@@ -116,3 +119,35 @@ def command(capsys):
         return status, *capsys.readouterr()
 
     return call
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Write text or bytes to a file, exactly as given."""
+
+    def write(content, name="tape.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def load(save):
+    """Load a tape from a source, or from the text of a file."""
+
+    def read(source, rules=None, **options):
+        source = save(source) if isinstance(source, str | bytes) else source
+        return load_tape(source, OutcomeSettings(**options), rules)
+
+    return read
+
+
+@pytest.fixture
+def label(load):
+    def labelled(source, strict=True, **options):
+        return label_loans(load(source, **options), OutcomeSettings(**options), strict=strict)
+
+    return labelled

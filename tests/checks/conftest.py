@@ -4,8 +4,8 @@ import pytest
 
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import label_loans
+from obligor.loans.book import label_loans
+from obligor.loans.tape import load_tape
 
 
 @pytest.fixture(scope="session")

@@ -18,9 +18,9 @@ from obligor.checks.findings import CODES
 from obligor.checks.protected import protected_trait
 from obligor.checks.repeats import loan_groups
 from obligor.checks.special_codes import find_special_codes
+from obligor.loans.book import label_loans
+from obligor.loans.tape import load_tape
 from obligor.simulation.book import simulate_book
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import label_loans
 
 ROOT = Path(__file__).parents[2]
 

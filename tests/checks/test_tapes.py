@@ -5,9 +5,9 @@ import polars as pl
 import pytest
 
 from obligor.checks.findings import LEAK_CODES
+from obligor.loans.lendingclub import POST_ORIGINATION
 from obligor.simulation.book import simulate_book
 from obligor.simulation.products import DATE, PRODUCTS, TARGET, simulate_product
-from obligor.tape.lendingclub import POST_ORIGINATION
 
 STATUSES = {"bad": "Charged Off", "good": "Fully Paid", "closed_only": True}
 

@@ -4,9 +4,9 @@ import pytest
 
 from obligor.base.settings import TrainingSettings
 from obligor.lending.scored import Scored
+from obligor.loans.book import label_loans
+from obligor.loans.tape import load_tape
 from obligor.stats.odds import expit
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import label_loans
 
 
 @pytest.fixture(scope="session")

@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from obligor.lending.backtests import auc_deterioration, concentration, run_backtests
 from obligor.lending.emp import expected_maximum_profit
-from obligor.lending.tally import Tally
 from obligor.stats.odds import expit, logit
+from obligor.validation.backtests import auc_deterioration, concentration, run_backtests
+from obligor.validation.tally import Tally
 
 
 def by_name(backtests):

@@ -6,13 +6,13 @@ from pytest import approx
 from obligor.base.errors import InputError
 from obligor.base.settings.file import resolve
 from obligor.base.settings.lending import LendingSettings
-from obligor.lending.baseline import lender_score
 from obligor.lending.cutoff import choose_cutoff
 from obligor.lending.grades import fit_grades, supplied_grades
 from obligor.lending.policy import Grades, Policy
 from obligor.lending.profit import loan_money
 from obligor.stats.discrimination import auc
 from obligor.stats.odds import logit
+from obligor.validation.baseline import lender_score
 
 POLICY = Policy(
     grades=Grades(names=["A", "B"], edges=[0.5]), cutoff=0.5, amount="lent", loss_share=0.6

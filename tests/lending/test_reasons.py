@@ -13,10 +13,10 @@ from obligor.lending.reasons import parts_of_log_odds, reasons
 from obligor.lending.wording import Phrase, Wording
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
-from obligor.models.additive.form import LogOddsSum, Term
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
-from obligor.models.chain import Chain
+from obligor.predictors.chain import Chain
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
 
 COLUMNS = ["bureau_low", "bureau_high", "income", "debt", "purpose", "own_grade"]
 

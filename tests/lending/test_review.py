@@ -12,13 +12,13 @@ import obligor
 from obligor.base.exhibits import Chart, exhibits_in
 from obligor.base.outputs import to_json
 from obligor.base.settings import TrainingSettings
-from obligor.lending.breakdown import Judged
-from obligor.lending.fairness import cramers_v, fairness_table, trait_groups
 from obligor.lending.fitting import fit_policy
-from obligor.lending.review import review_lending
 from obligor.lending.strategies import EVERYONE, GRADE, MODEL
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.report.lending import lending_sections, lending_verdict
+from obligor.validation.breakdown import Judged
+from obligor.validation.fairness import cramers_v, fairness_table, trait_groups
+from obligor.validation.review import review_lending
 
 COLUMNS = ["bureau_low", "income", "debt", "purpose", "height", "own_grade"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from obligor.lending.segments import segment_rules
+from obligor.validation.segments import segment_rules
 
 
 def test_a_planted_segment_is_found_and_worded():

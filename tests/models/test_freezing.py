@@ -32,15 +32,15 @@ from sklearn.svm import SVC
 from obligor.base.errors import InputError
 from obligor.base.settings import TrainingSettings
 from obligor.features.preparing import Preparer
-from obligor.models import chain
-from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.catalogue import CATALOGUE, build_pipeline, pipeline_around
-from obligor.models.chain import Chain
 from obligor.models.freezing import freeze
 from obligor.models.members.from_boosting import boosting_as_sum
-from obligor.models.members.network import SavedNetwork
 from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.predictors import chain
+from obligor.predictors.chain import Chain
+from obligor.predictors.log_odds_sum import LogOddsSum
+from obligor.predictors.network.trained import SavedNetwork
 
 PREDICTOR = TypeAdapter(LogOddsSum | Chain)
 QUICK = TrainingSettings(effort="quick")
@@ -119,7 +119,7 @@ def test_every_catalogue_model_scores_the_same_when_saved(catalogue, name):
 NEW_PROCESS = """
 import json, pathlib, sys
 import polars as pl
-from obligor.models.chain import Chain
+from obligor.predictors.chain import Chain
 
 assert not {"jax", "onnx", "onnxruntime", "scipy", "sklearn", "xgboost"} & set(sys.modules)
 sys.modules["jax"] = None

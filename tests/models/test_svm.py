@@ -7,8 +7,8 @@ from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC, LinearSVC
 
 from obligor.base.parallel import in_threads
-from obligor.models.margin import Margin
 from obligor.models.svm import SupportVectorMachine
+from obligor.predictors.margin import Margin
 from obligor.stats.odds import expit
 from obligor.stats.splits import stratified_folds
 

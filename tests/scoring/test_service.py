@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 import obligor
-from obligor.scoring.service import MOST_BODY_BYTES, MOST_LOANS
+from obligor.scoring.service.app import MOST_BODY_BYTES, MOST_LOANS
 
 
 @contextmanager

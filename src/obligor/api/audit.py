@@ -12,9 +12,9 @@ from obligor.base.settings.audit import AuditSettings
 from obligor.base.settings.file import resolve
 from obligor.checks.audit import Audit, audit_loans
 from obligor.checks.findings import Finding
+from obligor.loans.book import Loans, label_loans
+from obligor.loans.tape import load_tape
 from obligor.report.audit import audit_sections
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import Loans, label_loans
 
 
 @dataclass(frozen=True, repr=False)

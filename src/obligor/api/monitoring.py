@@ -9,9 +9,9 @@ from obligor.api.scoring import as_model
 from obligor.base.exhibits import Document
 from obligor.base.settings.file import resolve
 from obligor.base.settings.monitoring import MonitorSettings
+from obligor.monitoring.job import Monitoring, monitor_model
 from obligor.report.monitoring import monitoring_document, monitoring_verdict
 from obligor.scoring.model import Model
-from obligor.scoring.monitoring.job import Monitoring, monitor_model
 
 
 @dataclass(frozen=True, repr=False)

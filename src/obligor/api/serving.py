@@ -36,7 +36,7 @@ def serve(model: str | Path, **options: Any) -> None:
     import uvicorn
     from fastapi.middleware.trustedhost import TrustedHostMiddleware
 
-    from obligor.scoring.service import create_app
+    from obligor.scoring.service.app import create_app
 
     app = create_app(load_model(Path(model)), digest(Path(model).read_bytes()), token)
     ipv6 = ":" in settings.host

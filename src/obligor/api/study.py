@@ -16,9 +16,9 @@ from obligor.base.progress import stage
 from obligor.base.settings.file import resolve
 from obligor.base.settings.study import StudySettings
 from obligor.report.study import study_document, study_summary
-from obligor.studies.conduct import conduct
 from obligor.studies.findings import Findings, find_out
 from obligor.studies.registry import find_study
+from obligor.studies.runner import conduct
 from obligor.studies.study import Study
 
 CHECKPOINTS = "checkpoints"

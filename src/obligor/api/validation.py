@@ -8,8 +8,8 @@ from obligor.api.results import Result
 from obligor.base.exhibits import Document
 from obligor.base.settings.file import resolve
 from obligor.base.settings.monitoring import ValidateSettings
+from obligor.monitoring.outside_model import Validation, validate_scores
 from obligor.report.validation import validation_cautions, validation_document, validation_verdict
-from obligor.scoring.validation import Validation, validate_scores
 
 
 @dataclass(frozen=True, repr=False)

@@ -18,8 +18,8 @@ from obligor.checks.repeats import copies, joined, repeat_findings, same_value
 from obligor.checks.special_codes import find_special_codes
 from obligor.checks.verdicts import judge_columns
 from obligor.checks.vintages import vintage_findings
-from obligor.tape.columns import find_column
-from obligor.tape.loans import Loans
+from obligor.loans.book import Loans
+from obligor.reading.columns import find_column
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.tape.columns import name_words
+from obligor.reading.columns import name_words
 
 
 @lru_cache(maxsize=4096)

@@ -8,9 +8,9 @@ from obligor.base.cells import columns_of
 from obligor.base.parallel import in_threads
 from obligor.checks.audit import Audit
 from obligor.checks.columns import as_numbers
+from obligor.loans.book import Loans
 from obligor.stats.discrimination import auc
 from obligor.stats.splits import Fold
-from obligor.tape.loans import Loans
 
 HONEST, WITH_LEAKS = "The columns kept", "With the leaks too"
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from obligor.checks.columns import as_numbers, mentions
 from obligor.checks.findings import Finding, warning
+from obligor.loans.book import Loans
 from obligor.stats.discrimination import Ranking
-from obligor.tape.loans import Loans
 
 # Peduzzi and others (1996) found estimates unreliable with fewer events than this per variable.
 _DEFAULTS_PER_COLUMN = 10

@@ -8,7 +8,7 @@ import polars as pl
 from obligor.checks.columns import is_category
 from obligor.checks.findings import Finding, note
 from obligor.checks.identifiers import identifier_evidence
-from obligor.tape.loans import Loans
+from obligor.loans.book import Loans
 
 # Two columns are compared in full only if they agree on a spread of about this many rows.
 _PROBE_ROWS = 500

@@ -11,10 +11,10 @@ from obligor.base.settings.audit import AuditSettings
 from obligor.checks import unusable
 from obligor.checks.findings import LEAK_CODES, Finding, leak, note, warning
 from obligor.checks.leaks.earlier import compare_extracts
-from obligor.checks.leaks.hunt import hunt_leaks
+from obligor.checks.leaks.find_leaks import hunt_leaks
 from obligor.checks.protected import protected_trait
-from obligor.tape.columns import find_column
-from obligor.tape.loans import Loans
+from obligor.loans.book import Loans
+from obligor.reading.columns import find_column
 
 # --keep cannot make a model input out of these.
 _BEYOND_USE = ("empty", "undated")

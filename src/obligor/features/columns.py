@@ -7,7 +7,7 @@ from obligor.base.errors import InputError, suggestion
 from obligor.features.base import TableTransformer
 from obligor.features.inputs import input_frame
 from obligor.features.plan import TablePlan
-from obligor.tape.columns import match_names
+from obligor.reading.columns import match_names
 
 
 def named_column(name: str, columns: Sequence[str], setting: str) -> str:

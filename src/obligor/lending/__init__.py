@@ -1,1 +1,1 @@
-"""From a probability to points, grades, reasons, a cut-off, fairness and back-tests."""
+"""Probability to points, grades, reasons, cut-off and price."""

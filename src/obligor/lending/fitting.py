@@ -9,9 +9,9 @@ from obligor.lending.phrases import fit_wording
 from obligor.lending.policy import Policy
 from obligor.lending.profit import loan_money
 from obligor.lending.scored import Scored
-from obligor.models.predictor import Predictor
+from obligor.predictors.protocol import Predictor
+from obligor.reading.columns import find_column
 from obligor.stats.odds import PointsScale
-from obligor.tape.columns import find_column
 
 
 def fit_policy(

@@ -15,10 +15,10 @@ from obligor.lending.lendingclub_labels import LENDINGCLUB_LABELS
 from obligor.lending.reasons import LEAST_EFFECT
 from obligor.lending.what_if import log_odds_with
 from obligor.lending.wording import Phrase, Wording, plain_label
-from obligor.models.predictor import Predictor
+from obligor.loans.tape import Tape
+from obligor.predictors.protocol import Predictor
+from obligor.reading.rules import ColumnRule
 from obligor.stats.samples import fixed_sample
-from obligor.tape.loading import Tape
-from obligor.tape.rules import ColumnRule
 
 # Columns whose ranks agree this closely tell an applicant the same thing.
 RELATED_FROM = 0.9

@@ -9,11 +9,11 @@ from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.lending import ProfitSettings
 from obligor.features.values import Number
-from obligor.tape.ages import DAYS_PER_MONTH
-from obligor.tape.columns import find_column
-from obligor.tape.loading import Tape
-from obligor.tape.loans import Loans
-from obligor.tape.numbers import MONTHS_IN
+from obligor.loans.book import Loans
+from obligor.loans.tape import Tape
+from obligor.reading.ages import DAYS_PER_MONTH
+from obligor.reading.columns import find_column
+from obligor.reading.values.numbers import MONTHS_IN
 
 # Cash flows are used when they are final for at least this share of the loans.
 LEAST_ENDED = 0.95

@@ -12,7 +12,7 @@ from obligor.base.cells import cells_of
 from obligor.lending.policy import Policy
 from obligor.lending.what_if import log_odds_with
 from obligor.lending.wording import Key, Phrase, Wording
-from obligor.models.predictor import Predictor
+from obligor.predictors.protocol import Predictor
 
 REASON_COLUMNS = ("reason_1", "reason_2", "reason_3", "reason_4")
 # Log-odds below this are rounding error, not a reason.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from obligor.base.arrays import Array, Floats
+from obligor.loans.book import Loans
 from obligor.stats.rates import weights_or_ones
-from obligor.tape.loans import Loans
 
 
 @dataclass(frozen=True)

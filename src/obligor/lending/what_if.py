@@ -8,7 +8,7 @@ import polars as pl
 
 from obligor.base.arrays import Floats
 from obligor.base.cells import cells_of
-from obligor.models.predictor import Predictor
+from obligor.predictors.protocol import Predictor
 
 # Changed copies of a few loans are scored together, up to this many cells at once.
 _CELLS_AT_ONCE = 2_000_000

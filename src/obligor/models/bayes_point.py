@@ -8,9 +8,9 @@ from scipy.special import log_ndtr
 from sklearn.utils._param_validation import Interval
 
 from obligor.base.arrays import Array, Floats
-from obligor.models.margin import Link, Margin, packed
 from obligor.models.margin_classifier import MarginClassifier
 from obligor.models.products import row_variances, weighted_products
+from obligor.predictors.margin import Link, Margin, packed
 
 # The bias has a wide prior of its own, so that a low default rate is not pulled towards a half.
 BIAS_VARIANCE = 25.0

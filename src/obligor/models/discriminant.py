@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils._param_validation import Interval
 
-from obligor.models.margin import Margin, packed
 from obligor.models.margin_classifier import MarginClassifier
 from obligor.models.products import weighted_products
+from obligor.predictors.margin import Margin, packed
 from obligor.stats.odds import logit
 
 # Directions with less than this share of the largest variance are taken to be collinear.

@@ -12,16 +12,16 @@ from obligor.base.errors import InputError
 from obligor.features.inputs import input_names
 from obligor.features.plan import Plan, Positions, Projection, TablePlan
 from obligor.models.additive.base import SumClassifier
-from obligor.models.additive.form import LogOddsSum
-from obligor.models.chain import Chain, Classifier, MatrixStep
-from obligor.models.margin import Margin, packed
 from obligor.models.margin_classifier import MarginClassifier
-from obligor.models.members.matrix_sum import MatrixSum
-from obligor.models.members.network import SavedNetwork
-from obligor.models.members.xgboost_trees import XGBoostTrees
 from obligor.models.neural.classifier import NetworkClassifier
 from obligor.models.neural.features import NetworkFeatures
 from obligor.models.pipeline import RiskPipeline
+from obligor.predictors.chain import Chain, Classifier, MatrixStep
+from obligor.predictors.log_odds_sum import LogOddsSum
+from obligor.predictors.margin import Margin, packed
+from obligor.predictors.matrix_sum import MatrixSum
+from obligor.predictors.network.trained import SavedNetwork
+from obligor.predictors.xgboost_trees import XGBoostTrees
 from obligor.stats.odds import expit
 
 # In probability. Members that work in single precision are typically within 1e-6.

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from obligor.base.arrays import Array, Floats
 from obligor.features.inputs import binary_outcome
 from obligor.models.base import LogOddsClassifier
-from obligor.models.margin import Margin
+from obligor.predictors.margin import Margin
 
 
 class MarginClassifier(LogOddsClassifier):

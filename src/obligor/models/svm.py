@@ -12,8 +12,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from obligor.base.arrays import Array, Floats
 from obligor.features.weights import balanced_weights
 from obligor.models.hinge import Loss, hinge_weights
-from obligor.models.margin import Kernel, Link, Margin, packed, unpacked
 from obligor.models.margin_classifier import MarginClassifier
+from obligor.predictors.margin import Kernel, Link, Margin, packed, unpacked
 from obligor.stats.calibration import slope_and_intercept
 from obligor.stats.odds import logit
 from obligor.stats.splits import stratified_folds

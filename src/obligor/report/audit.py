@@ -9,7 +9,7 @@ from obligor.base.exhibits import Chart, Exhibit, Section, Table
 from obligor.checks.audit import Audit
 from obligor.checks.findings import CODES, LEAK_CODES, Finding, gravest_first
 from obligor.checks.impact import HONEST, WITH_LEAKS
-from obligor.tape.loans import Loans
+from obligor.loans.book import Loans
 
 _MOST_NAMES = 12
 # With more columns than this under one finding, the overview names them and the details fold away.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from obligor.base.exhibits import Chart, Table
-from obligor.lending.backtests import FAIL_BELOW, WATCH_BELOW, Backtests
+from obligor.validation.backtests import FAIL_BELOW, WATCH_BELOW, Backtests
 
 # Each test's name, and what its value is.
 _TESTS = {

@@ -4,7 +4,7 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Chart, Section, Table
-from obligor.scoring.monitoring.drift import LEAST_LOANS, UNIT_CHANGE, UNREADABLE, Drift
+from obligor.monitoring.drift import LEAST_LOANS, UNIT_CHANGE, UNREADABLE, Drift
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH
 
 _COLUMNS_NAMED, _COLUMNS_DRAWN, _MONTHS_DRAWN = 25, 12, 18

@@ -4,8 +4,8 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Table
-from obligor.lending.fairness import FOUR_FIFTHS, LEAST_GROUP
 from obligor.report.groups import group_table
+from obligor.validation.fairness import FOUR_FIFTHS, LEAST_GROUP
 
 
 def fairness_sentence(fairness: pl.DataFrame) -> str | None:

@@ -4,11 +4,11 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Chart, Section, Table
-from obligor.lending.review import LendingReview
 from obligor.report.backtests import backtest_exhibits, backtest_sentence
 from obligor.report.fairness import fairness_parts, fairness_sentence
 from obligor.report.groups import group_table
 from obligor.report.profit import profit_section, profit_verdict
+from obligor.validation.review import LendingReview
 
 _COLUMNS_DRAWN, _CURVES_DRAWN = 12, 4
 _CURVES = {"observed": "observed default rate", "effect": "this column's effect alone"}

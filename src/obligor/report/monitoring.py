@@ -2,6 +2,7 @@
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Document, Exhibit, Headline, Section
+from obligor.monitoring.job import Monitoring
 from obligor.report.backtests import (
     backtest_exhibits,
     backtest_sentence,
@@ -11,7 +12,6 @@ from obligor.report.backtests import (
 from obligor.report.drift import drift_parts, drift_sentences
 from obligor.report.formats import printed
 from obligor.report.groups import group_table
-from obligor.scoring.monitoring.job import Monitoring
 
 _SCORE_STATES = {
     "stable": "is stable",

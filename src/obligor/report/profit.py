@@ -5,9 +5,9 @@ from typing import Any
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.base.settings.lending import LendingSettings
 from obligor.lending import emp
-from obligor.lending.review import LendingReview
 from obligor.lending.strategies import EVERYONE, GRADE, MODEL, Strategies
 from obligor.report.groups import group_table
+from obligor.validation.review import LendingReview
 
 _TITLE = "Cut-off and profit"
 # A cut-off that approves more than this says little about ranking, so a tighter one is quoted.

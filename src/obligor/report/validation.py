@@ -3,7 +3,7 @@
 import polars as pl
 
 from obligor.base.exhibits import Chart, Document, Headline, Section, Table
-from obligor.lending.backtests import WATCH_BELOW, auc_columns
+from obligor.monitoring.outside_model import ScoreReview, Validation
 from obligor.report.backtests import (
     backtest_exhibits,
     backtest_sentence,
@@ -13,7 +13,7 @@ from obligor.report.backtests import (
 from obligor.report.drift import drift_parts, drift_sentences
 from obligor.report.fairness import fairness_parts, fairness_sentence
 from obligor.report.groups import group_table
-from obligor.scoring.validation import ScoreReview, Validation
+from obligor.validation.backtests import WATCH_BELOW, auc_columns
 
 _MOST_HEADLINES, _MOST_PAIRS = 3, 3
 

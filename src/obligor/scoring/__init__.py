@@ -1,1 +1,1 @@
-"""The saved model: its file, scoring, exports, the service and monitoring."""
+"""The saved model: its file, scoring, exports and the service."""

@@ -15,16 +15,16 @@ from obligor.base.settings.file import resolve
 from obligor.base.settings.scoring import ScoreSettings
 from obligor.base.settings.tape import ReadingSettings
 from obligor.lending.policy import Policy
-from obligor.models.additive.form import LogOddsSum
-from obligor.models.chain import Chain
+from obligor.loans.outcome import Outcome
+from obligor.predictors.chain import Chain
+from obligor.predictors.log_odds_sum import LogOddsSum
+from obligor.reading.ages import model_inputs
+from obligor.reading.columns import match_names
+from obligor.reading.files.sources import source_files
+from obligor.reading.rules import ColumnRule, TapeRules
+from obligor.reading.scoring_input import Batch, read_batches
+from obligor.scoring.input_checks import Screen, row_warnings
 from obligor.scoring.profile import Profile
-from obligor.scoring.screening import Screen, row_warnings
-from obligor.tape.ages import model_inputs
-from obligor.tape.columns import match_names
-from obligor.tape.outcome import Outcome
-from obligor.tape.rules import ColumnRule, TapeRules
-from obligor.tape.scoring_input import Batch, read_batches
-from obligor.tape.sources import source_files
 
 
 class Model(Record):

@@ -14,7 +14,7 @@ from pydantic import Field, model_validator
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
 from obligor.base.record import Record
-from obligor.lending.bands import BLANK, OTHER
+from obligor.stats.bands import BLANK, OTHER
 
 UNSEEN = "(unseen)"
 

@@ -7,9 +7,9 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of, commonest
-from obligor.lending.bands import cut_points
-from obligor.models.predictor import Predictor
+from obligor.predictors.protocol import Predictor
 from obligor.scoring.profile import LEVEL_BINS, CategoryProfile, NumberProfile, Profile, TextProfile
+from obligor.stats.bands import cut_points
 from obligor.stats.odds import expit
 from obligor.stats.rates import effective_count, weights_or_ones
 from obligor.stats.samples import fixed_sample

@@ -10,9 +10,9 @@ import polars as pl
 from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.simulation.applications import draw_applications
-from obligor.simulation.fates import MONTHS_TO_CHARGE_OFF, draw_fates, stopped_within
 from obligor.simulation.hardship import USUAL_PLAN_SHARE, draw_plans
 from obligor.simulation.layout import COLUMNS, Columns, as_frame, month_number
+from obligor.simulation.outcomes import MONTHS_TO_CHARGE_OFF, draw_fates, stopped_within
 from obligor.simulation.servicing import servicing_columns
 
 AS_OF = datetime.date(2020, 12, 1)

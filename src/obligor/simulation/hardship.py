@@ -11,8 +11,8 @@ import numpy as np
 
 from obligor.base.arrays import Array, Floats
 from obligor.simulation.applications import Applications
-from obligor.simulation.fates import Fates, stopped_within
 from obligor.simulation.layout import Columns, draw, month_number, month_text, only, spelt
+from obligor.simulation.outcomes import Fates, stopped_within
 from obligor.simulation.servicing import balance_after
 from obligor.simulation.titles import ORDINARY_SHARE
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from obligor.base.arrays import Array, Floats
 from obligor.simulation.applications import Applications
-from obligor.simulation.fates import MONTHS_TO_CHARGE_OFF, Fates
 from obligor.simulation.layout import Columns, month_text, only, spelt
+from obligor.simulation.outcomes import MONTHS_TO_CHARGE_OFF, Fates
 
 _STATUSES = ("Current", "Late (31-120 days)", "Charged Off", "Fully Paid")
 _CURRENT, _LATE, _CHARGED_OFF, _PAID = range(4)

@@ -7,9 +7,9 @@ import polars as pl
 
 from obligor.base.exhibits import Section
 from obligor.studies.claims import claims_table, printed_beside_ours
-from obligor.studies.conduct import Conducted
 from obligor.studies.exhibits import results
 from obligor.studies.flaws import flaws_table, worth_table
+from obligor.studies.runner import Conducted
 from obligor.studies.trials import Protocol, Trial
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import polars as pl
 
 from obligor.base.exhibits import Section, exhibits_in
-from obligor.studies.conduct import Conducted
 from obligor.studies.exhibits.results import each_run
 from obligor.studies.paper import Flaw, Paper
+from obligor.studies.runner import Conducted
 from obligor.studies.trials import Trials, difference
 
 _UNMET = "It needs both protocols, on a tape that supports them."

@@ -10,12 +10,12 @@ from sklearn.base import clone
 
 from obligor.base.arrays import Floats
 from obligor.evaluation.tuning import Tuned
+from obligor.loans import lendingclub, timeline
 from obligor.models.entry import Steps
 from obligor.models.pipeline import RiskPipeline, Rows, SharedSteps
 from obligor.stats.discrimination import auc
 from obligor.stats.splits import Fold
 from obligor.studies.setup import Cohort, Setup, has_enough
-from obligor.tape import lendingclub, timeline
 
 _MONTHS_TO_EARLY_EXTRACT = 12
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from obligor.loans.book import Loans
 from obligor.stats.rates import Z_95
-from obligor.tape.loans import Loans
 
 REFERENCE = "no-flaw"
 

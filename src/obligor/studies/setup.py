@@ -12,12 +12,12 @@ from obligor.base.progress import stage
 from obligor.base.settings.study import StudySettings
 from obligor.checks.audit import Audit, audit_loans
 from obligor.features.weights import as_loan_counts
+from obligor.loans.book import Loans, label_loans
+from obligor.loans.tape import Tape
 from obligor.models.pipeline import Rows
+from obligor.reading.columns import match_names
 from obligor.stats.splits import Fold, holdout, stratified_folds
 from obligor.studies.paper import Origin
-from obligor.tape.columns import match_names
-from obligor.tape.loading import Tape
-from obligor.tape.loans import Loans, label_loans
 
 USUAL_SAMPLE = 200_000
 QUICK_FOLDS, BEST_REPEATS = 3, 3

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from obligor.base.exhibits import Section
 from obligor.base.settings.study import StudySettings
+from obligor.loans.tape import Tape, load_tape
+from obligor.reading.files.sources import Source
 from obligor.simulation.book import simulate_book
 from obligor.studies.experiment import Recipe
 from obligor.studies.paper import Paper
 from obligor.studies.setup import Setup, set_up
 from obligor.studies.trials import Trials
-from obligor.tape.loading import Tape, load_tape
-from obligor.tape.sources import Source
 
 _SIMULATED_LOANS, _QUICK_SIMULATED_LOANS = 30_000, 5_000
 

@@ -4,10 +4,10 @@ from obligor.base.progress import notice
 from obligor.base.settings import TrainingSettings
 from obligor.lending.fitting import fit_policy
 from obligor.lending.scored import Scored
-from obligor.models.chain import Chain
+from obligor.predictors.chain import Chain
 from obligor.scoring.model import Model
 from obligor.scoring.profiling import fit_profile, reference_scores
-from obligor.training.contest import Finalist
+from obligor.training.comparison import Finalist
 
 
 def assemble_model(

@@ -7,11 +7,11 @@ from typing import Any
 import polars as pl
 
 from obligor.evaluation.runs import ModelRun
-from obligor.models.additive.form import LogOddsSum
+from obligor.loans.book import Loans, vintage_labels
 from obligor.models.additive.scorecard.points_table import bin_stability, points_table
 from obligor.models.pipeline import RiskPipeline, Rows
-from obligor.models.predictor import Predictor
-from obligor.tape.loans import Loans, vintage_labels
+from obligor.predictors.log_odds_sum import LogOddsSum
+from obligor.predictors.protocol import Predictor
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from obligor.base.errors import InputError, listing
 from obligor.base.progress import stage
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit, audit_loans
-from obligor.lending.review import check_lending
-from obligor.tape.columns import find_column
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import Loans, label_loans
+from obligor.loans.book import Loans, label_loans
+from obligor.loans.tape import load_tape
+from obligor.reading.columns import find_column
 from obligor.training.split import LEAST_ON_TAPE, require_both_outcomes
+from obligor.validation.review import check_lending
 
 
 def audited_loans(source: Any, settings: TrainingSettings) -> tuple[Loans, Audit]:

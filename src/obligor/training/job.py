@@ -11,15 +11,13 @@ from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.checks.drift import drift_findings
 from obligor.checks.impact import leak_impact
-from obligor.lending.review import review_lending
-from obligor.lending.segments import segment_rules
+from obligor.loans.book import Loans
 from obligor.models.additive.scorecard.points_table import fitted_bins
 from obligor.models.pipeline import Rows
 from obligor.stats.splits import holdout
-from obligor.tape.loans import Loans
 from obligor.training.assembly import assemble_model
 from obligor.training.candidates import candidate_names, choose_champion
-from obligor.training.contest import Finalist, hold_contest
+from obligor.training.comparison import Finalist, hold_contest
 from obligor.training.details import describe_scorecard, fit_details
 from obligor.training.intake import audited_loans, with_tape_facts
 from obligor.training.result import Training
@@ -32,6 +30,8 @@ from obligor.training.split import (
     split_loans,
 )
 from obligor.training.testing import baseline_on_folds, judge
+from obligor.validation.review import review_lending
+from obligor.validation.segments import segment_rules
 
 
 def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) -> Training:

@@ -8,13 +8,13 @@ import polars as pl
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.evaluation.comparison import Comparison
-from obligor.lending.review import LendingReview
+from obligor.loans.book import Loans
 from obligor.scoring.model import Model
-from obligor.tape.loans import Loans
 from obligor.training.calibration import Calibration
 from obligor.training.details import FitDetails, Scorecard
 from obligor.training.split import Split
 from obligor.training.testing import Baseline, HeldOut
+from obligor.validation.review import LendingReview
 
 
 @dataclass(frozen=True, repr=False)

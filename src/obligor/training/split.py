@@ -12,6 +12,8 @@ from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.checks.repeats import loan_groups
 from obligor.features.weights import as_loan_counts
+from obligor.loans.book import Loans, label_loans
+from obligor.loans.tape import load_tape
 from obligor.models.pipeline import Rows
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import (
@@ -22,8 +24,6 @@ from obligor.stats.splits import (
     start_of_latest,
     stratified_folds,
 )
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import Loans, label_loans
 
 # Of each outcome: on the whole tape, among the training loans, and among the test loans.
 LEAST_ON_TAPE, LEAST_TO_TRAIN, LEAST_TO_TEST = 25, 15, 5

@@ -7,14 +7,14 @@ import polars as pl
 
 from obligor.evaluation.comparison import auc_gain, fold_rankings, mean_over
 from obligor.evaluation.runs import FoldResult, ModelRun
-from obligor.lending.baseline import lender_score
 from obligor.lending.scored import Scored
+from obligor.loans.book import Loans, vintage_labels
 from obligor.stats.calibration import calibration_table
 from obligor.stats.discrimination import Estimate, Ranking
 from obligor.stats.metrics import measure
 from obligor.stats.rates import rates_by
-from obligor.tape.loans import Loans, vintage_labels
-from obligor.training.contest import Contest
+from obligor.training.comparison import Contest
+from obligor.validation.baseline import lender_score
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from obligor.base.errors import InputError
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.form import LogOddsSum
-from obligor.models.additive.groundwork import lay_groundwork
 from obligor.models.additive.joining import merged
 from obligor.models.additive.recipe import recipe_for
 from obligor.models.additive.sample import Sample
+from obligor.models.additive.shared_components import lay_groundwork
 from obligor.models.additive.stacking import fit_stack
+from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.discrimination import auc
 from obligor.stats.odds import expit
 from obligor.stats.splits import stratified_folds

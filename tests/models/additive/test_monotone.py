@@ -9,13 +9,13 @@ import pytest
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
 from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.form import LogOddsSum
-from obligor.models.additive.groundwork import lay_groundwork
 from obligor.models.additive.joining import joined, trees_of
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.additive.recipe import recipe_for
 from obligor.models.additive.sample import Sample
+from obligor.models.additive.shared_components import lay_groundwork
 from obligor.models.additive.trees import grow
+from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.odds import expit
 
 MONOTONE = {"debt": "ascending", "age": "descending", "grade": "ascending"}

@@ -13,10 +13,10 @@ from obligor.base.exhibits import Chart, exhibits_in
 from obligor.base.settings.file import resolve, to_toml
 from obligor.base.settings.scorecard import ScorecardSettings
 from obligor.features.values import Number
-from obligor.models.additive.form import LogOddsSum, Term
 from obligor.models.additive.scorecard import classifier
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.models.additive.scorecard.points_table import bin_stability, fitted_bins, points_table
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.report.scorecard import scorecard_section
 from obligor.stats.odds import PointsScale
 

@@ -12,9 +12,9 @@ from obligor.base.errors import InputError
 from obligor.features.resampling import Resampler
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
-from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.pipeline import RiskPipeline
+from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.discrimination import auc
 from obligor.stats.odds import expit
 

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.signal import correlate
 from scipy.special import expit, softmax
 
-from obligor.models.neural.architecture import Layout
-from obligor.models.neural.layers import Convolution, Lstm, MaxPool, Stripes, output_log_odds
+from obligor.predictors.network.architecture import Layout
+from obligor.predictors.network.layers import Convolution, Lstm, MaxPool, Stripes, output_log_odds
 
 
 @pytest.mark.parametrize("padding", ["valid", "same"])

@@ -17,16 +17,16 @@ from obligor.base.settings.tape import ReadingSettings
 from obligor.features.values import Lookup, Number, Ratio
 from obligor.lending.policy import Grades, Policy
 from obligor.lending.wording import Wording
+from obligor.loans.outcome import Outcome
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
-from obligor.models.additive.form import LogOddsSum, Term, Trees
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
+from obligor.predictors.log_odds_sum import LogOddsSum, Term, Trees
+from obligor.reading.ages import model_inputs
+from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.scoring.model import Model
 from obligor.scoring.profiling import fit_profile
-from obligor.tape.ages import model_inputs
-from obligor.tape.outcome import Outcome
-from obligor.tape.rules import ColumnRule, TapeRules
 
 DTI, INCOME, ARREARS = "debt/income [%]", 'the "income"; --', "order"
 PURPOSE = "it's for `*`"

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from obligor.features.values import Number
-from obligor.models.additive.form import LogOddsSum, Term, Trees
+from obligor.predictors.log_odds_sum import LogOddsSum, Term, Trees
+from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.scoring.export.onnx import to_onnx
-from obligor.tape.rules import ColumnRule, TapeRules
 
 
 def run(model, loans):

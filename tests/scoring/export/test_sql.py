@@ -11,10 +11,10 @@ import sqlglot
 
 from obligor.base.errors import InputError
 from obligor.features.values import Lookup, Number, Ratio, Words
-from obligor.models.additive.form import LogOddsSum, Term, Trees
+from obligor.predictors.log_odds_sum import LogOddsSum, Term, Trees
+from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.scoring.export.dialects import DIALECTS
 from obligor.scoring.export.sql import to_sql
-from obligor.tape.rules import ColumnRule, TapeRules
 
 REASONS = ["reason_1", "reason_2", "reason_3", "reason_4"]
 

@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 
 from obligor.features.values import Words
-from obligor.models.additive.form import LogOddsSum, Term
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
+from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.scoring.export.workbook import write_workbook
-from obligor.tape.rules import ColumnRule, TapeRules
 
 
 def sheets_of(model, path):

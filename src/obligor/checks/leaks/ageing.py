@@ -12,7 +12,7 @@ from obligor.checks.columns import as_numbers, filled, is_whole, ranks, unit_len
 from obligor.checks.findings import Finding, leak
 from obligor.checks.leaks.case import Case
 from obligor.checks.leaks.pair_search import combine
-from obligor.tape.ages import DAYS_PER_MONTH
+from obligor.reading.ages import DAYS_PER_MONTH
 
 _FEWEST_LOANS = 25
 _COUNT_CORRELATION, _AMOUNT_CORRELATION = 0.9, 0.6

@@ -9,7 +9,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import filled
 from obligor.checks.findings import Finding, leak, note
 from obligor.checks.leaks.case import Case
-from obligor.tape.ages import DAYS_PER_MONTH
+from obligor.reading.ages import DAYS_PER_MONTH
 
 # Fewer late dates than this are taken for typing errors, unless they are mostly on defaults.
 _LATE_SHARE = 0.05

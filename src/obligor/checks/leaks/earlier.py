@@ -11,8 +11,8 @@ from obligor.base.errors import InputError, listing
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.columns import as_numbers
 from obligor.checks.findings import Finding, leak, note
-from obligor.tape.loading import load_tape
-from obligor.tape.loans import Loans
+from obligor.loans.book import Loans
+from obligor.loans.tape import load_tape
 
 # Fewer changes than this, among the loans for which a column says anything, are corrections.
 _CHANGED_SHARE, _FEWEST_CHANGES = 0.005, 3

@@ -10,8 +10,8 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import BinSettings, Trend
 from obligor.features.binning.bins import Bins, Totals
 from obligor.features.binning.cuts import readable_cuts
+from obligor.features.binning.manual_bins import check_wishes, has_levels, levels_and_groups
 from obligor.features.binning.search import Limits, Price, best_partition
-from obligor.features.binning.wishes import check_wishes, has_levels, levels_and_groups
 from obligor.features.values import Lookup, Number, Value
 from obligor.features.weights import as_loan_counts
 

@@ -12,7 +12,7 @@ from obligor.base.arrays import Floats
 from obligor.base.settings.scorecard import MIN_BIN_SHARE, BinSettings
 from obligor.features.base import Transformer
 from obligor.features.binning.binner import Binner
-from obligor.features.binning.wishes import wishes_by_column
+from obligor.features.binning.manual_bins import wishes_by_column
 from obligor.features.inputs import binary_outcome, input_frame
 
 

@@ -7,8 +7,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.arrays import Floats
 from obligor.features.inputs import input_frame
-from obligor.models.additive.form import LogOddsSum
 from obligor.models.base import LogOddsClassifier
+from obligor.predictors.log_odds_sum import LogOddsSum
 
 
 class SumClassifier(LogOddsClassifier):

@@ -8,8 +8,8 @@ import numpy as np
 from obligor.base.arrays import Array, Floats
 from obligor.features.values import Lookup
 from obligor.models.additive.encoding import Feature, ordinary
-from obligor.models.additive.form import Term
 from obligor.models.additive.sample import Sample
+from obligor.predictors.log_odds_sum import Term
 
 Family = Literal["trend", "bend", "rise", "level", "flag"]
 

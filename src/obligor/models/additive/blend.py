@@ -12,15 +12,15 @@ from obligor.base.parallel import in_threads
 from obligor.base.settings.running import Effort
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.form import LogOddsSum, Term
-from obligor.models.additive.groundwork import Groundwork, lay_groundwork
 from obligor.models.additive.joining import Tree, joined, leaf_count, merged, scaled, trees_of
 from obligor.models.additive.recipe import Recipe, recipe_for
 from obligor.models.additive.sample import Sample
+from obligor.models.additive.shared_components import Groundwork, lay_groundwork
 from obligor.models.additive.terms import FittedTerms
 from obligor.models.additive.trees import grow
 from obligor.models.additive.trials import Verdict, try_members
 from obligor.models.pipeline import Validation
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.splits import Fold
 
 _MEMBERS_SCHEMA = {"member": str, "weight": float, "trees": int, "leaves": int}

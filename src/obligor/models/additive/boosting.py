@@ -10,11 +10,11 @@ from obligor.base.errors import InputError
 from obligor.features.inputs import input_names
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.joining import joined, trees_of
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.trees import MOST_CELLS, MOST_DEPTH, BinnedLoans, grow, held_log_odds
 from obligor.models.pipeline import Validation
+from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.splits import holdout
 
 _ROUNDS_BETWEEN_LOOKS = 10

@@ -6,7 +6,7 @@ import numpy as np
 from lightgbm import Booster
 
 from obligor.features.values import Value
-from obligor.models.additive.form import Term, Trees
+from obligor.predictors.log_odds_sum import Term, Trees
 
 # One tree, as the fields of its block in LightGBM's text format.
 Tree = dict[str, str]

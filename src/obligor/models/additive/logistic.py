@@ -8,9 +8,9 @@ from obligor.base.errors import InputError
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.bases import CLIP, line_basis
 from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.terms import bases_for, fit_terms
+from obligor.predictors.log_odds_sum import LogOddsSum
 
 
 class LogisticClassifier(SumClassifier):

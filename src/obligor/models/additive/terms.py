@@ -9,9 +9,9 @@ import numpy as np
 from obligor.base.arrays import Floats
 from obligor.models.additive.bases import Basis, Family, level_basis
 from obligor.models.additive.encoding import Feature
-from obligor.models.additive.form import Term
 from obligor.models.additive.newton import Prior, fit_ridge
 from obligor.models.additive.sample import Sample
+from obligor.predictors.log_odds_sum import Term
 
 # Past this many loans times coefficients, good loans are sampled to keep memory bounded.
 MOST_DESIGN_CELLS = 50_000_000

@@ -13,10 +13,10 @@ from lightgbm import Booster
 from obligor.base.arrays import Array, Floats
 from obligor.base.parallel import in_threads
 from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.groundwork import Groundwork, lay_groundwork
 from obligor.models.additive.joining import joined, leaf_count, trees_of
 from obligor.models.additive.recipe import Member, Recipe
 from obligor.models.additive.sample import Sample
+from obligor.models.additive.shared_components import Groundwork, lay_groundwork
 from obligor.models.additive.stacking import Stack, fit_stack
 from obligor.models.additive.trees import grow, held_log_odds
 from obligor.stats.splits import Fold

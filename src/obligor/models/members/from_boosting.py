@@ -9,9 +9,9 @@ from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingCla
 
 from obligor.base.arrays import Array, Floats
 from obligor.features.values import Number
-from obligor.models.additive.form import LogOddsSum
 from obligor.models.additive.joining import Tree, joined, trees_of
-from obligor.models.members.matrix_sum import MatrixSum
+from obligor.predictors.log_odds_sum import LogOddsSum
+from obligor.predictors.matrix_sum import MatrixSum
 from obligor.stats.odds import logit
 
 Boosting: TypeAlias = LGBMClassifier | GradientBoostingClassifier | HistGradientBoostingClassifier

@@ -9,7 +9,7 @@ from skl2onnx import convert_sklearn
 from skl2onnx.common.data_types import DoubleTensorType, FloatTensorType
 
 from obligor.base.errors import InputError
-from obligor.models.members.onnx_graph import OnnxGraph
+from obligor.predictors.onnx_graph import OnnxGraph
 
 # Where scikit-learn's estimators keep training rows.
 _ROW_ATTRIBUTES = ("support_vectors_", "n_samples_fit_", "X_fit_", "X_train_", "_fit_X")

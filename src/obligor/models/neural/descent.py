@@ -15,9 +15,16 @@ import numpy as np
 import optax
 
 from obligor.base.arrays import Array
-from obligor.models.neural.architecture import Architecture
-from obligor.models.neural.layers import BatchNorm, Dense, Dropout, Layer, Weights, output_log_odds
 from obligor.models.neural.schedule import Schedule
+from obligor.predictors.network.architecture import Architecture
+from obligor.predictors.network.layers import (
+    BatchNorm,
+    Dense,
+    Dropout,
+    Layer,
+    Weights,
+    output_log_odds,
+)
 
 _TRAINING_BLOCK = 4096
 _SCORING_BLOCK = 128

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.errors import InputError
-from obligor.models.neural.architecture import ZERO, Architecture, Layout
 from obligor.models.neural.classifier import NetworkClassifier
-from obligor.models.neural.layers import (
+from obligor.predictors.network.architecture import ZERO, Architecture, Layout
+from obligor.predictors.network.layers import (
     Average,
     BatchNorm,
     Convolution,

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from obligor.base.record import Record
-from obligor.models.neural.layers import Initialiser
+from obligor.predictors.network.layers import Initialiser
 
 LEAST_RATE = 1e-6
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError, require_extra
-from obligor.models.neural.architecture import Architecture
-from obligor.models.neural.layers import Weights
 from obligor.models.neural.schedule import Plateau, Schedule
+from obligor.predictors.network.architecture import Architecture
+from obligor.predictors.network.layers import Weights
 from obligor.stats.discrimination import auc
 from obligor.stats.odds import logit
 

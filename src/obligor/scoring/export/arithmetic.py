@@ -7,7 +7,7 @@ from itertools import pairwise
 from obligor.base.errors import InputError
 from obligor.lending.reasons import LEAST_EFFECT, REASON_COLUMNS
 from obligor.lending.wording import Key
-from obligor.models.additive.form import LogOddsSum, Term
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.scoring.export.expressions import Expression, Input, Step, call, case
 from obligor.scoring.export.forest import forest_of
 from obligor.scoring.export.values import Values

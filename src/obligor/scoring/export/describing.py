@@ -2,9 +2,9 @@
 
 from obligor.base.errors import listing
 from obligor.base.version import __version__
+from obligor.reading.rules import FIXED_DATE
 from obligor.scoring.model import Model
 from obligor.scoring.profile import NumberProfile
-from obligor.tape.rules import FIXED_DATE
 
 
 def model_notes(model: Model) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from obligor.features.values import Lookup, Value
-from obligor.models.additive.form import Trees
+from obligor.predictors.log_odds_sum import Trees
 from obligor.scoring.export.expressions import Expression, Forest, Split, Step, call, case
 
 # LightGBM reads any number this close to zero as zero.

@@ -4,10 +4,10 @@ import datetime
 
 from obligor.base.errors import InputError
 from obligor.features.values import Lookup, Number, Ratio, Value
+from obligor.reading.ages import DAYS_PER_MONTH
+from obligor.reading.rules import FIXED_DATE, TapeRules
+from obligor.reading.values.levels import BLANKS
 from obligor.scoring.export.expressions import Expression, Input, Match, Step, call, case
-from obligor.tape.ages import DAYS_PER_MONTH
-from obligor.tape.levels import BLANKS
-from obligor.tape.rules import FIXED_DATE, TapeRules
 
 _EPOCH = datetime.date(1970, 1, 1)
 

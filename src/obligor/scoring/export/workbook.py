@@ -8,8 +8,8 @@ from typing import Any
 from xlsxwriter import Workbook
 
 from obligor.features.values import Lookup, Words
-from obligor.models.additive.form import LogOddsSum, Term
 from obligor.models.additive.scorecard.points_table import bin_points, term_bins, term_name
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.scoring.export.describing import column_note, model_notes
 from obligor.scoring.model import Model
 from obligor.stats.odds import PointsScale, expit, logit

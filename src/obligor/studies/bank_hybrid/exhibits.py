@@ -5,8 +5,6 @@ from collections.abc import Iterator
 import polars as pl
 
 from obligor.base.exhibits import Chart, Section, Table
-from obligor.lending.breakdown import Judged, breakdown
-from obligor.lending.fairness import trait_groups
 from obligor.stats.metrics import confusion_metrics
 from obligor.stats.odds import expit
 from obligor.stats.rates import weights_or_ones
@@ -16,6 +14,8 @@ from obligor.studies.exhibits import fits, results
 from obligor.studies.exhibits import loans as described
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Trial, Trials
+from obligor.validation.breakdown import Judged, breakdown
+from obligor.validation.fairness import trait_groups
 
 METRICS = ("accuracy", "precision", "recall", "f1", "auc", "specificity", "error")
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.features.screening import category_tests, level_table, number_tests
-from obligor.lending.segments import segment_rules
+from obligor.loans import lendingclub
 from obligor.models.pipeline import Rows
 from obligor.stats.metrics import measure
 from obligor.stats.rates import rates_by
@@ -19,7 +19,7 @@ from obligor.studies.hardship.paper import METRICS, RIVALS, SVM
 from obligor.studies.hardship.title_exhibits import titles_section
 from obligor.studies.setup import Setup
 from obligor.studies.trials import COUNTS, Protocol, Trial, Trials
-from obligor.tape import lendingclub
+from obligor.validation.segments import segment_rules
 
 _LEVEL, _MOST_LEVELS = 0.05, 30
 _NO_PLANS = (

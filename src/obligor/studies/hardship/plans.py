@@ -8,13 +8,13 @@ import polars as pl
 
 from obligor.base.arrays import Array
 from obligor.base.settings.study import LEAST_LOANS, StudySettings
+from obligor.loans import lendingclub, timeline, vintages
+from obligor.loans.statuses import OPEN, statuses
+from obligor.loans.tape import Tape, load_tape
 from obligor.models.pipeline import Rows
+from obligor.reading.files.sources import Source
 from obligor.simulation.book import simulate_book
 from obligor.studies.setup import Cohort, Setup, has_enough
-from obligor.tape import lendingclub, timeline, vintages
-from obligor.tape.loading import Tape, load_tape
-from obligor.tape.sources import Source
-from obligor.tape.statuses import OPEN, statuses
 
 CATEGORIES = """
     emp_length deferral_term hardship_reason grade verification_status term hardship_type pub_rec

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from obligor.loans import lendingclub
 from obligor.studies.experiment import Experiment, Skipped, Step
 from obligor.studies.hardship import plans
 from obligor.studies.hardship.exhibits import exhibits
@@ -25,7 +26,6 @@ from obligor.studies.paper import REFERENCE
 from obligor.studies.parts import baselines, behind, on_later_loans, only
 from obligor.studies.setup import Setup, has_enough
 from obligor.studies.study import Study
-from obligor.tape import lendingclub
 
 TEST_SHARE, FOLDS = 0.5, 5
 NO_TITLES = "The tape has no job titles. Name their column with --text."

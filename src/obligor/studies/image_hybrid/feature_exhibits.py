@@ -11,13 +11,13 @@ from obligor.features.engineering import BANDS, risk_bands
 from obligor.features.images import encode_images
 from obligor.features.ranking import WEIGHTS, ranking_table
 from obligor.features.screening import number_tests
+from obligor.loans import lendingclub
 from obligor.models.neural.networks import IMAGE_SIDE
 from obligor.studies.exhibits import loans as described
 from obligor.studies.exhibits.results import stacked
 from obligor.studies.image_hybrid.models import preparation
 from obligor.studies.image_hybrid.themes import theme_of
 from obligor.studies.setup import Setup
-from obligor.tape import lendingclub
 
 # The paper's fourteen, as far as its text names them.
 _SHOWN = """

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from obligor.loans import lendingclub
 from obligor.studies.experiment import Experiment, Pipelines, Skipped, Step
 from obligor.studies.image_hybrid.exhibits import exhibits
 from obligor.studies.image_hybrid.folding import literal_image
@@ -23,7 +24,6 @@ from obligor.studies.parts import (
 )
 from obligor.studies.setup import Setup
 from obligor.studies.study import Study
-from obligor.tape import lendingclub
 
 FOLDS = 5
 FLAW_LOANS, QUICK_FLAW_LOANS, FLAW_FOLDS = 10_000, 1_000, 3

@@ -2,7 +2,7 @@
 
 import re
 
-from obligor.tape import lendingclub
+from obligor.loans import lendingclub
 
 _THEMES = {
     "identifiers and text": "id|member_id|url|desc|title|policy_code|simulated",

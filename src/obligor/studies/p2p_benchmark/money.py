@@ -12,6 +12,7 @@ from obligor.evaluation.comparison import held_out_ratio
 from obligor.lending.cutoff import choose_cutoff
 from obligor.lending.profit import loan_money
 from obligor.lending.scored import Scored
+from obligor.loans.book import Loans
 from obligor.stats.odds import expit
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.significance import corrected_mean
@@ -19,7 +20,6 @@ from obligor.studies.exhibits.results import each_run
 from obligor.studies.p2p_benchmark.paper import FIGURES, REVENUE
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Trial, Trials
-from obligor.tape.loans import Loans
 
 _USUAL = LendingSettings()
 

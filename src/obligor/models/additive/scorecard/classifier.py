@@ -9,14 +9,14 @@ import numpy as np
 from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE, BinSettings, Trend
 from obligor.features.binning.binner import Binner, Binning
-from obligor.features.binning.wishes import wishes_by_column, with_direction
+from obligor.features.binning.manual_bins import wishes_by_column, with_direction
 from obligor.features.values import Value, Words
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.form import LogOddsSum, Term
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.scorecard.heights import fit_heights
 from obligor.models.additive.scorecard.selection import Candidate, Selection
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.odds import PointsScale
 
 # Past this many loans the columns are chosen on a sample, and only those are fitted on all.

@@ -10,7 +10,7 @@ from obligor.base.settings.scorecard import BinSettings
 from obligor.features.binning.binner import Binner
 from obligor.features.binning.bins import Bins
 from obligor.features.weights import as_loan_counts
-from obligor.models.additive.form import LogOddsSum, Term
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.discrimination import auc
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.stability import psi

@@ -1,0 +1,84 @@
+"""Bins that are set by hand: matching them to a table's columns and levels, and checking them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array
+from obligor.base.errors import InputError, suggestion
+from obligor.base.settings.scorecard import BinSettings, Trend
+from obligor.reading.columns import match_names
+
+Groups = tuple[tuple[str, ...], ...]
+
+
+def wishes_by_column(
+    columns: Sequence[str], bins: Mapping[str, BinSettings | dict] | None
+) -> dict[str, BinSettings]:
+    """Return what was set by hand in ``bins``, under the table's own spelling of each column."""
+    entries = {name: BinSettings.model_validate(entry) for name, entry in (bins or {}).items()}
+    wishes = {name: wanted for name, entry in entries.items() if (wanted := entry.by_hand())}
+    spellings = match_names(wishes, columns)
+    for name in wishes:
+        if name not in spellings:
+            raise InputError(
+                f"Bins are set for {name!r}, which is not among the columns that the scorecard may "
+                f"use. If it was left out, --keep it or remove them. {suggestion(name, columns)}"
+            )
+    return {spellings[name]: wanted for name, wanted in wishes.items()}
+
+
+def with_direction(column: str, wanted: BinSettings, direction: Trend | None) -> BinSettings:
+    """Return ``wanted`` with the trend that ``monotone`` asks for, if it asks for one."""
+    if direction is None:
+        return wanted
+    if wanted.trend not in ("auto", direction):
+        raise InputError(
+            f"The bins of {column!r} have the trend {wanted.trend!r}, and --monotone asks for "
+            f"{direction!r}. Change one of the two."
+        )
+    return wanted.model_copy(update={"trend": direction})
+
+
+def check_wishes(column: pl.Series, wanted: BinSettings) -> None:
+    """Refuse a column that cannot be binned, or not as ``wanted`` asks."""
+    name = column.name
+    if has_levels(column):
+        if wanted.cuts is not None:
+            raise InputError(f"{name!r} is a category, so it has no cuts. Give its bins as groups.")
+        if wanted.trend != "auto" and column.dtype != pl.Enum and wanted.groups is None:
+            raise InputError(f"The levels of {name!r} have no order. Set no trend for it.")
+    elif not (column.dtype.is_numeric() or column.dtype == pl.Null):
+        raise InputError(f"{name!r} holds {column.dtype}. Make it a number or a category.")
+    elif wanted.groups is not None:
+        raise InputError(f"{name!r} is a number, so it has no groups. Give its bins as cuts.")
+
+
+def levels_and_groups(column: pl.Series, groups: Groups) -> tuple[list[str], list[Array]]:
+    """Return the column's levels, and where among them each group's are, in any letter case."""
+    if isinstance(column.dtype, pl.Enum):
+        levels = column.dtype.categories.to_list()
+    else:
+        levels = sorted(set(column.alias("").unique().to_list()) - {None})
+    if not groups:
+        return levels, []
+    places = {level.lower(): place for place, level in enumerate(levels)}
+    places |= {level: place for place, level in enumerate(levels)}
+    named = [level for group in groups for level in group]
+    # A rare level may be missing from one fold, so only a list that is all wrong is refused.
+    absent = [level for level in named if level not in places and level.lower() not in places]
+    if len(absent) == len(named):
+        raise InputError(
+            f"{column.name!r} has no level {absent[0]!r}. {suggestion(absent[0], levels)}"
+        )
+    places |= {level: place for place, level in enumerate(absent, start=len(levels))}
+    return levels + absent, [
+        np.array([places[level if level in places else level.lower()] for level in group])
+        for group in groups
+    ]
+
+
+def has_levels(column: pl.Series) -> bool:
+    """Tell whether a column is binned by its levels."""
+    return column.dtype in (pl.String, pl.Categorical, pl.Enum)

@@ -1,0 +1,135 @@
+"""The rules of a whole tape: from the options, the profile, an earlier tape and the cells."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import polars as pl
+
+from obligor.base.errors import InputError
+from obligor.base.settings.tape import DecimalMark, OutcomeSettings, Unit
+from obligor.loans import lendingclub
+from obligor.loans.roles import Roles, evident_date, evident_index, is_identifier
+from obligor.reading.columns import name_words
+from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
+from obligor.reading.values.inference import TEXT, category_rule, date_rule, infer_rule
+from obligor.reading.values.number_columns import are_fractions, bare_percentages, face_values
+from obligor.reading.values.parsing import Parser, date_order_of
+
+_SAMPLED = 2_000
+_MOST_UNDATED = 0.01
+_FEW_VALUES = 50
+_BIRTH_WORDS = {"birth", "dob", "born", "birthdate", "birthday"}
+# How far ahead a two-digit year may lie: of the loan's date, or for that date of FIXED_DATE.
+_AHEAD_OF_BIRTH, _AHEAD_OF_HISTORY, _AHEAD_OF_DECISION = 0, 10, 20
+
+
+def learn_rules(
+    columns: Mapping[str, pl.Series],
+    roles: Roles,
+    settings: OutcomeSettings,
+    units: Mapping[str, Unit],
+    known: TapeRules | None,
+    decimal: DecimalMark | None,
+    place: Callable[[int], str],
+) -> TapeRules:
+    """Return a rule for every column. One that ``known`` has a rule for keeps it."""
+    kept = {
+        name: rule
+        for name, rule in (known.columns if known else {}).items()
+        if not rule.empty and name != roles.target and (rule.kind == "date" or name != roles.date)
+    }
+    rules = {
+        name: kept.get(name) or _rule(name, columns, roles, settings, units.get(name))
+        for name in columns
+    }
+    for name in units:
+        if rules[name].kind != "number":
+            raise InputError(f"The column {name!r} (--unit) holds no numbers. Name another.")
+    dated = [name for name, rule in rules.items() if rule.kind == "date"]
+    filled = [
+        name for name in dated if columns[name].null_count() <= _MOST_UNDATED * len(columns[name])
+    ]
+    order = settings.date_order or date_order_of(columns[name] for name in dated)
+    # No name makes a column the start of a hardship plan.
+    evident = None if settings.moment == "hardship" else evident_date(filled)
+    draft = TapeRules(
+        columns=rules,
+        date=roles.date or evident,
+        date_order=order or (known and known.date_order),
+        decimal=decimal,
+        profile=roles.profile,
+    )
+    ahead = {name: _years_ahead(name, columns, draft, place) for name in dated if name not in kept}
+    for name, years in ahead.items():
+        rules[name] = rules[name].model_copy(update={"years_ahead": years})
+    return draft.model_copy(update={"columns": rules})
+
+
+def _rule(
+    name: str,
+    columns: Mapping[str, pl.Series],
+    roles: Roles,
+    settings: OutcomeSettings,
+    unit: Unit | None,
+) -> ColumnRule:
+    cells = columns[name]
+    if name in (roles.date, roles.default_date):
+        return date_rule(name, cells, "--date" if name == roles.date else "--default-date")
+    if cells.null_count() == len(cells):
+        return infer_rule(name, cells)
+    if name == roles.target:
+        # Among 0s and 1s, one "open" is a status and not a slip.
+        return infer_rule(name, cells) if cells.dtype.is_numeric() else category_rule(cells)
+    if name in (*roles.text, roles.id, roles.borrower):
+        return TEXT
+    # A "loan number" with few values counts the borrower's loans.
+    if is_identifier(name, settings) and cells.n_unique() > min(_FEW_VALUES, len(cells) / 2):
+        return TEXT
+    if name not in roles.lender_view and evident_index(name, columns):
+        return TEXT
+    if roles.profile == "lendingclub" and unit is None:
+        return _lendingclub_rule(name, columns)
+    return infer_rule(name, cells, unit)
+
+
+def _lendingclub_rule(name: str, columns: Mapping[str, pl.Series]) -> ColumnRule:
+    cells, field = columns[name], lendingclub.field_of(name)
+    if field in lendingclub.IDENTIFIERS + lendingclub.FREE_TEXT:
+        return TEXT
+    if field in lendingclub.DATES:
+        return date_rule(name, cells, None)
+    if field in lendingclub.GRADES and not cells.dtype.is_numeric():
+        return category_rule(cells).model_copy(update={"ordered": True})
+    if field not in lendingclub.RATES:
+        return infer_rule(name, cells, period=lendingclub.UNITS.get(field, ""))
+    rate = lendingclub.first_of(["int_rate"], columns)
+    rule = ColumnRule(kind="number", unit="%", scale_from=rate or "int_rate")
+    step = len(cells) // _SAMPLED + 1
+    values = face_values(cells.gather_every(step), rule)
+    if rate is None:
+        return rule.model_copy(update={"bare_percent": not are_fractions(values)})
+    percentages = bare_percentages(values, rule, columns[rate].gather_every(step))
+    return rule.model_copy(update={"bare_percent": bool(np.mean(percentages) > 0.5)})
+
+
+def _years_ahead(
+    name: str, columns: Mapping[str, pl.Series], rules: TapeRules, place: Callable[[int], str]
+) -> int:
+    """Tell a column of the borrower's history from one such as the maturity date."""
+    if name == rules.date:
+        return _AHEAD_OF_DECISION
+    if _BIRTH_WORDS.intersection(name_words(name)):
+        return _AHEAD_OF_BIRTH
+    rows = columns[name].is_not_null().arg_true()
+    rows = rows.gather_every(len(rows) // _SAMPLED + 1)
+    pair = rules.select([name])
+    parser = Parser(pair, {}, rules.date_order, lambda row: place(rows[row]))
+    own, *decided = (
+        parsed.values.to_numpy()
+        for parsed in parser.parse(
+            {column: columns[column].gather(rows) for column in pair.columns}
+        )
+    )
+    decision = decided[0] if decided else np.datetime64(FIXED_DATE)
+    past = np.sum(own < decision) > np.sum(own >= decision)
+    return _AHEAD_OF_HISTORY if past else rules.columns[name].years_ahead

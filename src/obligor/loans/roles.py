@@ -1,0 +1,180 @@
+"""What each column is for."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Literal
+
+import polars as pl
+
+from obligor.base.errors import InputError
+from obligor.base.progress import notice
+from obligor.base.record import Record
+from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans import lendingclub
+from obligor.reading.columns import find_column, is_unnamed, match_names, name_words
+from obligor.reading.rules import TapeRules
+
+# Names that leave no doubt, with their gaps and letter case removed.
+_NUMBER = "(id|no|nr|num|number|key|ref|reference|identifier)"
+_ID = f"id|uniqueid|(loan|application|account|contract|agreement|listing|facility){_NUMBER}"
+_BORROWER = f"(borrower|customer|client|member|obligor|applicant){_NUMBER}"
+_STARTED = "issued?|orig|origination|originated|application|decision|approval|booking|disbursal"
+_DATE = f"(loan)?({_STARTED}|disbursement)(date|dt|d|month|on|at)|dateof({_STARTED})|loandate"
+_AMOUNT = "(loan|credit|funded|disbursed)?(amount|amnt|amt)"
+_RATE = "(loan)?(interestrate|intrate)|apr"
+_TERM = "(loan)?(term|tenor)(in)?(months)?|(loan)?duration(in)?months|monthsloanduration"
+_LEAST_ROWS_FOR_INDEX = 20
+
+
+class Roles(Record):
+    """The columns with a part to play, in the tape's own spelling.
+
+    Attributes
+    ----------
+    date
+        The decision's date: the plan's start when the moment is ``hardship``.
+    lender_view, lender_grade
+        The lender's own opinion of a loan, and the finest of its rankings.
+    post_origination
+        Columns that the profile knows to be written after the decision.
+    text
+        Free text that was asked for.
+    amount, rate, term, received
+        The sum lent, its yearly rate as a fraction, its term in months, and all cash received.
+    """
+
+    profile: Literal["lendingclub"] | None = None
+    target: str | None = None
+    date: str | None = None
+    id: str | None = None
+    borrower: str | None = None
+    default_date: str | None = None
+    weight: str | None = None
+    lender_view: tuple[str, ...] = ()
+    lender_grade: str | None = None
+    post_origination: tuple[str, ...] = ()
+    identifiers: tuple[str, ...] = ()
+    text: tuple[str, ...] = ()
+    amount: str | None = None
+    rate: str | None = None
+    term: str | None = None
+    received: str | None = None
+
+
+def is_identifier(column: str, settings: OutcomeSettings) -> bool:
+    """Tell from its name alone whether a column's cells must be kept as they are written."""
+    named = [name for name in (settings.id, settings.borrower) if name is not None]
+    return bool(match_names(named, [column]) or _named_like(f"{_ID}|{_BORROWER}", [column]))
+
+
+def named_roles(
+    columns: Collection[str], settings: OutcomeSettings, known: TapeRules | None
+) -> Roles:
+    """Return the roles that the options and the names of the filled ``columns`` give."""
+
+    def find(option: str, name: str) -> str | None:
+        if known is None or match_names([name], columns):
+            return find_column(name, columns, option)
+        # The options were written for the training tape, and a second tape may hold less.
+        if option != "target":
+            notice(f"The tape has no column {name!r} (--{option.replace('_', '-')}).")
+        return None
+
+    given: dict[str, Any] = {
+        option: find(option, name)
+        for option in ("target", "date", "id", "borrower", "default_date", "weight")
+        if (name := getattr(settings, option)) is not None
+    }
+    for option in ("lender_view", "text"):
+        if names := getattr(settings, option):
+            given[option] = tuple(filter(None, (find(option, name) for name in names)))
+    if given.get("lender_view"):
+        given["lender_grade"] = given["lender_view"][0]
+    if known is not None and known.date in columns:
+        given.setdefault("date", known.date)
+    if lendingclub.is_lendingclub(columns) or (known is not None and known.profile):
+        return _lendingclub_roles(columns, settings, given)
+    return Roles(**given)
+
+
+def _lendingclub_roles(
+    columns: Collection[str], settings: OutcomeSettings, given: dict[str, Any]
+) -> Roles:
+    def first(*fields: str) -> str | None:
+        return lendingclub.first_of(fields, columns)
+
+    hardship = settings.moment == "hardship"
+    roles = {
+        "target": first("loan_status"),
+        "date": first("hardship_start_date" if hardship else "issue_d"),
+        "lender_grade": first(*lendingclub.GRADES, "int_rate"),
+        "identifiers": lendingclub.holding(lendingclub.IDENTIFIERS, columns),
+        "amount": first("funded_amnt", "loan_amnt", "funded_amnt_inv"),
+        "rate": first("int_rate"),
+        "term": first("term"),
+        "received": first("total_pymnt"),
+    } | given
+    views = lendingclub.holding(lendingclub.LENDER_VIEW, columns)
+    titles = [first("emp_title")] if hardship else []
+    later = lendingclub.holding(lendingclub.unknown_at(settings.moment), columns)
+    roles["lender_view"] = _distinct([*given.get("lender_view", ()), *views])
+    roles["text"] = _distinct([*given.get("text", ()), *titles])
+    roles["post_origination"] = tuple(name for name in later if name != roles["target"])
+    return Roles(profile="lendingclub", **roles)
+
+
+def evident_date(date_columns: Iterable[str]) -> str | None:
+    """Return the decision date, if exactly one date column is named as such."""
+    found = _named_like(_DATE, date_columns)
+    return found[0] if len(found) == 1 else None
+
+
+def evident_index(name: str, columns: Mapping[str, pl.Series]) -> bool:
+    """Tell whether a column is the first, has no name, and only numbers the rows."""
+    first = columns[name]
+    if name != next(iter(columns)) or not is_unnamed(name) or not first.dtype.is_integer():
+        return False
+    if len(first) < _LEAST_ROWS_FOR_INDEX or first.has_nulls():
+        return False
+    if all(map(is_unnamed, columns)):
+        return bool((first.cast(pl.Int64).diff() == 1).all())
+    return first.n_unique() == len(first)
+
+
+def completed(roles: Roles, rules: TapeRules, identifiers: Iterable[str]) -> Roles:
+    """Add the roles that depend on what the columns turned out to hold."""
+    columns = {name: rule for name, rule in rules.columns.items() if not rule.empty}
+    numbers = [name for name, rule in columns.items() if rule.kind == "number"]
+    fractions = [name for name in numbers if not columns[name].large]
+    months = [name for name in numbers if columns[name].unit in ("", "months")]
+    every = _distinct([roles.id, roles.borrower, *identifiers, *roles.identifiers])
+    filled = [name for name in every if name in columns]
+    borrowers = _named_like(_BORROWER, filled)
+    ids = _named_like(_ID, filled) or list(filter(is_unnamed, filled)) or borrowers
+    found = {
+        "date": rules.date,
+        "id": roles.id or next(iter(ids), None),
+        "borrower": roles.borrower or next(iter(borrowers), None),
+        "identifiers": every,
+        "lender_grade": roles.lender_grade if roles.lender_grade in columns else None,
+        "amount": _usable(roles.amount, _AMOUNT, numbers),
+        "rate": _usable(roles.rate, _RATE, fractions),
+        "term": _usable(roles.term, _TERM, months),
+        "received": roles.received if roles.received in numbers else None,
+    }
+    if roles.weight is not None and roles.weight not in numbers:
+        raise InputError(f"The column {roles.weight!r} (--weight) must hold numbers.")
+    return roles.model_copy(update=found)
+
+
+def _usable(named: str | None, pattern: str, candidates: list[str]) -> str | None:
+    found = [named] if named in candidates else _named_like(pattern, candidates)
+    return found[0] if len(found) == 1 else None
+
+
+def _named_like(pattern: str, columns: Iterable[str]) -> list[str]:
+    return [name for name in columns if re.fullmatch(pattern, "".join(name_words(name)))]
+
+
+def _distinct(names: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for name in names if name is not None))

@@ -1,0 +1,143 @@
+"""Which values of the target mean default, which repaid, and which that the loan is open."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array
+from obligor.base.errors import InputError, listing
+from obligor.base.progress import notice
+from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans.lendingclub import POLICY_PREFIX
+from obligor.loans.outcome import Outcome
+from obligor.reading.columns import name_words
+from obligor.reading.values.cells import distinct_values
+from obligor.reading.values.levels import BLANKS, level_key, tidy_level
+
+BAD, GOOD, OPEN, BLANK = 1, 0, -1, -2
+
+_FLAGS = dict.fromkeys(("1", "yes", "y", "true", "t"), BAD) | dict.fromkeys(
+    ("0", "no", "n", "false", "f"), GOOD
+)
+_WORDS = {
+    BAD: r"bad( loan)?|(in )?default(ed|er)?|charged? ?off|chgoff|writ(e|ten) ?off",
+    GOOD: r"good( loan)?|(fully |re|pre)?paid( off| in full)?|p ?i ?f|no[tn]? ?default(ed|er)?",
+    OPEN: r"current|open|active|issued|in grace period|late\b.*|past due\b.*",
+}
+# In a column named like this, 1 and yes do not mean default.
+_GOOD_NAMES = {"good", "paid", "repaid", "performing", "creditability", "creditworthy"}
+_BAD_NAMES = {"not", "non", "no", "never", "bad", "default", "late"}
+_MOST_STATUSES = 100
+
+
+def _key(value: object) -> str:
+    return POLICY_PREFIX.sub("", level_key(value))
+
+
+def _meaning(key: str) -> int | None:
+    words = re.sub(r"[\s_-]+", " ", key)
+    meanings = (status for status, pattern in _WORDS.items() if re.fullmatch(pattern, words))
+    return _FLAGS.get(key, next(meanings, None))
+
+
+def statuses(target: pl.Series, outcome: Outcome) -> Array:
+    """Return BAD, GOOD, OPEN or BLANK for each loan."""
+    if outcome.target == outcome.default_date:
+        return np.where(target.is_null(), OPEN, BAD).astype(np.int8)
+    named = dict.fromkeys(map(_key, outcome.good), GOOD) | dict.fromkeys(
+        map(_key, outcome.bad), BAD
+    )
+
+    def status(value: object) -> int:
+        key = "" if value is None else _key(value)
+        found = named.get(key, _meaning(key) if outcome.by_profile else None)
+        return found if found is not None else BLANK if key in BLANKS else OPEN
+
+    distinct, positions = distinct_values(target)
+    return np.array(list(map(status, distinct)), np.int8)[positions]
+
+
+def bad_and_good(
+    target: pl.Series, settings: OutcomeSettings, by_profile: bool
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the target's values that mean default and repaid, or ask for them."""
+    name, values = target.name, _values(target)
+    bad = _declared(settings.bad, values, name, "--bad", needed=True)
+    # Under a horizon, a young book need not have a repaid loan yet.
+    good = _declared(settings.good, values, name, "--good", needed=settings.horizon is None)
+    if both := set(map(_key, bad)) & set(map(_key, good)):
+        raise InputError(f"{listing(sorted(both))} is both --bad and --good. Choose one.")
+    if bad and good:
+        return bad, good
+    # Beside a single other value, as in "+" and "-", these are the second class.
+    blanks = BLANKS - {"-", "none"} if len(values) == 2 else BLANKS
+    settled = blanks | set(map(_key, bad + good))
+    meanings = {value: _meaning(key) for key, value in values.items() if key not in settled}
+    if not by_profile:
+        if (bad or good) and len(meanings) <= 1 and (good or "current" not in values):
+            return bad or tuple(meanings), good or tuple(meanings)
+        if bad and len(meanings) > 1:
+            raise _ask(name, values, "which mean repaid", "--good (the others count as open)")
+        meanings = _plain_meanings(name, values, meanings)
+    bad = bad or tuple(value for value, status in meanings.items() if status == BAD)
+    good = good or tuple(value for value, status in meanings.items() if status == GOOD)
+    if bad and meanings and not (good or by_profile or settings.horizon or len(values) == 1):
+        raise _ask(name, values, "which mean repaid, as an open loan may yet default", "--good")
+    return bad, good
+
+
+def knows_all(target: pl.Series) -> bool:
+    """Tell whether the statuses are of the kind that the LendingClub profile understands."""
+    meanings = {key: _meaning(key) for key in _values(target) if key not in BLANKS}
+    worded = any(status is not None and key not in _FLAGS for key, status in meanings.items())
+    return worded or None not in meanings.values()
+
+
+def _plain_meanings(
+    name: str, values: dict[str, str], meanings: dict[str, int | None]
+) -> dict[str, int | None]:
+    """Return the meaning of each value if the values leave no doubt."""
+    flags = any(_key(value) in _FLAGS for value in meanings)
+    words = set(name_words(name))
+    if flags and words & _GOOD_NAMES and not words & _BAD_NAMES:
+        raise _ask(name, values, "which means default, as its name suggests the reverse", "--bad")
+    if not flags and len(meanings) == 2 and set(meanings.values()) == {BAD, None}:
+        return {value: status or GOOD for value, status in meanings.items()}
+    if None in meanings.values():
+        options = "--bad" if len(values) <= 2 else "--bad, and those that mean repaid with --good"
+        raise _ask(name, values, "which mean default", options)
+    return meanings
+
+
+def _values(target: pl.Series) -> dict[str, str]:
+    """Return the target's distinct values by key, each in its shortest spelling."""
+    distinct = target.alias("").drop_nulls().unique()
+    if len(distinct) > _MOST_STATUSES:
+        raise InputError(
+            f"The target {target.name!r} has {len(distinct):,} different values. "
+            "Give --target a column that says whether each loan defaulted."
+        )
+    spellings = sorted(map(tidy_level, distinct), key=lambda value: (-len(value), value))
+    return dict(sorted({_key(value): value for value in spellings}.items()))
+
+
+def _declared(
+    named: Sequence[str], values: dict[str, str], name: str, option: str, *, needed: bool
+) -> tuple[str, ...]:
+    absent = [value for value in named if _key(value) not in values]
+    if absent:
+        problem = f"The target {name!r} has no value {listing(absent)} ({option})."
+        known = f"Its values are {listing(values.values(), 20)}."
+        if needed and len(absent) == len(named):
+            raise InputError(f"{problem} {known} Name one of them.")
+        notice(f"{problem} {known}")
+    return tuple(values.get(_key(value), value) for value in named)
+
+
+def _ask(name: str, values: dict[str, str], question: str, options: str) -> InputError:
+    return InputError(
+        f"The target {name!r} has the values {listing(values.values(), 20)}. "
+        f"Say {question}, with {options}."
+    )

@@ -1,0 +1,136 @@
+"""When loans defaulted, when the tape was extracted, and whether it was cut off too early."""
+
+import datetime
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+from obligor.loans import lendingclub
+from obligor.loans.roles import Roles
+from obligor.reading.columns import name_words
+
+# Only a date named as a past event shows how late the extract is. Too early an estimate merely
+# sets more loans aside, while too late a one counts loans that have had no time to default.
+_PAST = set(
+    """last latest closed closure payoff paidoff chargeoff writeoff default defaulted extract
+    snapshot report reporting asof""".split()
+)
+_SCHEDULED = set("next due maturity expected scheduled planned final end expiry".split())
+_YEAR = 366
+_MONTH_END = 28
+
+_LEAST_SHARE_STILL_TO_RUN, _MONTHS_OF_GRACE = 0.2, 3
+# Of LendingClub's repaid loans, about half end with a lump sum of this many instalments.
+_LUMP_SUM, _MOST_SHARE_OF_LUMP_SUMS = 3, 0.85
+_LEAST_LOANS = 30
+
+
+def month_numbers(dates: Array) -> Floats:
+    """Count calendar months from January 1970, with NaN for a blank."""
+    return (dates.astype("datetime64[M]") - np.datetime64("1970-01")) / np.timedelta64(1, "M")
+
+
+def months_to_default(table: pl.DataFrame, roles: Roles) -> Floats | None:
+    """Return the month of its life in which each loan defaulted, if it did, or None if unknown."""
+    if roles.date is None:
+        return None
+    start = _months(table, roles.date)
+    if roles.default_date is not None:
+        months = _months(table, roles.default_date) - start
+        return np.where(months >= 0, months, np.nan)
+    paid = _profile_date(table, roles, "last_pymnt_d")
+    if paid is None:
+        return None
+    issued = _months(table, _profile_date(table, roles, "issue_d") or roles.date)
+    booked = np.fmax(_months(table, paid), issued) + lendingclub.MONTHS_TO_CHARGE_OFF
+    return np.maximum(booked - start, 0)
+
+
+def _months(table: pl.DataFrame, column: str) -> Floats:
+    return month_numbers(table.get_column(column).to_numpy())
+
+
+def _profile_date(table: pl.DataFrame, roles: Roles, field: str) -> str | None:
+    dated = [name for name, dtype in table.schema.items() if dtype == pl.Date]
+    return lendingclub.first_of([field], dated) if roles.profile else None
+
+
+def latest_event(
+    table: pl.DataFrame, roles: Roles, *, all_closed: bool = False
+) -> datetime.date | None:
+    """Return the latest date on which something is known to have happened."""
+    if roles.profile is not None:
+        # The bureau is asked up to a month after the last statuses, so only a closed tape uses it.
+        fields = ["last_pymnt_d", "last_credit_pull_d"] if all_closed else ["last_pymnt_d"]
+        events = [_profile_date(table, roles, field) for field in fields]
+    else:
+        events = [
+            name for name, dtype in table.schema.items() if dtype == pl.Date and _is_past(name)
+        ]
+    named = [name for name in (roles.date, roles.default_date, *events) if name is not None]
+    latest = [_latest(table.get_column(name).alias("").drop_nulls()) for name in named]
+    return max(filter(None, latest), default=None)
+
+
+def _is_past(name: str) -> bool:
+    words = name_words(name)
+    pairs = map("".join, pairwise(words))
+    return bool(_PAST.intersection([*words, *pairs])) and _SCHEDULED.isdisjoint(words)
+
+
+def _latest(dates: pl.Series) -> datetime.date | None:
+    """Return the last date, overlooking a slip such as 2091 for 2019."""
+    if dates.is_empty():
+        return None
+    days = dates.to_numpy()
+    numbers = days.astype(np.int64)
+    # Among a few loans, a gap of a year or two is no slip.
+    below, above = (np.quantile(numbers, 0.995, method=side) for side in ("lower", "higher"))
+    return days[numbers <= min(above + _YEAR, below + 5 * _YEAR)].max().item()
+
+
+def months_observed(dates: Array, as_of: datetime.date) -> Floats:
+    """Return how many whole calendar months after its own each loan has been watched."""
+    known = dates[~np.isnat(dates)]
+    # A tape that gives only months puts every date on one day of the month.
+    by_month = bool(
+        np.all(known - known.astype("datetime64[M]") == np.timedelta64(as_of.day - 1, "D"))
+    )
+    whole = by_month or as_of.day >= _MONTH_END
+    return month_numbers(np.array([as_of], "datetime64[D]")) - (not whole) - month_numbers(dates)
+
+
+def censoring_evidence(
+    table: pl.DataFrame, roles: Roles, repaid: Array, as_of: datetime.date | None
+) -> str | None:
+    """Say why a tape of closed loans seems to be what was left when open ones were dropped."""
+    if roles.date is not None and roles.term is not None and as_of is not None:
+        dates = table.get_column(roles.date).to_numpy()
+        ages = months_observed(dates, as_of)
+        running = ages + _MONTHS_OF_GRACE < table.get_column(roles.term).to_numpy()
+        # An extract date that is only the last decision date says nothing.
+        informed = np.datetime64(as_of) > np.nanmax(dates)
+        if informed and running.mean() >= _LEAST_SHARE_STILL_TO_RUN:
+            return (
+                f"Hardly any loan is marked as open, yet {running.mean():.0%} had terms that "
+                f"ran past {as_of:%B %Y}, when the tape ends."
+            )
+    return _lump_sum_evidence(table, repaid) if roles.profile else None
+
+
+def _lump_sum_evidence(table: pl.DataFrame, repaid: Array) -> str | None:
+    numeric = [name for name, dtype in table.schema.items() if dtype.is_numeric()]
+    last = lendingclub.first_of(["last_pymnt_amnt"], numeric)
+    due = lendingclub.first_of(["installment"], numeric)
+    if last is None or due is None or repaid.sum() < _LEAST_LOANS:
+        return None
+    paid, instalment = (table.get_column(name).cast(pl.Float64).to_numpy() for name in (last, due))
+    share = np.mean((paid > _LUMP_SUM * instalment)[repaid])
+    if share <= _MOST_SHARE_OF_LUMP_SUMS:
+        return None
+    return (
+        f"The loans have closed, and {share:.0%} of the repaid ones ended early, with a last "
+        f"payment of over {_LUMP_SUM} instalments: hardly any ran to its term."
+    )

@@ -1,0 +1,1 @@
+"""A saved model, or anyone's scores, against newer loans."""

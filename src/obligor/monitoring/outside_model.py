@@ -1,0 +1,249 @@
+"""Testing anyone's scores against what happened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+from obligor.base.cells import cells_of
+from obligor.base.errors import InputError
+from obligor.base.progress import notice, stage
+from obligor.base.settings.monitoring import ValidateSettings
+from obligor.checks.protected import protected_trait
+from obligor.lending.strategies import Queue
+from obligor.loans.book import Loans, label_loans, vintage_labels
+from obligor.loans.tape import Tape, load_tape
+from obligor.monitoring.drift import Drift, DriftCounter
+from obligor.reading.ages import model_inputs
+from obligor.reading.columns import find_column
+from obligor.reading.files.sources import Source
+from obligor.scoring.profiling import profile_column
+from obligor.stats.discrimination import Ranking, auc
+from obligor.stats.rates import weights_or_ones
+from obligor.stats.significance import holm
+from obligor.validation.backtests import Backtests, run_backtests
+from obligor.validation.breakdown import Judged, breakdown, segment_table
+from obligor.validation.fairness import fairness_table, trait_groups
+from obligor.validation.outside_scores import OutsideScore, outside_scores
+from obligor.validation.tally import Tally
+
+
+@dataclass(frozen=True)
+class ScoreReview:
+    """All the tests of one score. A part that does not apply is None."""
+
+    score: OutsideScore
+    ks: float
+    initial_auc: float | None
+    backtests: Backtests
+    vintages: pl.DataFrame | None
+    segments: pl.DataFrame | None
+    fairness: pl.DataFrame | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the results as plain data."""
+        frames = {name: getattr(self, name) for name in ("vintages", "segments", "fairness")}
+        return {
+            "kind": self.score.kind,
+            "higher_is": self.score.higher_is,
+            **self.backtests.to_dict(),
+            "gini": 2 * self.backtests.auc.value - 1,
+            "ks": self.ks,
+            "initial_auc": self.initial_auc,
+            **{name: None if frame is None else frame.to_dicts() for name, frame in frames.items()},
+        }
+
+
+@dataclass(frozen=True, repr=False)
+class Validation:
+    """Scores judged on the same loans.
+
+    Attributes
+    ----------
+    loans : Loans
+        Those with a known outcome and every score.
+    comparisons : polars.DataFrame
+        DeLong's paired test of each two scores, with Holm's adjustment.
+    drift : Drift or None
+        Of the scores and the other shared columns, from the ``reference`` tape.
+    """
+
+    settings: ValidateSettings
+    loans: Loans
+    scores: dict[str, ScoreReview]
+    comparisons: pl.DataFrame
+    reference: str | None
+    drift: Drift | None
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``results.json`` holds."""
+        loans = self.loans
+        return {
+            "rows": {"read": loans.rows_read, "used": len(loans), "set_aside": loans.set_aside},
+            "defaults": int(loans.defaulted.sum()),
+            "outcome": loans.outcome.description,
+            "scores": {name: review.to_dict() for name, review in self.scores.items()},
+            "comparisons": self.comparisons.to_dicts(),
+            "drift": self.drift and self.drift.to_dict(),
+        }
+
+
+def validate_scores(source: Source, settings: ValidateSettings) -> Validation:
+    """Run the back-tests on each score, compare the scores, and measure drift if asked."""
+    tape = load_tape(source, settings)
+    reference = None
+    if settings.reference is not None:
+        reference = load_tape(settings.reference, settings, tape.rules)
+    scores = outside_scores([tape] if reference is None else [tape, reference], settings)
+    loans = _with_every_score(label_loans(tape, settings), scores)
+    earlier = None if reference is None else _earlier_loans(reference, loans, settings, scores)
+    with stage("Testing the scores"):
+        return Validation(
+            settings=settings,
+            loans=loans,
+            scores={
+                each.column: _review(each, loans, reference, earlier, settings) for each in scores
+            },
+            comparisons=_comparisons(scores, loans),
+            reference=None if reference is None else reference.name,
+            drift=None if reference is None else _drift(tape, reference, scores),
+        )
+
+
+def _with_every_score(loans: Loans, scores: Sequence[OutsideScore]) -> Loans:
+    """Set aside the loans that lack a score, so that every score is judged on the same ones."""
+    blank = np.isnan([score.values(loans.table) for score in scores]).any(axis=0)
+    kept = loans.take(np.flatnonzero(~blank)) if blank.any() else loans
+    if min(kept.defaulted.sum(), len(kept) - kept.defaulted.sum()) < 2:
+        raise InputError(
+            f"Of the {len(kept):,} loans with an outcome and every score, "
+            f"{kept.defaulted.sum():,} defaulted. The tests need two defaults and two good loans."
+        )
+    if not blank.any():
+        return loans
+    return replace(kept, set_aside=loans.set_aside | {"blank score": int(blank.sum())})
+
+
+def _earlier_loans(
+    reference: Tape, loans: Loans, settings: ValidateSettings, scores: Sequence[OutsideScore]
+) -> Loans | None:
+    """Label the reference tape as the other was, if it can be: drift needs no outcome."""
+    if reference.roles.target is None and reference.roles.default_date is None:
+        return None
+    same = settings.model_copy(update=loans.outcome.as_options() | {"as_of": None})
+    try:
+        return _with_every_score(label_loans(reference, same), scores)
+    except InputError as error:
+        notice(f"The reference tape gives no AUC to compare with. {error}")
+        return None
+
+
+def _review(
+    score: OutsideScore,
+    loans: Loans,
+    reference: Tape | None,
+    earlier: Loans | None,
+    settings: ValidateSettings,
+) -> ScoreReview:
+    risk, weights = score.risk(loans.table), weights_or_ones(loans.weights, len(loans))
+    judged = Judged(loans.defaulted, risk, weights, score.kind == "probability")
+    initial_auc = None
+    if earlier is not None:
+        initial_auc = auc(earlier.defaulted, score.risk(earlier.table), earlier.weights)
+    grades, graded, initial_shares = _grades(score, loans, reference)
+    vintages = None
+    if loans.dates is not None:
+        vintages = breakdown(vintage_labels(loans.dates), judged).rename({"group": "vintage"})
+    return ScoreReview(
+        score=score,
+        ks=Ranking(loans.defaulted, risk, weights).ks,
+        initial_auc=initial_auc,
+        backtests=run_backtests(
+            Tally.of_loans(loans.defaulted, risk, weights),
+            grades,
+            probabilities=judged.probabilities,
+            graded=graded,
+            initial_auc=initial_auc,
+            initial_shares=initial_shares,
+        ),
+        vintages=vintages,
+        segments=segment_table(loans.table, settings.segment, judged),
+        fairness=_fairness(loans, judged, settings),
+    )
+
+
+def _grades(
+    score: OutsideScore, loans: Loans, reference: Tape | None
+) -> tuple[pl.Series, bool, Array | None]:
+    """Return the loans' grades, whether they are the score's own, and the reference's shares."""
+    values = score.values(loans.table)
+    if not score.is_graded(values):
+        return score.bands(values, graded=False), False, None
+    if reference is None:
+        return score.bands(values, graded=True), True, None
+    before = score.values(reference.table)
+    known = ~np.isnan(before)
+    grades = score.bands(np.r_[values, before[known]], graded=True)
+    positions = grades.to_physical().to_numpy().astype(np.int64)
+    shares = np.bincount(positions[len(values) :], _weights(reference)[known], positions.max() + 1)
+    return grades.head(len(values)), True, shares
+
+
+def _fairness(loans: Loans, judged: Judged, settings: ValidateSettings) -> pl.DataFrame | None:
+    traits = [find_column(name, loans.table.columns, "--protected") for name in settings.protected]
+    traits += [
+        name for name in loans.table.columns if protected_trait(name, cells_of(loans.table, name))
+    ]
+    if not traits:
+        return None
+    approved = Queue(judged.score, judged.weights).approved(settings.target_approval)
+    groups = {trait: trait_groups(loans, trait) for trait in traits}
+    return fairness_table(groups, replace(judged, approved=approved))
+
+
+def _comparisons(scores: Sequence[OutsideScore], loans: Loans) -> pl.DataFrame:
+    rankings = {
+        score.column: Ranking(loans.defaulted, score.risk(loans.table), loans.weights)
+        for score in scores
+    }
+    rows = []
+    for first, second in combinations(rankings, 2):
+        gain = rankings[first].auc_gain(rankings[second])
+        rows.append((first, second, gain.value, gain.low, gain.high, gain.p_value))
+    names = ["score", "against", "auc_gain", "low", "high", "p_value"]
+    table = pl.DataFrame(rows, schema=names, orient="row")
+    return table.with_columns(adjusted_p=holm(table["p_value"].to_numpy())) if rows else table
+
+
+def _drift(tape: Tape, reference: Tape, scores: Sequence[OutsideScore]) -> Drift:
+    """Compare all loans, open ones too, on the scores and all else known at the decision."""
+    roles = tape.roles
+    left_out = {roles.target, roles.date, roles.default_date, roles.weight}
+    left_out |= {*roles.identifiers, *roles.post_origination}
+    filled = {column.name for column in reference.table if column.count()}
+    others = [
+        name
+        for name, rule in tape.rules.columns.items()
+        if name in filled and name not in left_out
+        if rule.kind in ("number", "category") or (rule.kind == "date" and reference.roles.date)
+    ]
+    names = list(dict.fromkeys([*(score.column for score in scores), *others]))
+    before, after = (model_inputs(each.table, each.rules, names) for each in (reference, tape))
+    counter = DriftCounter(
+        {name: profile_column(cells_of(before, name), (), _weights(reference)) for name in names}
+    )
+    dates = None if roles.date is None else tape.table.get_column(roles.date).to_numpy()
+    weights = _weights(tape)
+    rows = np.flatnonzero(weights > 0)
+    counter.add(after[rows], None if dates is None else dates[rows], weights[rows])
+    return counter.result()
+
+
+def _weights(tape: Tape) -> Floats:
+    if tape.roles.weight is None:
+        return np.ones(tape.table.height)
+    return tape.table.get_column(tape.roles.weight).cast(pl.Float64).fill_null(0).clip(0).to_numpy()

@@ -1,0 +1,134 @@
+"""Reading a monitored tape: the columns beyond the model's own, and the loans that count."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Floats
+from obligor.base.errors import InputError
+from obligor.base.settings.monitoring import MonitorSettings
+from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
+from obligor.loans import lendingclub
+from obligor.loans.outcome import Outcome
+from obligor.loans.roles import Roles, completed, named_roles
+from obligor.loans.tape import load_tape
+from obligor.reading.columns import find_column, match_names
+from obligor.reading.conditions import rows_meeting
+from obligor.reading.files.sources import Source, read_blocks
+from obligor.reading.rules import ColumnRule, TapeRules
+from obligor.reading.scoring_input import read_batches
+from obligor.scoring.model import Model
+
+_EVENTS = ("issue_d", "last_pymnt_d", "last_credit_pull_d")
+_DATE, _MONTHS = ColumnRule(kind="date"), ColumnRule(kind="number", unit="months")
+
+
+class Reading(NamedTuple):
+    """The further columns' rules and roles, and the model's outcome if the tape holds it."""
+
+    rules: TapeRules
+    roles: Roles
+    outcome: Outcome | None
+
+
+def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Reading:
+    """Find in the first lines the date, the outcome, the weights and what ``--where`` needs."""
+    head = _head(source, settings)
+    head = head.rename(
+        {own: name for name, own in match_names(model.rules.columns, head.columns).items()}
+    )
+    named = {
+        option: find_column(name, head.columns, option)
+        for option in ("target", "date", "default_date", "weight")
+        # A training run's settings file repeats the model's own names, which may be absent.
+        if (name := getattr(settings, option)) not in (None, getattr(model.outcome, option, None))
+    }
+    saved = {
+        option: name
+        for option in ("target", "date", "default_date")
+        if (name := getattr(model.outcome, option)) and match_names([name], head.columns)
+    }
+    options = OutcomeSettings(moment=model.outcome.moment, **(saved | named))
+    roles = named_roles(head.columns, options, model.rules)
+    conditions = _condition_rules(head, settings)
+    # The term is known by its name, so any column that has no rule yet may stand as a candidate.
+    candidates = dict.fromkeys(head.columns, _MONTHS) | conditions | model.rules.columns
+    term = completed(roles, TapeRules(columns=candidates), ()).term
+    roles = roles.model_copy(update={"term": term})
+    events = lendingclub.holding(_EVENTS, head.columns) if roles.profile else ()
+    kinds: dict[str | None, ColumnRule] = {
+        roles.target: ColumnRule(kind="category"),
+        roles.term: _MONTHS,
+        roles.weight: ColumnRule(kind="number"),
+        **dict.fromkeys((roles.date, roles.default_date, *events), _DATE),
+    }
+    columns = conditions | {name: rule for name, rule in kinds.items() if name is not None}
+    return Reading(TapeRules(columns=columns), roles, _outcome(model.outcome, roles, settings))
+
+
+def counted_batches(
+    model: Model, source: Source, settings: MonitorSettings, reading: Reading, gone: Counter[str]
+) -> Iterator[tuple[pl.DataFrame, Floats, dict[str, int]]]:
+    """Yield the loans that count, their weights, and each column's number of unreadable cells."""
+    roles = reading.roles
+    for batch in read_batches(source, model.rules, settings, reading.rules):
+        table = batch.table
+        weights = np.ones(table.height)
+        if roles.weight is not None:
+            weights = table.get_column(roles.weight).to_numpy()
+            if not np.all(weights >= 0):
+                raise InputError(
+                    f"The column {roles.weight!r} (--weight) is blank or negative for some loans. "
+                    "Give every loan a weight of 0 or more."
+                )
+        tests = {
+            f"does not meet {each}": rows_meeting(each, table).to_numpy() for each in settings.where
+        }
+        if model.outcome.moment == "hardship" and roles.date is not None:
+            tests["no hardship plan"] = table.get_column(roles.date).is_not_null().to_numpy()
+        kept = np.ones(table.height, bool)
+        for reason, passed in (tests | {"zero weight": weights > 0}).items():
+            gone[reason] += int(np.sum(kept & ~passed))
+            kept &= passed
+        if kept.any():
+            unreadable = {
+                name: cells.filter(kept).count() for name, cells in batch.unreadable.items()
+            }
+            yield table.filter(kept), weights[kept], unreadable
+
+
+def _head(source: Source, settings: ReadingSettings) -> pl.DataFrame:
+    blocks: Any = read_blocks(source, settings, lambda _: ())
+    with closing(blocks):
+        return next(blocks).cells
+
+
+def _condition_rules(head: pl.DataFrame, settings: MonitorSettings) -> dict[str, ColumnRule]:
+    text = " ".join(settings.where).casefold()
+    mentioned = [name for name in head.columns if name.casefold() in text]
+    if not mentioned:
+        return {}
+    reading = settings.model_dump(include={"date_order", "decimal"})
+    return load_tape(head[mentioned], OutcomeSettings(**reading)).rules.columns
+
+
+def _outcome(saved: Outcome, roles: Roles, settings: MonitorSettings) -> Outcome | None:
+    dated_only = saved.target == saved.default_date and settings.target is None
+    target = roles.default_date if dated_only else roles.target
+    if target is None or not (
+        settings.target or dated_only or match_names([saved.target], [target])
+    ):
+        return None
+    return saved.model_copy(
+        update={
+            "target": target,
+            "default_date": roles.default_date,
+            "bad": settings.bad or saved.bad,
+            "good": settings.good or saved.good,
+            "by_profile": saved.by_profile and not (settings.bad or settings.good),
+        }
+    )

@@ -1,0 +1,1 @@
+"""The fitted forms that score, explain and are saved. They fit nothing."""

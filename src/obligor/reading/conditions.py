@@ -1,0 +1,38 @@
+"""``--where``: keeping the rows that meet a SQL condition."""
+
+import polars as pl
+
+from obligor.base.errors import InputError
+from obligor.reading.columns import find_column
+
+
+def rows_meeting(condition: str, table: pl.DataFrame) -> pl.Series:
+    """Tell which rows of a typed table meet a condition. A blank meets no comparison."""
+    try:
+        named = set(pl.sql_expr(condition).meta.root_names())
+        columns = [
+            _widened(table.get_column(find_column(name, table.columns, "--where"))).alias(name)
+            for name in named
+        ]
+        # As a query, so that a text such as '2015-01-01' is compared as a date.
+        met = pl.DataFrame(columns).sql(f"SELECT ({condition}\n) FROM self").to_series()
+    except pl.exceptions.PolarsError as error:
+        reason = str(error).partition("\n")[0]
+        raise _unusable(condition, reason) from None
+    if met.dtype != pl.Boolean or len(met) != table.height:
+        raise _unusable(condition, "it is not true or false for each row")
+    return met.alias("").fill_null(False)
+
+
+def _widened(column: pl.Series) -> pl.Series:
+    """Undo the narrow types, in which sums overflow and unknown levels are errors."""
+    if column.dtype.is_numeric():
+        return column.cast(pl.Float64)
+    return column if column.dtype == pl.Date else column.cast(pl.String)
+
+
+def _unusable(condition: str, reason: str) -> InputError:
+    return InputError(
+        f"Cannot apply --where {condition!r}: {reason}. Write SQL such as "
+        "\"term = 36 AND purpose <> 'car'\", with text in single quotes."
+    )

@@ -1,0 +1,1 @@
+"""A file of any format to blocks of unparsed cells."""

@@ -1,0 +1,124 @@
+"""Polars frames, pandas frames and Python values, reduced to text, numbers and dates."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from obligor.base.cells import columns_of
+from obligor.reading.columns import tidy_names
+from obligor.reading.files.blocks import Block
+from obligor.reading.files.limits import check_width
+
+# A float holds every whole number up to here. Longer ones are codes.
+LARGEST_EXACT = 2**53
+_BLOCK_CELLS = 5_000_000
+
+
+def is_pandas(source: object) -> bool:
+    return hasattr(source, "iloc") and hasattr(source, "columns")
+
+
+def frame_blocks(file: str, frames: Iterable[pl.DataFrame]) -> Iterator[Block]:
+    """Yield consecutive frames of one source as blocks of bounded size."""
+    first = 1
+    for frame in frames:
+        check_width(file, frame.width)
+        for piece in frame.iter_slices(_BLOCK_CELLS // max(frame.width, 1)):
+            cells = plain_types(piece)
+            cells.columns = tidy_names(frame.columns)
+            yield Block(file, cells, first + np.arange(piece.height), heading=[frame.columns])
+            first += piece.height
+
+
+def plain_types(frame: pl.DataFrame) -> pl.DataFrame:
+    return pl.DataFrame({name: plain_type(cells) for name, cells in columns_of(frame).items()})
+
+
+def plain_type(column: pl.Series) -> pl.Series:
+    """Return a column as floats, integers, dates, text or ordered levels."""
+    dtype = column.dtype
+    if dtype in (pl.Float64, pl.String, pl.Date, pl.Enum) or dtype.is_integer():
+        return column
+    if dtype.is_float():
+        # By way of text, so that a 32-bit 0.1 is the 0.1 that a CSV would hold.
+        return column.cast(pl.String).cast(pl.Float64)
+    if dtype == pl.Datetime:
+        return column.alias("").dt.date()
+    if dtype == pl.Duration:
+        return column.alias("").dt.total_days()
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        return from_values(column.to_list())
+    return column.cast(pl.String)
+
+
+def from_values(values: Sequence[Any]) -> pl.Series:
+    """Make a column of Python values of any mix of types."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds <= {float, int} and all(abs(value) < LARGEST_EXACT for value in values if value):
+        return pl.Series(values, dtype=pl.Float64)
+    return pl.Series(values if kinds == {str} else list(map(_among_text, values)), dtype=pl.String)
+
+
+def _among_text(value: Any) -> str | None:
+    # A fourth decimal keeps the float 1.234 from being taken for thousands.
+    if isinstance(value, float) and 1 <= abs(value) < 1000 and str(value)[-4:-3] == ".":
+        return f"{value}0"
+    return as_text(value)
+
+
+def as_text(value: Any) -> str | None:
+    """Write a Python value as a CSV would hold it."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, datetime.date):
+        return value.isoformat()[:10]
+    return str(value).removesuffix(".0")
+
+
+def from_pandas(frame: Any) -> pl.DataFrame:
+    """Convert a pandas frame, with a named index as a column. It needs no pyarrow."""
+    frame, names = _named(frame)
+    columns = (_from_pandas_column(column) for _, column in frame.items())
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def pandas_lists(frame: Any) -> dict[str, list[Any]]:
+    """Return a pandas frame's columns as Python values, which is quicker for a few rows."""
+    dtypes = set(frame.dtypes.values)
+    if any(dtype.name.lower() in ("float16", "float32") or dtype.kind == "m" for dtype in dtypes):
+        return plain_types(from_pandas(frame)).to_dict(as_series=False)
+    frame, names = _named(frame)
+    return dict(zip(names, frame.to_numpy(object).T.tolist(), strict=True))
+
+
+def _named(frame: Any) -> tuple[Any, list[str]]:
+    if any(name is not None and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    names = frame.columns.tolist()
+    return frame, _tidied(
+        tuple(str(name[-1] if isinstance(name, tuple) else name) for name in names)
+    )
+
+
+# Loans that are scored one by one all have the same header.
+_tidied = lru_cache(maxsize=8)(tidy_names)
+
+
+def _from_pandas_column(column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
+        return pl.Series(column.dt.as_unit("ms").to_numpy())
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:  # cells such as lists cannot be hashed
+        codes, distinct = column.astype(str).factorize()
+    cells = from_values([*distinct.tolist(), None]).gather(codes)
+    if not getattr(column.dtype, "ordered", False):
+        return cells
+    levels = from_values(column.dtype.categories.tolist()).cast(pl.String)
+    return cells.cast(pl.String).cast(pl.Enum(levels.unique(maintain_order=True)))

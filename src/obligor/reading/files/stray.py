@@ -1,0 +1,110 @@
+"""Lines that sit among the loans and are not loans: totals, notes and repeated headers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array
+from obligor.base.errors import InputError
+from obligor.reading.files.blocks import Block
+from obligor.reading.files.layout import Row, filled, is_value
+from obligor.reading.values.levels import BLANKS
+
+_TOTAL = r"(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt)"
+_MENTIONS_TOTAL = rf"(?i)^\s*{_TOTAL}\b|\b{_TOTAL}:?\s*$"
+_RULE = re.compile(r"[-=_*~`+]{3,}")
+_LABEL_COLUMNS = 3
+_LEAST_WIDTH_FOR_NOTES = 4
+_MOST_FULL_TOTALS = 2
+
+
+def is_stray(row: Row, width: int, heading: Sequence[Row]) -> bool:
+    """Tell whether a row that holds something is a heading again, a total or a note."""
+    cells = filled(row)
+    if any(_folded(cells) == _folded(filled(above)) for above in heading):
+        return True
+    label, rest = cells[0].lstrip("\ufeff"), cells[1:]
+    if all(_RULE.fullmatch(cell) for cell in cells):
+        return True
+    if re.search(_MENTIONS_TOTAL, label):
+        # "Total Wine" is an employer, unless its row has many gaps and only figures.
+        exact = re.fullmatch(f"(?i){_TOTAL}:?", label) is not None
+        if exact + (2 * len(cells) <= width) + all(map(_is_figure, rest)) >= 2:
+            return True
+    worded = re.search(r"[^\W\d]{2}", label) is not None and not is_value(label)
+    if len(row) >= width:
+        alone = not rest and bool(filled(row[:2])) and width >= _LEAST_WIDTH_FOR_NOTES
+        return worded and alone and " " in label
+    if label.startswith("#") or (worded and re.search(r":( |$)", label)):
+        return 2 * len(cells) <= width or not rest
+    prose = " " in label or not re.search(r"\d", label)
+    return worded and prose and 2 * len(cells) <= width and not any(map(is_value, rest))
+
+
+def _is_figure(cell: str) -> bool:
+    return is_value(cell) or cell.lower() in BLANKS
+
+
+def _folded(cells: Row) -> list[str]:
+    return [cell.lstrip("\ufeff").strip('"').casefold() for cell in cells]
+
+
+def without_stray_rows(block: Block) -> Block:
+    """Drop the block's empty rows, and drop and record its stray ones."""
+    cells = block.cells
+    # Three full columns are enough to clear nearly every row.
+    counts = _filled_counts(pl.DataFrame(sorted(cells, key=pl.Series.null_count)[:3]))
+    sparse = np.flatnonzero(counts <= 1)
+    counts[sparse] = _filled_counts(cells[sparse])
+    keep = counts > 0
+    stray: list[int] = []
+    gapless: list[int] = []
+    suspects = np.flatnonzero(keep & ((counts == 1) | _suspect_label(block)))
+    for position, values in zip(suspects.tolist(), cells[suspects].iter_rows(), strict=True):
+        row = ["" if value is None else str(value) for value in values]
+        if not filled(row):
+            keep[position] = False
+        elif is_stray(row, cells.width, block.heading):
+            is_total = re.fullmatch(f"(?i){_TOTAL}", filled(row)[0]) is not None
+            (gapless if is_total and all(row) else stray).append(position)
+        elif _is_reordered_header(row, block.heading):
+            raise InputError(
+                f"{block.place(position)} starts a second table with its columns in another "
+                "order. Save each table as a file, and give their folder."
+            )
+    # Many full rows that start with "Total" are loans, of total and not partial cover perhaps.
+    stray += gapless if len(gapless) <= _MOST_FULL_TOTALS else []
+    keep[stray] = False
+    if keep.all():
+        return block
+    lines = sorted(block.stray + block.lines[stray].tolist())
+    return replace(block, cells=cells.filter(keep), lines=block.lines[keep], stray=lines)
+
+
+def stray_note(places: Sequence[str]) -> str:
+    return f"Lines left out because they are not loans: {len(places):,}, the first at {places[0]}."
+
+
+def _filled_counts(cells: pl.DataFrame) -> Array:
+    if cells.is_empty():
+        return np.zeros(cells.height, np.uint32)
+    counts = cells.select(pl.sum_horizontal(pl.all().is_not_null()))
+    return counts.to_series().to_numpy(writable=True)
+
+
+def _suspect_label(block: Block) -> Array:
+    leading = block.cells[:, :_LABEL_COLUMNS].select(pl.selectors.string())
+    if not leading.width:
+        return np.zeros(len(block.lines), bool)
+    names = ["", *(name for row in block.heading for name in _folded(filled(row)))]
+    label = pl.coalesce(pl.all()).str.strip_chars(' \t\ufeff"').str.to_lowercase()
+    suspect = label.is_in(names) | label.str.contains(f"{_MENTIONS_TOTAL}|^{_RULE.pattern}$")
+    return leading.select(suspect.fill_null(False)).to_series().to_numpy()
+
+
+def _is_reordered_header(row: Row, heading: Sequence[Row]) -> bool:
+    names = set(_folded(filled(row)))
+    return len(names) > 1 and any(names == set(_folded(filled(above))) for above in heading)

@@ -1,0 +1,104 @@
+"""Parse rules: all that is needed to read another tape as the training tape was read."""
+
+import datetime
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from obligor.base.record import Record
+from obligor.base.settings.tape import DateOrder, DecimalMark
+from obligor.reading.values.digit_dates import DigitLayout
+from obligor.reading.values.levels import level_lookup
+
+# Stands in for the decision date on a tape that has none.
+FIXED_DATE = datetime.date(2030, 1, 1)
+
+
+class ColumnRule(Record):
+    """How one column's cells become values.
+
+    Attributes
+    ----------
+    kind
+        What the column holds.
+    blanks
+        Words that stood for a blank in training, beyond the usual ones.
+    unit
+        The sign or word written beside the numbers: ``%``, ``months``, ``$`` and so on.
+    bare_percent
+        Whether a number without ``%`` is a percentage too, and so is divided by 100.
+    large
+        Whether the values are too large to be fractions, so that ``13.5%`` belongs with 13.5.
+    scale_from
+        The interest rate column that tells, loan by loan, whether bare numbers are percentages.
+    digits
+        How dates that are bare numbers are laid out, such as ``mmyyyy``.
+    years_ahead
+        How far after the loan's own date a two-digit year may lie.
+    levels
+        A category's levels, in their commonest spelling.
+    ordered
+        Whether ``levels`` are in a meaningful order.
+    empty
+        Whether the column was all blank, so that its kind is not really known.
+    """
+
+    kind: Literal["number", "date", "category", "text"]
+    blanks: tuple[str, ...] = ()
+    unit: str = ""
+    bare_percent: bool = False
+    large: bool = False
+    scale_from: str | None = None
+    digits: DigitLayout = ""
+    years_ahead: int = Field(50, ge=0, le=99)
+    levels: tuple[str, ...] = ()
+    ordered: bool = False
+    empty: bool = False
+
+    @property
+    def percent(self) -> bool:
+        """Whether the values are fractions that people write with ``%``."""
+        return self.unit == "%"
+
+    @cached_property
+    def lookup(self) -> dict[str, str]:
+        return level_lookup(self.levels)
+
+
+class TapeRules(Record):
+    """The parse rules of a tape.
+
+    Attributes
+    ----------
+    columns
+        Each column's rule.
+    date
+        The column that ages count to.
+    date_order, decimal
+        How the training tape wrote ``01/02/2024`` and ``1.234``, if it showed that.
+    profile
+        The lender whose layout the tape has.
+    """
+
+    columns: dict[str, ColumnRule]
+    date: str | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+    profile: Literal["lendingclub"] | None = None
+
+    @model_validator(mode="after")
+    def _date_is_a_date(self) -> Self:
+        rule = None if self.date is None else self.columns.get(self.date)
+        if self.date is not None and (rule is None or rule.kind != "date"):
+            raise ValueError(f"{self.date!r} is not one of the date columns")
+        return self
+
+    def select(self, columns: Iterable[str]) -> "TapeRules":
+        """Keep the rules of ``columns``, and of the decision date if an age needs it."""
+        kept = {name: self.columns[name] for name in columns}
+        date = self.date if any(rule.kind == "date" for rule in kept.values()) else None
+        if date is not None:
+            kept[date] = self.columns[date]
+        return self.model_copy(update={"columns": kept, "date": date})

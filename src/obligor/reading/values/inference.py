@@ -1,0 +1,212 @@
+"""Working out a column's parse rule from the training tape."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from obligor.base.errors import InputError, listing
+from obligor.base.settings.tape import Unit
+from obligor.reading.columns import name_words
+from obligor.reading.gathering import CODE
+from obligor.reading.rules import ColumnRule
+from obligor.reading.values import dates
+from obligor.reading.values.digit_dates import digit_layout, number_as_date
+from obligor.reading.values.levels import BLANKS, commonest_spellings, level_key, tidy_level
+from obligor.reading.values.number_columns import face_values, has_percent_sign
+from obligor.reading.values.numbers import MONTHS_IN, Quantity, in_unit, parse_quantity
+
+# Each distinct cell, or a sample of them, with the number of cells that it stands for.
+Tally = dict[str, float]
+
+EMPTY = ColumnRule(kind="number", empty=True)
+TEXT = ColumnRule(kind="text")
+
+_SAMPLED, _SAMPLED_DATES = 2_000, 500
+_MOST_LEVELS = 200_000
+_FEW_LEVELS = 100
+_LEAST_REPEATS = 1.1
+_PROSE_WORDS = 5
+_SHARE_OF_ONE_WIDTH, _SHARE_OF_SLIPS = 0.8, 0.01
+_MOST_DIGITS = 15
+_MANY_VALUES, _FEW_WORDS = 12, 5
+_LARGEST_USUAL_FRACTION = 2
+_DATE_WORDS = {"date", "dt", "dte", "dob", "vintage", "yyyymm", "yyyymmdd"}
+
+
+def infer_rule(
+    name: str, cells: pl.Series, unit: Unit | None = None, period: str = ""
+) -> ColumnRule:
+    """Return the rule for a column, given any declared ``unit`` and known ``period``."""
+    if cells.null_count() == len(cells):
+        return EMPTY
+    if cells.dtype == pl.Date:
+        return ColumnRule(kind="date")
+    if unit is None and (rule := _digit_date_rule(cells, named=_named_as_date(name))):
+        return rule
+    if isinstance(cells.dtype, pl.Enum):
+        levels = dict.fromkeys(map(tidy_level, cells.dtype.categories))
+        return ColumnRule(kind="category", levels=tuple(levels), ordered=True)
+    if cells.dtype.is_numeric():
+        return _number_rule(name, cells, period or _period_in(name), (), unit)
+    counts = _counts(cells)
+    tally = _sample(counts)
+    if not tally:
+        return EMPTY
+    written = {cell: parse_quantity(cell) for cell in tally}
+    if any(dates.readings(cell) for cell, quantity in written.items() if quantity is None):
+        filled = {cell: count for cell, count in tally.items() if not dates.is_placeholder(cell)}
+        words = {cell: count for cell, count in filled.items() if not dates.readings(cell)}
+        if _are_strays(words, filled):
+            return ColumnRule(kind="date", blanks=_usual_words(words, filled))
+    if unit is not None or not _are_codes(counts):
+        sign = period or _commonest_unit(written, tally) or _period_in(name)
+        words = {
+            cell: tally[cell]
+            for cell, quantity in written.items()
+            if quantity is None or in_unit(quantity, sign) is None
+        }
+        if _are_strays(words, tally):
+            return _number_rule(name, cells, sign, _usual_words(words, tally), unit)
+    return TEXT if _is_text(counts, tally) else _category_rule(counts)
+
+
+def category_rule(cells: pl.Series) -> ColumnRule:
+    """Return the rule for a column that is known to be a category."""
+    return _category_rule(_counts(cells))
+
+
+def _category_rule(counts: pl.DataFrame) -> ColumnRule:
+    return ColumnRule(kind="category", levels=tuple(commonest_spellings(counts.iter_rows())))
+
+
+def _counts(cells: pl.Series) -> pl.DataFrame:
+    counts = cells.drop_nulls().alias("cell").value_counts()
+    return counts.cast({"cell": pl.String}).sort("count", "cell", descending=[True, False])
+
+
+def _sample(counts: pl.DataFrame) -> Tally:
+    """Return the commonest cells and an even spread of the others, without blanks."""
+    step = max(1, (counts.height - _SAMPLED) // _SAMPLED)
+    rare = counts[_SAMPLED::step].with_columns(pl.col("count") * step)
+    return {
+        cell: count
+        for cell, count in [*counts[:_SAMPLED].iter_rows(), *rare.iter_rows()]
+        if level_key(cell) not in BLANKS
+    }
+
+
+def _are_codes(counts: pl.DataFrame) -> bool:
+    """Tell zip codes and account numbers from amounts among which one is typed as 050."""
+    lengths = counts["cell"].str.len_bytes().to_numpy()
+    coded = counts["cell"].str.contains(CODE).to_numpy()
+    shares = counts["count"].to_numpy() / counts["count"].sum()
+    one_width = shares[np.isin(lengths, lengths[coded])].sum() > _SHARE_OF_ONE_WIDTH
+    return one_width or shares[coded].sum() > _SHARE_OF_SLIPS or any(lengths[coded] > _MOST_DIGITS)
+
+
+def _are_strays(words: Tally, tally: Tally) -> bool:
+    """Tell whether the cells that would not parse leave the column numbers or dates."""
+    cells, strays = sum(tally.values()), sum(words.values())
+    values, kinds = len(tally) - len(words), len(set(map(level_key, words)))
+    if strays < cells - strays and strays <= max(1, _SHARE_OF_SLIPS * cells):
+        return True
+    outnumbered = values >= max(_MANY_VALUES, _FEW_WORDS * kinds)
+    return outnumbered and (kinds <= _FEW_WORDS or strays <= cells / 10)
+
+
+def _usual_words(words: Tally, tally: Tally) -> tuple[str, ...]:
+    """Return the words that are too common to be slips, such as "never" among months."""
+    least = max(_FEW_WORDS, _SHARE_OF_SLIPS * sum(tally.values()))
+    usual = [cell for cell, count in words.items() if count >= least and not parse_quantity(cell)]
+    return tuple(sorted(set(map(level_key, usual))))
+
+
+def _commonest_unit(written: dict[str, Quantity | None], tally: Tally) -> str:
+    units: Counter[str] = Counter()
+    for cell, quantity in written.items():
+        if quantity is not None and quantity.unit:
+            units[quantity.unit] += int(tally[cell])
+    return units.most_common(1)[0][0] if units else ""
+
+
+def _period_in(name: str) -> str:
+    return next((period for period in MONTHS_IN if period in name_words(name)), "")
+
+
+def _number_rule(
+    name: str, cells: pl.Series, sign: str, blanks: tuple[str, ...], unit: Unit | None
+) -> ColumnRule:
+    rule: dict[str, Any] = {"kind": "number", "unit": sign, "blanks": blanks}
+    if unit is not None:
+        return ColumnRule(**rule | {"unit": "%", "bare_percent": unit == "percent"})
+    if sign == "%":
+        _check_one_scale(name, cells, ColumnRule(**rule))
+        return ColumnRule(**rule)
+    filled = cells.drop_nulls()
+    sizes = np.abs(
+        face_values(filled.gather_every(len(filled) // _SAMPLED + 1), ColumnRule(**rule))
+    )
+    sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
+    return ColumnRule(**rule, large=bool(len(sizes) and np.median(sizes) > _LARGEST_USUAL_FRACTION))
+
+
+def _check_one_scale(name: str, cells: pl.Series, rule: ColumnRule) -> None:
+    """Refuse bare numbers among percentages unless they are plainly fractions."""
+    distinct = cells.unique(maintain_order=True)
+    sizes, signed = np.abs(face_values(distinct, rule)), has_percent_sign(distinct)
+    usable = np.isfinite(sizes) & (sizes > 0)
+    marked, bare = sizes[usable & signed], sizes[usable & np.logical_not(signed)]
+    # Halfway, as a ratio, between the size of the percentages and that of their fractions.
+    if len(bare) and len(marked) and np.median(bare) > np.median(marked) / 10:
+        raise InputError(
+            f"The column {name!r} mixes percentages such as {marked[0]:g}% with bare numbers "
+            f"such as {bare[0]:g}. Say what those are with --unit {name}=percent or "
+            f"--unit {name}=fraction."
+        )
+
+
+def _named_as_date(name: str) -> bool:
+    words = name_words(name)
+    return not _DATE_WORDS.isdisjoint(words) and "to date" not in " ".join(words)
+
+
+def _digit_date_rule(cells: pl.Series, *, named: bool) -> ColumnRule | None:
+    filled = cells.drop_nulls()
+    sample = filled.gather_every(len(filled) // _SAMPLED_DATES + 1).unique(maintain_order=True)
+    written = sample.cast(pl.String).str.strip_chars().to_list()
+    dated = [cell for cell in written if not (cell.lower() in BLANKS or dates.is_placeholder(cell))]
+    layout = digit_layout(dated, named=named)
+    return None if layout is None else ColumnRule(kind="date", digits=layout)
+
+
+def _is_text(counts: pl.DataFrame, tally: Tally) -> bool:
+    if counts.height <= _FEW_LEVELS:
+        return False
+    words = np.average([len(cell.split()) for cell in tally], weights=list(tally.values()))
+    hardly_repeats = counts["count"].to_numpy().mean() < _LEAST_REPEATS
+    return counts.height > _MOST_LEVELS or hardly_repeats or words > _PROSE_WORDS
+
+
+def _could_be_date(cell: str) -> bool:
+    number = parse_quantity(cell)
+    as_number = number is not None and number_as_date(number.value)
+    return bool(dates.readings(cell) or as_number or dates.is_placeholder(tidy_level(cell)))
+
+
+def date_rule(name: str, cells: pl.Series, option: str | None) -> ColumnRule:
+    """Return the rule for a column that is known to hold dates, in any spelling."""
+    rule = _digit_date_rule(cells, named=True) or infer_rule(name, cells)
+    if rule.kind == "date":
+        return rule
+    tally = _sample(_counts(cells))
+    others = [cell for cell in tally if not _could_be_date(cell)]
+    if 2 * len(others) <= len(tally):
+        return ColumnRule(kind="date")
+    if option is None:
+        return rule
+    raise InputError(
+        f"The column {name!r} ({option}) holds {listing(others, 3)}, which are not dates. "
+        "Name a column of dates, such as 2024-01-31."
+    )

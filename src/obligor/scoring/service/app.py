@@ -1,0 +1,173 @@
+"""The scoring service: a thin HTTP layer over ``Model``. It logs nothing about an applicant."""
+
+import json
+import secrets
+from importlib.resources import files
+from typing import Annotated, Any
+
+import polars as pl
+from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.responses import HTMLResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic_core import from_json
+
+from obligor.base.errors import InputError
+from obligor.base.settings.tape import ReadingSettings
+from obligor.base.version import __version__
+from obligor.reading.ages import model_inputs
+from obligor.reading.columns import match_names
+from obligor.scoring.input_checks import Screen
+from obligor.scoring.model import Model
+from obligor.scoring.service.schema import column_descriptions, score_operation
+
+MOST_BODY_BYTES = 16 * 2**20
+MOST_LOANS = 10_000
+MOST_PROBLEMS = 50
+# A request this small is scored in less time than it takes to hand it to a thread.
+_FEW_LOANS = 20
+
+_FORM_POLICY = (
+    "default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
+)
+
+
+def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
+    """Build the service. With a ``token``, all but the empty form and ``/health`` need it."""
+    # FastAPI's own documentation pages load scripts from the internet.
+    app = FastAPI(
+        title="obligor", version=__version__, docs_url=None, redoc_url=None, openapi_url=None
+    )
+
+    async def authorise(
+        given: Annotated[
+            HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))
+        ],
+    ) -> None:
+        if not secrets.compare_digest(
+            (given.credentials if given else "").encode(), str(token).encode()
+        ):
+            advice = "Send the service's token as 'Authorization: Bearer TOKEN'."
+            raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
+
+    guard = [Depends(authorise)] if token else []
+    page, script = (
+        files("obligor.scoring.service").joinpath("form", name).read_text(encoding="utf-8")
+        for name in ("index.html", "form.js")
+    )
+
+    @app.post("/score", dependencies=guard, openapi_extra=score_operation(model, MOST_LOANS))
+    async def score(request: Request, reasons: bool = False) -> Response:
+        """Score one loan, or a list of loans, with values as they stand on the tape."""
+        body = await _json_body(request)
+        loans = body if isinstance(body, list) else [body]
+        if len(loans) > MOST_LOANS:
+            raise HTTPException(413, f"Send at most {MOST_LOANS:,} loans at a time.")
+        arguments = (model, loans, isinstance(body, list), reasons)
+        few = len(loans) <= _FEW_LOANS
+        answer = _answer(*arguments) if few else await run_in_threadpool(_answer, *arguments)
+        return Response(answer, media_type="application/json")
+
+    @app.get("/health")
+    async def health() -> dict[str, str]:
+        """Tell whether the service is up."""
+        return {"status": "ok"}
+
+    @app.get("/model", dependencies=guard)
+    async def describe() -> dict[str, Any]:
+        """Describe the model, with the SHA-256 hash of its file."""
+        return {
+            "name": model.name,
+            "hash": sha256,
+            "outcome": model.outcome.description,
+            "simulated": model.simulated,
+            "cutoff": model.policy.cutoff,
+            "test": model.test,
+            "columns": column_descriptions(model),
+        }
+
+    @app.get("/openapi.json", dependencies=guard, include_in_schema=False)
+    async def schema() -> dict[str, Any]:
+        return app.openapi()
+
+    @app.get("/", include_in_schema=False)
+    async def form() -> HTMLResponse:
+        return HTMLResponse(page, headers={"Content-Security-Policy": _FORM_POLICY})
+
+    @app.get("/form.js", include_in_schema=False)
+    async def form_script() -> Response:
+        return Response(script, media_type="text/javascript")
+
+    return app
+
+
+async def _json_body(request: Request) -> Any:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_BODY_BYTES:
+            raise HTTPException(
+                413, f"The body is over {MOST_BODY_BYTES // 2**20} MB. Send fewer loans."
+            )
+    try:
+        return from_json(body)
+    except ValueError:
+        raise _unprocessable([((), "The body is not valid JSON.")]) from None
+
+
+def _answer(model: Model, loans: list[Any], as_list: bool, reasons: bool) -> str:
+    if not loans:
+        return "[]"
+
+    def refuse(problems: list[tuple[tuple[Any, ...], str]]) -> None:
+        if problems:
+            raise _unprocessable([(place[not as_list :], text) for place, text in problems])
+
+    refuse(_shape_problems(model, loans))
+    screen, frames, start = Screen(model.profile), [], 0
+    try:
+        for batch in model.batches(loans, ReadingSettings()):
+            refuse(
+                [
+                    ((start + row, column), f"{column!r} cannot be read as it was in training.")
+                    for column, cells in batch.unreadable.items()
+                    for row in cells.is_not_null().arg_true()
+                ]
+            )
+            inputs = model_inputs(batch.table, model.rules, model.columns)
+            screen.count(inputs, {})
+            frames.append(model.score_batch(batch, inputs, with_reasons=reasons))
+            start += inputs.height
+        screen.conclude()
+    except InputError as error:
+        raise _unprocessable([((), str(error))]) from None
+    rows = pl.concat(frames).to_dicts() if len(frames) > 1 else frames[0].to_dicts()
+    return json.dumps(rows if as_list else rows[0], allow_nan=False)
+
+
+def _shape_problems(model: Model, loans: list[Any]) -> list[tuple[tuple[Any, ...], str]]:
+    """Find loans that are not objects, and fields that are absent or are not single values."""
+    problems: list[tuple[tuple[Any, ...], str]] = []
+    columns = [*model.rules.columns, *model.optional_rules.columns]
+    for position, loan in enumerate(loans):
+        if not isinstance(loan, dict):
+            problems.append(((position,), "A loan is an object of column names and values."))
+            continue
+        given = {column: loan[key] for column, key in match_names(columns, loan).items()}
+        for column in columns:
+            if isinstance(given.get(column), dict | list):
+                problems.append(((position, column), f"{column!r} must be a number, text or null."))
+            elif column in model.rules.columns and column not in given:
+                problems.append(
+                    ((position, column), f"{column!r} is missing. Send null for a blank.")
+                )
+    return problems
+
+
+def _unprocessable(problems: list[tuple[tuple[Any, ...], str]]) -> HTTPException:
+    """Word a 422 as FastAPI does, but without echoing what was sent."""
+    details = [
+        {"loc": ["body", *place], "msg": text, "type": "value_error"}
+        for place, text in problems[:MOST_PROBLEMS]
+    ]
+    return HTTPException(422, details)

@@ -1,0 +1,1 @@
+"""Evidence on a model from loans with outcomes: back-tests, fairness and drift."""

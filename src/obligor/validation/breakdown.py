@@ -1,0 +1,106 @@
+"""Every metric of a score, split by a segment, a vintage or a protected group."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+from obligor.base.cells import cells_of
+from obligor.loans.vintages import vintage_labels
+from obligor.reading.columns import find_column
+from obligor.stats.bands import grouped
+from obligor.stats.discrimination import Ranking
+from obligor.stats.metrics import probability_metrics
+from obligor.stats.rates import effective_count, wilson
+from obligor.validation.backtests import auc_columns
+
+MOST_SEGMENTS = 60
+_NUMBER_BANDS, _FEW_NUMBERS = 5, 12
+
+
+@dataclass(frozen=True)
+class Judged:
+    """Loans with their outcome and a score, where higher is riskier.
+
+    ``approved`` is the part of each loan that a cut-off approves, and ``profit`` what it earned.
+    """
+
+    defaulted: Array
+    score: Floats
+    weights: Floats
+    probabilities: bool = True
+    approved: Floats | None = None
+    profit: Floats | None = None
+
+
+def segment_table(table: pl.DataFrame, names: Sequence[str], judged: Judged) -> pl.DataFrame | None:
+    """Split every metric by each of the named columns."""
+    columns = [find_column(name, table.columns, "--segment") for name in names]
+    tables = [
+        breakdown(_segments_of(cells_of(table, name)), judged).select(
+            pl.lit(name).alias("column"), pl.all()
+        )
+        for name in columns
+    ]
+    return pl.concat(tables, how="vertical_relaxed") if tables else None
+
+
+def _segments_of(column: pl.Series) -> pl.Series:
+    """Group loans by a column: by level, by period, or by band when there are many numbers."""
+    if column.dtype == pl.Date:
+        column = vintage_labels(column.to_numpy()).cast(pl.String)
+        column = column.cast(pl.Enum(column.drop_nulls().unique().sort()))
+    many_numbers = column.dtype.is_numeric() and column.n_unique() > _FEW_NUMBERS
+    return grouped(column, _NUMBER_BANDS if many_numbers else MOST_SEGMENTS)
+
+
+def breakdown(groups: pl.Series, judged: Judged) -> pl.DataFrame:
+    """Measure each ``group`` of an enum in turn. Every rate has a 95% interval."""
+    rows = [
+        {"group": group} | _measures(judged, members)
+        for group, members in members_by_group(groups)
+        if judged.weights[members].any()
+    ]
+    return pl.DataFrame(rows).fill_nan(None)
+
+
+def members_by_group(groups: pl.Series) -> Iterator[tuple[str, Array]]:
+    """Yield each group that has loans, in order, with their positions."""
+    frame = groups.alias("group").to_frame().with_row_index("row")
+    gathered = frame.group_by("group").agg("row").sort("group")
+    for group, rows in zip(gathered["group"], gathered["row"], strict=True):
+        yield group, rows.to_numpy()
+
+
+def _measures(judged: Judged, members: Array) -> dict[str, float]:
+    defaulted, score = judged.defaulted[members], judged.score[members]
+    weights = judged.weights[members]
+    row = {
+        "loans": len(members),
+        "defaults": int(defaulted.sum()),
+        "effective_loans": effective_count(weights),
+        **_rate("observed_rate", defaulted, weights),
+    }
+    if judged.probabilities:
+        row |= probability_metrics(defaulted, score, weights)
+    else:
+        ranking = Ranking(defaulted, score, weights)
+        row |= auc_columns(ranking.auc_estimate()) | {"gini": 2 * ranking.auc - 1, "ks": ranking.ks}
+    if judged.approved is not None:
+        approved = judged.approved[members]
+        row |= _rate("approval_rate", approved, weights)
+        row |= _rate("good_declined", 1 - approved, weights * (defaulted == 0))
+        row |= _rate("bad_approved", approved, weights * (defaulted == 1))
+        if judged.profit is not None:
+            row["profit"] = float(np.sum(weights * approved * judged.profit[members]))
+    return row
+
+
+def _rate(name: str, values: Array, weights: Floats) -> dict[str, float]:
+    figures = [np.nan] * 3
+    if weights.any():
+        rate = np.average(values, weights=weights)
+        figures = [float(rate), *map(float, wilson(rate, np.array(effective_count(weights))))]
+    return dict(zip((name, f"{name}_low", f"{name}_high"), figures, strict=True))
