@@ -22,7 +22,7 @@ from splits import SEEDS, SETS, TARGET, WORK, Split, write_splits
 
 from obligor.base.arrays import Array
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.loans.book import label_loans
+from obligor.loans.book import loan_book
 from obligor.loans.tape import load_tape
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.stats.discrimination import Estimate, Ranking
@@ -84,8 +84,8 @@ def run_train(effort: str, split: Split) -> tuple[Array, float]:
 def run_scorecard(split: Split) -> tuple[Array, float]:
     """Time the scorecard's fit alone, on a table that is already loaded, as optbinning's is."""
     settings, columns = OutcomeSettings(target=TARGET), split.columns()
-    train = label_loans(load_tape(split.train, settings), settings)
-    test = label_loans(load_tape(split.test, settings, train.tape.rules), settings)
+    train = loan_book(load_tape(split.train, settings), settings)
+    test = loan_book(load_tape(split.test, settings, train.tape.rules), settings)
     inputs = train.inputs(columns)
     started = time.perf_counter()
     scorecard = ScorecardClassifier().fit(inputs, train.defaulted)

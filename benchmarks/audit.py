@@ -17,7 +17,7 @@ from splits import data_folder
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
 from obligor.checks.impact import leak_impact
-from obligor.loans.book import Loans, label_loans
+from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import load_tape
 from obligor.stats.splits import holdout
 
@@ -34,12 +34,12 @@ def seconds(work: Callable[[], object]) -> float:
     return min(times)
 
 
-def renamed_loans() -> tuple[Loans, AuditSettings]:
+def renamed_loans() -> tuple[LoanBook, AuditSettings]:
     tape = pl.read_csv(data_folder() / "lendingclub/loans-2007-2011.csv.gz", infer_schema=False)
     tape = tape.with_columns(pl.col("loan_status").str.contains("Charged Off"))
     alias = {name: f"c{place}" for place, name in enumerate(tape.columns)}
     settings = AuditSettings(target=alias["loan_status"], date=alias["issue_d"])
-    return label_loans(load_tape(tape.rename(alias), settings), settings), settings
+    return loan_book(load_tape(tape.rename(alias), settings), settings), settings
 
 
 def main() -> None:

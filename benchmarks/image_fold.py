@@ -11,10 +11,11 @@ import polars as pl
 from sklearn.model_selection import train_test_split
 from splits import TARGET, load
 
+from obligor.base.dataset import Dataset
 from obligor.features.preparing import Preparer
 from obligor.models.catalogue import model_steps
 from obligor.models.neural.networks import ImageNetwork
-from obligor.models.pipeline import RiskPipeline, Rows, SharedSteps
+from obligor.models.pipeline import RiskPipeline, SharedSteps
 from obligor.stats.discrimination import auc
 
 SETS = ("taiwan", "lendingclub-2007")
@@ -35,7 +36,7 @@ def both_forms(inputs: pl.DataFrame, outcome: np.ndarray, seed: int) -> list[flo
     train, test = train_test_split(
         np.arange(len(outcome)), test_size=0.2, stratify=outcome, random_state=seed
     )
-    rows, figures = Rows(inputs[train], outcome[train]), []
+    rows, figures = Dataset(inputs[train], outcome[train]), []
     shared: SharedSteps = {}
     for literal in (False, True):
         steps = model_steps("cnn-image")[:-1]

@@ -23,7 +23,7 @@ NETWORK = "cnn-image"
 def rows_in_an_epoch(trial: Trial, train: np.ndarray) -> int:
     """Return how many rows the network learns from, after validation and resampling."""
     learning = 1 - trial.pipelines[NETWORK].steps[-1][1].validation_share
-    counts = learning * np.bincount(trial.rows.y[train])
+    counts = learning * np.bincount(trial.rows.outcomes[train])
     balanced = {"smote": 2 * counts.max(), "undersampled": 2 * counts.min()}
     return round(balanced.get(trial.condition, counts.sum()))
 

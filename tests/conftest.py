@@ -8,7 +8,7 @@ import pytest
 
 import obligor
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.loans.book import label_loans
+from obligor.loans.book import loan_book
 from obligor.loans.tape import load_tape
 
 
@@ -148,6 +148,6 @@ def load(save):
 @pytest.fixture
 def label(load):
     def labelled(source, strict=True, **options):
-        return label_loans(load(source, **options), OutcomeSettings(**options), strict=strict)
+        return loan_book(load(source, **options), OutcomeSettings(**options), strict=strict)
 
     return labelled

@@ -4,7 +4,7 @@ import pytest
 
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
-from obligor.loans.book import label_loans
+from obligor.loans.book import loan_book
 from obligor.loans.tape import load_tape
 
 
@@ -14,7 +14,7 @@ def labelled():
 
     def read(source, **options):
         settings = AuditSettings(**options)
-        return label_loans(load_tape(source, settings), settings)
+        return loan_book(load_tape(source, settings), settings)
 
     return read
 

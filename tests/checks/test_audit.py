@@ -18,7 +18,7 @@ from obligor.checks.findings import CODES
 from obligor.checks.protected import protected_trait
 from obligor.checks.repeats import loan_groups
 from obligor.checks.special_codes import find_special_codes
-from obligor.loans.book import label_loans
+from obligor.loans.book import loan_book
 from obligor.loans.tape import load_tape
 from obligor.simulation.book import simulate_book
 
@@ -271,6 +271,6 @@ def test_a_tape_without_defaults_is_audited_and_said_to_be_unfit(loans, found):
     tape = load_tape(
         loans.tape(bad=np.zeros(loans.count, int), a=loans.later(loans.uniform(4, 30))), settings
     )
-    audit = audit_loans(label_loans(tape, settings, strict=False), settings)
+    audit = audit_loans(loan_book(tape, settings, strict=False), settings)
     assert audit.leaks == ["a"]
     assert found(audit, "cannot-train") == [None]

@@ -12,15 +12,16 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from obligor.base.dataset import Dataset
 from obligor.evaluation.comparison import compare, pairwise_tests
 from obligor.evaluation.runner import run
 from obligor.evaluation.tuning import Tuned
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 from obligor.stats.odds import expit
 from obligor.stats.splits import stratified_folds
 
 X, Y = make_classification(600, 8, n_informative=4, weights=[0.8], flip_y=0.1, random_state=0)
-ROWS, FOLDS = Rows(X, Y), stratified_folds(Y, 3)
+ROWS, FOLDS = Dataset(X, Y), stratified_folds(Y, 3)
 
 
 class CountingScaler(StandardScaler):
@@ -37,7 +38,7 @@ def scaled(classifier):
 
 def test_out_of_fold_probabilities_are_scikit_learns_with_weights():
     weights = np.random.default_rng(0).uniform(0.5, 3, len(Y))
-    result = run({"a": scaled(LogisticRegression())}, Rows(X, Y, weights), FOLDS)["a"]
+    result = run({"a": scaled(LogisticRegression())}, Dataset(X, Y, weights), FOLDS)["a"]
     expected = cross_val_predict(
         make_pipeline(StandardScaler(), LogisticRegression()),
         X,
@@ -57,7 +58,7 @@ def test_a_shared_first_step_is_fitted_once_in_each_fold():
 
 def test_a_failing_model_is_reported_and_the_others_go_on():
     pipelines = {"bad": scaled(KNeighborsClassifier()), "good": scaled(GaussianNB())}
-    comparison = compare(run(pipelines, Rows(X, Y, np.ones(len(Y))), FOLDS), ROWS, FOLDS)
+    comparison = compare(run(pipelines, Dataset(X, Y, np.ones(len(Y))), FOLDS), ROWS, FOLDS)
     assert comparison.table["model"].to_list() == ["good"]
     assert "cannot take sample weights" in comparison.errors["bad"]
 
@@ -72,7 +73,7 @@ def test_a_second_run_resumes_from_the_finished_folds(tmp_path):
         resumed.out_of_fold()[1], run(pipelines, ROWS, FOLDS)["a"].out_of_fold()[1]
     )
     CountingScaler.fits = 0
-    run(pipelines, Rows(X + 1, Y), FOLDS, checkpoints=tmp_path)
+    run(pipelines, Dataset(X + 1, Y), FOLDS, checkpoints=tmp_path)
     assert CountingScaler.fits == len(FOLDS)
 
 

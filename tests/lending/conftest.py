@@ -4,7 +4,7 @@ import pytest
 
 from obligor.base.settings import TrainingSettings
 from obligor.lending.scored import Scored
-from obligor.loans.book import label_loans
+from obligor.loans.book import loan_book
 from obligor.loans.tape import load_tape
 from obligor.stats.odds import expit
 
@@ -13,7 +13,7 @@ from obligor.stats.odds import expit
 def as_loans():
     def label(frame, **options):
         settings = TrainingSettings(target="bad", **options)
-        return label_loans(load_tape(frame, settings), settings)
+        return loan_book(load_tape(frame, settings), settings)
 
     return label
 

@@ -29,6 +29,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError
 from obligor.base.settings import TrainingSettings
 from obligor.features.preparing import Preparer
@@ -36,7 +37,7 @@ from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.catalogue import CATALOGUE, build_pipeline, pipeline_around
 from obligor.models.freezing import freeze
 from obligor.models.members.from_boosting import boosting_as_sum
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 from obligor.predictors import chain
 from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum
@@ -99,7 +100,7 @@ def assert_adds_up(predictor, keys):
 @pytest.fixture(scope="module")
 def catalogue():
     """Every model, fitted and frozen. The networks are left as drawn: no compiling is needed."""
-    rows, shared, models = Rows(TRAIN, DEFAULTED), {}, {}
+    rows, shared, models = Dataset(TRAIN, DEFAULTED), {}, {}
     for name in CATALOGUE:
         pipeline = build_pipeline(name, QUICK)
         epochs = {key: 0 for key in pipeline.get_params() if key.endswith("__epochs")}

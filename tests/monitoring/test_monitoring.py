@@ -7,7 +7,7 @@ from pytest import approx
 
 import obligor
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.loans.book import label_loans
+from obligor.loans.book import loan_book
 from obligor.loans.tape import load_tape
 from obligor.simulation.book import simulate_book
 from obligor.stats.discrimination import Ranking
@@ -124,7 +124,7 @@ def test_streaming_back_tests_the_loans_that_training_would_use(horizon, tmp_pat
     result = obligor.monitor(model, tmp_path)
 
     settings = OutcomeSettings(horizon=horizon)
-    loans = label_loans(load_tape(new, settings), settings)
+    loans = loan_book(load_tape(new, settings), settings)
     probability = model.predict(loans.table)["default_probability"].to_numpy()
     exact = Ranking(loans.defaulted, probability).auc_estimate()
     tested = result.backtests.to_dict()

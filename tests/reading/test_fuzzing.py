@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
-from obligor.loans.book import label_loans
+from obligor.loans.book import loan_book
 from obligor.loans.tape import load_tape
 from obligor.reading.files.records import read_records
 from obligor.reading.rules import ColumnRule, TapeRules
@@ -60,7 +60,7 @@ def test_any_cells_load_and_label_or_raise_an_input_error(rows):
     for options in ({}, {"date": "made", "default_date": "x", "horizon": 3}):
         chosen = OutcomeSettings(target="y", **options)
         with suppress(InputError):
-            loans = label_loans(load_tape(frame, chosen), chosen)
+            loans = loan_book(load_tape(frame, chosen), chosen)
             assert loans.rows_read == len(loans) + sum(loans.set_aside.values())
 
 

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from obligor.base.dataset import Dataset
 from obligor.evaluation.runs import FoldResult, ModelRun
-from obligor.models.pipeline import Rows
 from obligor.stats.splits import stratified_folds
 from obligor.studies.claims import verdict
 from obligor.studies.hardship import counts
@@ -51,7 +51,7 @@ def trial_of(scores, outcome, seed):
         name: ModelRun([FoldResult(fold.test, score[fold.test]) for fold in folds])
         for name, score in scores.items()
     }
-    return Trial("sound", "original", "", Rows(outcome[:, None], outcome), folds, {}, runs, {})
+    return Trial("sound", "original", "", Dataset(outcome[:, None], outcome), folds, {}, runs, {})
 
 
 def test_models_on_the_same_loans_are_compared_in_pairs():

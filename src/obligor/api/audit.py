@@ -12,7 +12,7 @@ from obligor.base.settings.audit import AuditSettings
 from obligor.base.settings.file import resolve
 from obligor.checks.audit import Audit, audit_loans
 from obligor.checks.findings import Finding
-from obligor.loans.book import Loans, label_loans
+from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import load_tape
 from obligor.report.audit import audit_sections
 
@@ -21,7 +21,7 @@ from obligor.report.audit import audit_sections
 class AuditResult(Result):
     """The loans that count, and what the audit found in their columns."""
 
-    loans: Loans
+    loans: LoanBook
     audit: Audit
 
     @property
@@ -98,5 +98,5 @@ def audit(tape: Any, *, config: str | Path | None = None, **options: Any) -> Aud
         Those of ``obligor audit``, such as ``target``, ``date`` and ``keep``.
     """
     settings = resolve(AuditSettings, options, config)
-    loans = label_loans(load_tape(tape, settings), settings, strict=False)
+    loans = loan_book(load_tape(tape, settings), settings, strict=False)
     return AuditResult(loans, audit_loans(loans, settings))

@@ -18,7 +18,7 @@ from obligor.checks.repeats import copies, joined, repeat_findings, same_value
 from obligor.checks.special_codes import find_special_codes
 from obligor.checks.verdicts import judge_columns
 from obligor.checks.vintages import vintage_findings
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.reading.columns import find_column
 
 
@@ -74,7 +74,7 @@ class Audit:
         }
 
 
-def audit_loans(loans: Loans, settings: AuditSettings, *, jobs: int | None = None) -> Audit:
+def audit_loans(loans: LoanBook, settings: AuditSettings, *, jobs: int | None = None) -> Audit:
     """Decide which columns a model may use. The audit only ever removes columns."""
     verdicts, roles = judge_columns(loans, settings), loans.tape.roles
     features = columns_of(loans.table, verdicts.features)

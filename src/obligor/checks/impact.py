@@ -8,7 +8,7 @@ from obligor.base.cells import columns_of
 from obligor.base.parallel import in_threads
 from obligor.checks.audit import Audit
 from obligor.checks.columns import as_numbers
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.stats.discrimination import auc
 from obligor.stats.splits import Fold
 
@@ -34,7 +34,7 @@ _PRIOR_LOANS = 50
 
 
 def leak_impact(
-    loans: Loans, audit: Audit, fold: Fold, seed: int = 0, jobs: int | None = None
+    loans: LoanBook, audit: Audit, fold: Fold, seed: int = 0, jobs: int | None = None
 ) -> pl.DataFrame:
     """Return a small booster's AUC on ``fold``, for each of a few sets of ``columns``.
 
@@ -78,7 +78,7 @@ def _thinned(rows: Array, defaulted: Array, most: int, random: np.random.Generat
     return np.concatenate([shuffled[defaulted[shuffled] == bad][: most // 2] for bad in (0, 1)])
 
 
-def _encoded(loans: Loans, names: list[str], train: Array, test: Array) -> dict[str, Floats]:
+def _encoded(loans: LoanBook, names: list[str], train: Array, test: Array) -> dict[str, Floats]:
     rows = np.r_[train, test]
     dates = None if loans.dates is None else loans.dates[rows]
     values = {}

@@ -7,7 +7,7 @@ import polars as pl
 
 from obligor.checks.columns import as_numbers, mentions
 from obligor.checks.findings import Finding, warning
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.stats.discrimination import Ranking
 
 # Peduzzi and others (1996) found estimates unreliable with fewer events than this per variable.
@@ -19,7 +19,7 @@ _LIKELY_INVERTED = 0.6
 _MOST_ROWS = 20_000
 
 
-def outcome_findings(loans: Loans, features: Mapping[str, pl.Series]) -> Iterator[Finding]:
+def outcome_findings(loans: LoanBook, features: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Check the outcome's direction, how many defaults there are, and which loans are missing."""
     if loans.problem:
         yield Finding("cannot-train", "error", None, loans.problem)
@@ -44,7 +44,7 @@ def outcome_findings(loans: Loans, features: Mapping[str, pl.Series]) -> Iterato
         )
 
 
-def _inversion(loans: Loans, features: Mapping[str, pl.Series]) -> str | None:
+def _inversion(loans: LoanBook, features: Mapping[str, pl.Series]) -> str | None:
     """Ask the columns whose direction everyone knows, and failing that the default rate."""
     verdicts = {
         name: direction
@@ -60,7 +60,7 @@ def _inversion(loans: Loans, features: Mapping[str, pl.Series]) -> str | None:
     return None
 
 
-def _agreement(name: str, column: pl.Series, loans: Loans) -> int:
+def _agreement(name: str, column: pl.Series, loans: LoanBook) -> int:
     """Return 1 if a well-known column clearly points the usual way, -1 if the other, else 0."""
     usual = mentions(name, _RISKIER_WHEN_HIGH) - mentions(name, _SAFER_WHEN_HIGH)
     if not usual or not column.dtype.is_numeric():

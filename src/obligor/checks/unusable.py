@@ -8,14 +8,14 @@ import polars as pl
 from obligor.checks.columns import is_category
 from obligor.checks.findings import Finding, note
 from obligor.checks.identifiers import identifier_evidence
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 
 # Two columns are compared in full only if they agree on a spread of about this many rows.
 _PROBE_ROWS = 500
 _FEWEST_PERIODS = 4
 
 
-def role_columns(loans: Loans, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
+def role_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Find the columns that frame the problem and are no part of it."""
     roles = loans.tape.roles
     jobs = {
@@ -58,7 +58,7 @@ def flat_columns(columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
             yield note("constant", name, f"It is {str(column[0])!r} for every loan.")
 
 
-def label_columns(loans: Loans, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
+def label_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Find identifiers, and free text that was not asked for."""
     roles = loans.tape.roles
     for name, column in columns.items():
@@ -89,7 +89,7 @@ def duplicate_columns(columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
             yield note("duplicate", name, f"It equals {original!r} on every loan.")
 
 
-def undated_columns(loans: Loans, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
+def undated_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Find dates that cannot be turned into ages."""
     if loans.dates is None:
         for name, column in columns.items():

@@ -13,7 +13,8 @@ from obligor.checks.findings import LEAK_CODES, Finding, leak, note, warning
 from obligor.checks.leaks.earlier import compare_extracts
 from obligor.checks.leaks.find_leaks import hunt_leaks
 from obligor.checks.protected import protected_trait
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
+from obligor.loans.moments import MOMENTS
 from obligor.reading.columns import find_column
 
 # --keep cannot make a model input out of these.
@@ -51,7 +52,7 @@ class _Docket:
         return [name for name, finding in self.reasons.items() if finding.code in codes]
 
 
-def judge_columns(loans: Loans, settings: AuditSettings) -> Verdicts:
+def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     """Run every check that can leave a column out, and apply --keep and --drop."""
     docket = _Docket(loans.table)
     keep, drop, declared = (
@@ -88,7 +89,7 @@ def _check_choices(keep: list[str], drop: list[str], target: str | None) -> None
         raise InputError(f"{target!r} is the outcome, so it cannot be a feature. Do not --keep it.")
 
 
-def _leave_out_unusable(docket: _Docket, loans: Loans) -> None:
+def _leave_out_unusable(docket: _Docket, loans: LoanBook) -> None:
     docket.leave_out(unusable.role_columns(loans, docket.columns))
     docket.leave_out(unusable.flat_columns(docket.remaining))
     docket.leave_out(
@@ -113,7 +114,7 @@ def _leave_out_copies(docket: _Docket, first: list[str], drop: list[str]) -> Non
     docket.leave_out(unusable.duplicate_columns({name: docket.columns[name] for name in names}))
 
 
-def _leave_out_leaks(docket: _Docket, loans: Loans, settings: AuditSettings) -> list[Finding]:
+def _leave_out_leaks(docket: _Docket, loans: LoanBook, settings: AuditSettings) -> list[Finding]:
     """Return the findings that leave nothing out."""
     findings = []
     if settings.earlier is not None:
@@ -126,14 +127,14 @@ def _leave_out_leaks(docket: _Docket, loans: Loans, settings: AuditSettings) -> 
 
 
 def _ruled_out(
-    loans: Loans, settings: AuditSettings, drop: list[str], traits: Mapping[str, str]
+    loans: LoanBook, settings: AuditSettings, drop: list[str], traits: Mapping[str, str]
 ) -> Iterator[Finding]:
     """Find the columns that are sound, but that the law, the user or the moment rules out."""
     for name, trait in traits.items():
         yield note("protected", name, f"It holds {trait}. Use --keep only where the law allows.")
     for name in drop:
         yield note("dropped", name, "It was named by --drop.")
-    if settings.moment == "application":
+    if not MOMENTS[settings.moment].knows_lender_view:
         for name in loans.tape.roles.lender_view:
             yield note("lender-view", name, "The lender sets it after the application.")
 

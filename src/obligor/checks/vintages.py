@@ -7,7 +7,7 @@ import polars as pl
 
 from obligor.base.arrays import Array
 from obligor.checks.findings import Finding, note, warning
-from obligor.loans.book import vintage_labels
+from obligor.loans.vintages import vintage_labels
 
 _FEWEST_LOANS, _LEAST_SHARE = 20, 0.01
 _ABSENT, _PRESENT = 0.02, 0.5

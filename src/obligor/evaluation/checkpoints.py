@@ -8,24 +8,25 @@ import numpy as np
 import polars as pl
 from sklearn.base import clone
 
+from obligor.base.dataset import Dataset
 from obligor.base.outputs import staged_file, to_json
 from obligor.base.version import __version__
 from obligor.evaluation.runs import FoldResult
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 from obligor.stats.splits import Fold
 
 
 class Checkpoints:
     """Results filed under a digest of all that made them: rows, fold, pipeline and protocol."""
 
-    def __init__(self, folder: Path, rows: Rows, protocol: object) -> None:
-        X = rows.X
+    def __init__(self, folder: Path, rows: Dataset, protocol: object) -> None:
+        X = rows.inputs
         if isinstance(X, pl.DataFrame):
             # A category's inner codes differ from one process to the next.
             text = X.with_columns(pl.selectors.categorical().cast(pl.String))
             X = (str(X.schema), text.hash_rows().to_numpy())
         self._folder = folder
-        self._run = _digest(__version__, X, rows.y, rows.weights, rows.groups, protocol)
+        self._run = _digest(__version__, X, rows.outcomes, rows.weights, rows.groups, protocol)
 
     def find(self, pipeline: RiskPipeline, fold: Fold) -> FoldResult | None:
         """Return the saved result, if there is one."""

@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 
+from obligor.base.dataset import Dataset
 from obligor.evaluation.runs import ModelRun
-from obligor.models.pipeline import Rows
 from obligor.stats import significance
 from obligor.stats.discrimination import Estimate, Ranking
 from obligor.stats.metrics import measure
@@ -34,19 +34,23 @@ class Comparison:
     errors: dict[str, str]
 
 
-def fold_metrics(runs: Mapping[str, ModelRun], rows: Rows, threshold: float = 0.5) -> pl.DataFrame:
+def fold_metrics(
+    runs: Mapping[str, ModelRun], rows: Dataset, threshold: float = 0.5
+) -> pl.DataFrame:
     """Return one row of every metric for each model and fold."""
     return pl.DataFrame(
         [
             {"model": name, "fold": number, "seconds": fold.seconds}
-            | measure(rows.y[fold.test], fold.probability, _weights(rows, fold.test), threshold)
+            | measure(
+                rows.outcomes[fold.test], fold.probability, _weights(rows, fold.test), threshold
+            )
             for name, model_run in runs.items()
             for number, fold in enumerate(model_run.folds)
         ]
     )
 
 
-def compare(runs: Mapping[str, ModelRun], rows: Rows, folds: Sequence[Fold]) -> Comparison:
+def compare(runs: Mapping[str, ModelRun], rows: Dataset, folds: Sequence[Fold]) -> Comparison:
     """Rank the models by mean AUC over the folds, and test each against the best."""
     by_fold = fold_metrics(runs, rows)
     rankings = {name: fold_rankings(run, rows) for name, run in runs.items() if not run.error}
@@ -132,10 +136,10 @@ def mean_over(folds: Sequence[Fold], estimates: list[Estimate]) -> Estimate:
     return Estimate(float(np.mean([each.value for each in estimates])), math.sqrt(variance))
 
 
-def fold_rankings(run: ModelRun, rows: Rows) -> list[Ranking]:
+def fold_rankings(run: ModelRun, rows: Dataset) -> list[Ranking]:
     """Rank each fold's loans by the model's log-odds."""
-    return [Ranking(rows.y[f.test], f.log_odds, _weights(rows, f.test)) for f in run.folds]
+    return [Ranking(rows.outcomes[f.test], f.log_odds, _weights(rows, f.test)) for f in run.folds]
 
 
-def _weights(rows: Rows, positions: np.ndarray) -> np.ndarray | None:
+def _weights(rows: Dataset, positions: np.ndarray) -> np.ndarray | None:
     return None if rows.weights is None else rows.weights[positions]

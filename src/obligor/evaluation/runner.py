@@ -15,17 +15,18 @@ from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import threadpool_limits
 
 from obligor.base.cluster import on_cluster
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError
 from obligor.base.parallel import core_count, in_threads
 from obligor.base.progress import Advance, stage
 from obligor.base.settings.running import MachineSettings
 from obligor.evaluation.checkpoints import Checkpoints
 from obligor.evaluation.runs import FoldResult, ModelRun
-from obligor.models.pipeline import RiskPipeline, Rows, SharedSteps
+from obligor.models.pipeline import RiskPipeline, SharedSteps
 from obligor.stats.splits import Fold
 
 # Looks at a fitted pipeline and its test rows before it is thrown away; returns JSON-like data.
-Observer = Callable[[RiskPipeline, Rows], dict[str, Any]]
+Observer = Callable[[RiskPipeline, Dataset], dict[str, Any]]
 
 ONE_CORE = MachineSettings(jobs=1)
 
@@ -43,7 +44,7 @@ class _Task:
 
 def run(
     pipelines: Mapping[str, RiskPipeline],
-    rows: Rows,
+    rows: Dataset,
     folds: Sequence[Fold],
     machines: MachineSettings = ONE_CORE,
     *,
@@ -74,7 +75,7 @@ def run(
         bagged = [
             name
             for name, pipeline in pipelines.items()
-            if store is None and not stop_on_test and _bags_over(pipeline, folds, len(rows.y))
+            if store is None and not stop_on_test and _bags_over(pipeline, folds, len(rows))
         ]
         results: dict[str, dict[int, FoldResult | str]] = {name: {} for name in pipelines}
         tasks = []
@@ -105,13 +106,15 @@ def run(
     return runs
 
 
-def fit(pipeline: RiskPipeline, rows: Rows, machines: MachineSettings = ONE_CORE) -> RiskPipeline:
+def fit(
+    pipeline: RiskPipeline, rows: Dataset, machines: MachineSettings = ONE_CORE
+) -> RiskPipeline:
     """Fit a pipeline on all ``rows``, as the runner fits it on a fold."""
     return _once(partial(_fit_whole, pipeline, machines.jobs), rows, machines)
 
 
 def _execute(
-    tasks: list[_Task], rows: Rows, machines: MachineSettings, advance: Advance
+    tasks: list[_Task], rows: Dataset, machines: MachineSettings, advance: Advance
 ) -> Iterator[dict[str, FoldResult | str]]:
     if machines.cluster and tasks:
         for done in on_cluster(_run_task, rows, tasks, machines.cluster):
@@ -123,7 +126,7 @@ def _execute(
             yield from in_threads(partial(_run_task, rows, advance=advance), tasks, machines.jobs)
 
 
-def _once(work: Callable[[Rows, None], Any], rows: Rows, machines: MachineSettings) -> Any:
+def _once(work: Callable[[Dataset, None], Any], rows: Dataset, machines: MachineSettings) -> Any:
     if machines.cluster:
         [result] = on_cluster(work, rows, [None], machines.cluster)
         return result
@@ -134,10 +137,12 @@ def _nothing() -> None:
     return None
 
 
-def _run_task(rows: Rows, task: _Task, advance: Advance = _nothing) -> dict[str, FoldResult | str]:
+def _run_task(
+    rows: Dataset, task: _Task, advance: Advance = _nothing
+) -> dict[str, FoldResult | str]:
     train, test = rows.take(task.fold.train), rows.take(task.fold.test)
     if task.stop_on_test:
-        train = replace(train, validation=(test.X, test.y, test.weights))
+        train = replace(train, validation=(test.inputs, test.outcomes, test.weights))
     shared: SharedSteps = {}
     results: dict[str, FoldResult | str] = {}
     with _one_thread_each():
@@ -145,7 +150,7 @@ def _run_task(rows: Rows, task: _Task, advance: Advance = _nothing) -> dict[str,
             started = time.perf_counter()
             try:
                 fitted = clone(pipeline).fit_rows(train, shared)
-                log_odds = np.asarray(fitted.decision_function(test.X), np.float64)
+                log_odds = np.asarray(fitted.decision_function(test.inputs), np.float64)
                 if not np.isfinite(log_odds).all():
                     raise ValueError("its probabilities are not numbers")
                 seconds = time.perf_counter() - started
@@ -175,7 +180,7 @@ def _run_bagged(
     folds: Sequence[Fold],
     observe: Observer | None,
     jobs: int | None,
-    rows: Rows,
+    rows: Dataset,
     _: None,
 ) -> ModelRun:
     started = time.perf_counter()
@@ -183,7 +188,13 @@ def _run_bagged(
     name, bag = pipeline.steps[0]
     try:
         with _one_thread_each():
-            bag.fit(rows.X, rows.y, sample_weight=rows.weights, groups=rows.groups, folds=folds)
+            bag.fit(
+                rows.inputs,
+                rows.outcomes,
+                sample_weight=rows.weights,
+                groups=rows.groups,
+                folds=folds,
+            )
     except Exception as error:
         return ModelRun([], _describe(error))
     fitted = pipeline.assemble([(name, bag)])
@@ -193,7 +204,7 @@ def _run_bagged(
     return ModelRun(results, fitted=fitted)
 
 
-def _fit_whole(pipeline: RiskPipeline, jobs: int | None, rows: Rows, _: None) -> RiskPipeline:
+def _fit_whole(pipeline: RiskPipeline, jobs: int | None, rows: Dataset, _: None) -> RiskPipeline:
     with _one_thread_each():
         return _on_cores(pipeline, jobs).fit_rows(rows, {})
 

@@ -8,9 +8,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid, ParameterSampler
 
+from obligor.base.dataset import Dataset
 from obligor.evaluation.comparison import fold_metrics
 from obligor.evaluation.runner import run
-from obligor.models.pipeline import RiskPipeline, Rows, SharedSteps
+from obligor.models.pipeline import RiskPipeline, SharedSteps
 from obligor.stats.splits import stratified_folds
 
 Setting = dict[str, Any]
@@ -61,9 +62,11 @@ class Tuned(RiskPipeline):
         self.folds = folds
         self.random_state = random_state
 
-    def fit_rows(self, rows: Rows, shared: SharedSteps) -> Self:
+    def fit_rows(self, rows: Dataset, shared: SharedSteps) -> Self:
         """Search on ``rows``, then fit the best setting on all of them."""
-        folds = stratified_folds(rows.y, self.folds, groups=rows.groups, seed=self.random_state)
+        folds = stratified_folds(
+            rows.outcomes, self.folds, groups=rows.groups, seed=self.random_state
+        )
         tried: list[tuple[Setting, float]] = []
 
         def judge(settings: list[Setting]) -> list[float]:

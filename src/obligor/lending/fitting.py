@@ -9,6 +9,7 @@ from obligor.lending.phrases import fit_wording
 from obligor.lending.policy import Policy
 from obligor.lending.profit import loan_money
 from obligor.lending.scored import Scored
+from obligor.loans.moments import MOMENTS
 from obligor.predictors.protocol import Predictor
 from obligor.reading.columns import find_column
 from obligor.stats.odds import PointsScale
@@ -45,4 +46,4 @@ def fit_policy(
 def _decides(settings: TrainingSettings) -> bool:
     """A loan on a hardship plan is already lent, so its profit cannot choose a cut-off."""
     asked = settings.cutoff or settings.target_approval or settings.target_default_rate
-    return settings.moment != "hardship" or asked is not None
+    return not MOMENTS[settings.moment].mid_life or asked is not None

@@ -9,7 +9,7 @@ from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.lending import ProfitSettings
 from obligor.features.values import Number
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.loans.tape import Tape
 from obligor.reading.ages import DAYS_PER_MONTH
 from obligor.reading.columns import find_column
@@ -43,7 +43,7 @@ class Money:
         return (1 - probability) * self.if_repaid + probability * self.if_defaulted
 
 
-def money_columns(loans: Loans, settings: ProfitSettings) -> dict[str, str]:
+def money_columns(loans: LoanBook, settings: ProfitSettings) -> dict[str, str]:
     """Return the tape's columns for ``amount``, ``rate``, ``term`` and ``received``, if known."""
     schema, found = loans.table.schema, {}
     for role in _ROLES:
@@ -67,7 +67,7 @@ def currency(tape: Tape, amount: str | None) -> str:
     return unit if len(unit) == 1 and unicodedata.category(unit) == "Sc" else ""
 
 
-def loan_money(loans: Loans, settings: ProfitSettings) -> Money:
+def loan_money(loans: LoanBook, settings: ProfitSettings) -> Money:
     """Work out each loan's profit. Without a column of amounts, every loan lends one unit."""
     columns = money_columns(loans, settings)
     lent, received = (_numbers(loans, columns.get(role)) for role in ("amount", "received"))
@@ -94,20 +94,20 @@ def loan_money(loans: Loans, settings: ProfitSettings) -> Money:
     return Money(amount, profit, if_repaid, if_defaulted, realised, columns)
 
 
-def _numbers(loans: Loans, column: str | None) -> Floats:
+def _numbers(loans: LoanBook, column: str | None) -> Floats:
     """Return a column's values, or blanks if the tape has no such column."""
     if column is None:
         return np.full(len(loans), np.nan)
     return Number(column=column).values(loans.table)
 
 
-def _fractions(loans: Loans, column: str | None) -> Floats:
+def _fractions(loans: LoanBook, column: str | None) -> Floats:
     """Return rates as fractions. Those whose median is above 1 are percentages."""
     rates = _numbers(loans, column)
     return rates / 100 if column is not None and np.nanmedian(rates) > 1 else rates
 
 
-def _months(loans: Loans, column: str | None) -> Floats:
+def _months(loans: LoanBook, column: str | None) -> Floats:
     """Return terms in months, which they are unless the tape writes another unit beside them."""
     unit = "" if column is None else loans.tape.rules.columns[column].unit
     return _numbers(loans, column) * _MONTHS_IN.get(unit, 1)

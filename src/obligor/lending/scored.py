@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from obligor.base.arrays import Array, Floats
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.stats.rates import weights_or_ones
 
 
@@ -11,7 +11,7 @@ from obligor.stats.rates import weights_or_ones
 class Scored:
     """Labelled loans, and probabilities from a model that was not fitted on them."""
 
-    loans: Loans
+    loans: LoanBook
     probability: Floats
 
     @property

@@ -12,21 +12,20 @@ from obligor.base.cells import columns_of
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans import timeline
+from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.statuses import BAD, BLANK, GOOD, OPEN, bad_and_good, knows_all, statuses
 from obligor.loans.tape import Tape
-from obligor.loans.vintages import MOST_OPEN, vintage_curves, vintage_labels, vintage_table
+from obligor.loans.vintages import MOST_OPEN, vintage_curves, vintage_table
 from obligor.loans.windows import Histories, Selection, select_window
 from obligor.reading.ages import model_inputs
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import tidy_level
 from obligor.stats.rates import weights_or_ones
 
-__all__ = ["Loans", "label_loans", "vintage_labels"]
-
 
 @dataclass(frozen=True)
-class Loans:
+class LoanBook:
     """The loans that a model may learn from or be tested on.
 
     Attributes
@@ -69,7 +68,7 @@ class Loans:
     def __len__(self) -> int:
         return len(self.defaulted)
 
-    def take(self, positions: Array) -> "Loans":
+    def take(self, positions: Array) -> "LoanBook":
         """Return some of the loans. What describes the whole tape stays as it is."""
         rows = np.arange(len(self))[positions]
         return replace(
@@ -101,7 +100,7 @@ class _Ledger:
             self.rows = self.rows[~gone]
 
 
-def label_loans(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -> Loans:
+def loan_book(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -> LoanBook:
     """Define the outcome, and keep the loans for which it is known without bias.
 
     Unless ``strict``, a tape with too many open loans or only one class is not refused: its
@@ -129,7 +128,7 @@ def label_loans(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -
     if problem is not None and (strict or not len(rows)):
         raise InputError(problem)
     censored = None
-    if all_closed and settings.moment != "hardship":
+    if all_closed and not MOMENTS[settings.moment].mid_life:
         censored = timeline.censoring_evidence(tape.table, tape.roles, status == GOOD, as_of)
     vintages, curves = _by_vintage(
         _at(dates, known),
@@ -138,7 +137,7 @@ def label_loans(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -
         used,
         weights_or_ones(_at(weights, known), len(known)),
     )
-    return Loans(
+    return LoanBook(
         tape=tape,
         table=tape.table if len(rows) == len(status) else tape.table[rows],
         defaulted=defaulted,
@@ -218,7 +217,7 @@ def _complete_rows(
     weights: Floats | None,
 ) -> _Ledger:
     """Start the ledger, without the rows that lack a date, an outcome or any weight."""
-    hardship = settings.moment == "hardship"
+    hardship = MOMENTS[settings.moment].mid_life
     if hardship and (dates is None or np.isnat(dates).all()):
         raise InputError(
             f"--moment hardship needs loans that entered a plan, and {tape.name} shows none. "
@@ -226,7 +225,7 @@ def _complete_rows(
         )
     ledger = _Ledger(np.arange(len(status)), dict(tape.set_aside))
     if dates is not None:
-        ledger.drop("no hardship plan" if hardship else "no decision date", np.isnat(dates))
+        ledger.drop(MOMENTS[settings.moment].undated, np.isnat(dates))
     ledger.drop("blank outcome", status == BLANK)
     if weights is not None:
         ledger.drop("zero weight", weights == 0)
@@ -244,7 +243,7 @@ def _histories(
     if roles.date is None or as_of is None:
         return Histories(status[rows], zeros, zeros, None, None)
     dates = table.get_column(roles.date).to_numpy()[rows]
-    term = None if settings.moment == "hardship" else roles.term
+    term = None if MOMENTS[settings.moment].mid_life else roles.term
     default_months = timeline.months_to_default(table, roles)
     return Histories(
         status[rows],

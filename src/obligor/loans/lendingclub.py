@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from obligor.base.settings.tape import Moment
+from obligor.loans.moments import MOMENTS
 from obligor.reading.columns import name_key
 
 # A loan is charged off about this long after its last payment.
@@ -72,4 +73,4 @@ def first_of(fields: Iterable[str], columns: Iterable[str]) -> str | None:
 
 def unknown_at(moment: Moment) -> tuple[str, ...]:
     """Return the fields that are written only after ``moment``."""
-    return AFTER_PLAN_START if moment == "hardship" else POST_ORIGINATION
+    return AFTER_PLAN_START if MOMENTS[moment].mid_life else POST_ORIGINATION

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from obligor.base.record import Record
 from obligor.base.settings.tape import Moment
+from obligor.loans.moments import MOMENTS
 
 Window = Literal["all", "matured", "horizon", "closed-only"]
 
@@ -51,10 +52,12 @@ class Outcome(Record):
         'status is Charged Off within 12 months of the decision'
         """
         event = f"{self.target} is {' or '.join(self.bad) or 'set'}"
-        start = "the hardship plan's start" if self.moment == "hardship" else "the decision"
+        start = MOMENTS[self.moment].start
         if self.horizon is not None:
             return f"{event} within {self.horizon} months of {start}"
-        when = f"after {start}" if self.moment == "hardship" else "at any time in the loan's life"
+        when = (
+            f"after {start}" if MOMENTS[self.moment].mid_life else "at any time in the loan's life"
+        )
         return f"{event} {when}{_AMONG.get(self.window, '')}"
 
     def as_options(self) -> dict[str, Any]:

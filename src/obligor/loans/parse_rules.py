@@ -8,6 +8,7 @@ import polars as pl
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import DecimalMark, OutcomeSettings, Unit
 from obligor.loans import lendingclub
+from obligor.loans.moments import MOMENTS
 from obligor.loans.roles import Roles, evident_date, evident_index, is_identifier
 from obligor.reading.columns import name_words
 from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
@@ -51,7 +52,7 @@ def learn_rules(
     ]
     order = settings.date_order or date_order_of(columns[name] for name in dated)
     # No name makes a column the start of a hardship plan.
-    evident = None if settings.moment == "hardship" else evident_date(filled)
+    evident = None if MOMENTS[settings.moment].mid_life else evident_date(filled)
     draft = TapeRules(
         columns=rules,
         date=roles.date or evident,

@@ -11,6 +11,7 @@ from obligor.base.progress import notice
 from obligor.base.record import Record
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans import lendingclub
+from obligor.loans.moments import MOMENTS
 from obligor.reading.columns import find_column, is_unnamed, match_names, name_words
 from obligor.reading.rules import TapeRules
 
@@ -103,7 +104,7 @@ def _lendingclub_roles(
     def first(*fields: str) -> str | None:
         return lendingclub.first_of(fields, columns)
 
-    hardship = settings.moment == "hardship"
+    hardship = MOMENTS[settings.moment].mid_life
     roles = {
         "target": first("loan_status"),
         "date": first("hardship_start_date" if hardship else "issue_d"),

@@ -7,11 +7,11 @@ import numpy as np
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Window
 from obligor.loans.statuses import BAD, OPEN
 from obligor.loans.vintages import MOST_OPEN, matured
 
-HARDSHIP_HORIZON = 12
 _USUAL_HORIZONS = (12, 24, 18, 36, 9, 6)
 _ENOUGH_DEFAULTS, _AMPLE_DEFAULTS = 20, 200
 _MOST_UNDATED_DEFAULTS = 0.05
@@ -59,11 +59,11 @@ def select_window(loans: Histories, settings: OutcomeSettings) -> Selection:
     if settings.closed_only and not ripe.all():
         return Selection("closed-only", bad, {})
     if (
-        settings.moment == "hardship"
+        (usual := MOMENTS[settings.moment].horizon)
         and is_open.mean() > MOST_OPEN
-        and _defaults_within(loans, HARDSHIP_HORIZON)
+        and _defaults_within(loans, usual)
     ):
-        return _by_horizon(loans, HARDSHIP_HORIZON)
+        return _by_horizon(loans, usual)
     found = int((bad & ripe).sum())
     better = _better_horizon(loans, found)
     if not ripe.all() and (better or (not found and bad.any())):

@@ -1,15 +1,16 @@
 """The one pipeline type: transformers, perhaps a resampler, and a classifier."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import Tags, _safe_indexing, get_tags
+from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from obligor.base.arrays import Array, Floats
+from obligor.base.arrays import Floats
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError
 from obligor.features.inputs import binary_outcome
 from obligor.models.base import LogOddsClassifier
@@ -17,41 +18,11 @@ from obligor.stats.calibration import shift_to_rate
 from obligor.stats.odds import logit
 from obligor.stats.splits import holdout
 
-Validation = tuple[Any, Array, Array | None]
-
 _ROWS_FOR_SHIFT = 20_000
 
 
-@dataclass(frozen=True)
-class Rows:
-    """Training rows on their way down a pipeline.
-
-    ``validation`` holds rows that only early stopping may see. In ``fits``, a step may leave what
-    it fitted on these very rows for another to find: a network, for the hybrids built on it.
-    """
-
-    X: Any
-    y: Array
-    weights: Array | None = None
-    groups: Array | None = None
-    validation: Validation | None = None
-    fits: dict = field(default_factory=dict, init=False, repr=False)
-
-    @property
-    def rate(self) -> float:
-        return float(np.average(self.y, weights=self.weights))
-
-    def take(self, positions: Array) -> "Rows":
-        """Return the rows at ``positions``."""
-        weights, groups = (
-            None if values is None else values[positions] for values in (self.weights, self.groups)
-        )
-        X = _safe_indexing(self.X, positions)
-        return replace(self, X=X, y=self.y[positions], weights=weights, groups=groups)
-
-
 # Fitted first parts and the rows that came out of them, keyed by the steps so far.
-SharedSteps = dict[str, tuple[BaseEstimator, Rows]]
+SharedSteps = dict[str, tuple[BaseEstimator, Dataset]]
 
 
 class RiskPipeline(LogOddsClassifier):
@@ -106,11 +77,11 @@ class RiskPipeline(LogOddsClassifier):
         """Fit each step on what the one before it gives."""
         outcome, weights = binary_outcome(self, X, y, sample_weight)
         classes = self.classes_
-        self.fit_rows(Rows(X, outcome, None if sample_weight is None else weights, groups), {})
+        self.fit_rows(Dataset(X, outcome, None if sample_weight is None else weights, groups), {})
         self.classes_ = classes
         return self
 
-    def fit_rows(self, rows: Rows, shared: SharedSteps) -> Self:
+    def fit_rows(self, rows: Dataset, shared: SharedSteps) -> Self:
         """Fit on ``rows``, taking from ``shared`` the first steps that another pipeline fitted."""
         real, fitted = rows, []
         for position, (name, step) in enumerate(self.steps[:-1]):
@@ -122,7 +93,7 @@ class RiskPipeline(LogOddsClassifier):
                 fitted.append((name, done))
         name, classifier = self.steps[-1]
         classifier = clone(classifier)
-        classifier.fit(rows.X, rows.y, **_fit_arguments(classifier, rows, weighs=True))
+        classifier.fit(rows.inputs, rows.outcomes, **_fit_arguments(classifier, rows, weighs=True))
         self.assemble([*fitted, (name, classifier)])
         balanced = getattr(classifier, "class_weight", None) == "balanced"
         if self.correct_prior and (balanced or len(self.steps_) < len(self.steps)):
@@ -161,32 +132,34 @@ class RiskPipeline(LogOddsClassifier):
             return self.classifier_.decision_function(prepared) + self.shift_
         return logit(self.classifier_.predict_proba(prepared)[:, 1]) + self.shift_
 
-    def _fit_step(self, position: int, rows: Rows) -> tuple[BaseEstimator, Rows]:
+    def _fit_step(self, position: int, rows: Dataset) -> tuple[BaseEstimator, Dataset]:
         step = clone(self.steps[position][1])
         if not _resamples(step):
             arguments = _fit_arguments(step, rows, weighs=False)
-            X = step.fit_transform(rows.X, rows.y, **arguments)
+            X = step.fit_transform(rows.inputs, rows.outcomes, **arguments)
             validation = rows.validation and (
                 step.transform(rows.validation[0]),
                 *rows.validation[1:],
             )
-            return step, replace(rows, X=X, validation=validation)
+            return step, replace(rows, inputs=X, validation=validation)
         if (share := self._validation_share(position)) and rows.validation is None:
-            fold = holdout(rows.y, share, groups=rows.groups)
+            fold = holdout(rows.outcomes, share, groups=rows.groups)
             held = rows.take(fold.test)
-            rows = replace(rows.take(fold.train), validation=(held.X, held.y, held.weights))
-        X, y, weights = step.resample(rows.X, rows.y, rows.weights)
-        return step, Rows(X, y, weights, validation=rows.validation)
+            rows = replace(
+                rows.take(fold.train), validation=(held.inputs, held.outcomes, held.weights)
+            )
+        X, y, weights = step.resample(rows.inputs, rows.outcomes, rows.weights)
+        return step, Dataset(X, y, weights, validation=rows.validation)
 
-    def _shift_to_rate_of(self, real: Rows) -> float:
+    def _shift_to_rate_of(self, real: Dataset) -> float:
         """Return the shift that makes the mean probability of the ``real`` rows their own rate.
 
         The textbook shift, the difference between the two rates' log-odds, suits only a
         logistic model. After SMOTE it can leave a booster's probabilities at a third of the truth.
         """
-        if len(real.y) > _ROWS_FOR_SHIFT:
-            real = real.take(holdout(real.y, _ROWS_FOR_SHIFT / len(real.y)).test)
-        return shift_to_rate(self.decision_function(real.X), real.rate, real.weights)
+        if len(real) > _ROWS_FOR_SHIFT:
+            real = real.take(holdout(real.outcomes, _ROWS_FOR_SHIFT / len(real)).test)
+        return shift_to_rate(self.decision_function(real.inputs), real.rate, real.weights)
 
     def _validation_share(self, position: int) -> float:
         """Return the share of rows that a resampler here must first set aside for later steps."""
@@ -205,7 +178,7 @@ def _resamples(step: Any) -> bool:
     return hasattr(step, "fit_resample")
 
 
-def _fit_arguments(step: Any, rows: Rows, *, weighs: bool) -> dict[str, Any]:
+def _fit_arguments(step: Any, rows: Dataset, *, weighs: bool) -> dict[str, Any]:
     offered = {
         "sample_weight": rows.weights,
         "groups": rows.groups,

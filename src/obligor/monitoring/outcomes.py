@@ -10,6 +10,7 @@ from obligor.base.arrays import Floats
 from obligor.base.cells import cells_of
 from obligor.lending.policy import Grades
 from obligor.loans import timeline
+from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.roles import Roles
 from obligor.loans.statuses import BAD, BLANK, GOOD, OPEN, statuses
@@ -68,7 +69,11 @@ class OutcomeCounter:
             month = timeline.month_numbers(dates)
             self._dates = np.union1d(self._dates, dates[~np.isnat(dates)])
             self._note_latest(table)
-            if roles.term is not None and horizon is None and self._outcome.moment != "hardship":
+            if (
+                roles.term is not None
+                and horizon is None
+                and not MOMENTS[self._outcome.moment].mid_life
+            ):
                 term = table.get_column(roles.term).to_numpy()
         if horizon is not None:
             when = timeline.months_to_default(table, roles)

@@ -15,8 +15,9 @@ from obligor.base.progress import notice, stage
 from obligor.base.settings.monitoring import ValidateSettings
 from obligor.checks.protected import protected_trait
 from obligor.lending.strategies import Queue
-from obligor.loans.book import Loans, label_loans, vintage_labels
+from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import Tape, load_tape
+from obligor.loans.vintages import vintage_labels
 from obligor.monitoring.drift import Drift, DriftCounter
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import find_column
@@ -73,7 +74,7 @@ class Validation:
     """
 
     settings: ValidateSettings
-    loans: Loans
+    loans: LoanBook
     scores: dict[str, ScoreReview]
     comparisons: pl.DataFrame
     reference: str | None
@@ -99,7 +100,7 @@ def validate_scores(source: Source, settings: ValidateSettings) -> Validation:
     if settings.reference is not None:
         reference = load_tape(settings.reference, settings, tape.rules)
     scores = outside_scores([tape] if reference is None else [tape, reference], settings)
-    loans = _with_every_score(label_loans(tape, settings), scores)
+    loans = _with_every_score(loan_book(tape, settings), scores)
     earlier = None if reference is None else _earlier_loans(reference, loans, settings, scores)
     with stage("Testing the scores"):
         return Validation(
@@ -114,7 +115,7 @@ def validate_scores(source: Source, settings: ValidateSettings) -> Validation:
         )
 
 
-def _with_every_score(loans: Loans, scores: Sequence[OutsideScore]) -> Loans:
+def _with_every_score(loans: LoanBook, scores: Sequence[OutsideScore]) -> LoanBook:
     """Set aside the loans that lack a score, so that every score is judged on the same ones."""
     blank = np.isnan([score.values(loans.table) for score in scores]).any(axis=0)
     kept = loans.take(np.flatnonzero(~blank)) if blank.any() else loans
@@ -129,14 +130,14 @@ def _with_every_score(loans: Loans, scores: Sequence[OutsideScore]) -> Loans:
 
 
 def _earlier_loans(
-    reference: Tape, loans: Loans, settings: ValidateSettings, scores: Sequence[OutsideScore]
-) -> Loans | None:
+    reference: Tape, loans: LoanBook, settings: ValidateSettings, scores: Sequence[OutsideScore]
+) -> LoanBook | None:
     """Label the reference tape as the other was, if it can be: drift needs no outcome."""
     if reference.roles.target is None and reference.roles.default_date is None:
         return None
     same = settings.model_copy(update=loans.outcome.as_options() | {"as_of": None})
     try:
-        return _with_every_score(label_loans(reference, same), scores)
+        return _with_every_score(loan_book(reference, same), scores)
     except InputError as error:
         notice(f"The reference tape gives no AUC to compare with. {error}")
         return None
@@ -144,9 +145,9 @@ def _earlier_loans(
 
 def _review(
     score: OutsideScore,
-    loans: Loans,
+    loans: LoanBook,
     reference: Tape | None,
-    earlier: Loans | None,
+    earlier: LoanBook | None,
     settings: ValidateSettings,
 ) -> ScoreReview:
     risk, weights = score.risk(loans.table), weights_or_ones(loans.weights, len(loans))
@@ -177,7 +178,7 @@ def _review(
 
 
 def _grades(
-    score: OutsideScore, loans: Loans, reference: Tape | None
+    score: OutsideScore, loans: LoanBook, reference: Tape | None
 ) -> tuple[pl.Series, bool, Array | None]:
     """Return the loans' grades, whether they are the score's own, and the reference's shares."""
     values = score.values(loans.table)
@@ -193,7 +194,7 @@ def _grades(
     return grades.head(len(values)), True, shares
 
 
-def _fairness(loans: Loans, judged: Judged, settings: ValidateSettings) -> pl.DataFrame | None:
+def _fairness(loans: LoanBook, judged: Judged, settings: ValidateSettings) -> pl.DataFrame | None:
     traits = [find_column(name, loans.table.columns, "--protected") for name in settings.protected]
     traits += [
         name for name in loans.table.columns if protected_trait(name, cells_of(loans.table, name))
@@ -205,7 +206,7 @@ def _fairness(loans: Loans, judged: Judged, settings: ValidateSettings) -> pl.Da
     return fairness_table(groups, replace(judged, approved=approved))
 
 
-def _comparisons(scores: Sequence[OutsideScore], loans: Loans) -> pl.DataFrame:
+def _comparisons(scores: Sequence[OutsideScore], loans: LoanBook) -> pl.DataFrame:
     rankings = {
         score.column: Ranking(loans.defaulted, score.risk(loans.table), loans.weights)
         for score in scores

@@ -13,6 +13,7 @@ from obligor.base.errors import InputError
 from obligor.base.settings.monitoring import MonitorSettings
 from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
 from obligor.loans import lendingclub
+from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.roles import Roles, completed, named_roles
 from obligor.loans.tape import load_tape
@@ -88,7 +89,7 @@ def counted_batches(
         tests = {
             f"does not meet {each}": rows_meeting(each, table).to_numpy() for each in settings.where
         }
-        if model.outcome.moment == "hardship" and roles.date is not None:
+        if MOMENTS[model.outcome.moment].mid_life and roles.date is not None:
             tests["no hardship plan"] = table.get_column(roles.date).is_not_null().to_numpy()
         kept = np.ones(table.height, bool)
         for reason, passed in (tests | {"zero weight": weights > 0}).items():

@@ -9,7 +9,7 @@ from obligor.base.exhibits import Chart, Exhibit, Section, Table
 from obligor.checks.audit import Audit
 from obligor.checks.findings import CODES, LEAK_CODES, Finding, gravest_first
 from obligor.checks.impact import HONEST, WITH_LEAKS
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 
 _MOST_NAMES = 12
 # With more columns than this under one finding, the overview names them and the details fold away.
@@ -17,12 +17,14 @@ _MOST_ROWS_PER_CODE = 3
 _MOST_CURVES = 8
 
 
-def audit_sections(audit: Audit, loans: Loans, impact: pl.DataFrame | None = None) -> list[Section]:
+def audit_sections(
+    audit: Audit, loans: LoanBook, impact: pl.DataFrame | None = None
+) -> list[Section]:
     """Arrange an audit, and what ``leak_impact`` measured, for a reader who is no modeller."""
     return [_rows(audit, loans), _columns(audit, impact), _other_findings(audit)]
 
 
-def _rows(audit: Audit, loans: Loans) -> Section:
+def _rows(audit: Audit, loans: LoanBook) -> Section:
     steps = {"Read": audit.rows_read}
     steps |= {f"Set aside: {reason}": count for reason, count in audit.set_aside.items()}
     steps |= {"Used": audit.rows_used, "Defaults among those used": audit.defaults}
@@ -34,7 +36,7 @@ def _rows(audit: Audit, loans: Loans) -> Section:
     )
 
 
-def _vintages(loans: Loans) -> list[Exhibit | Section]:
+def _vintages(loans: LoanBook) -> list[Exhibit | Section]:
     if loans.vintages.height < 2:
         return []
     table = Table(

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from obligor.base.dataset import Dataset
 from obligor.evaluation.runner import Observer
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 from obligor.stats.splits import Fold
 from obligor.studies import observers
 from obligor.studies.setup import Setup
@@ -30,7 +31,7 @@ class Experiment:
     """
 
     about: str
-    rows: Rows
+    rows: Dataset
     folds: Sequence[Fold]
     conditions: Mapping[str, Pipelines]
     correct_prior: bool = True

@@ -66,7 +66,7 @@ class Findings(Conducted):
             "condition": trial.condition,
             "model": model,
             "metrics": trial.metrics(model),
-            "loans": len(trial.rows.y),
+            "loans": len(trial.rows),
             "fold_aucs": trial.values(model, "auc").tolist(),
             "censored": self.setup.bias is not None,
         }

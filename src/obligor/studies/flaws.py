@@ -32,7 +32,7 @@ def worth_table(paper: Paper, trials: Trials) -> pl.DataFrame:
                     mended.values(model, metric).mean(),
                     trial.values(model, metric).mean(),
                     *difference((trial, model), (mended, model), metric),
-                    len(mended.rows.y),
+                    len(mended.rows),
                 )
                 for mended, model in each_run(mends, list(trial.runs))
                 for metric in dict.fromkeys((flaw.metric, "auc"))

@@ -9,10 +9,11 @@ import polars as pl
 from sklearn.base import clone
 
 from obligor.base.arrays import Floats
+from obligor.base.dataset import Dataset
 from obligor.evaluation.tuning import Tuned
 from obligor.loans import lendingclub, timeline
 from obligor.models.entry import Steps
-from obligor.models.pipeline import RiskPipeline, Rows, SharedSteps
+from obligor.models.pipeline import RiskPipeline, SharedSteps
 from obligor.stats.discrimination import auc
 from obligor.stats.splits import Fold
 from obligor.studies.setup import Cohort, Setup, has_enough
@@ -20,13 +21,13 @@ from obligor.studies.setup import Cohort, Setup, has_enough
 _MONTHS_TO_EARLY_EXTRACT = 12
 
 
-def before_split(steps: Steps, rows: Rows) -> Rows:
+def before_split(steps: Steps, rows: Dataset) -> Dataset:
     """Fit steps on every row, test rows included, and return what comes out of them."""
     for _, step in steps:
         if hasattr(step, "resample"):
-            rows = Rows(*clone(step).resample(rows.X, rows.y, rows.weights))
+            rows = Dataset(*clone(step).resample(rows.inputs, rows.outcomes, rows.weights))
         else:
-            rows = replace(rows, X=clone(step).fit_transform(rows.X, rows.y))
+            rows = replace(rows, inputs=clone(step).fit_transform(rows.inputs, rows.outcomes))
     return rows
 
 
@@ -70,7 +71,7 @@ class ChosenOnTest(Tuned):
     Its experiment must set ``stop_on_test``, which is how those rows reach it.
     """
 
-    def fit_rows(self, rows: Rows, shared: SharedSteps) -> Self:
+    def fit_rows(self, rows: Dataset, shared: SharedSteps) -> Self:
         if rows.validation is None:
             raise ValueError("ChosenOnTest needs stop_on_test=True")
         X, y, weights = rows.validation

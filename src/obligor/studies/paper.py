@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.stats.rates import Z_95
 
 REFERENCE = "no-flaw"
@@ -33,7 +33,7 @@ class Origin:
     predictors: int | None = None
     amount_defaulted: int | None = None
 
-    def matches(self, loans: Loans, predictors: int) -> bool:
+    def matches(self, loans: LoanBook, predictors: int) -> bool:
         """Tell whether these are the paper's loans, with the paper's columns."""
         bad = loans.defaulted == 1
         if (len(loans), bad.sum()) != (self.loans, self.defaults) or loans.tape.simulated:

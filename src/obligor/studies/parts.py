@@ -5,12 +5,13 @@ from typing import Any, TypeVar
 
 from sklearn.preprocessing import FunctionTransformer
 
+from obligor.base.dataset import Dataset
 from obligor.base.settings.preparation import Resampling
 from obligor.evaluation.tuning import Space, Tuned
 from obligor.features.resampling import Resampler
 from obligor.models.catalogue import model_steps
 from obligor.models.entry import Steps
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 from obligor.stats.splits import out_of_time, start_of_latest
 from obligor.studies.experiment import Experiment, Pipelines, Skipped, Step
 from obligor.studies.mistakes import ended_early
@@ -74,14 +75,14 @@ def baselines(setup: Setup) -> Pipelines:
 
 
 def on_later_loans(
-    setup: Setup, about: str, pipelines: Pipelines, rows: Rows | None = None
+    setup: Setup, about: str, pipelines: Pipelines, rows: Dataset | None = None
 ) -> Step:
     """Describe the condition ``out-of-time``: the latest quarter of the loans is the test."""
     dates, rows = setup.sound.loans.dates, rows or setup.sound.rows()
     if dates is None:
         return Skipped("out-of-time", "The tape has no decision date. Name one with --date.")
     fold = out_of_time(dates, start_of_latest(dates, LATEST_SHARE), groups=rows.groups)
-    if not all(has_enough(rows.y[part]) for part in fold):
+    if not all(has_enough(rows.outcomes[part]) for part in fold):
         return Skipped("out-of-time", "The earlier or the later loans hold too few defaults.")
     return Experiment(about, rows, [fold], {"out-of-time": pipelines})
 

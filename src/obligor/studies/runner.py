@@ -121,7 +121,7 @@ def _run(
     )
     if not experiment.correct_prior:
         runs = {name: _uncorrected(result) for name, result in runs.items()}
-    outcomes = replace(rows, X=np.empty((len(rows.y), 0)))
+    outcomes = replace(rows, inputs=np.empty((len(rows), 0)))
     trials = []
     for condition, pipelines in conditions.items():
         own = {model: runs[f"{condition}/{model}"] for model in pipelines}

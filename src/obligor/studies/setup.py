@@ -7,14 +7,14 @@ from typing import TypeVar
 import numpy as np
 
 from obligor.base.arrays import Array
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError
 from obligor.base.progress import stage
 from obligor.base.settings.study import StudySettings
 from obligor.checks.audit import Audit, audit_loans
 from obligor.features.weights import as_loan_counts
-from obligor.loans.book import Loans, label_loans
+from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import Tape
-from obligor.models.pipeline import Rows
 from obligor.reading.columns import match_names
 from obligor.stats.splits import Fold, holdout, stratified_folds
 from obligor.studies.paper import Origin
@@ -36,17 +36,17 @@ class Cohort:
     Protected traits are among those, since the papers use them. Free text is not.
     """
 
-    loans: Loans
+    loans: LoanBook
     audit: Audit
     columns: list[str]
     groups: Array | None
 
-    def rows(self, columns: Sequence[str] | None = None) -> Rows:
+    def rows(self, columns: Sequence[str] | None = None) -> Dataset:
         """Return the loans as the runner takes them, with the usual columns or with these."""
         inputs = self.loans.inputs(self.columns if columns is None else columns)
         outcome, weights = self.loans.defaulted, self.loans.weights
         counts = None if weights is None else as_loan_counts(outcome, weights)
-        return Rows(inputs, outcome, counts, self.groups)
+        return Dataset(inputs, outcome, counts, self.groups)
 
     def take(self, positions: Array) -> "Cohort":
         groups = None if self.groups is None else self.groups[positions]
@@ -117,29 +117,31 @@ class Setup:
         closed, sound = (cohort.sample(most, self.seed) for cohort in (self.closed, self.sound))
         return replace(self, closed=closed, sound=sound)
 
-    def folds(self, rows: Rows, count: int, repeats: int = 1) -> list[Fold]:
+    def folds(self, rows: Dataset, count: int, repeats: int = 1) -> list[Fold]:
         """Return stratified folds: fewer at quick effort, and repeated more often at best."""
         if self.quick:
             count, repeats = min(count, QUICK_FOLDS), 1
         elif self.settings.effort == "best":
             repeats *= BEST_REPEATS
-        return stratified_folds(rows.y, count, repeats=repeats, groups=rows.groups, seed=self.seed)
+        return stratified_folds(
+            rows.outcomes, count, repeats=repeats, groups=rows.groups, seed=self.seed
+        )
 
-    def splits(self, rows: Rows, test_share: float, count: int = 1) -> list[Fold]:
+    def splits(self, rows: Dataset, test_share: float, count: int = 1) -> list[Fold]:
         """Return one stratified hold-out, or several that are drawn independently."""
         seeds = range(self.seed, self.seed + count)
-        return [holdout(rows.y, test_share, groups=rows.groups, seed=seed) for seed in seeds]
+        return [holdout(rows.outcomes, test_share, groups=rows.groups, seed=seed) for seed in seeds]
 
 
 def set_up(
     tape: Tape, settings: StudySettings, origins: Sequence[Origin], quick_loans: int
 ) -> Setup:
     """Label and audit a tape for both protocols."""
-    sound_loans = label_loans(tape, settings, strict=settings.protocol == "sound")
+    sound_loans = loan_book(tape, settings, strict=settings.protocol == "sound")
     closed_loans = sound_loans
     if tape.roles.target is not None and sound_loans.outcome.window != "all":
         whole_life = settings.model_copy(update={"closed_only": True, "horizon": None})
-        closed_loans = label_loans(tape, whole_life)
+        closed_loans = loan_book(tape, whole_life)
     _check_classes(closed_loans)
     closed = sound = _audited(closed_loans, settings)
     if sound_loans is not closed_loans and sound_loans.problem is None:
@@ -159,7 +161,7 @@ def has_enough(outcome: Array) -> bool:
     return _rarer(outcome) >= LEAST_OF_A_CLASS
 
 
-def _audited(loans: Loans, settings: StudySettings) -> Cohort:
+def _audited(loans: LoanBook, settings: StudySettings) -> Cohort:
     kept = _sample(loans, max(settings.sample or 0, USUAL_SAMPLE), settings.seed)
     loans = loans if kept is None else loans.take(kept)
     with stage("Auditing the columns"):
@@ -176,7 +178,7 @@ def _audited(loans: Loans, settings: StudySettings) -> Cohort:
     return Cohort(loans, audit, columns, audit.groups)
 
 
-def _sample(loans: Loans, most: int, seed: int) -> Array | None:
+def _sample(loans: LoanBook, most: int, seed: int) -> Array | None:
     share = max(most / len(loans), _RARER_IN_A_SAMPLE / _rarer(loans.defaulted))
     return holdout(loans.defaulted, share, seed=seed).test if share < 1 else None
 
@@ -185,7 +187,7 @@ def _rarer(outcome: Array) -> int:
     return int(np.bincount(outcome, minlength=2).min())
 
 
-def _check_classes(loans: Loans) -> None:
+def _check_classes(loans: LoanBook) -> None:
     if _rarer(loans.defaulted) == 0 and loans.problem:
         raise InputError(loans.problem)
     if not has_enough(loans.defaulted):

@@ -10,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
+from obligor.base.dataset import Dataset
 from obligor.evaluation.comparison import Comparison, auc_gain, compare, held_out_ratio
 from obligor.evaluation.runs import ModelRun
-from obligor.models.pipeline import Rows
 from obligor.stats.discrimination import Ranking
 from obligor.stats.significance import corrected_mean
 from obligor.stats.splits import Fold
@@ -42,7 +42,7 @@ class Trial:
     protocol: Protocol
     condition: str
     about: str
-    rows: Rows
+    rows: Dataset
     folds: Sequence[Fold]
     pipelines: Pipelines
     runs: dict[str, ModelRun]
@@ -78,7 +78,7 @@ class Trial:
         """Return how a model ranked each fold's test rows."""
         tested = (self.rows.take(fold.test) for fold in self.folds)
         return [
-            Ranking(rows.y, fold.probability, rows.weights)
+            Ranking(rows.outcomes, fold.probability, rows.weights)
             for rows, fold in zip(tested, self.runs[model].folds, strict=True)
         ]
 
@@ -86,7 +86,7 @@ class Trial:
         """Return how a model ranked all the loans that it scored."""
         positions, log_odds = self.runs[model].out_of_fold()
         tested = self.rows.take(positions)
-        return Ranking(tested.y, log_odds, tested.weights)
+        return Ranking(tested.outcomes, log_odds, tested.weights)
 
     def observed(self, key: str) -> dict[str, Any]:
         """Return what was noted under ``key`` on the first fold, for each model that has it."""
@@ -95,7 +95,7 @@ class Trial:
 
     def scores_same_loans(self, other: "Trial") -> bool:
         return (
-            np.array_equal(self.rows.y, other.rows.y)
+            np.array_equal(self.rows.outcomes, other.rows.outcomes)
             and len(self.folds) == len(other.folds)
             and all(map(np.array_equal, *([f.test for f in each.folds] for each in (self, other))))
         )

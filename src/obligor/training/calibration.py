@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.dataset import Dataset
 from obligor.evaluation.runs import ModelRun
-from obligor.models.pipeline import Rows
 from obligor.stats.calibration import shift_to_rate, slope_and_intercept
 from obligor.stats.odds import expit
 
@@ -27,10 +27,10 @@ class Calibration:
     probability: Floats
 
 
-def calibrate(model_run: ModelRun, rows: Rows, anchor_rate: float | None) -> Calibration:
+def calibrate(model_run: ModelRun, rows: Dataset, anchor_rate: float | None) -> Calibration:
     """Fit the line on out-of-fold log-odds, at the loans' own default rate or at the anchor."""
     positions, log_odds = model_run.out_of_fold()
-    outcome = rows.y[positions]
+    outcome = rows.outcomes[positions]
     weights = None if rows.weights is None else rows.weights[positions]
     slope = float(
         np.clip(slope_and_intercept(outcome, log_odds, weights)[0], LEAST_SLOPE, MOST_SLOPE)

@@ -4,15 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from obligor.base.dataset import Dataset
 from obligor.base.progress import notice
 from obligor.base.settings import TrainingSettings
 from obligor.evaluation.comparison import Comparison, compare
 from obligor.evaluation.runner import fit, run
 from obligor.evaluation.runs import ModelRun
 from obligor.lending.scored import Scored
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.models.freezing import freeze
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.odds import expit
@@ -31,13 +32,13 @@ class Finalist:
     predictor: LogOddsSum | Chain
     calibration: Calibration
 
-    def out_of_fold(self, training: Loans) -> Scored:
+    def out_of_fold(self, training: LoanBook) -> Scored:
         """Return the ``training`` loans that the folds scored, with those probabilities."""
         positions = self.calibration.positions
         scored = training if len(positions) == len(training) else training.take(positions)
         return Scored(scored, self.calibration.probability)
 
-    def score(self, loans: Loans) -> Scored:
+    def score(self, loans: LoanBook) -> Scored:
         """Score loans that the model has not seen."""
         return Scored(loans, expit(self.predictor.log_odds(loans.inputs(self.predictor.columns))))
 
@@ -49,24 +50,24 @@ class Contest:
     pipelines: dict[str, RiskPipeline]
     runs: dict[str, ModelRun]
     comparison: Comparison
-    rows: Rows
+    rows: Dataset
     folds: list[Fold]
     settings: TrainingSettings
 
-    def finalist(self, name: str, rows: Rows | None = None) -> Finalist:
+    def finalist(self, name: str, rows: Dataset | None = None) -> Finalist:
         """Fit a model on all the training rows, or on other ``rows``, and calibrate it."""
         fitted = self.runs[name].fitted if rows is None else None
         rows = rows or self.rows
         fitted = fitted or fit(self.pipelines[name], rows, self.settings)
         line = calibrate(self.runs[name], self.rows, self.settings.anchor_rate)
-        predictor = freeze(fitted, rows.X).calibrated(line.intercept, line.slope)
+        predictor = freeze(fitted, rows.inputs).calibrated(line.intercept, line.slope)
         return Finalist(name, fitted, predictor, line)
 
 
 def hold_contest(
     names: list[str],
     own: Mapping[str, Any],
-    rows: Rows,
+    rows: Dataset,
     folds: list[Fold],
     settings: TrainingSettings,
 ) -> Contest:

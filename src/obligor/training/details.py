@@ -6,10 +6,12 @@ from typing import Any
 
 import polars as pl
 
+from obligor.base.dataset import Dataset
 from obligor.evaluation.runs import ModelRun
-from obligor.loans.book import Loans, vintage_labels
+from obligor.loans.book import LoanBook
+from obligor.loans.vintages import vintage_labels
 from obligor.models.additive.scorecard.points_table import bin_stability, points_table
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.protocol import Predictor
 
@@ -33,7 +35,7 @@ class Scorecard:
     stability: pl.DataFrame | None
 
 
-def observe_fit(pipeline: RiskPipeline, _: Rows) -> dict[str, Any]:
+def observe_fit(pipeline: RiskPipeline, _: Dataset) -> dict[str, Any]:
     """Note, on each fold, what ``fit_details`` needs of a model before it is thrown away."""
     history = getattr(pipeline.classifier_, "history_", None)
     return {
@@ -73,7 +75,7 @@ def fit_details(runs: Mapping[str, ModelRun], champion: RiskPipeline) -> FitDeta
     )
 
 
-def describe_scorecard(card: Predictor, loans: Loans) -> Scorecard | None:
+def describe_scorecard(card: Predictor, loans: LoanBook) -> Scorecard | None:
     """Tabulate a scorecard on its training loans, unless other steps stand before it."""
     if not isinstance(card, LogOddsSum):
         return None

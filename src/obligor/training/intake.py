@@ -7,17 +7,17 @@ from obligor.base.errors import InputError, listing
 from obligor.base.progress import stage
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit, audit_loans
-from obligor.loans.book import Loans, label_loans
+from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import load_tape
 from obligor.reading.columns import find_column
 from obligor.training.split import LEAST_ON_TAPE, require_both_outcomes
 from obligor.validation.review import check_lending
 
 
-def audited_loans(source: Any, settings: TrainingSettings) -> tuple[Loans, Audit]:
+def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Audit]:
     """Read and audit a tape, and stop early if no model could come of it."""
     with stage("Reading the tape"):
-        loans = label_loans(load_tape(source, settings), settings)
+        loans = loan_book(load_tape(source, settings), settings)
     # The loans that were set aside are not needed again, and on a large tape memory is short.
     loans = replace(loans, tape=replace(loans.tape, table=loans.table))
     advice = "Give a tape with more loans whose outcome is known."
@@ -35,7 +35,7 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[Loans, Audit
     return loans, audit
 
 
-def with_tape_facts(settings: TrainingSettings, loans: Loans, audit: Audit) -> TrainingSettings:
+def with_tape_facts(settings: TrainingSettings, loans: LoanBook, audit: Audit) -> TrainingSettings:
     """Add what the tape and the audit know of the columns, in the tape's own spelling."""
 
     def feature(name: str, option: str) -> str:

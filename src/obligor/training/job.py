@@ -6,14 +6,15 @@ from typing import Any
 
 import polars as pl
 
+from obligor.base.dataset import Dataset
 from obligor.base.progress import stage
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.checks.drift import drift_findings
 from obligor.checks.impact import leak_impact
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
+from obligor.loans.moments import MOMENTS
 from obligor.models.additive.scorecard.points_table import fitted_bins
-from obligor.models.pipeline import Rows
 from obligor.stats.splits import holdout
 from obligor.training.assembly import assemble_model
 from obligor.training.candidates import candidate_names, choose_champion
@@ -55,7 +56,7 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         lending = review_lending(
             model.predictor, model.policy, train, test, audit.protected, settings
         )
-        drift = drift_findings(rows.X, split.test.inputs(audit.features))
+        drift = drift_findings(rows.inputs, split.test.inputs(audit.features))
         impact = _leak_impact(loans, audit, split, settings)
 
     if settings.refit:
@@ -84,21 +85,21 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
 
 
 def _leak_impact(
-    loans: Loans, audit: Audit, split: Split, settings: TrainingSettings
+    loans: LoanBook, audit: Audit, split: Split, settings: TrainingSettings
 ) -> pl.DataFrame:
     # A test file need not hold the leaks, so their worth is then measured within the tape.
     fold = split.fold or holdout(loans.defaulted, settings.test_share, groups=audit.groups)
     return leak_impact(loans, audit, fold, settings.seed, settings.jobs)
 
 
-def _segments(rows: Rows, settings: TrainingSettings) -> pl.DataFrame | None:
-    if settings.moment != "hardship":
+def _segments(rows: Dataset, settings: TrainingSettings) -> pl.DataFrame | None:
+    if not MOMENTS[settings.moment].mid_life:
         return None
-    return segment_rules(rows.X, rows.y, rows.weights, settings.text)
+    return segment_rules(rows.inputs, rows.outcomes, rows.weights, settings.text)
 
 
 def _resolved(
-    asked: TrainingSettings, loans: Loans, split: Split, card: Finalist | None
+    asked: TrainingSettings, loans: LoanBook, split: Split, card: Finalist | None
 ) -> TrainingSettings:
     """Fill in what the run worked out for itself."""
     resolved = loans.outcome.as_options() | {

@@ -8,7 +8,7 @@ import polars as pl
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.evaluation.comparison import Comparison
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.scoring.model import Model
 from obligor.training.calibration import Calibration
 from obligor.training.details import FitDetails, Scorecard
@@ -39,7 +39,7 @@ class Training:
 
     model: Model
     settings: TrainingSettings
-    loans: Loans
+    loans: LoanBook
     audit: Audit
     split: Split
     comparison: Comparison

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError, listing
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.checks.repeats import loan_groups
 from obligor.features.weights import as_loan_counts
-from obligor.loans.book import Loans, label_loans
+from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import load_tape
-from obligor.models.pipeline import Rows
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import (
     Fold,
@@ -38,8 +38,8 @@ class Split:
     ``neither`` counts loans on no side, because their borrower or their twin is on the other.
     """
 
-    train: Loans
-    test: Loans
+    train: LoanBook
+    test: LoanBook
     groups: Array | None
     kind: str
     description: str
@@ -68,7 +68,7 @@ def require_both_outcomes(defaulted: Array, least: int, which: str, advice: str)
         )
 
 
-def split_loans(loans: Loans, audit: Audit, settings: TrainingSettings) -> Split:
+def split_loans(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split:
     """Set the test loans apart: those asked for, else the latest, else a stratified draw."""
     if settings.test is not None and settings.test_from is not None:
         raise InputError("--test and --test-from each choose the test loans. Give only one.")
@@ -113,12 +113,12 @@ def comparison_folds(split: Split, settings: TrainingSettings) -> list[Fold]:
     return folds
 
 
-def rows_of(loans: Loans, audit: Audit, groups: Array | None) -> Rows:
+def rows_of(loans: LoanBook, audit: Audit, groups: Array | None) -> Dataset:
     """Return the loans as the runner takes them."""
     return _weighted(loans.inputs(audit.features), loans.defaulted, loans.weights, groups)
 
 
-def all_rows(loans: Loans, audit: Audit, split: Split) -> Rows:
+def all_rows(loans: LoanBook, audit: Audit, split: Split) -> Dataset:
     """Return the training and the test loans together."""
     if split.fold is not None:
         return rows_of(loans, audit, audit.groups)
@@ -132,9 +132,9 @@ def all_rows(loans: Loans, audit: Audit, split: Split) -> Rows:
 
 def _weighted(
     inputs: pl.DataFrame, outcome: Array, weights: Array | None, groups: Array | None
-) -> Rows:
+) -> Dataset:
     # Other libraries' penalties count a weight as so many loans.
-    return Rows(
+    return Dataset(
         inputs, outcome, None if weights is None else as_loan_counts(outcome, weights), groups
     )
 
@@ -148,7 +148,7 @@ def _stacked(training: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([training, pl.DataFrame(columns)], how="vertical_relaxed")
 
 
-def _by_default(loans: Loans, audit: Audit, settings: TrainingSettings) -> Split:
+def _by_default(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split:
     why_not_latest = ""
     if loans.dates is not None:
         start = start_of_latest(loans.dates, settings.test_share)
@@ -170,7 +170,7 @@ def _is_usable(fold: Fold, defaulted: Array, share: float) -> bool:
     return bool(sizeable and train.min() >= LEAST_TO_TRAIN and test.min() >= LEAST_TO_TEST)
 
 
-def _by_fold(loans: Loans, audit: Audit, fold: Fold, kind: str, description: str) -> Split:
+def _by_fold(loans: LoanBook, audit: Audit, fold: Fold, kind: str, description: str) -> Split:
     groups = None if audit.groups is None else audit.groups[fold.train]
     neither = len(loans) - len(fold.train) - len(fold.test)
     return Split(
@@ -178,10 +178,10 @@ def _by_fold(loans: Loans, audit: Audit, fold: Fold, kind: str, description: str
     )
 
 
-def _by_file(loans: Loans, audit: Audit, settings: TrainingSettings) -> Split:
+def _by_file(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split:
     """Test on another tape, and keep its borrowers and its loans out of training."""
     same_outcome = settings.model_copy(update=loans.outcome.as_options())
-    test = label_loans(load_tape(settings.test, same_outcome, loans.tape.rules), same_outcome)
+    test = loan_book(load_tape(settings.test, same_outcome, loans.tape.rules), same_outcome)
     if absent := [column for column in audit.features if column not in test.table.columns]:
         raise InputError(
             f"The test tape lacks the columns {listing(absent)}. Add them, or --drop them."
@@ -200,7 +200,7 @@ def _by_file(loans: Loans, audit: Audit, settings: TrainingSettings) -> Split:
     return Split(loans.take(kept), test, groups, "file", description, len(loans) - len(kept))
 
 
-def _dates(loans: Loans, option: str) -> Array:
+def _dates(loans: LoanBook, option: str) -> Array:
     if loans.dates is None:
         raise InputError(f"{option} needs each loan's date. Name its column with --date.")
     return loans.dates

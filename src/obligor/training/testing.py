@@ -8,7 +8,8 @@ import polars as pl
 from obligor.evaluation.comparison import auc_gain, fold_rankings, mean_over
 from obligor.evaluation.runs import FoldResult, ModelRun
 from obligor.lending.scored import Scored
-from obligor.loans.book import Loans, vintage_labels
+from obligor.loans.book import LoanBook
+from obligor.loans.vintages import vintage_labels
 from obligor.stats.calibration import calibration_table
 from obligor.stats.discrimination import Estimate, Ranking
 from obligor.stats.metrics import measure
@@ -76,7 +77,7 @@ def judge(name: str, train: Scored, test: Scored) -> HeldOut:
     )
 
 
-def baseline_on_folds(contest: Contest, champion: str, training: Loans) -> Baseline | None:
+def baseline_on_folds(contest: Contest, champion: str, training: LoanBook) -> Baseline | None:
     """Measure the lender's own ranking on the training folds, as the models were."""
     if (lender := lender_score(training)) is None:
         return None
@@ -87,7 +88,7 @@ def baseline_on_folds(contest: Contest, champion: str, training: Loans) -> Basel
     return Baseline(_grade(training), level, gain)
 
 
-def _grade(loans: Loans) -> str:
+def _grade(loans: LoanBook) -> str:
     return str(loans.tape.roles.lender_grade)
 
 

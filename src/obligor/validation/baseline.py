@@ -8,7 +8,7 @@ import polars as pl
 from obligor.base.arrays import Floats
 from obligor.base.cells import cells_of
 from obligor.features.values import Lookup, Number
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.stats.discrimination import auc
 from obligor.stats.rates import rates_by
 
@@ -16,7 +16,7 @@ from obligor.stats.rates import rates_by
 _PRIOR_LOANS = 20
 
 
-def lender_score(train: Loans) -> Callable[[Loans], Floats] | None:
+def lender_score(train: LoanBook) -> Callable[[LoanBook], Floats] | None:
     """Return the lender's grade as a score where higher is riskier, or None if there is none.
 
     Which way the grade runs is learnt from ``train``. A blank or unseen grade ranks in the middle.
@@ -30,7 +30,7 @@ def lender_score(train: Loans) -> Callable[[Loans], Floats] | None:
     middle = float(np.nanmedian(known))
     rising = auc(train.defaulted, np.nan_to_num(known, nan=middle), train.weights) >= 0.5
 
-    def score(loans: Loans) -> Floats:
+    def score(loans: LoanBook) -> Floats:
         if name not in loans.table.columns:
             return np.zeros(len(loans))
         return np.nan_to_num(value.values(loans.table), nan=middle) * (1 if rising else -1)
@@ -38,7 +38,7 @@ def lender_score(train: Loans) -> Callable[[Loans], Floats] | None:
     return score
 
 
-def _ranks(name: str, train: Loans) -> Lookup:
+def _ranks(name: str, train: LoanBook) -> Lookup:
     column = cells_of(train.table, name)
     if isinstance(column.dtype, pl.Enum):
         levels = {level: float(rank) for rank, level in enumerate(column.dtype.categories)}

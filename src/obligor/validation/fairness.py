@@ -8,7 +8,7 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
 from obligor.checks.protected import protected_trait
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.stats.bands import banded, grouped
 from obligor.stats.rates import Z_95, effective_count, weights_or_ones
 from obligor.stats.samples import fixed_sample
@@ -26,7 +26,7 @@ _AGE_CUTS = np.array([25, 35, 45, 62])
 _PROXY_SAMPLE, _PROXY_BINS, _PROXIES = 5_000, 10, 3
 
 
-def trait_groups(loans: Loans, trait: str) -> pl.Series:
+def trait_groups(loans: LoanBook, trait: str) -> pl.Series:
     """Group loans by a trait: ages in bands, postcodes by their first characters."""
     column = cells_of(loans.table, trait)
     if column.dtype == pl.Date:
@@ -89,7 +89,7 @@ def _with_ratios(table: pl.DataFrame) -> pl.DataFrame:
     ).fill_nan(None)
 
 
-def proxies(loans: Loans, traits: Sequence[str], columns: Sequence[str]) -> pl.DataFrame:
+def proxies(loans: LoanBook, traits: Sequence[str], columns: Sequence[str]) -> pl.DataFrame:
     """Return the model's inputs that best stand in for each trait, by Cramér's V.
 
     V runs from 0, for no link, to 1, where the input gives the group away.

@@ -14,7 +14,8 @@ from obligor.lending.policy import Grades, Policy
 from obligor.lending.profit import currency, loan_money, money_columns
 from obligor.lending.scored import Scored
 from obligor.lending.strategies import Queue, Strategies, compare_strategies
-from obligor.loans.book import Loans, vintage_labels
+from obligor.loans.book import LoanBook
+from obligor.loans.vintages import vintage_labels
 from obligor.predictors.protocol import Predictor
 from obligor.reading.columns import find_column
 from obligor.stats.rates import effective_count
@@ -85,7 +86,7 @@ class LendingReview:
         }
 
 
-def check_lending(loans: Loans, settings: LendingSettings) -> None:
+def check_lending(loans: LoanBook, settings: LendingSettings) -> None:
     """Refuse a mistyped column before any model is fitted."""
     money_columns(loans, settings)
     for option, names in (("--segment", settings.segment), ("--wording", settings.wording)):

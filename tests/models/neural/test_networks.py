@@ -5,6 +5,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError
 from obligor.features.images import encode_images
 from obligor.features.resampling import Resampler
@@ -17,7 +18,7 @@ from obligor.models.neural.networks import (
     LstmNetwork,
     SequenceNetwork,
 )
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 
 QUICK = {"epochs": 6, "learning_rate": 0.02}
 # Shaped so that the checks' many narrow matrices are padded alike, and compile once or twice.
@@ -171,7 +172,7 @@ def test_a_network_and_its_hybrids_train_once_and_stop_on_real_loans(book, monke
         RiskPipeline([*hybrid, ("model", DecisionTreeClassifier(max_depth=2))]),
         RiskPipeline([*hybrid, ("model", DecisionTreeClassifier(max_depth=3))]),
     ]
-    rows, shared = Rows(X, y), {}
+    rows, shared = Dataset(X, y), {}
 
     for pipeline in pipelines:
         pipeline.fit_rows(rows, shared)

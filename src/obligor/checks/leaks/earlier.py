@@ -11,7 +11,7 @@ from obligor.base.errors import InputError, listing
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.columns import as_numbers
 from obligor.checks.findings import Finding, leak, note
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.loans.tape import load_tape
 
 # Fewer changes than this, among the loans for which a column says anything, are corrections.
@@ -21,7 +21,7 @@ _ROUNDING = 1e-4
 
 
 def compare_extracts(
-    loans: Loans, names: Sequence[str], identifiers: Sequence[str], settings: AuditSettings
+    loans: LoanBook, names: Sequence[str], identifiers: Sequence[str], settings: AuditSettings
 ) -> list[Finding]:
     """Match the loans by id with those of ``settings.earlier``, and report what changed."""
     every_row = settings.model_copy(update={"where": ()})
@@ -43,7 +43,7 @@ def compare_extracts(
 
 
 def _matching_rows(
-    loans: Loans, earlier: pl.DataFrame, identifiers: Sequence[str]
+    loans: LoanBook, earlier: pl.DataFrame, identifiers: Sequence[str]
 ) -> tuple[Array, Array]:
     named = loans.tape.roles.id
     keys = [key for key in ([named] if named else identifiers) if key in earlier.columns]

@@ -19,7 +19,8 @@ from obligor.checks.leaks.refreshed import refreshed_scores
 from obligor.checks.leaks.revised import revised_copies
 from obligor.checks.leaks.schedule import off_schedule
 from obligor.checks.leaks.together import filled_with_leaks
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
+from obligor.loans.moments import MOMENTS
 
 Check = Callable[[Case], Iterator[Finding]]
 
@@ -45,7 +46,7 @@ _BY_OTHER_LEAKS: tuple[Check, ...] = (
 _FEWEST_OF_A_CLASS = 10
 
 
-def hunt_leaks(loans: Loans, names: Sequence[str], known: Sequence[str]) -> list[Finding]:
+def hunt_leaks(loans: LoanBook, names: Sequence[str], known: Sequence[str]) -> list[Finding]:
     """Look for leaks among ``names``, with the help of those already ``known``."""
     witnesses = list(known)
     defaulted = loans.defaulted
@@ -58,7 +59,7 @@ def hunt_leaks(loans: Loans, names: Sequence[str], known: Sequence[str]) -> list
         return findings + _run(case, _WITHOUT_OUTCOME)
     findings += _run(case, _FIRST)
     # When a hardship plan starts, arrears and payments so far are known, whatever their names.
-    by_name = partial(combined_signs, mid_life=loans.outcome.moment == "hardship")
+    by_name = partial(combined_signs, mid_life=MOMENTS[loans.outcome.moment].mid_life)
     while more := _run(case, [*_BY_OTHER_LEAKS, by_name]):
         findings += more
     return findings + list(remarks(case))
@@ -75,12 +76,12 @@ def _run(case: Case, checks: Sequence[Check]) -> list[Finding]:
     return findings
 
 
-def _default_dates(loans: Loans) -> pl.Series | None:
+def _default_dates(loans: LoanBook) -> pl.Series | None:
     name = loans.tape.roles.default_date
     return loans.table.get_column(name) if name in loans.table.columns else None
 
 
-def _ever_defaulted(loans: Loans, dated: pl.Series) -> Array:
+def _ever_defaulted(loans: LoanBook, dated: pl.Series) -> Array:
     """Count defaults beyond the horizon too: leaks follow the event, whenever it came."""
     if loans.outcome.horizon is None:
         return loans.defaulted

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from lightgbm import Booster
 
+from obligor.base.dataset import Validation
 from obligor.base.errors import InputError
 from obligor.base.parallel import in_threads
 from obligor.base.settings.running import Effort
@@ -19,7 +20,6 @@ from obligor.models.additive.shared_components import Groundwork, lay_groundwork
 from obligor.models.additive.terms import FittedTerms
 from obligor.models.additive.trees import grow
 from obligor.models.additive.trials import Verdict, try_members
-from obligor.models.pipeline import Validation
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.splits import Fold
 

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from lightgbm import Booster
 
+from obligor.base.dataset import Validation
 from obligor.base.errors import InputError
 from obligor.features.inputs import input_names
 from obligor.models.additive.base import SumClassifier
@@ -13,7 +14,6 @@ from obligor.models.additive.encoding import Encoding
 from obligor.models.additive.joining import joined, trees_of
 from obligor.models.additive.sample import Sample
 from obligor.models.additive.trees import MOST_CELLS, MOST_DEPTH, BinnedLoans, grow, held_log_odds
-from obligor.models.pipeline import Validation
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.splits import holdout
 

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.class_weight import compute_class_weight
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.dataset import Validation
 from obligor.features.inputs import binary_outcome, input_frame
 from obligor.features.values import Value, Words
 from obligor.features.weights import as_loan_counts
-from obligor.models.pipeline import Validation
 from obligor.stats.metrics import log_loss
 from obligor.stats.odds import logit
 from obligor.stats.rates import weights_or_ones

@@ -10,12 +10,12 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.dataset import Validation
 from obligor.base.errors import InputError
 from obligor.features.inputs import binary_outcome
 from obligor.models.base import LogOddsClassifier
 from obligor.models.neural.schedule import Schedule
 from obligor.models.neural.training import Sample, train
-from obligor.models.pipeline import Validation
 from obligor.predictors.network.architecture import Architecture
 from obligor.predictors.network.layers import Initialiser
 from obligor.stats.rates import weights_or_ones

@@ -6,10 +6,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from obligor.base.arrays import Floats
+from obligor.base.dataset import Validation
 from obligor.base.errors import InputError
 from obligor.features.base import Transformer
 from obligor.models.neural.classifier import NetworkClassifier
-from obligor.models.pipeline import Validation
 
 MOST_FEATURE_VALUES = 200_000_000
 

@@ -33,9 +33,11 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
         [
             described.class_counts(setup.closed),
             described.dictionary(
-                rows.X, "dictionary", "Inputs in order, with their codes", coded=True
+                rows.inputs, "dictionary", "Inputs in order, with their codes", coded=True
             ),
-            described.number_summary(described.numbers(rows.X, rows.y, _MOST_SUMMARISED)),
+            described.number_summary(
+                described.numbers(rows.inputs, rows.outcomes, _MOST_SUMMARISED)
+            ),
         ],
     )
     yield Section(

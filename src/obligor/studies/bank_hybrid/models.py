@@ -10,11 +10,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 from obligor.base.cells import columns_of
+from obligor.base.dataset import Dataset
 from obligor.features.preparing import Preparer
 from obligor.models.entry import Steps
 from obligor.models.neural.features import NetworkFeatures
 from obligor.models.neural.networks import SequenceNetwork
-from obligor.models.pipeline import Rows
 from obligor.models.svm import SupportVectorMachine
 from obligor.studies.bank_hybrid.paper import HEADS
 from obligor.studies.parts import Models, as_steps
@@ -39,9 +39,9 @@ SPACES = {name: _SVM_SPACE if "svm" in name else _TREE_SPACE for name in (*HEADS
 _FEW_BLANKS = 0.01
 
 
-def without_rare_blanks(rows: Rows) -> Rows:
+def without_rare_blanks(rows: Dataset) -> Dataset:
     """Delete the loans with a blank in a column that has only a few, as the paper does."""
-    columns = columns_of(rows.X, rows.X.columns).values()
+    columns = columns_of(rows.inputs, rows.inputs.columns).values()
     rare = [c.is_null().to_numpy() for c in columns if 0 < c.null_count() < _FEW_BLANKS * len(c)]
     return rows.take(np.flatnonzero(~np.any(rare, axis=0))) if rare else rows
 

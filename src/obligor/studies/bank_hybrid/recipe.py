@@ -63,7 +63,7 @@ def published(setup: Setup) -> Iterator[Step]:
 
 def sound(setup: Setup) -> Iterator[Step]:
     rows, heads = setup.sound.rows(), standardised(setup)
-    folds = setup.folds(rows, FOLDS, repeats=3 if len(rows.y) <= FEW_LOANS else 1)
+    folds = setup.folds(rows, FOLDS, repeats=3 if len(rows) <= FEW_LOANS else 1)
     seven = behind(PREPARATION, {**sound_models(setup), **heads})
     about = (
         "The paper's settings, with the SVM's inputs standardised and the network stopped early."

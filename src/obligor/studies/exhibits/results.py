@@ -50,7 +50,7 @@ def conditions_frame(trials: Iterable[Trial]) -> pl.DataFrame:
             "protocol": trial.protocol,
             "conditions": trial.condition,
             "about": trial.about,
-            "rows": len(trial.rows.y),
+            "rows": len(trial.rows),
             "default_rate": trial.rows.rate,
             "folds": len(trial.folds),
         }
@@ -65,7 +65,7 @@ def runs_frame(trials: Iterable[Trial]) -> pl.DataFrame:
     return pl.DataFrame(
         [
             {"protocol": trial.protocol, "condition": trial.condition, "model": model}
-            | {"loans": len(trial.rows.y)}
+            | {"loans": len(trial.rows)}
             | trial.metrics(model)
             for trial, model in each_run(trials)
         ],

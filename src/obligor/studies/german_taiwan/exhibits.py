@@ -28,16 +28,16 @@ _TRAINING_SHARE, _VALIDATION_SHARE = 0.7, 0.2
 
 def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
     rows = setup.closed.rows()
-    drawn = described.numbers(rows.X, rows.y, _MOST_DRAWN)
+    drawn = described.numbers(rows.inputs, rows.outcomes, _MOST_DRAWN)
     yield Section(
         "The loans",
         [
             described.class_counts(setup.closed),
-            described.dictionary(rows.X, "dictionary", "Columns"),
-            _vifs(setup, described.numbers(rows.X, rows.y, _MOST_VIFS)),
-            described.correlations(described.numbers(rows.X, rows.y, _MOST_CORRELATED)),
-            described.histograms("histograms", "Distributions by class", drawn, rows.y),
-            described.scatter_matrix(drawn, rows.y),
+            described.dictionary(rows.inputs, "dictionary", "Columns"),
+            _vifs(setup, described.numbers(rows.inputs, rows.outcomes, _MOST_VIFS)),
+            described.correlations(described.numbers(rows.inputs, rows.outcomes, _MOST_CORRELATED)),
+            described.histograms("histograms", "Distributions by class", drawn, rows.outcomes),
+            described.scatter_matrix(drawn, rows.outcomes),
         ],
     )
     yield Section(
@@ -66,7 +66,7 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
         [
             fits.learning_curves(learning, "loss"),
             fits.learning_curves(learning, "accuracy"),
-            _synthetic_validation(rows.y),
+            _synthetic_validation(rows.outcomes),
             results.metric_table("sequences", "The sequence networks", sequences, METRICS),
         ],
     )

@@ -88,7 +88,7 @@ def published(setup: Setup) -> Iterator[Step]:
 
 def sound(setup: Setup) -> Iterator[Step]:
     rows = setup.sound.rows()
-    folds = setup.folds(rows, FOLDS, repeats=3 if len(rows.y) <= 5 * SMALL else 1)
+    folds = setup.folds(rows, FOLDS, repeats=3 if len(rows) <= 5 * SMALL else 1)
     defaults = both_ways(setup, "original", PREPARATION, default_models(setup))
     defaults["original"] = baselines(setup) | defaults["original"]
     yield Experiment("Default settings, cross-validated.", rows, folds, defaults)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
+from obligor.base.dataset import Dataset
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.features.screening import category_tests, level_table, number_tests
 from obligor.loans import lendingclub
-from obligor.models.pipeline import Rows
 from obligor.stats.metrics import measure
 from obligor.stats.rates import rates_by
 from obligor.studies.exhibits import fits, results
@@ -63,7 +63,7 @@ def _censoring(trials: Trials) -> Table:
     }
     ran = {(trial.protocol, trial.condition): trial for trial, _ in results.each_run(trials, [SVM])}
     frame = pl.DataFrame(
-        {"view": view, "loans": len(ran[run].rows.y), "default_rate": ran[run].rows.rate}
+        {"view": view, "loans": len(ran[run].rows), "default_rate": ran[run].rows.rate}
         | dict(zip(("auc", "auc_low", "auc_high"), ran[run].estimate(SVM, "auc"), strict=True))
         for view, run in views.items()
         if run in ran
@@ -97,7 +97,7 @@ def _by_plan_type(setup: Setup) -> Table:
     return Table("plan_types", title, frame.sort("plans", "type", descending=True), note, formats)
 
 
-def _loans(setup: Setup, rows: Rows) -> Iterator[str | Table]:
+def _loans(setup: Setup, rows: Dataset) -> Iterator[str | Table]:
     loans = setup.closed.loans
     if not plans.has_plans(setup):
         yield _NO_PLANS
@@ -108,33 +108,33 @@ def _loans(setup: Setup, rows: Rows) -> Iterator[str | Table]:
             "year", repaid=pl.col("loans") - pl.col("defaults"), defaulted="defaults"
         )
         yield Table("by_year", "Finished loans by the year in which the clock starts", frame)
-    of_plan = list(lendingclub.holding(lendingclub.POST_ORIGINATION, rows.X.columns))
-    of_loan = [name for name in rows.X.columns if name not in of_plan]
+    of_plan = list(lendingclub.holding(lendingclub.POST_ORIGINATION, rows.inputs.columns))
+    of_loan = [name for name in rows.inputs.columns if name not in of_plan]
     for name, title, columns in (
         ("loan_fields", "Loan fields", of_loan),
         ("plan_fields", "Plan fields", of_plan),
     ):
-        yield described.dictionary(pl.DataFrame([rows.X[c] for c in columns]), name, title)
+        yield described.dictionary(pl.DataFrame([rows.inputs[c] for c in columns]), name, title)
     if (reason := plans.field(setup, "hardship_reason")) and plans.has_plans(setup):
         reasons = rates_by(loans.table[reason].cast(str).alias("reason"), loans.defaulted)
         frame = reasons.select("reason", "loans", default_rate="observed")
         yield Table("reasons", "Reasons for hardship", frame, formats=_SHARES)
 
 
-def _category_tests(rows: Rows) -> Iterator[Table]:
-    tests = category_tests(rows.X, rows.y).rename({"chi2": "chi_square"})
+def _category_tests(rows: Dataset) -> Iterator[Table]:
+    tests = category_tests(rows.inputs, rows.outcomes).rename({"chi2": "chi_square"})
     yield Table("category_tests", "Chi-square tests", tests.sort("chi_square", descending=True))
     levels = results.stacked(
-        results.labelled(level_table(rows.X[name], rows.y), column=name)
+        results.labelled(level_table(rows.inputs[name], rows.outcomes), column=name)
         for name in tests.filter(pl.col("degrees") < _MOST_LEVELS)["column"]
     )
     formats = dict.fromkeys(("expected_good", "expected_bad"), ",.1f")
     yield Table("category_levels", "Observed and expected loans", levels, formats=formats)
 
 
-def _number_tests(rows: Rows) -> Table:
-    pooled = number_tests(rows.X, rows.y).drop("good_loans", "bad_loans")
-    frame = pooled.with_columns(welch_t=number_tests(rows.X, rows.y, "welch")["t"])
+def _number_tests(rows: Dataset) -> Table:
+    pooled = number_tests(rows.inputs, rows.outcomes).drop("good_loans", "bad_loans")
+    frame = pooled.with_columns(welch_t=number_tests(rows.inputs, rows.outcomes, "welch")["t"])
     note = "t and p are the pooled test's, as are the paper's values, though it writes Welch's."
     return Table("number_tests", "t-tests", frame, note)
 
@@ -150,7 +150,7 @@ def _against_svm(trials: Sequence[Trial]) -> Table:
             rows.append(
                 {"model": model} | figures | {"matches_or_beats_the_svm": ", ".join(matched)}
             )
-        y = trial.rows.y
+        y = trial.rows.outcomes
         no_skill = measure(y, np.full(len(y), trial.rows.rate), trial.rows.weights)
         rows.append({"model": "no skill"} | {name: no_skill[name] for name in METRICS})
     title = "The SVM and its rivals"
@@ -174,7 +174,7 @@ def _ratios(trials: Trials) -> Table:
         t for t in trials.of("published") if t.condition.startswith(("train-", "original"))
     )
     rows = [
-        {"training_share": len(trial.folds[0].train) / len(trial.rows.y)}
+        {"training_share": len(trial.folds[0].train) / len(trial.rows)}
         | {name: trial.metrics(SVM)[name] for name in METRICS}
         for trial, _ in results.each_run(at_ratios, [SVM])
     ]
@@ -189,26 +189,26 @@ def _segments(setup: Setup) -> Table:
     rows, title = plans.predictors(setup, setup.sound), plans.title_column(setup)
     if title is not None:
         rows = plans.with_titles(rows, setup.sound, title)
-    rules = segment_rules(rows.X, rows.y, rows.weights, [title] if title else [])
+    rules = segment_rules(rows.inputs, rows.outcomes, rows.weights, [title] if title else [])
     note = (
         "Half of the loans chose the rules, and the other half gave these rates and 95% intervals."
     )
     return Table("segment_rules", "Segments, safest first", rules, note, _SHARES)
 
 
-def _caution_flags(rows: Rows) -> Table:
+def _caution_flags(rows: Dataset) -> Table:
     flags = []
-    significant = number_tests(rows.X, rows.y).filter(pl.col("p") < _LEVEL)
+    significant = number_tests(rows.inputs, rows.outcomes).filter(pl.col("p") < _LEVEL)
     for name, mean, t in significant.select("column", "bad_mean", "t").iter_rows():
-        values = rows.X[name].to_numpy()
+        values = rows.inputs[name].to_numpy()
         raised = values >= mean if t > 0 else values <= mean
         if raised.any() and not raised.all():
             flags.append(
                 {
                     "flag": f"{name} {'>=' if t > 0 else '<='} {mean:,.5g}",
                     "share": raised.mean(),
-                    "default_rate": rows.y[raised].mean(),
-                    "otherwise": rows.y[~raised].mean(),
+                    "default_rate": rows.outcomes[raised].mean(),
+                    "otherwise": rows.outcomes[~raised].mean(),
                 }
             )
     note = "As in the paper, a flag is raised beyond the defaults' mean, among finished loans."

@@ -7,11 +7,12 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
+from obligor.base.dataset import Dataset
 from obligor.base.settings.study import LEAST_LOANS, StudySettings
 from obligor.loans import lendingclub, timeline, vintages
+from obligor.loans.moments import MOMENTS
 from obligor.loans.statuses import OPEN, statuses
 from obligor.loans.tape import Tape, load_tape
-from obligor.models.pipeline import Rows
 from obligor.reading.files.sources import Source
 from obligor.simulation.book import simulate_book
 from obligor.studies.setup import Cohort, Setup, has_enough
@@ -43,14 +44,14 @@ def read_plans(source: Source | None, settings: StudySettings) -> tuple[Tape, St
     tape = load_tape(source, settings)
     start = lendingclub.first_of(["hardship_start_date"], tape.table.columns)
     has_plans = tape.roles.profile and start and tape.table[start].count() >= LEAST_LOANS
-    if settings.moment == "hardship" or not has_plans:
+    if MOMENTS[settings.moment].mid_life or not has_plans:
         return tape, settings
     del tape  # so that two copies of a large tape are never held at once
     return load_tape(source, at_plan), at_plan
 
 
 def has_plans(setup: Setup) -> bool:
-    return setup.settings.moment == "hardship"
+    return MOMENTS[setup.settings.moment].mid_life
 
 
 def field(setup: Setup, name: str) -> str | None:
@@ -68,7 +69,7 @@ def title_column(setup: Setup) -> str | None:
 
 def predictors(
     setup: Setup, cohort: Cohort, *, later: bool = False, without: Collection[str] = ()
-) -> Rows:
+) -> Dataset:
     """Return the paper's predictors, typed as it types them, or on another tape all columns.
 
     Only if ``later`` are the plan's length and deferral among them.
@@ -83,8 +84,8 @@ def predictors(
         if column and (column in cohort.columns or (name in extra and column not in setup.dropped))
     }
     rows = cohort.rows(list(found.values()) or None)
-    typed = [_typed(name, rows.X[column]) for name, column in found.items()]
-    return replace(rows, X=rows.X.with_columns(typed))
+    typed = [_typed(name, rows.inputs[column]) for name, column in found.items()]
+    return replace(rows, inputs=rows.inputs.with_columns(typed))
 
 
 def _typed(name: str, column: pl.Series) -> pl.Series:
@@ -96,9 +97,11 @@ def _typed(name: str, column: pl.Series) -> pl.Series:
     return (text.fill_null("not working") if name == "emp_length" else text).cast(pl.Categorical)
 
 
-def with_titles(rows: Rows, cohort: Cohort, title: str) -> Rows:
+def with_titles(rows: Dataset, cohort: Cohort, title: str) -> Dataset:
     """Add the job titles to some of a cohort's columns."""
-    return replace(rows, X=pl.DataFrame(rows.X.to_dict() | {title: cohort.loans.table[title]}))
+    return replace(
+        rows, inputs=pl.DataFrame(rows.inputs.to_dict() | {title: cohort.loans.table[title]})
+    )
 
 
 def older_plans(cohort: Cohort) -> Array:

@@ -45,7 +45,7 @@ def published(setup: Setup) -> Iterator[Step]:
         )
 
     older = rows.take(plans.older_plans(cohort))
-    if plans.has_plans(setup) and has_enough(older.y):
+    if plans.has_plans(setup) and has_enough(older.outcomes):
         about = "The same, without the plans of the last twelve months."
         yield Experiment(about, older, setup.splits(older, TEST_SHARE), {"older-plans": six})
 
@@ -60,12 +60,14 @@ def published(setup: Setup) -> Iterator[Step]:
     terms, on_terms = before_split(papers_terms(title), titles), behind([], svm)
     about = "Only the words that pass the paper's test on all loans."
     yield Experiment(about, terms, split, {"significant-terms": on_terms})
-    having = terms.take(np.flatnonzero(terms.X.sum(axis=1)))
-    if has_enough(having.y):
+    having = terms.take(np.flatnonzero(terms.inputs.sum(axis=1)))
+    if has_enough(having.outcomes):
         about = "The other reading: only the loans whose title has such a word."
         its_split = setup.splits(having, TEST_SHARE)
         yield Experiment(about, having, its_split, {"loans-with-a-term": on_terms})
-    both = replace(terms, X=np.hstack([before_split(PREPARE, rows).X, terms.X.toarray()]))
+    both = replace(
+        terms, inputs=np.hstack([before_split(PREPARE, rows).inputs, terms.inputs.toarray()])
+    )
     about = "Inferred from its AUC: those words together with the other predictors."
     yield Experiment(about, both, split, {"terms-and-predictors": on_terms})
 
@@ -82,7 +84,7 @@ def sound(setup: Setup) -> Iterator[Step]:
 
     few = only(seven, [SVM, "logistic", "lightgbm"])
     at_origination = predictors(setup, cohort, without=lendingclub.POST_ORIGINATION)
-    if at_origination.X.width < rows.X.width:
+    if at_origination.inputs.width < rows.inputs.width:
         about = "Without the plan's fields, as a model for applicants would have to be."
         yield Experiment(about, at_origination, folds, {"origination-only": few})
 
@@ -107,7 +109,7 @@ def flaws(setup: Setup) -> Iterator[Step]:
     yield Experiment("All rows screen the columns.", before_split(SCREEN, rows), folds, flawed)
 
     later = predictors(setup, cohort, later=True)
-    if later.X.width > rows.X.width:
+    if later.inputs.width > rows.inputs.width:
         yield Experiment(
             "Length and deferral are added.", later, folds, {"later-plan-fields": mended}
         )
@@ -132,7 +134,7 @@ def flaws(setup: Setup) -> Iterator[Step]:
     yield Experiment("The predictors are added.", with_titles(rows, cohort, title), folds, flawed)
 
     shuffled = replace(
-        titles, X=titles.X[np.random.default_rng(setup.seed).permutation(len(rows.y))]
+        titles, inputs=titles.inputs[np.random.default_rng(setup.seed).permutation(len(rows))]
     )
     about, chosen = "Titles are shuffled among the loans.", papers_terms(title)
     yield Experiment(about, shuffled, folds, {"no-flaw-shuffled": behind(chosen, svm)})

@@ -51,12 +51,16 @@ class Prepared:
 def prepared(setup: Setup) -> Prepared:
     """Take all the closed loans through the paper's steps."""
     rows, steps = setup.closed.rows(), dict(preparation(setup))
-    engineered = steps["engineer"].fit_transform(rows.X)
+    engineered = steps["engineer"].fit_transform(rows.inputs)
     matrix = steps["prepare"].fit_transform(engineered)
-    ranking = ranking_table(matrix, rows.y, steps["prepare"].get_feature_names_out(), setup.seed)
+    ranking = ranking_table(
+        matrix, rows.outcomes, steps["prepare"].get_feature_names_out(), setup.seed
+    )
     sources = pl.Series(steps["prepare"].source_columns_).gather(ranking["position"])
     ranking = ranking.with_columns(column=sources)
-    return Prepared(rows.y, rows.X, steps["engineer"].table_, engineered, matrix, ranking)
+    return Prepared(
+        rows.outcomes, rows.inputs, steps["engineer"].table_, engineered, matrix, ranking
+    )
 
 
 def loans_section(setup: Setup, data: Prepared) -> Section:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from obligor.base.dataset import Dataset
 from obligor.base.exhibits import Table
 from obligor.features.images import encode_images
-from obligor.models.pipeline import RiskPipeline, Rows
+from obligor.models.pipeline import RiskPipeline
 from obligor.studies import observers
 from obligor.studies.experiment import Experiment
 from obligor.studies.image_hybrid.models import image_network, preparation
@@ -31,9 +32,9 @@ def literal_image(setup: Setup) -> Experiment:
     )
 
 
-def both_forms(fitted: RiskPipeline, test: Rows) -> dict[str, Any]:
+def both_forms(fitted: RiskPipeline, test: Dataset) -> dict[str, Any]:
     """Note how far the folded network, and the flipped images, are from the literal ones."""
-    matrix, literal = fitted.prepare(test.X), fitted.classifier_
+    matrix, literal = fitted.prepare(test.inputs), fitted.classifier_
     folded, images = literal.folded(), encode_images(matrix, rescale=True)
     gaps = literal.decision_function(matrix) - folded.decision_function(matrix)
     forms = {

@@ -39,7 +39,7 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
         ],
     )
     yield pairs_section(shown)
-    inputs = setup.closed.rows().X
+    inputs = setup.closed.rows().inputs
     retained = pl.DataFrame([c for c in inputs if c.null_count() <= _MOST_MISSING * len(c)])
     yield Section(
         "The loans and the models",

@@ -12,7 +12,7 @@ from obligor.evaluation.comparison import held_out_ratio
 from obligor.lending.cutoff import choose_cutoff
 from obligor.lending.profit import loan_money
 from obligor.lending.scored import Scored
-from obligor.loans.book import Loans
+from obligor.loans.book import LoanBook
 from obligor.stats.odds import expit
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.significance import corrected_mean
@@ -81,7 +81,7 @@ def profit_table(setup: Setup, trials: Trials) -> Table:
     return Table("profit", "Profit on each loan offered", frame, note, formats)
 
 
-def _profit(trial: Trial, model: str, loans: Loans, profit: Floats) -> dict[str, str | float]:
+def _profit(trial: Trial, model: str, loans: LoanBook, profit: Floats) -> dict[str, str | float]:
     probability = expit(trial.runs[model].out_of_fold()[1])
     weights = weights_or_ones(loans.weights, len(loans))
 
