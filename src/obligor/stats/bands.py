@@ -1,4 +1,4 @@
-"""Cutting a column into a few groups, for tables and for drift."""
+"""The quantile binner, and labelled groups of a column for tables and for drift."""
 
 from itertools import pairwise
 
@@ -15,33 +15,45 @@ def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floa
     """Return cuts for about ``count`` bands of equal weight. A common value gets its own band.
 
     Each cut lies half-way between two values, so rounding error moves no loan across it.
+    Blanks are ignored.
 
-    >>> cut_points(np.array([0, 0, 0, 0, 0, 0, 1, 2, 3, 4.0]), 4)
+    >>> cut_points(np.array([0, 0, 0, 0, 0, 0, 1, 2, 3, 4.0, np.nan]), 4)
     array([0.5, 2.5])
     """
-    distinct, position = np.unique(values, return_inverse=True)
+    known = ~np.isnan(values)
+    distinct, position = np.unique(values[known], return_inverse=True)
     middles = distinct[:-1] / 2 + distinct[1:] / 2
     if len(distinct) <= count:
         return np.unique(middles)
-    share = np.bincount(position, weights)
+    share = np.bincount(position, None if weights is None else weights[known])
     share = share / share.sum()
     ends = np.searchsorted(np.cumsum(share), np.arange(1, count) / count - 1e-9)
     after = np.union1d(ends, np.flatnonzero(share >= 1 / count - 1e-9) - 1)
     return np.unique(middles[after[(after >= 0) & (after < len(middles))]])
 
 
-def grouped(column: pl.Series, most: int) -> pl.Series:
-    """Label each loan with one of about ``most`` groups, as an enum in reading order.
+def quantile_bands(values: Floats, count: int, weights: Array | None = None) -> Array:
+    """Number each value's band from 0, by :func:`cut_points`. Blanks are a band after the last.
+
+    >>> quantile_bands(np.array([5, 1, np.nan, 7, 3]), 2)
+    array([1, 0, 2, 1, 0])
+    """
+    cuts = cut_points(values, count, weights)
+    return np.where(np.isnan(values), len(cuts) + 1, np.searchsorted(cuts, values))
+
+
+def grouped(column: pl.Series, count: int) -> pl.Series:
+    """Label each loan with one of about ``count`` groups, as an enum in reading order.
 
     Many numbers become bands, rare levels are pooled, and blanks are a group of their own.
     """
     if column.dtype.is_numeric():
         numbers = column.drop_nulls().cast(pl.Float64).to_numpy()
-        return banded(column, cut_points(numbers, most))
+        return banded(column, cut_points(numbers, count))
     text = column.cast(pl.String)
-    if isinstance(column.dtype, pl.Enum) and column.n_unique() > most:
-        return _neighbours_joined(column, most)
-    levels = commonest(column)["level"].head(most).to_list()
+    if isinstance(column.dtype, pl.Enum) and column.n_unique() > count:
+        return _adjacent_levels_merged(column, count)
+    levels = commonest(column)["level"].head(count).to_list()
     if isinstance(column.dtype, pl.Enum):
         levels = [level for level in column.dtype.categories if level in levels]
     pooled = text.set(~text.is_in(levels).fill_null(True), OTHER).fill_null(BLANK)
@@ -68,10 +80,10 @@ def banded(column: pl.Series, cuts: Floats, names: list[str] | None = None) -> p
     return pl.Series(column.name, levels, pl.Enum(list(dict.fromkeys(levels)))).gather(band)
 
 
-def _neighbours_joined(column: pl.Series, most: int) -> pl.Series:
+def _adjacent_levels_merged(column: pl.Series, count: int) -> pl.Series:
     assert isinstance(column.dtype, pl.Enum)
     codes = column.to_physical()
-    cuts = cut_points(codes.drop_nulls().cast(pl.Float64).to_numpy(), most)
+    cuts = cut_points(codes.drop_nulls().cast(pl.Float64).to_numpy(), count)
     return banded(codes, cuts, column.dtype.categories.to_list())
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
+from obligor.stats.bands import quantile_bands
 from obligor.stats.metrics import log_loss
 from obligor.stats.odds import expit, logit
-from obligor.stats.rates import quantile_bands, rates_by, weights_or_ones
+from obligor.stats.rates import rates_by, weights_or_ones
 
 _MOST_STEPS = 60
 

@@ -60,10 +60,3 @@ def rates_by(
         low=low,
         high=high,
     )
-
-
-def quantile_bands(values: Array, count: int, weights: Array | None = None) -> Array:
-    """Number each value's band from 0, in up to ``count`` bands of equal weight. Ties share one."""
-    shares = np.arange(1, count) / count
-    cuts = np.unique(np.quantile(values, shares, weights=weights, method="inverted_cdf"))
-    return np.searchsorted(cuts, values, side="left")
