@@ -243,3 +243,12 @@ def test_a_young_book_without_defaults_can_be_audited_but_not_trained_on(label):
     assert (len(loans), loans.set_aside) == (4, {"still open (current)": 50})
     with pytest.raises(InputError, match="no defaults"):
         label(tape, **options)
+
+
+@pytest.mark.parametrize("options", [{}, {"bad": "default"}, {"bad": "default", "good": "paid"}])
+def test_applications_that_were_never_lent_are_not_open_loans(label, options):
+    never_lent = ["Declined", "REJECTED", "withdrawn_by_customer", "Cancelled (expired)"]
+    tape = pl.DataFrame({"status": ["default", "paid", "paid", *never_lent], "x": range(7)})
+    loans = label(tape, target="status", **options)
+    assert loans.defaulted.tolist() == [1, 0, 0]
+    assert loans.set_aside == {"declined, withdrawn or cancelled application": 4}

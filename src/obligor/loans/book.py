@@ -14,7 +14,17 @@ from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans import timeline
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
-from obligor.loans.statuses import BAD, BLANK, GOOD, OPEN, bad_and_good, knows_all, statuses
+from obligor.loans.statuses import (
+    BAD,
+    BLANK,
+    GOOD,
+    NOT_LENT,
+    NOT_LENT_REASON,
+    OPEN,
+    bad_and_good,
+    knows_all,
+    statuses,
+)
 from obligor.loans.tape import Tape
 from obligor.loans.vintages import MOST_OPEN, vintage_curves, vintage_table
 from obligor.loans.windows import Histories, Selection, select_window
@@ -224,6 +234,7 @@ def _complete_rows(
             "Name the column of plan start dates with --date."
         )
     ledger = _Ledger(np.arange(len(status)), dict(tape.set_aside))
+    ledger.drop(NOT_LENT_REASON, status == NOT_LENT)
     if dates is not None:
         ledger.drop(MOMENTS[settings.moment].undated, np.isnat(dates))
     ledger.drop("blank outcome", status == BLANK)

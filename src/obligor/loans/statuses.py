@@ -16,7 +16,8 @@ from obligor.reading.columns import name_words
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import BLANKS, level_key, tidy_level
 
-BAD, GOOD, OPEN, BLANK = 1, 0, -1, -2
+BAD, GOOD, OPEN, BLANK, NOT_LENT = 1, 0, -1, -2, -3
+NOT_LENT_REASON = "declined, withdrawn or cancelled application"
 
 _FLAGS = dict.fromkeys(("1", "yes", "y", "true", "t"), BAD) | dict.fromkeys(
     ("0", "no", "n", "false", "f"), GOOD
@@ -26,10 +27,16 @@ _WORDS = {
     GOOD: r"good( loan)?|(fully |re|pre)?paid( off| in full)?|p ?i ?f|no[tn]? ?default(ed|er)?",
     OPEN: r"current|open|active|issued|in grace period|late\b.*|past due\b.*",
 }
+# An application that never became a loan has no outcome, and never will.
+_NOT_LENT = re.compile(
+    r"((loan|application|offer) )?(declined?|reject(ed)?|denied|refused|turned down|withdrawn"
+    r"|cancell?ed|not (approved|funded|taken up)|ntu)( (application|by .*|\(.*\)))?"
+)
 # In a column named like this, 1 and yes do not mean default.
 _GOOD_NAMES = {"good", "paid", "repaid", "performing", "creditability", "creditworthy"}
 _BAD_NAMES = {"not", "non", "no", "never", "bad", "default", "late"}
 _MOST_STATUSES = 100
+_GOOD_AND_OTHERS = "--good (the others count as open; --where sets aside any that were never lent)"
 
 
 def _key(value: object) -> str:
@@ -42,8 +49,12 @@ def _meaning(key: str) -> int | None:
     return _FLAGS.get(key, next(meanings, None))
 
 
+def _not_lent(key: str) -> bool:
+    return _NOT_LENT.fullmatch(re.sub(r"[\s_-]+", " ", key)) is not None
+
+
 def statuses(target: pl.Series, outcome: Outcome) -> Array:
-    """Return BAD, GOOD, OPEN or BLANK for each loan."""
+    """Return BAD, GOOD, OPEN, BLANK or NOT_LENT for each row."""
     if outcome.target == outcome.default_date:
         return np.where(target.is_null(), OPEN, BAD).astype(np.int8)
     named = dict.fromkeys(map(_key, outcome.good), GOOD) | dict.fromkeys(
@@ -53,7 +64,9 @@ def statuses(target: pl.Series, outcome: Outcome) -> Array:
     def status(value: object) -> int:
         key = "" if value is None else _key(value)
         found = named.get(key, _meaning(key) if outcome.by_profile else None)
-        return found if found is not None else BLANK if key in BLANKS else OPEN
+        if found is not None:
+            return found
+        return BLANK if key in BLANKS else NOT_LENT if _not_lent(key) else OPEN
 
     distinct, positions = distinct_values(target)
     return np.array(list(map(status, distinct)), np.int8)[positions]
@@ -73,13 +86,13 @@ def bad_and_good(
         return bad, good
     # Beside a single other value, as in "+" and "-", these are the second class.
     blanks = BLANKS - {"-", "none"} if len(values) == 2 else BLANKS
-    settled = blanks | set(map(_key, bad + good))
+    settled = blanks | set(map(_key, bad + good)) | set(filter(_not_lent, values))
     meanings = {value: _meaning(key) for key, value in values.items() if key not in settled}
     if not by_profile:
         if (bad or good) and len(meanings) <= 1 and (good or "current" not in values):
             return bad or tuple(meanings), good or tuple(meanings)
         if bad and len(meanings) > 1:
-            raise _ask(name, values, "which mean repaid", "--good (the others count as open)")
+            raise _ask(name, values, "which mean repaid", _GOOD_AND_OTHERS)
         meanings = _plain_meanings(name, values, meanings)
     bad = bad or tuple(value for value, status in meanings.items() if status == BAD)
     good = good or tuple(value for value, status in meanings.items() if status == GOOD)

@@ -13,7 +13,7 @@ from obligor.loans import timeline
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.roles import Roles
-from obligor.loans.statuses import BAD, BLANK, GOOD, OPEN, statuses
+from obligor.loans.statuses import BAD, BLANK, GOOD, NOT_LENT, NOT_LENT_REASON, OPEN, statuses
 from obligor.loans.vintages import MOST_OPEN, matured_periods
 from obligor.loans.windows import UNDATED_DEFAULT, too_many_undated
 from obligor.stats.odds import logit
@@ -121,7 +121,10 @@ class OutcomeCounter:
     ) -> dict[str, pl.Expr]:
         """Return each reason to set loans aside, with its test. The first that holds is given."""
         horizon = self._outcome.horizon
-        unused = {_BLANK_OUTCOME: pl.col("status") == BLANK}
+        unused = {
+            NOT_LENT_REASON: pl.col("status") == NOT_LENT,
+            _BLANK_OUTCOME: pl.col("status") == BLANK,
+        }
         if self._roles.date is not None:
             unused[_UNDATED] = pl.col("month").is_null()
         if horizon is None:
@@ -162,7 +165,7 @@ def _why_untested(used: pl.DataFrame, set_aside: dict[str, int]) -> str | None:
         return None
     if used.height:
         return f"no default is among the loans that seem to have matured ({used['loans'].sum():,})"
-    if set_aside.keys() <= {_BLANK_OUTCOME, _UNDATED}:
+    if set_aside.keys() <= {NOT_LENT_REASON, _BLANK_OUTCOME, _UNDATED}:
         return f"every loan was set aside ({', '.join(set_aside)})"
     return "no loan's outcome has matured yet"
 
