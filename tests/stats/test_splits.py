@@ -49,3 +49,13 @@ def test_rolling_folds_test_on_later_loans_only():
 
 def test_the_latest_loans_are_about_the_share_asked_for():
     assert np.mean(start_of_latest(DATES, 0.25) <= DATES) == pytest.approx(0.25, abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_holdout_takes_its_share_of_the_loans_however_uneven_the_groups(seed):
+    random = np.random.default_rng(seed)
+    groups = random.integers(0, random.integers(100, 2000), 1000)
+    groups[: random.integers(260, 600)] = -1
+    train, test = holdout(OUTCOME, 0.25, groups=groups, seed=seed)
+    assert len(test) == pytest.approx(250, abs=15)
+    assert not set(groups[train]) & set(groups[test])

@@ -53,16 +53,17 @@ def same_value(table: pl.DataFrame, name: str | None) -> Array | None:
     return first if _repeats(first) else None
 
 
-def joined(links: Sequence[Array | None]) -> Array | None:
-    """Merge several ways of pointing from a loan to an earlier one into one set of groups."""
-    found = [link for link in links if link is not None]
+def joined(groupings: Sequence[Array | None]) -> Array | None:
+    """Merge groupings, each a label for every row: rows that share a label in any are one group."""
+    found = [labels for labels in groupings if labels is not None]
     if len(found) < 2:
         return found[0] if found else None
 
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    count, ends = len(found[0]), np.concatenate(found)
+    count = len(found[0])
+    ends = np.concatenate([_first_equal(pl.Series(labels)) for labels in found])
     starts = np.tile(np.arange(count), len(found))
     graph = coo_array((np.ones(len(ends)), (starts, ends)), shape=(count, count))
     return connected_components(graph, directed=False)[1]

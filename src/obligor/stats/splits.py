@@ -34,10 +34,14 @@ def stratified_folds(
 def holdout(outcome: Array, share: float, *, groups: Array | None = None, seed: int = 0) -> Fold:
     """Set aside ``share`` of the defaults and of the other loans, at random."""
     place, has_default, member = _shuffled_groups(outcome, groups, np.random.default_rng(seed))
-    goods, bads = np.bincount(has_default, minlength=2)
-    tested = np.where(
-        has_default, place - goods < round(share * bads), place < round(share * goods)
-    )
+    order, sizes = np.argsort(place), np.bincount(member)
+    # The share is of loans, not of groups. A group too large for the test set trains.
+    order = order[sizes[order] <= max(1, share * len(member))]
+    share *= len(member) / max(1, sizes[order].sum())
+    tested = np.zeros(len(sizes), bool)
+    for stratum in (order[~has_default[order]], order[has_default[order]]):
+        counts = sizes[stratum]
+        tested[stratum] = np.cumsum(counts) - counts / 2 < round(share * counts.sum())
     return _fold(tested[member])
 
 
