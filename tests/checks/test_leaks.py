@@ -102,7 +102,7 @@ def test_a_rare_mark_of_defaults_is_a_leak_only_on_a_tape_with_others(loans, aud
     assert audited(loans.tape(a=rare, b=loans.later(loans.uniform(4, 40)))).leaks == ["a", "b"]
 
 
-def test_a_name_alone_convicts_nothing(loans, audited):
+def test_a_name_alone_is_not_enough(loans, audited):
     columns = {name: loans.random.poisson(0.3, loans.count) for name in ("recoveries", "dpd")}
     history = loans.random.poisson(0.3 + 0.5 * loans.bad)
     tape = loans.tape(**columns, chargeoff_within_12_mths=history, a=loans.bad)
@@ -110,7 +110,7 @@ def test_a_name_alone_convicts_nothing(loans, audited):
 
 
 @pytest.mark.parametrize("lent_matters", [False, True])
-def test_a_ratio_blames_what_was_paid_and_not_what_was_lent(loans, audited, lent_matters):
+def test_a_ratio_flags_what_was_paid_and_not_what_was_lent(loans, audited, lent_matters):
     lent = np.exp(9 + loans.noise(0.7)) * (1 + lent_matters * loans.bad)
     paid = lent * np.where(loans.bad, loans.uniform(0.2, 1), loans.uniform(1.02, 1.3))
     for columns in ({"a": lent, "b": paid}, {"b": paid, "a": lent}):
@@ -207,13 +207,13 @@ def test_the_parts_of_a_leaked_total(loans, audited):
     assert reasons(audit)["b"] == reasons(audit)["c"] == "part-of-leak"
 
 
-def test_the_amount_lent_is_not_blamed_for_adding_up_with_leaks(loans, audited):
+def test_the_amount_lent_is_not_flagged_for_adding_up_with_leaks(loans, audited):
     lent = np.round(loans.uniform(1_000, 30_000), 2)
     lost = np.round(lent * loans.bad * loans.uniform(0.2, 1), 2)
     assert audited(loans.tape(a=lent, b=lost, c=lent - lost)).leaks == ["b", "c"]
 
 
-def test_months_left_are_blamed_though_most_terms_are_equal_and_some_were_extended(loans, audited):
+def test_months_left_are_flagged_though_most_terms_are_equal_and_some_were_extended(loans, audited):
     term = np.where(loans.chance(0.8), 360, 180)
     age = np.ceil(loans.uniform(2, np.where(loans.bad, 100, 150)))
     left = np.where(loans.chance(0.04), 480, term - age)
@@ -221,7 +221,7 @@ def test_months_left_are_blamed_though_most_terms_are_equal_and_some_were_extend
     assert audited(tape).leaks == ["a", "b", "c"]
 
 
-def test_the_balance_is_blamed_though_it_is_nearly_the_amount_lent(loans, audited):
+def test_the_balance_is_flagged_though_it_is_nearly_the_amount_lent(loans, audited):
     paid = np.round(
         loans.amount * np.where(loans.bad, loans.uniform(0, 0.05), loans.uniform(0.05, 0.1)), 2
     )

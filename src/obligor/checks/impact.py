@@ -1,4 +1,4 @@
-"""What the leaks are worth: the AUC that a notebook would have reported."""
+"""A small booster's AUC with and without the leaks."""
 
 import numpy as np
 import polars as pl
@@ -14,8 +14,8 @@ from obligor.stats.splits import Fold
 
 HONEST, WITH_LEAKS = "The columns kept", "With the leaks too"
 
-_MOST_ROWS, _MOST_CELLS = 15_000, 1_000_000
-_MOST_STRONG = 4
+_MAX_ROWS, _MAX_CELLS = 15_000, 1_000_000
+_MAX_STRONG = 4
 _ROUNDS = 40
 _BOOSTER = {
     "objective": "binary",
@@ -44,7 +44,7 @@ def leak_impact(
     choices = {HONEST: audit.features}
     if audit.leaks:
         choices[WITH_LEAKS] = audit.features + audit.leaks
-    for strong in audit.strong[:_MOST_STRONG]:
+    for strong in audit.strong[:_MAX_STRONG]:
         choices[f"Without {strong}"] = [name for name in audit.features if name != strong]
     if len(choices) == 1:
         return pl.DataFrame(schema={"columns": pl.String, "auc": pl.Float64})
@@ -52,8 +52,8 @@ def leak_impact(
     import lightgbm
 
     names, random = audit.features + audit.leaks, np.random.default_rng(seed)
-    most = min(_MOST_ROWS, _MOST_CELLS // len(names))
-    train, test = (_thinned(rows, loans.defaulted, most, random) for rows in fold)
+    count = min(_MAX_ROWS, _MAX_CELLS // len(names))
+    train, test = (_balanced_sample(rows, loans.defaulted, count, random) for rows in fold)
     values = _encoded(loans, names, train, test)
     outcome = loans.defaulted[train]
     weights = None if loans.weights is None else loans.weights[test]
@@ -72,10 +72,12 @@ def leak_impact(
     return pl.DataFrame({"columns": list(choices), "auc": scores})
 
 
-def _thinned(rows: Array, defaulted: Array, most: int, random: np.random.Generator) -> Array:
-    """Keep up to half of ``most`` from each class. AUC does not depend on their balance."""
+def _balanced_sample(
+    rows: Array, defaulted: Array, count: int, random: np.random.Generator
+) -> Array:
+    """Keep up to half of ``count`` from each class. AUC does not depend on their balance."""
     shuffled = random.permutation(rows)
-    return np.concatenate([shuffled[defaulted[shuffled] == bad][: most // 2] for bad in (0, 1)])
+    return np.concatenate([shuffled[defaulted[shuffled] == bad][: count // 2] for bad in (0, 1)])
 
 
 def _encoded(loans: LoanBook, names: list[str], train: Array, test: Array) -> dict[str, Floats]:

@@ -11,14 +11,14 @@ from obligor.base.settings.audit import AuditSettings
 from obligor.checks import unusable
 from obligor.checks.findings import LEAK_CODES, Finding, leak, note, warning
 from obligor.checks.leaks.earlier import compare_extracts
-from obligor.checks.leaks.find_leaks import hunt_leaks
+from obligor.checks.leaks.find_leaks import find_leaks
 from obligor.checks.protected import protected_trait
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
 from obligor.reading.columns import find_column
 
 # --keep cannot make a model input out of these.
-_BEYOND_USE = ("empty", "undated")
+_UNUSABLE_CODES = ("empty", "undated")
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Verdicts:
     protected: list[str]
 
 
-class _Docket:
+class _Selection:
     """The tape's columns, and the first reason found for leaving each one out."""
 
     def __init__(self, table: pl.DataFrame) -> None:
@@ -54,28 +54,30 @@ class _Docket:
 
 def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     """Run every check that can leave a column out, and apply --keep and --drop."""
-    docket = _Docket(loans.table)
+    selection = _Selection(loans.table)
     keep, drop, declared = (
-        [find_column(name, docket.columns, f"--{option}") for name in getattr(settings, option)]
+        [find_column(name, selection.columns, f"--{option}") for name in getattr(settings, option)]
         for option in ("keep", "drop", "protected")
     )
     _check_choices(keep, drop, loans.tape.roles.target)
-    _leave_out_unusable(docket, loans)
-    traits = _protected_traits(docket.remaining, declared)
-    _leave_out_copies(docket, first=[*docket.left_out_as(*LEAK_CODES), *traits], drop=drop)
-    remarks = _leave_out_leaks(docket, loans, settings)
-    docket.leave_out(unusable.undated_columns(loans, docket.remaining))
-    protected = [name for name in docket.remaining if name in traits]
-    docket.leave_out(_ruled_out(loans, settings, drop, traits))
+    _leave_out_unusable(selection, loans)
+    traits = _protected_traits(selection.remaining, declared)
+    _leave_out_copies(selection, first=[*selection.left_out_as(*LEAK_CODES), *traits], drop=drop)
+    remarks = _leave_out_leaks(selection, loans, settings)
+    selection.leave_out(unusable.undated_columns(loans, selection.remaining))
+    protected = [name for name in selection.remaining if name in traits]
+    selection.leave_out(_ruled_out(loans, settings, drop, traits))
 
-    overridden = {name: docket.reasons.pop(name) for name in keep if name in docket.reasons}
-    features = docket.remaining
+    overridden = {name: selection.reasons.pop(name) for name in keep if name in selection.reasons}
+    features = selection.remaining
     remarks = [finding for finding in remarks if finding.column in (None, *features)]
     strong = [name for name, reason in overridden.items() if reason.code in LEAK_CODES]
     strong += [f.column for f in remarks if f.code == "strong" and f.column is not None]
     return Verdicts(
         features=list(features),
-        reasons={name: docket.reasons[name] for name in docket.columns if name not in features},
+        reasons={
+            name: selection.reasons[name] for name in selection.columns if name not in features
+        },
         remarks=[*(_kept(name, reason) for name, reason in overridden.items()), *remarks],
         strong=strong,
         protected=protected,
@@ -89,14 +91,14 @@ def _check_choices(keep: list[str], drop: list[str], target: str | None) -> None
         raise InputError(f"{target!r} is the outcome, so it cannot be a feature. Do not --keep it.")
 
 
-def _leave_out_unusable(docket: _Docket, loans: LoanBook) -> None:
-    docket.leave_out(unusable.role_columns(loans, docket.columns))
-    docket.leave_out(unusable.flat_columns(docket.remaining))
-    docket.leave_out(
+def _leave_out_unusable(selection: _Selection, loans: LoanBook) -> None:
+    selection.leave_out(unusable.role_columns(loans, selection.columns))
+    selection.leave_out(unusable.flat_columns(selection.remaining))
+    selection.leave_out(
         leak("post-origination", name, "LendingClub writes it after the decision.")
         for name in loans.tape.roles.post_origination
     )
-    docket.leave_out(unusable.label_columns(loans, docket.remaining))
+    selection.leave_out(unusable.label_columns(loans, selection.remaining))
 
 
 def _protected_traits(columns: Mapping[str, pl.Series], declared: list[str]) -> dict[str, str]:
@@ -105,24 +107,28 @@ def _protected_traits(columns: Mapping[str, pl.Series], declared: list[str]) -> 
     return traits | dict.fromkeys(declared, "a trait named by --protected")
 
 
-def _leave_out_copies(docket: _Docket, first: list[str], drop: list[str]) -> None:
+def _leave_out_copies(selection: _Selection, first: list[str], drop: list[str]) -> None:
     """Count the ``first`` columns as originals, so that they cannot return under another name.
 
     A copy of a dropped column stays: it is the one that the user meant to use.
     """
-    names = [name for name in (*first, *docket.remaining) if name not in drop]
-    docket.leave_out(unusable.duplicate_columns({name: docket.columns[name] for name in names}))
+    names = [name for name in (*first, *selection.remaining) if name not in drop]
+    selection.leave_out(
+        unusable.duplicate_columns({name: selection.columns[name] for name in names})
+    )
 
 
-def _leave_out_leaks(docket: _Docket, loans: LoanBook, settings: AuditSettings) -> list[Finding]:
+def _leave_out_leaks(
+    selection: _Selection, loans: LoanBook, settings: AuditSettings
+) -> list[Finding]:
     """Return the findings that leave nothing out."""
     findings = []
     if settings.earlier is not None:
-        labels = docket.left_out_as("identifier")
-        findings += compare_extracts(loans, list(docket.remaining), labels, settings)
-        docket.leave_out(finding for finding in findings if finding.code in LEAK_CODES)
-    findings += hunt_leaks(loans, list(docket.remaining), docket.left_out_as(*LEAK_CODES))
-    docket.leave_out(finding for finding in findings if finding.code in LEAK_CODES)
+        labels = selection.left_out_as("identifier")
+        findings += compare_extracts(loans, list(selection.remaining), labels, settings)
+        selection.leave_out(finding for finding in findings if finding.code in LEAK_CODES)
+    findings += find_leaks(loans, list(selection.remaining), selection.left_out_as(*LEAK_CODES))
+    selection.leave_out(finding for finding in findings if finding.code in LEAK_CODES)
     return [finding for finding in findings if finding.code not in LEAK_CODES]
 
 
@@ -140,6 +146,6 @@ def _ruled_out(
 
 
 def _kept(name: str, reason: Finding) -> Finding:
-    if reason.code in _BEYOND_USE:
+    if reason.code in _UNUSABLE_CODES:
         raise InputError(f"--keep names {name!r}, which cannot be used. {reason.evidence}")
     return warning("kept", name, f"--keep overrides the finding {reason.code!r}: {reason.evidence}")

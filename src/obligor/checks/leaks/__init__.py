@@ -1,1 +1,1 @@
-"""Checks for columns written after the decision. Each module looks for one kind of sign."""
+"""Checks for columns written after the decision. `find_leaks` runs them in order."""

@@ -10,7 +10,7 @@ import numpy as np
 from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import figure
 
-_MOST_QUANTILES = 16
+_MAX_QUANTILES = 16
 _LOANS_PER_QUANTILE = 15
 
 
@@ -31,21 +31,21 @@ class Bins:
         return self.halves.sum(axis=1)
 
     @cached_property
-    def steady_auc(self) -> float:
-        """The AUC of a risk that only rises or only falls, with blanks at either end."""
+    def monotonic_auc(self) -> float:
+        """The AUC of the values in order, either way round, with blanks at either end."""
         if self.cuts is None:
-            return self._learnt_auc
+            return self._cross_validated_auc
         areas = (ordered_auc(*self.counts), ordered_auc(*np.roll(self.counts, 1, axis=1)))
         return float(max(max(area, 1 - area) for area in areas))
 
     @cached_property
     def auc(self) -> float:
         """The column's AUC alone, whatever the shape of its risk."""
-        return max(self.steady_auc, self._learnt_auc)
+        return max(self.monotonic_auc, self._cross_validated_auc)
 
     @cached_property
-    def _learnt_auc(self) -> float:
-        """Order the bins by one half of the loans and judge on the other, so luck earns nothing."""
+    def _cross_validated_auc(self) -> float:
+        """The AUC on each half of the loans, with the bins ordered by risk on the other."""
         overall = self.counts[1].sum() / self.counts.sum()
         areas = []
         for half in (0, 1):
@@ -55,12 +55,12 @@ class Bins:
             areas.append(ordered_auc(*judged))
         return float(np.mean(areas))
 
-    def at_least(self, area: float) -> float:
+    def lower_bound(self, area: float) -> float:
         """Return an AUC less twice its standard error (Hanley and McNeil 1982)."""
         fewer, more = sorted(self.counts.sum(axis=1).tolist())
-        spread = area * (1 - area) + (fewer - 1) * (area / (2 - area) - area**2)
-        spread += (more - 1) * (2 * area**2 / (1 + area) - area**2)
-        return area - 2 * math.sqrt(max(spread, 0) / (fewer * more))
+        variance = area * (1 - area) + (fewer - 1) * (area / (2 - area) - area**2)
+        variance += (more - 1) * (2 * area**2 / (1 + area) - area**2)
+        return area - 2 * math.sqrt(max(variance, 0) / (fewer * more))
 
     @cached_property
     def single(self) -> Array:
@@ -73,7 +73,7 @@ class Bins:
         return float(0.5 + np.ptp(self.counts[:, -1] / self.counts.sum(axis=1)) / 2)
 
     def value(self, place: int) -> str:
-        """Word what a ``single`` bin holds."""
+        """Describe what a ``single`` bin holds."""
         if place == self.counts.shape[1] - 1:
             return "blank"
         return self.levels[place] if self.cuts is None else figure(self.cuts[place // 2])
@@ -89,7 +89,7 @@ def number_bins(values: Floats, goods: int) -> Bins:
     """Bin numbers, given the good loans first and each class in random order."""
     halves = [np.sort(half) for half in _halves(values, goods)]
     known = [half[: np.searchsorted(half, np.nan)] for half in halves]
-    steps = np.clip(min(goods, len(values) - goods) // _LOANS_PER_QUANTILE, 3, _MOST_QUANTILES)
+    steps = np.clip(min(goods, len(values) - goods) // _LOANS_PER_QUANTILE, 3, _MAX_QUANTILES)
     # Both classes set cuts, so that a region of rare defaults is not lost in a wide bin.
     quantiles = [
         part[np.arange(steps + 1) * (len(part) - 1) // steps] for part in known[::2] if len(part)

@@ -11,11 +11,10 @@ from obligor.base.errors import InputError, listing
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.columns import as_numbers
 from obligor.checks.findings import Finding, leak, note
+from obligor.checks.leaks import thresholds as th
 from obligor.loans.book import LoanBook
 from obligor.loans.tape import load_tape
 
-# Fewer changes than this, among the loans for which a column says anything, are corrections.
-_CHANGED_SHARE, _FEWEST_CHANGES = 0.005, 3
 # Two exports may round a number differently.
 _ROUNDING = 1e-4
 
@@ -33,7 +32,7 @@ def compare_extracts(
     for name, column in columns_of(loans.table, shared).items():
         changed, in_use = _changes(column.gather(now), before[name].gather(then))
         evidence = f"It differs from the earlier extract on {changed:,} of {len(now):,} loans."
-        if changed >= max(_CHANGED_SHARE * in_use, min(_FEWEST_CHANGES, in_use), 1):
+        if changed >= max(th.CHANGED_SHARE * in_use, min(th.MIN_CHANGES, in_use), 1):
             findings.append(leak("changed", name, evidence))
         elif changed:
             findings.append(note("corrected", name, evidence))

@@ -1,4 +1,4 @@
-"""What a column's name suggests. It convicts only beside evidence from the data."""
+"""What a column's name suggests. It counts only beside evidence from the data."""
 
 from typing import Literal
 

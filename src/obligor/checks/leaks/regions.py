@@ -8,20 +8,13 @@ import numpy as np
 
 from obligor.base.arrays import Array
 from obligor.checks.columns import figure
+from obligor.checks.leaks import thresholds as th
 from obligor.checks.leaks.bins import Bins
 
 # "unusual": anything but the one value that nearly all of the other class has.
 Shape = Literal["tail", "level", "blank", "unusual"]
 
-# The share of all defaults that a region must hold to convict its column alone. Honest columns
-# reach certain default in their far tails, so a tail must hold the most.
-_DECISIVE_DEFAULTS = {"unusual": 0.1, "blank": 0.15, "level": 0.15, "tail": 0.3}
-_DECISIVE_GOODS = {"unusual": 0.1, "blank": 0.2, "level": 0.2, "tail": 0.2}
-_AMOUNT_BINS, _MOST_CODES = 10, 12
-# Minus the log of the chance that luck gives so pure a region.
-_SURPRISE, _DECISIVE_SURPRISE = 12, 25
-# A region without defaults counts only if it should have had this many.
-_FEWEST_EXPECTED, _FEWEST_EXPECTED_IN_TAIL = 15, 40
+_AMOUNT_BINS, _MAX_CODES = 10, 12
 
 
 @dataclass(frozen=True)
@@ -48,7 +41,7 @@ class Region:
 
 @dataclass(frozen=True)
 class _Candidates:
-    """Nested regions: their counts by class, smallest first, and how to word one."""
+    """Nested regions: their counts by class, smallest first, and how to describe one."""
 
     shape: Shape
     counts: Array
@@ -86,7 +79,7 @@ def _candidates(bins: Bins) -> Iterator[_Candidates]:
 def _are_codes(counts: Array) -> bool:
     """Say whether nearly all of a numeric column's loans have one of a few values."""
     at_cuts = counts[:, 1::2].sum(axis=0)
-    return bool(np.count_nonzero(at_cuts) <= _MOST_CODES and at_cuts.sum() >= 0.95 * counts.sum())
+    return bool(np.count_nonzero(at_cuts) <= _MAX_CODES and at_cuts.sum() >= 0.95 * counts.sum())
 
 
 def _always(where: str) -> Callable[[int], str]:
@@ -108,7 +101,7 @@ def _number_tails(counts: Array, cuts: Array) -> Iterator[_Candidates]:
 
 
 def _level_tails(bins: Bins) -> Iterator[_Candidates]:
-    """Line up the levels by default rate, leaving out those small enough to be pure by luck."""
+    """Order the levels by default rate, leaving out those small enough to be pure by chance."""
     goods, defaults = bins.counts
     overall, size = defaults.sum() / bins.counts.sum(), goods + defaults
     for purity, chance in ((defaults, overall), (goods, 1 - overall)):
@@ -132,18 +125,18 @@ def _risky(candidates: _Candidates, totals: Array) -> Region | None:
     # How much likelier a default is to be in the region than a good loan is.
     lift = share * totals[0] / (goods + 1)
     overall = totals[1] / totals.sum()
-    surprise = (goods + defaults) * _divergence(purity, overall)
-    certain, telling = purity >= 0.99, lift >= 150
+    log_p = (goods + defaults) * _divergence(purity, overall)
+    certain, high_lift = purity >= 0.99, lift >= 150
     if candidates.shape == "unusual":
         # An honest flag can be nine parts defaults. An honest amount hardly ever is.
         charged = candidates.amounts & (purity >= 0.9) & (lift >= 20) & (share >= 0.2)
-        stark = certain | charged | (telling & (purity >= 0.95))
+        extreme = certain | charged | (high_lift & (purity >= 0.95))
     else:
-        stark = certain & telling
-    large = stark & (share >= _DECISIVE_DEFAULTS[candidates.shape])
+        extreme = certain & high_lift
+    large = extreme & (share >= th.REGION_DEFAULT_SHARE[candidates.shape])
     most = (share >= 0.5) & (purity >= 0.9) & (lift >= 75)
-    decisive = (large | most) & (surprise >= _DECISIVE_SURPRISE)
-    pure = (purity >= 0.97) & (surprise >= _SURPRISE)
+    decisive = (large | most) & (log_p >= th.LEAK_LOG_P)
+    pure = (purity >= 0.97) & (log_p >= th.NOTE_LOG_P)
     return _largest(candidates, pure, decisive, share, risky=True)
 
 
@@ -151,18 +144,18 @@ def _safe(candidates: _Candidates, totals: Array) -> Region | None:
     goods, defaults = candidates.counts
     share = goods / totals[0]
     expected = share * totals[1]
-    pure = (expected * (1 - totals[1] / totals.sum()) >= _FEWEST_EXPECTED) & (
+    pure = (expected * (1 - totals[1] / totals.sum()) >= th.REGION_MIN_EXPECTED) & (
         defaults <= expected / 50
     )
-    decisive = pure & (share >= _DECISIVE_GOODS[candidates.shape])
+    decisive = pure & (share >= th.REGION_GOOD_SHARE[candidates.shape])
     if candidates.shape in ("tail", "level") and decisive.any():
-        decisive &= _ends_in_cliff(candidates.counts, totals)
-        decisive &= expected >= _FEWEST_EXPECTED_IN_TAIL
+        decisive &= _ends_abruptly(candidates.counts, totals)
+        decisive &= expected >= th.TAIL_MIN_EXPECTED
     return _largest(candidates, pure, decisive, share, risky=False)
 
 
-def _ends_in_cliff(counts: Array, totals: Array) -> Array:
-    """Say whether risk is back to normal just past each region. An honest score's creeps up."""
+def _ends_abruptly(counts: Array, totals: Array) -> Array:
+    """Say whether risk is average just past each region. An honest score's rises gradually."""
     size = counts.sum(axis=0)
     beyond = np.minimum(np.searchsorted(size, size + 0.1 * totals.sum()), len(size) - 1)
     rate = (counts[1, beyond] - counts[1]) / np.maximum(size[beyond] - size, 1)

@@ -1,4 +1,4 @@
-"""What the leak checks share: a sample of the loans, and the columns convicted so far."""
+"""What the leak checks share: summaries of each column, and the leaks found so far."""
 
 from collections.abc import Iterable
 
@@ -7,68 +7,61 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import columns_of
+from obligor.base.dataset import Dataset
 from obligor.checks.columns import as_numbers, is_category, is_round, levels_of
 from obligor.checks.leaks.bins import Bins, level_bins, number_bins
 from obligor.checks.leaks.regions import Region, find_regions
 
-_MOST_ROWS, _MOST_CELLS = 200_000, 25_000_000
+_MAX_ROWS, _MAX_CELLS = 200_000, 25_000_000
 # Checks on several columns at once look at this many loans of each class.
-_FEW_ROWS = 1_000
+_SUBSAMPLE_ROWS = 1_000
 
 
-class Case:
-    """Columns as floats, on loans in a fixed random order with the good ones first.
+class LeakSearch:
+    """The state of one search for leaks.
 
     Attributes
     ----------
+    sample : Dataset
+        The loans examined, in a fixed random order with the good ones first.
     values : dict
         Each column by ``as_numbers``: a date is the days since the decision.
     leaks : list of str
         The columns known so far to be written after the decision.
-    few_goods, few_defaults : slice
-        A small sample of each class.
+    good_rows, default_rows : slice
+        A subsample of each class.
     """
 
-    def __init__(
-        self,
-        table: pl.DataFrame,
-        names: Iterable[str],
-        defaulted: Array,
-        dates: Array | None,
-        leaks: Iterable[str],
-    ) -> None:
+    def __init__(self, dataset: Dataset, leaks: Iterable[str]) -> None:
+        count = min(_MAX_ROWS, _MAX_CELLS // dataset.inputs.width)
+        rows = np.random.default_rng(0).permutation(len(dataset))[:count]
+        self.sample = dataset.take(rows[np.argsort(dataset.outcomes[rows], kind="stable")])
         self.leaks = list(leaks)
-        columns = columns_of(table, [*names, *self.leaks])
-        most = min(_MOST_ROWS, _MOST_CELLS // max(len(columns), 1))
-        rows = np.random.default_rng(0).permutation(table.height)[:most]
-        rows = rows[np.argsort(defaulted[rows], kind="stable")]
-        self.defaults = int(defaulted[rows].sum())
+        self.defaults = int(self.sample.outcomes.sum())
         self.goods = len(rows) - self.defaults
-        self.dates = None if dates is None else dates[rows]
-        self.few_goods = slice(0, min(self.goods, _FEW_ROWS))
-        self.few_defaults = slice(self.goods, self.goods + _FEW_ROWS)
-        positions = pl.Series(rows)
-        self._columns = {name: column.gather(positions) for name, column in columns.items()}
-        self.values = {name: as_numbers(c, self.dates) for name, c in self._columns.items()}
-        if dates is None:
+        self.good_rows = slice(0, min(self.goods, _SUBSAMPLE_ROWS))
+        self.default_rows = slice(self.goods, self.goods + _SUBSAMPLE_ROWS)
+        self._columns = columns = columns_of(self.sample.inputs)
+        self.values = {name: as_numbers(c, self.sample.dates) for name, c in columns.items()}
+        if self.sample.dates is None:
             # With nothing to count from, a date only says that something happened.
             self.values |= {name: 0 * self.values[name] + 1 for name in self.date_columns(columns)}
         self._bins: dict[str, Bins] = {}
         self._regions: dict[str, list[Region]] = {}
 
     @property
-    def suspects(self) -> list[str]:
-        """The columns not yet convicted."""
+    def candidates(self) -> list[str]:
+        """The columns not found to be leaks so far."""
         return [name for name in self.values if name not in self.leaks]
 
     def numbers(self, names: Iterable[str]) -> list[str]:
         """Pick the numeric columns out of ``names``."""
         return [name for name in names if self._columns[name].dtype.is_numeric()]
 
-    def sizes(self) -> list[str]:
-        """List the suspects that are amounts chosen by a person, such as the sum lent."""
-        names = self.numbers(self.suspects)
-        return [name for name in names if is_round(self.few(self.values[name]))]
+    def loan_amounts(self) -> list[str]:
+        """List the candidates that are amounts chosen by a person, such as the sum lent."""
+        names = self.numbers(self.candidates)
+        return [name for name in names if is_round(self.subsample(self.values[name]))]
 
     def date_columns(self, names: Iterable[str]) -> list[str]:
         """Pick the dates out of ``names``."""
@@ -80,16 +73,16 @@ class Case:
 
     def subject(self, name: str) -> str:
         """Begin a sentence about a column's values."""
-        counted = self.dates is not None and self.date_columns([name])
+        counted = self.sample.dates is not None and self.date_columns([name])
         return "In days after the decision, it" if counted else "It"
 
-    def few(self, values: Floats) -> Floats:
-        """Return the small sample of both classes."""
-        return np.r_[values[self.few_goods], values[self.few_defaults]]
+    def subsample(self, values: Floats) -> Floats:
+        """Return the subsample of both classes."""
+        return np.r_[values[self.good_rows], values[self.default_rows]]
 
-    def by_class(self, few: Array) -> list[Array]:
-        """Split the small sample into its good loans and its defaults."""
-        return np.split(few, [self.few_goods.stop])
+    def by_class(self, values: Array) -> list[Array]:
+        """Split the subsample into its good loans and its defaults."""
+        return np.split(values, [self.good_rows.stop])
 
     def bins(self, name: str) -> Bins:
         if name not in self._bins:

@@ -7,79 +7,78 @@ import numpy as np
 from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import is_round, is_whole
 from obligor.checks.findings import Finding, leak
-from obligor.checks.leaks.case import Case
+from obligor.checks.leaks import thresholds as th
+from obligor.checks.leaks.search import LeakSearch
 
-_MOST_TERMS = 8
-_FEWEST_ROWS = 20
-# An identity may fail on many loans: one of its terms may be missing from the tape.
-_LEAST_EXACT = 0.3
-# A term as large as any other is the amount lent, unless it predicts better than this.
-_LENT_AUC = 0.68
+_MAX_TERMS = 8
+_MIN_ROWS = 20
 
 
-def parts_of_leaks(case: Case) -> Iterator[Finding]:
-    """Find exact sums that involve a leak, and blame their terms other than the amount lent."""
-    names = case.numbers(case.values)
-    seeds = [place for place, name in enumerate(names) if name in case.leaks]
-    if not seeds:
+def parts_of_leaks(search: LeakSearch) -> Iterator[Finding]:
+    """Find exact sums that involve a leak, and flag their terms other than the amount lent."""
+    names = search.numbers(search.values)
+    known = [place for place, name in enumerate(names) if name in search.leaks]
+    if not known:
         return
-    matrix = np.nan_to_num(np.column_stack([case.few(case.values[name]) for name in names]))
-    goods = matrix[: case.few_goods.stop]
+    matrix = np.nan_to_num(
+        np.column_stack([search.subsample(search.values[name]) for name in names])
+    )
+    goods = matrix[: search.good_rows.stop]
     grams = (matrix.T @ matrix, goods.T @ goods)
-    for seed in seeds:
+    for leak_at in known:
         # A sum among leaks would hide a second one, such as lent = repaid + outstanding.
-        apart = np.array([name not in case.leaks or name == names[seed] for name in names])
+        apart = np.array([name not in search.leaks or name == names[leak_at] for name in names])
         for gram in (*grams, grams[0] * np.outer(apart, apart)):
-            for signs in _rough_signs(gram, seed):
-                yield from _blame(case, names, matrix, seed, signs)
+            for signs in _regression_signs(gram, leak_at):
+                yield from _leaked_terms(search, names, matrix, leak_at, signs)
 
 
-def _rough_signs(gram: Floats, seed: int) -> Iterator[Floats]:
+def _regression_signs(gram: Floats, leak_at: int) -> Iterator[Floats]:
     """Regress one column on a few others, chosen greedily, and round the coefficients.
 
     Yields signs that may make the columns sum to zero.
     """
-    size = gram[seed, seed]
+    size = gram[leak_at, leak_at]
     chosen: list[int] = []
     factors = np.empty((0, len(gram)))
-    for _ in range(_MOST_TERMS):
+    for _ in range(_MAX_TERMS):
         spread = np.diag(gram) - np.square(factors).sum(axis=0)
-        shared = gram[seed] - factors[:, seed] @ factors
+        shared = gram[leak_at] - factors[:, leak_at] @ factors
         gain = np.square(shared) / np.where(spread > 1e-10 * np.diag(gram), spread, np.inf)
-        gain[seed] = 0
+        gain[leak_at] = 0
         best = int(gain.argmax())
-        if spread[seed] <= 1e-11 * size or gain[best] <= 0.05 * spread[seed]:
+        if spread[leak_at] <= 1e-11 * size or gain[best] <= 0.05 * spread[leak_at]:
             break
         chosen.append(best)
         factor = (gram[best] - factors[:, best] @ factors) / np.sqrt(spread[best])
         factors = np.vstack([factors, factor])
     if not chosen:
         return
-    slopes = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, seed])
+    slopes = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, leak_at])
     # A few loans that break a sum, as an extended term does, pull its slopes towards zero.
     guesses = [
         np.sign(slopes) * (least < abs(slopes)) * (abs(slopes) < 1.5) for least in (0.5, 0.2)
     ]
     for guess in np.unique(guesses, axis=0):
         signs = np.zeros(len(gram))
-        signs[chosen], signs[seed] = guess, -1
+        signs[chosen], signs[leak_at] = guess, -1
         if signs @ gram @ signs < size:
             yield signs
 
 
-def _polished(matrix: Floats, signs: Floats, seed: int, tolerance: float) -> Floats:
+def _refined_signs(matrix: Floats, signs: Floats, leak_at: int, tolerance: float) -> Floats:
     """Add or remove a term at a time while that makes more loans add up exactly.
 
     This finds the small, rare terms, such as late fees, that a regression cannot see.
     """
     signs = signs.copy()
-    for _ in range(_MOST_TERMS):
+    for _ in range(_MAX_TERMS):
         left = (matrix @ signs)[:, None]
         exact = np.array(
             [(np.abs(left + step * matrix) <= tolerance).sum(axis=0) for step in (-1, 1)]
         )
         exact *= np.abs(signs + np.array([[-1], [1]])) <= 1
-        exact[:, seed] = 0
+        exact[:, leak_at] = 0
         if exact.max() < 2 + (np.abs(left) <= tolerance).sum():
             break
         upward, column = np.unravel_index(exact.argmax(), exact.shape)
@@ -87,32 +86,32 @@ def _polished(matrix: Floats, signs: Floats, seed: int, tolerance: float) -> Flo
     return signs
 
 
-def _blame(
-    case: Case, names: list[str], matrix: Floats, seed: int, signs: Floats
+def _leaked_terms(
+    search: LeakSearch, names: list[str], matrix: Floats, leak_at: int, signs: Floats
 ) -> Iterator[Finding]:
-    tolerance = 1.5 if is_whole(matrix[:, seed]) else 0.03
+    tolerance = 1.5 if is_whole(matrix[:, leak_at]) else 0.03
     # Small counts add up by accident, and so do zeros.
-    telling = np.abs(matrix[:, seed]) >= 30 * tolerance
-    signs = _polished(matrix[telling], signs, seed, tolerance)
-    exact = telling & (np.abs(matrix @ signs) <= tolerance)
-    if exact.sum() < max(_FEWEST_ROWS, _LEAST_EXACT * case.by_class(telling)[0].sum()):
+    nonzero = np.abs(matrix[:, leak_at]) >= 30 * tolerance
+    signs = _refined_signs(matrix[nonzero], signs, leak_at, tolerance)
+    exact = nonzero & (np.abs(matrix @ signs) <= tolerance)
+    if exact.sum() < max(_MIN_ROWS, th.SUM_EXACT_SHARE * search.by_class(nonzero)[0].sum()):
         return
     signed = np.flatnonzero(signs).tolist()
-    terms = [t for t in signed if _is_needed(matrix, signs, t, telling, tolerance)]
-    leaked = [term for term in terms if names[term] in case.leaks]
+    terms = [t for t in signed if _is_needed(matrix, signs, t, nonzero, tolerance)]
+    leaked = [term for term in terms if names[term] in search.leaks]
     if len(terms) < 3 or _is_offset(matrix[exact][:, leaked] @ signs[leaked], tolerance):
         return
-    lent = _amounts_lent(case, names, matrix, terms)
+    lent = _amounts_lent(search, names, matrix, terms)
     # If only repaid loans add up to what was lent and more, the more may be what was agreed.
-    may_be_agreed = bool(lent) and case.by_class(exact)[1].mean() < 0.1
+    may_be_agreed = bool(lent) and search.by_class(exact)[1].mean() < 0.1
     for term in terms:
         agreed = may_be_agreed and np.mean(matrix[:, term] != 0) > 0.9
         if term not in leaked + lent and not agreed:
             yield leak(
                 "part-of-leak",
                 names[term],
-                f"{_equation(names, signs, terms, seed)} on {exact.sum():,} of {telling.sum():,} "
-                f"loans examined, and {names[seed]!r} is a leak.",
+                f"{_equation(names, signs, terms, leak_at)} on {exact.sum():,} of "
+                f"{nonzero.sum():,} loans examined, and {names[leak_at]!r} is a leak.",
             )
 
 
@@ -123,9 +122,9 @@ def _is_offset(left: Floats, tolerance: float) -> bool:
     return bool(varies.sum() < 2 or (abs(usual) > tolerance and varies.mean() < 0.5))
 
 
-def _is_needed(matrix: Floats, signs: Floats, term: int, telling: Array, tolerance: float) -> bool:
+def _is_needed(matrix: Floats, signs: Floats, term: int, nonzero: Array, tolerance: float) -> bool:
     """Say whether a term makes loans add up far more often than another loan's value would."""
-    left, own = (matrix @ signs)[telling], matrix[telling, term]
+    left, own = (matrix @ signs)[nonzero], matrix[nonzero, term]
 
     def explained(values: Floats) -> int:
         exact = np.abs(left + signs[term] * (values - own)) <= tolerance
@@ -136,25 +135,27 @@ def _is_needed(matrix: Floats, signs: Floats, term: int, telling: Array, toleran
     return always_counts or explained(own) >= 2 + 3 * explained(np.roll(own, 1))
 
 
-def _amounts_lent(case: Case, names: list[str], matrix: Floats, terms: list[int]) -> list[int]:
+def _amounts_lent(
+    search: LeakSearch, names: list[str], matrix: Floats, terms: list[int]
+) -> list[int]:
     """Pick out the terms that were fixed at the decision, as in lent = repaid + outstanding."""
     sizes = np.abs(matrix).mean(axis=0)
-    unproven = [term for term in terms if names[term] not in case.leaks]
-    if chosen := [term for term in unproven if is_round(matrix[:, term])]:
+    candidates = [term for term in terms if names[term] not in search.leaks]
+    if chosen := [term for term in candidates if is_round(matrix[:, term])]:
         return chosen
     large = [
         term
-        for term in unproven
+        for term in candidates
         if np.mean(matrix[:, term] > 0) >= 0.98
         and sizes[term] >= 0.6 * sizes[terms].max()
-        and case.bins(names[term]).auc < _LENT_AUC
+        and search.bins(names[term]).auc < th.AMOUNT_LENT_AUC
     ]
     return sorted(large, key=sizes.__getitem__)[-1:]
 
 
-def _equation(names: list[str], signs: Floats, terms: list[int], seed: int) -> str:
+def _equation(names: list[str], signs: Floats, terms: list[int], leak_at: int) -> str:
     left, right = (
         " + ".join(repr(names[term]) for term in terms if signs[term] == sign) or "0"
-        for sign in (signs[seed], -signs[seed])
+        for sign in (signs[leak_at], -signs[leak_at])
     )
     return f"{left} = {right}"

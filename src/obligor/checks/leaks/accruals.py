@@ -1,0 +1,188 @@
+"""Counts and amounts that accrue over a loan's life, such as the interest received so far."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice, product
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+from obligor.checks.columns import as_numbers, filled, is_whole, ranks, unit_length
+from obligor.checks.findings import Finding, leak
+from obligor.checks.leaks import thresholds as th
+from obligor.checks.leaks.pairs import combine, measurements
+from obligor.checks.leaks.search import LeakSearch
+from obligor.reading.ages import DAYS_PER_MONTH
+
+_MIN_LOANS = 25
+_COLLINEAR = 0.95
+_MAX_CONTROLS, _MAX_DURATIONS = 4, 8
+_MAX_COUNT = 2_000
+_MIN_SCHEDULE_LOANS = 100
+_MIN_SIZE_CORRELATION, _MIN_DISTINCT_SHARE = 0.5, 0.5
+_TOLERANCE = 0.005
+
+
+def grows_until_default(search: LeakSearch) -> Iterator[Finding]:
+    """Find columns that follow how long each default lasted.
+
+    Defaults are the test because a good loan lasts as long as its term, which is known.
+    """
+    decided = np.zeros(len(search.sample))
+    if search.sample.dates is not None:
+        decided = as_numbers(pl.Series(search.sample.dates))
+    for described, lasted in islice(_durations(search), _MAX_DURATIONS):
+        rows = search.goods + np.flatnonzero(np.isfinite(lasted[search.default_rows]))
+        if len(rows) >= _MIN_LOANS:
+            yield from _follows_duration(
+                search, described, ranks(lasted[rows]), rows, decided[rows]
+            )
+
+
+def _durations(search: LeakSearch) -> Iterator[tuple[str, Floats]]:
+    """Yield what tells how long a default lasted: a later date, or the share that it repaid."""
+    for name, size in product(search.numbers(search.leaks), search.loan_amounts()[:_MAX_CONTROLS]):
+        share = combine(search.values[name], search.values[size], "divided by")
+        if _is_share_repaid(*search.by_class(search.subsample(share))):
+            yield f"{name!r} as a share of {size!r}", share
+            break  # One is enough: the others say the same.
+    for name in search.date_columns(search.leaks) if search.sample.dates is not None else ():
+        yield f"the time from the decision to {name!r}", search.values[name]
+
+
+def _is_share_repaid(goods: Floats, defaults: Floats) -> bool:
+    """Say whether good loans paid about what was lent, and defaults anything short of that."""
+    return bool(np.mean((goods > 0.98) & (goods < 2)) > 0.8 and np.mean(defaults < 0.9) > 0.5)
+
+
+def _follows_duration(
+    search: LeakSearch, described: str, lasted: Floats, rows: Array, decided: Floats
+) -> Iterator[Finding]:
+    names, sizes = search.numbers(search.candidates), search.loan_amounts()
+    ranked = {name: ranks(search.values[name][rows]) for name in names}
+    counts = [name for name in names if _is_count(search.values[name][rows])]
+    amounts = [name for name in names if name not in counts + sizes]
+    for name, size in product(amounts, sizes[:_MAX_CONTROLS]):
+        # A long loan's balance is nearly the sum lent, and only its share of that shows its age.
+        if ranked[name] @ ranked[size] > _COLLINEAR:
+            ranked[name] = ranks(
+                combine(search.values[name], search.values[size], "divided by")[rows]
+            )
+
+    # A longer term and a larger loan both honestly mean more interest, so they are held equal.
+    terms = [name for name in counts if abs(ranked[name] @ lasted) < th.AGE_COUNT_CORRELATION - 0.1]
+    terms.sort(key=lambda name: -abs(ranked[name] @ lasted))
+    vintage = _vintage_controls(decided)
+    held = [ranked[name] for name in terms[:_MAX_CONTROLS] + sizes[:_MAX_CONTROLS]]
+    for group, controls, limit in (
+        (counts, vintage, th.AGE_COUNT_CORRELATION),
+        (amounts, vintage + held, th.AGE_AMOUNT_CORRELATION),
+    ):
+        left = _residuals(controls, np.column_stack([lasted, *(ranked[name] for name in group)]))
+        # A date that is merely the day of the extract says nothing beyond the vintage.
+        if np.linalg.norm(left[:, 0]) < 0.3:
+            continue
+        significant = math.tanh(th.MIN_Z / math.sqrt(len(rows) - len(controls) - 3))
+        for name, column in zip(group, left[:, 1:].T, strict=True):
+            correlation = unit_length(left[:, 0]) @ unit_length(column)
+            if abs(correlation) >= max(limit, significant) and np.linalg.norm(column) >= 0.2:
+                yield leak(
+                    "grows-with-age",
+                    name,
+                    f"Among like defaults, it {'rises' if correlation > 0 else 'falls'} with "
+                    f"{described}: rank correlation {correlation:.2f}.",
+                )
+
+
+def grows_until_extract(search: LeakSearch) -> Iterator[Finding]:
+    """Find columns that count up from nothing as vintages get older."""
+    if search.sample.dates is None:
+        return
+    age = -search.subsample(as_numbers(pl.Series(search.sample.dates))) / DAYS_PER_MONTH
+    if len(np.unique(np.round(filled(age)))) < 6:
+        return
+    young, old = np.nanquantile(age, [0.1, 0.9])
+    age_ranks = ranks(age)
+    for name in search.numbers(search.candidates):
+        values = search.subsample(search.values[name])
+        correlation = ranks(values) @ age_ranks
+        if correlation < 0.5 or np.isnan(values).mean() > 0.1:
+            continue
+        first, last = (
+            np.median(np.nan_to_num(values[rows])) for rows in (age <= young, age >= old)
+        )
+        accrues = 0 < first < 0.25 * last and len(np.unique(values)) > 0.5 * len(values)
+        if accrues or _equals_age(values, age):
+            yield leak(
+                "grows-with-age",
+                name,
+                f"It rises with age at the extract (rank correlation {correlation:.2f}), "
+                f"from {first:,.0f} for the youngest tenth to {last:,.0f} for the oldest.",
+            )
+
+
+def _equals_age(values: Floats, age: Floats) -> bool:
+    """Say whether a column is the age itself, in months or days, plus a constant."""
+    return any(np.nanstd(values / unit - age) < 0.6 for unit in (1, DAYS_PER_MONTH))
+
+
+def _is_count(values: Floats) -> bool:
+    return is_whole(values) and not (np.abs(values) > _MAX_COUNT).any()
+
+
+def _vintage_controls(decided: Floats) -> list[Floats]:
+    """Return powers of the decision date, which absorb any smooth drift."""
+    return [ranks(decided) ** power for power in range(4)]
+
+
+def _residuals(controls: list[Floats], matrix: Floats) -> Floats:
+    """Return each column's least-squares residuals on the controls."""
+    basis = np.column_stack([unit_length(1e6 * control) for control in controls])
+    return matrix - basis @ np.linalg.lstsq(basis, matrix)[0]
+
+
+def off_schedule(search: LeakSearch) -> Iterator[Finding]:
+    """Find amounts that loans on like terms share if they were repaid, and not if they defaulted.
+
+    An instalment follows from the terms too, but it does so whatever the outcome.
+    """
+    count = min(search.good_rows.stop, search.defaults)
+    sizes = search.loan_amounts()
+    if count < _MIN_SCHEDULE_LOANS or not sizes:
+        return
+    # As many of each class, or the larger would have the closer neighbours.
+    goods, defaults = slice(0, count), slice(search.goods, search.goods + count)
+    names = measurements(search)
+    ranked = np.array([ranks(search.values[name][goods]) for name in names])
+    by_size = np.array([ranks(search.values[name][goods]) for name in sizes])
+    for place, name in enumerate(names):
+        closeness = by_size @ ranked[place]
+        if name in sizes or closeness.max() < _MIN_SIZE_CORRELATION:
+            continue
+        if len(np.unique(search.values[name][goods])) < _MIN_DISTINCT_SHARE * count:
+            continue  # A term, or a fee from a price list, agrees between loans as a rule.
+        size = sizes[closeness.argmax()]
+        share = combine(search.values[name], search.values[size], "divided by")
+        following = np.abs(ranked @ ranks(share[goods]))
+        following[place] = 0
+        price = names[following.argmax()]
+        often, seldom = (
+            _count_matches(share[rows], search.values[price][rows]) for rows in (goods, defaults)
+        )
+        if often >= max(
+            th.SCHEDULE_SHARE * count, th.SCHEDULE_LIFT * seldom, th.SCHEDULE_MIN_MATCHES
+        ):
+            yield leak(
+                "off-schedule",
+                name,
+                f"As a share of {size!r}, it matches the loan nearest in {price!r} for "
+                f"{often / count:.0%} of good loans, but for {seldom / count:.0%} of defaults.",
+            )
+
+
+def _count_matches(share: Floats, price: Floats) -> int:
+    """Count the loans whose share is that of the next loan by price."""
+    ordered = share[np.argsort(price, kind="stable")]
+    ordered = ordered[np.isfinite(ordered) & (ordered > 0)]
+    return int(np.sum(np.abs(np.diff(ordered)) < _TOLERANCE * ordered[1:]))
