@@ -13,7 +13,7 @@ from obligor.base.settings.study import StudySettings
 from obligor.models.catalogue import CATALOGUE
 from obligor.simulation.titles import TITLE_EFFECTS
 from obligor.studies.german_taiwan.models import monthly_columns
-from obligor.studies.registry import find_study
+from obligor.studies.study import find_study
 
 
 def run(name, tape=None, **options):
@@ -71,13 +71,13 @@ def test_every_exhibit_is_saved_and_the_claims_come_first(german):
 
 
 def test_only_the_papers_own_loans_are_recognised(data):
-    def origin(loans, target):
-        return find_study("german-taiwan").set_up(loans, StudySettings(target=target)).origin
+    def paper_data(loans, target):
+        return find_study("german-taiwan").set_up(loans, StudySettings(target=target)).paper_data
 
     german = pl.read_csv(data / "german/credit.csv")
-    assert origin(german.with_columns(pl.col("default").shuffle(0)), "default") is None
-    assert origin(german.drop("checking_balance"), "default") is None
-    taiwan = origin(data / "taiwan/taiwan.csv", "default_payment_next_month")
+    assert paper_data(german.with_columns(pl.col("default").shuffle(0)), "default") is None
+    assert paper_data(german.drop("checking_balance"), "default") is None
+    taiwan = paper_data(data / "taiwan/taiwan.csv", "default_payment_next_month")
     assert taiwan.name == "Taiwan credit cards"
 
 

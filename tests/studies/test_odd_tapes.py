@@ -8,7 +8,7 @@ import pytest
 
 import obligor
 from obligor.studies.experiment import Experiment
-from obligor.studies.registry import NAMES, find_study
+from obligor.studies.study import NAMES, find_study
 
 COUNT = 300
 CHEAP = ("tree", "logistic", "svm-linear")

@@ -15,8 +15,8 @@ from obligor.features.preparing import Preparer
 from obligor.simulation.book import YOUNG_BOOK_YEARS, simulate_book
 from obligor.studies.experiment import Experiment
 from obligor.studies.mistakes import ChosenOnTest, before_split, seen_in_training
-from obligor.studies.paper import Claim, Flaw, Origin, Paper
-from obligor.studies.parts import behind, resampling, searched
+from obligor.studies.paper import Claim, Flaw, Paper, PaperData
+from obligor.studies.parts import behind, resampling, with_grid_search
 from obligor.studies.study import Study
 
 PREPARE = [("prepare", Preparer())]
@@ -53,7 +53,7 @@ SMALL = Study(
     "small",
     Paper(
         *("A title", "An author.", "", "", ""),
-        origins=[Origin("theirs", 900, 300, 0.3)],
+        datasets=[PaperData("theirs", 900, 300, 0.3)],
         claims=[
             Claim("The tree is perfect.", "tree", 1.0),
             Claim("The tree is better.", "tree", 0.2, rivals=["logistic"]),
@@ -180,21 +180,21 @@ def test_a_failed_model_is_reported_and_the_rest_go_on(loans):
     assert set(result.claims["verdict"]) == {"not tested: no sound run"}
 
 
-def test_mistakes_find_skill_in_noise_and_their_mends_do_not(loans):
+def test_mistakes_find_skill_in_noise_and_their_remedies_do_not(loans):
     def sound(setup):
         rows, smote = setup.sound.rows(["noise", "age"]), resampling("smote", setup)
         tree, folds = {"tree": DecisionTreeClassifier(random_state=0)}, setup.folds(rows, 5)
         space = {"tree": {"model__random_state": tuple(range(12)), "model__splitter": ["random"]}}
-        picked = searched(behind(PREPARE, tree), space, setup, folds=2, kind=ChosenOnTest)
+        picked = with_grid_search(behind(PREPARE, tree), space, setup, folds=2, kind=ChosenOnTest)
         early = before_split([*PREPARE, *smote], rows)
-        yield Experiment("", rows, folds, {"mended": behind([*PREPARE, *smote], tree)})
+        yield Experiment("", rows, folds, {"corrected": behind([*PREPARE, *smote], tree)})
         yield Experiment("", rows, folds, {"picked": picked}, stop_on_test=True)
         yield Experiment("", early, setup.folds(early, 5), {"early": behind([], tree)})
 
     result = obligor.study(replace(SMALL, sound=sound), loans, target="bad", protocol="sound")
-    mended, picked, early = result.runs["auc"]
-    assert mended == pytest.approx(0.5, abs=0.04)
-    assert min(picked, early) > mended + 0.02
+    corrected, picked, early = result.runs["auc"]
+    assert corrected == pytest.approx(0.5, abs=0.04)
+    assert min(picked, early) > corrected + 0.02
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,15 @@ from obligor.evaluation.runs import FoldResult, ModelRun
 from obligor.stats.splits import stratified_folds
 from obligor.studies.claims import verdict
 from obligor.studies.hardship import counts
-from obligor.studies.paper import Claim, Origin
-from obligor.studies.registry import NAMES, find_study
+from obligor.studies.paper import Claim, PaperData
+from obligor.studies.study import NAMES, find_study
 from obligor.studies.trials import Interval, Trial, difference
 
-THEIRS = Origin("theirs", loans=1_000, defaults=300, tested_share=0.3)
+THEIRS = PaperData("theirs", loans=1_000, defaults=300, tested_share=0.3)
 
 
 @pytest.mark.parametrize(
-    ("published", "origin", "expected"),
+    ("published", "paper_data", "expected"),
     [
         (0.80, THEIRS, "holds"),
         (0.99, THEIRS, "overstated"),
@@ -24,8 +24,8 @@ THEIRS = Origin("theirs", loans=1_000, defaults=300, tested_share=0.3)
         (0.77, None, "level not testable"),
     ],
 )
-def test_a_level_is_judged_only_on_the_papers_data(published, origin, expected):
-    assert verdict(Claim("", "a", published), Interval(0.77, 0.74, 0.80), origin) == expected
+def test_a_level_is_judged_only_on_the_papers_data(published, paper_data, expected):
+    assert verdict(Claim("", "a", published), Interval(0.77, 0.74, 0.80), paper_data) == expected
 
 
 @pytest.mark.parametrize(

@@ -16,10 +16,9 @@ from obligor.base.progress import stage
 from obligor.base.settings.file import resolve
 from obligor.base.settings.study import StudySettings
 from obligor.report.study import study_document, study_summary
-from obligor.studies.findings import Findings, find_out
-from obligor.studies.registry import find_study
-from obligor.studies.runner import conduct
-from obligor.studies.study import Study
+from obligor.studies.findings import Findings, collect_findings
+from obligor.studies.runner import run_study
+from obligor.studies.study import Study, find_study
 
 CHECKPOINTS = "checkpoints"
 
@@ -86,9 +85,9 @@ def study(
     setup = chosen.set_up(tape, settings)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
-        done = conduct(chosen, setup, Path(folder) / CHECKPOINTS)
+        done = run_study(chosen, setup, Path(folder) / CHECKPOINTS)
     with stage("Making the tables"):
-        result = StudyResult(**vars(find_out(done)))
+        result = StudyResult(**vars(collect_findings(done)))
     if out is not None:
         result.save(out)
     return result

@@ -15,7 +15,7 @@ from obligor.studies.trials import Protocol
 _METRICS = "auc auc_low auc_high ks pr_auc brier accuracy precision recall f1".split()
 _SIGNED = dict.fromkeys(("worth", "low", "high"), "+.3f")
 _FOUR_PLACES = dict.fromkeys(("paper", "ours"), ".4f") | {"difference": "+.4f"}
-_LEAST_TO_COMPARE = 3
+_MIN_MODELS_TO_CHART = 3
 
 Part = str | Exhibit | Section
 
@@ -35,7 +35,7 @@ def study_document(found: Findings) -> Document:
     return Document(
         title=paper.title,
         subtitle=f"After {paper.credit}",
-        sections=[section for section in map(_pruned, sections) if section is not None],
+        sections=[section for section in map(_without_empty, sections) if section is not None],
         verdict=list(_verdict(found)),
         headlines=_headlines(found),
         cautions=list(_cautions(found)),
@@ -72,10 +72,10 @@ def _cautions(found: Findings) -> Iterator[str]:
         )
     if problem := setup.sound.loans.problem:
         yield f"This tape cannot support the sound protocol, which was not run. {problem}"
-    elif setup.bias:
+    elif setup.censoring:
         yield (
-            f"This tape is censored, so it cannot support a sound test. {setup.bias} Any run "
-            "called sound mends the other flaws but keeps this bias, and judges no claim."
+            f"This tape is censored, so it cannot support a sound test. {setup.censoring} Any run "
+            "called sound corrects the other flaws but keeps this bias, and judges no claim."
         )
     if setup.quick:
         yield (
@@ -92,9 +92,11 @@ def _cautions(found: Findings) -> Iterator[str]:
 def _headlines(found: Findings) -> list[Headline]:
     setup = found.setup
     loans = (setup.closed if setup.settings.protocol == "published" else setup.sound).loans
-    data = "Simulated" if setup.tape.simulated else "The paper's" if setup.origin else "Other data"
+    data = (
+        "Simulated" if setup.tape.simulated else "The paper's" if setup.paper_data else "Other data"
+    )
     headlines = [
-        Headline("Data", data, setup.origin.name if setup.origin else _tape_name(found)),
+        Headline("Data", data, setup.paper_data.name if setup.paper_data else _tape_name(found)),
         Headline("Loans", f"{len(loans):,}", f"{loans.defaulted.mean():.1%} defaulted"),
     ]
     for protocol, label in (
@@ -102,7 +104,7 @@ def _headlines(found: Findings) -> list[Headline]:
         ("sound", "Our best sound AUC"),
     ):
         runs = found.runs.filter(protocol=protocol, condition="original")
-        if runs.height and not (protocol == "sound" and setup.bias):
+        if runs.height and not (protocol == "sound" and setup.censoring):
             best = runs.sort("auc").row(-1, named=True)
             detail = f"{best['model']}, original"
             headlines.append(Headline(label, f"{best['auc']:.3f}", detail))
@@ -161,7 +163,7 @@ def _flaws(found: Findings) -> Section:
     return Section(
         "What each flaw is worth",
         [
-            Table("flaws", "The flaws and their mends", found.flaws, basis),
+            Table("flaws", "The flaws and their remedies", found.flaws, basis),
             chart,
             Table("flaw_worth", "Each model with and without each flaw", worth, sample, _SIGNED),
         ],
@@ -169,7 +171,9 @@ def _flaws(found: Findings) -> Section:
 
 
 def _published(found: Findings) -> Section:
-    note = "" if found.setup.origin else "These loans are not the paper's, so levels will differ."
+    note = (
+        "" if found.setup.paper_data else "These loans are not the paper's, so levels will differ."
+    )
     title = "The paper's figures beside ours"
     beside = Table("paper_beside_ours", title, found.beside, note, _FOUR_PLACES)
     opening = (
@@ -183,7 +187,7 @@ def _sound(found: Findings) -> Section:
     runs = found.runs.filter(protocol="sound")
     main = runs.filter(
         ~pl.col("condition").str.starts_with(REFERENCE),
-        pl.len().over("condition") >= _LEAST_TO_COMPARE,
+        pl.len().over("condition") >= _MIN_MODELS_TO_CHART,
     )
     chart = Chart(
         "sound_auc_by_condition",
@@ -197,7 +201,7 @@ def _sound(found: Findings) -> Section:
         high="auc_high",
     )
     opening = (
-        "The same models with the flaws mended, and plain baselines beside them. Everything is "
+        "The same models with the flaws corrected, and plain baselines beside them. Everything is "
         "fitted on training rows, tested at the natural default rate, and corrected for any "
         f"resampling. The event predicted: {found.setup.sound.loans.outcome.description}."
     )
@@ -224,10 +228,10 @@ def _all_runs(found: Findings) -> Section:
     )
 
 
-def _pruned(section: Section) -> Section | None:
+def _without_empty(section: Section) -> Section | None:
     """Drop the exhibits that have no rows, and a section that has lost all its exhibits."""
     parts: Sequence[Part | None] = [
-        _pruned(part) if isinstance(part, Section) else part for part in section.parts
+        _without_empty(part) if isinstance(part, Section) else part for part in section.parts
     ]
     kept = [
         part

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from obligor.studies.paper import Claim, Origin, Paper, Printed
+from obligor.studies.paper import Claim, Paper, PaperData, PublishedFigure
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Interval, Protocol, Trials, difference
 
@@ -16,17 +16,17 @@ _CLAIM_SCHEMA = {
         ("paper", "as_published", "with_inferred_flaw", "sound", "low", "high"), pl.Float64
     ),
 }
-_NOTHING = Interval(math.nan, math.nan, math.nan)
+_NO_ESTIMATE = Interval(math.nan, math.nan, math.nan)
 
 
 def claims_table(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
     """Judge the claims about this tape's data set, or all of them if it is not the paper's."""
     rows = []
     for claim in paper.claims:
-        if setup.origin and claim.origin not in (None, setup.origin):
+        if setup.paper_data and claim.paper_data not in (None, setup.paper_data):
             continue
-        # A tape that favours early endings has no sound figure to show.
-        sound = _NOTHING if setup.bias else _figure(claim, trials, "sound", claim.sound)
+        # A censored tape has no sound figure.
+        sound = _NO_ESTIMATE if setup.censoring else _figure(claim, trials, "sound", claim.sound)
         inferred = _figure(claim, trials, "published", claim.inferred) if claim.inferred else None
         rows.append(
             (
@@ -42,8 +42,8 @@ def claims_table(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
     return pl.DataFrame(rows, schema=_CLAIM_SCHEMA, orient="row").fill_nan(None)
 
 
-def verdict(claim: Claim, sound: Interval, origin: Origin | None) -> str:
-    """Judge a claim by a sound figure, from the paper's own data if ``origin`` is given.
+def verdict(claim: Claim, sound: Interval, paper_data: PaperData | None) -> str:
+    """Judge a claim by a sound figure, from the paper's own data if ``paper_data`` is given.
 
     A level holds if it is within the two figures' joint sampling error. A lead holds if its whole
     interval is above zero, and is reversed if all of it is below.
@@ -53,26 +53,26 @@ def verdict(claim: Claim, sound: Interval, origin: Origin | None) -> str:
     """
     if not claim.is_level:
         found = "holds" if sound.low > 0 else "reversed" if sound.high < 0 else "no clear lead"
-        return found if origin else f"{found} on this tape"
-    if origin is None or claim.published is None:
+        return found if paper_data else f"{found} on this tape"
+    if paper_data is None or claim.published is None:
         return "level not testable"
     excess = claim.published - sound.value
-    allowed = math.hypot(sound.reach, origin.sampling_error(claim.metric, claim.published))
+    allowed = math.hypot(sound.half_width, paper_data.sampling_error(claim.metric, claim.published))
     return "holds" if abs(excess) <= allowed else "overstated" if excess > 0 else "understated"
 
 
 def _verdict_on(claim: Claim, sound: Interval, setup: Setup) -> str:
     if setup.tape.simulated:
         return "not testable: simulated"
-    if setup.bias:
+    if setup.censoring:
         return "not testable: censored"
     # A model that learns from a sample scores lower, so a sample is not the paper's data.
-    origin = None if setup.is_sample else setup.origin
-    if claim.is_level and origin is None:
+    paper_data = None if setup.is_sample else setup.paper_data
+    if claim.is_level and paper_data is None:
         return verdict(claim, sound, None)
     if math.isnan(sound.low):
         return "not tested: no sound run"
-    return verdict(claim, sound, origin) + (" (provisional)" if setup.quick else "")
+    return verdict(claim, sound, paper_data) + (" (provisional)" if setup.quick else "")
 
 
 def _figure(claim: Claim, trials: Trials, protocol: Protocol, condition: str | None) -> Interval:
@@ -80,7 +80,7 @@ def _figure(claim: Claim, trials: Trials, protocol: Protocol, condition: str | N
     condition = condition or claim.condition
     own = trials.find(protocol, condition, claim.model)
     if own is None:
-        return _NOTHING
+        return _NO_ESTIMATE
     if not claim.rivals:
         return Interval(
             *(end - (claim.above or 0) for end in own[0].estimate(own[1], claim.metric))
@@ -90,26 +90,30 @@ def _figure(claim: Claim, trials: Trials, protocol: Protocol, condition: str | N
         elsewhere, _, model = rival.rpartition("/")
         other = trials.find(protocol, elsewhere or condition, model)
         if other is None:
-            return _NOTHING
+            return _NO_ESTIMATE
         leads.append(difference(own, other, claim.metric))
     return Interval(*map(min, zip(*leads, strict=True)))
 
 
-def printed_beside_ours(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
+def paper_against_ours(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
     """Put each printed figure beside the same figure of our published protocol."""
     return pl.DataFrame(list(_comparisons(paper, setup, trials)))
 
 
 def _comparisons(paper: Paper, setup: Setup, trials: Trials) -> Iterator[dict[str, Any]]:
-    shown = setup.origin or paper.origins[0]
-    figures: list[Printed] = [each for each in paper.figures if each.origin in (None, shown)]
+    shown = setup.paper_data or paper.datasets[0]
+    figures: list[PublishedFigure] = [
+        each for each in paper.figures if each.paper_data in (None, shown)
+    ]
     for condition, model, metric, value, _ in sorted(figures, key=lambda f: f.metric != "auc"):
         if found := trials.find("published", condition, model):
             ours = float(found[0].values(model, metric).mean())
             row = {"condition": condition, "model": model, "metric": metric}
             gap = {"paper": value, "ours": ours, "difference": ours - value}
-            if setup.origin:
+            if setup.paper_data:
                 # Two random test sets of this size differ by more than either's own error.
-                errors = (setup.origin.sampling_error(metric, abs(each)) for each in (value, ours))
+                errors = (
+                    setup.paper_data.sampling_error(metric, abs(each)) for each in (value, ours)
+                )
                 gap["within_sampling_error"] = abs(ours - value) <= math.hypot(*errors)
             yield row | gap

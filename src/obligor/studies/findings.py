@@ -1,20 +1,28 @@
-"""Everything that a finished study has to say, as data."""
+"""A finished study's results as tables: verdicts, the effect of each flaw, and exhibits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 
-from obligor.base.exhibits import Section
-from obligor.studies.claims import claims_table, printed_beside_ours
+from obligor.base.exhibits import Section, exhibits_in
+from obligor.studies.claims import claims_table, paper_against_ours
 from obligor.studies.exhibits import results
-from obligor.studies.flaws import flaws_table, worth_table
-from obligor.studies.runner import Conducted
-from obligor.studies.trials import Protocol, Trial
+from obligor.studies.paper import Flaw, Paper
+from obligor.studies.runner import StudyRun
+from obligor.studies.trials import Protocol, Trial, Trials, difference
+
+_NEEDS_BOTH_PROTOCOLS = "It needs both protocols, on a tape that supports them."
+_WORTH_SCHEMA = {
+    **dict.fromkeys(("flaw", "model", "metric"), pl.String),
+    **dict.fromkeys(("without", "with", "worth", "low", "high"), pl.Float64),
+    "loans": pl.Int64,
+}
 
 
 @dataclass(frozen=True, repr=False)
-class Findings(Conducted):
+class Findings(StudyRun):
     """A finished study.
 
     Attributes
@@ -28,7 +36,7 @@ class Findings(Conducted):
     conditions, runs : polars.DataFrame
         What each condition is, and every metric of each of its models.
     remarks : polars.DataFrame
-        Conditions that were skipped, models that failed, and shortcuts that were taken.
+        Conditions that were skipped, models that failed, and approximations that were used.
     sections : list of Section
         The paper's own tables and figures.
     """
@@ -50,8 +58,8 @@ class Findings(Conducted):
             "paper": self.study.paper.credit,
             "settings": setup.settings.model_dump(mode="json"),
             "simulated": setup.tape.simulated,
-            "papers_data": setup.origin and setup.origin.name,
-            "censored": setup.bias,
+            "papers_data": setup.paper_data and setup.paper_data.name,
+            "censored": setup.censoring,
             "loans": {"published": len(setup.closed.loans), "sound": len(setup.sound.loans)},
             "audit": setup.sound.audit.to_dict(),
             "claims": self.claims.to_dicts(),
@@ -68,12 +76,12 @@ class Findings(Conducted):
             "metrics": trial.metrics(model),
             "loans": len(trial.rows),
             "fold_aucs": trial.values(model, "auc").tolist(),
-            "censored": self.setup.bias is not None,
+            "censored": self.setup.censoring is not None,
         }
 
 
-def find_out(done: Conducted) -> Findings:
-    """Judge the claims, price the flaws and make the exhibits."""
+def collect_findings(done: StudyRun) -> Findings:
+    """Judge the claims, measure the flaws and make the exhibits."""
     paper, setup, trials = done.study.paper, done.setup, done.trials
     worth, sections = worth_table(paper, trials), list(done.study.exhibits(setup, trials))
     return Findings(
@@ -81,7 +89,7 @@ def find_out(done: Conducted) -> Findings:
         claims=claims_table(paper, setup, trials),
         flaws=flaws_table(done, worth, sections),
         worth=worth,
-        beside=printed_beside_ours(paper, setup, trials),
+        beside=paper_against_ours(paper, setup, trials),
         conditions=results.conditions_frame(trials),
         runs=results.runs_frame(trials),
         remarks=_remarks(done),
@@ -89,18 +97,67 @@ def find_out(done: Conducted) -> Findings:
     )
 
 
-def _remarks(done: Conducted) -> pl.DataFrame:
+def _remarks(done: StudyRun) -> pl.DataFrame:
     remarks: list[tuple[Protocol, str, str | None, str]] = [
         (protocol, skip.condition, None, f"Skipped. {skip.reason}")
         for protocol, skip in done.skipped
     ]
     for trial in done.trials.all:
         notes = {model: "; ".join(noted) for model, noted in trial.observed("notes").items()}
-        said = {model: f"It {note}." for model, note in notes.items()}
-        said |= {model: f"It failed. {error}" for model, error in trial.errors.items()}
-        remarks += [(trial.protocol, trial.condition, *remark) for remark in said.items()]
+        messages = {model: f"It {note}." for model, note in notes.items()}
+        messages |= {model: f"It failed. {error}" for model, error in trial.errors.items()}
+        remarks += [(trial.protocol, trial.condition, *remark) for remark in messages.items()]
     schema = dict.fromkeys(("protocol", "conditions", "models", "remark"), pl.String)
-    alike = pl.DataFrame(remarks, schema=schema, orient="row").group_by(
+    grouped = pl.DataFrame(remarks, schema=schema, orient="row").group_by(
         "protocol", "remark", maintain_order=True
     )
-    return alike.agg(pl.all().unique(maintain_order=True).str.join(", ")).select(list(schema))
+    return grouped.agg(pl.all().unique(maintain_order=True).str.join(", ")).select(list(schema))
+
+
+def worth_table(paper: Paper, trials: Trials) -> pl.DataFrame:
+    """Give each model's figure with and without each flaw: its AUC, and the flaw's own metric."""
+    rows = []
+    for flaw in paper.flaws:
+        for trial in trials.of("flaw", flaw.name):
+            references = trials.of("sound", flaw.against) if flaw.against else []
+            rows += [
+                (
+                    flaw.name,
+                    model,
+                    metric,
+                    reference.values(model, metric).mean(),
+                    trial.values(model, metric).mean(),
+                    *difference((trial, model), (reference, model), metric),
+                    len(reference.rows),
+                )
+                for reference, model in results.each_run(references, list(trial.runs))
+                for metric in dict.fromkeys((flaw.metric, "auc"))
+            ]
+    return pl.DataFrame(rows, schema=_WORTH_SCHEMA, orient="row").fill_nan(None)
+
+
+def flaws_table(done: StudyRun, worth: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
+    """List the paper's flaws, each with its remedy and its measured effect."""
+    reasons = {skip.condition: skip.reason for _, skip in done.skipped}
+    titles = {part.title for part in exhibits_in(sections) if part.frame.height}
+    return pl.DataFrame(
+        {
+            "flaw": flaw.name,
+            "basis": flaw.basis,
+            "description": f"{flaw.description} Remedy: {flaw.remedy[0].lower()}{flaw.remedy[1:]}",
+            "worth": _effect(flaw, worth, titles)
+            or f"Not measured. {reasons.get(flaw.name, _NEEDS_BOTH_PROTOCOLS)}",
+        }
+        for flaw in done.study.paper.flaws
+    )
+
+
+def _effect(flaw: Flaw, worth: pl.DataFrame, titles: set[str]) -> str:
+    gains = worth.filter(flaw=flaw.name, metric=flaw.metric)["worth"].to_numpy()
+    found = []
+    if len(gains):
+        ends = dict.fromkeys(f"{gain:+.3f}" for gain in (gains.min(), gains.max()))
+        found.append(f"{' to '.join(ends)} in {flaw.metric}.")
+    if flaw.shown_in in titles:
+        found.append(f'See "{flaw.shown_in}".')
+    return " ".join(found)

@@ -1,4 +1,4 @@
-"""Ways to get a model wrong on purpose, so that what they are worth can be measured."""
+"""Deliberate errors of method, so that their effects can be measured."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -43,11 +43,11 @@ def ended_early(setup: Setup) -> Cohort | None:
     """
     cohort = setup.closed
     loans, roles = cohort.loans, setup.tape.roles
-    if loans.outcome.biased and not setup.bias:
+    if loans.outcome.biased and not setup.censoring:
         return cohort
     last_paid = lendingclub.first_of(["last_pymnt_d"], loans.table.columns)
     to_default = timeline.months_to_default(loans.table, roles)
-    if setup.bias or loans.dates is None or to_default is None or last_paid is None:
+    if setup.censoring or loans.dates is None or to_default is None or last_paid is None:
         return None
     if loans.table.schema[last_paid] != pl.Date:
         return None
@@ -59,7 +59,7 @@ def ended_early(setup: Setup) -> Cohort | None:
 
 
 class HardLabels(RiskPipeline):
-    """A pipeline that gives only its decisions, so that an AUC is computed from those."""
+    """A pipeline that outputs class labels, so that its AUC is computed from them."""
 
     def decision_function(self, X: Any) -> Floats:
         return np.where(super().decision_function(X) > 0, 1.0, -1.0)

@@ -1,4 +1,4 @@
-"""What a paper says: its data, its figures, its claims, and where its method falls short."""
+"""What a paper says: its data, its figures, its claims, and the flaws in its method."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,8 +15,8 @@ Figures = Mapping[str, Sequence[float | None]]
 
 
 @dataclass(frozen=True)
-class Origin:
-    """A paper's own data, recognised by what it holds and never by a file's name.
+class PaperData:
+    """A paper's own data, recognised by its contents.
 
     Attributes
     ----------
@@ -49,7 +49,7 @@ class Origin:
 
         An AUC's is Hanley and McNeil's (1982). Any other is taken to be a share.
 
-        >>> round(Origin("German credit", 1000, 300, 0.3).sampling_error("auc", 0.77), 3)
+        >>> round(PaperData("German credit", 1000, 300, 0.3).sampling_error("auc", 0.77), 3)
         0.063
         """
         bad = self.defaults * self.tested_share
@@ -57,19 +57,19 @@ class Origin:
         if metric != "auc":
             loans = good + bad if metric == "accuracy" else bad
             return Z_95 * math.sqrt(value * (1 - value) / loans)
-        among_bad, among_good = value / (2 - value), 2 * value**2 / (1 + value)
-        spread = (bad - 1) * (among_bad - value**2) + (good - 1) * (among_good - value**2)
-        return Z_95 * math.sqrt((value * (1 - value) + spread) / (bad * good))
+        q1, q2 = value / (2 - value), 2 * value**2 / (1 + value)
+        covariance = (bad - 1) * (q1 - value**2) + (good - 1) * (q2 - value**2)
+        return Z_95 * math.sqrt((value * (1 - value) + covariance) / (bad * good))
 
 
-class Printed(NamedTuple):
-    """A figure in the paper, under the name of the published run that it belongs beside."""
+class PublishedFigure(NamedTuple):
+    """A figure in the paper, with the condition of our run that reproduces it."""
 
     condition: str
     model: str
     metric: str
     value: float
-    origin: Origin | None = None
+    paper_data: PaperData | None = None
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ class Claim:
         Models of the same run, or ``condition/model`` for those of another.
     above : float, optional
         A fixed level to beat, such as chance.
-    origin : Origin, optional
+    paper_data : PaperData, optional
         Which of a paper's several data sets the claim is about.
     """
 
@@ -100,7 +100,7 @@ class Claim:
     inferred: str | None = None
     rivals: Sequence[str] = ()
     above: float | None = None
-    origin: Origin | None = None
+    paper_data: PaperData | None = None
 
     @property
     def is_level(self) -> bool:
@@ -109,7 +109,7 @@ class Claim:
 
 @dataclass(frozen=True)
 class Flaw:
-    """A weakness of the published method, and its mend.
+    """A weakness of the published method, and its remedy.
 
     Attributes
     ----------
@@ -118,15 +118,15 @@ class Flaw:
     basis : {"stated", "inferred"}
         Whether the paper says so itself, or its figures only suggest it.
     metric, against : str
-        What shows its worth, and the sound run that is the same but for this flaw, if any is.
+        The metric that shows its effect, and the sound run that differs only by this flaw.
     shown_in : str, optional
         The title of the exhibit that measures a flaw which needs no run of its own.
     """
 
     name: str
     basis: Literal["stated", "inferred"]
-    what: str
-    mend: str
+    description: str
+    remedy: str
     metric: str = "auc"
     against: str | None = REFERENCE
     shown_in: str | None = None
@@ -141,20 +141,20 @@ class Paper:
     summary: str
     merits: str
     choices: str
-    origins: Sequence[Origin]
+    datasets: Sequence[PaperData]
     claims: Sequence[Claim]
     flaws: Sequence[Flaw]
-    figures: Sequence[Printed]
+    figures: Sequence[PublishedFigure]
 
 
-def printed_table(
+def published_table(
     condition: str,
     metrics: Sequence[str],
     rows: Figures,
-    origin: Origin | None = None,
-) -> Iterator[Printed]:
+    paper_data: PaperData | None = None,
+) -> Iterator[PublishedFigure]:
     """List the figures of a printed table whose columns are ``metrics``."""
     for model, values in rows.items():
         for metric, value in zip(metrics, values, strict=True):
             if value is not None:
-                yield Printed(condition, model, metric, value, origin)
+                yield PublishedFigure(condition, model, metric, value, paper_data)

@@ -47,7 +47,7 @@ def resampling(method: Resampling, setup: Setup) -> Steps:
     return [] if method == "none" else [("resample", Resampler(method, setup.seed))]
 
 
-def searched(
+def with_grid_search(
     pipelines: Pipelines,
     spaces: Mapping[str, Space],
     setup: Setup,
@@ -57,7 +57,7 @@ def searched(
     kind: type[Tuned] = Tuned,
 ) -> Pipelines:
     """Let each pipeline choose from its grid on inner folds. Quick effort tries two settings."""
-    folds, budget = setup.either((folds, budget), (2, 2))
+    folds, budget = setup.by_effort((folds, budget), (2, 2))
     return {
         name: kind(
             pipeline.steps, space=spaces[name], budget=budget, folds=folds, random_state=setup.seed
@@ -74,7 +74,7 @@ def baselines(setup: Setup) -> Pipelines:
     }
 
 
-def on_later_loans(
+def out_of_time_test(
     setup: Setup, about: str, pipelines: Pipelines, rows: Dataset | None = None
 ) -> Step:
     """Describe the condition ``out-of-time``: the latest quarter of the loans is the test."""
@@ -87,7 +87,7 @@ def on_later_loans(
     return Experiment(about, rows, [fold], {"out-of-time": pipelines})
 
 
-def lender_grade_alone(setup: Setup, folds: int) -> Step:
+def lender_grade_baseline(setup: Setup, folds: int) -> Step:
     """Describe the baseline that every model should beat: the lender's own grade."""
     grade = setup.tape.roles.lender_grade
     if grade is None:
@@ -111,7 +111,7 @@ def with_leaks(
     return Experiment(about, rows, setup.folds(rows, folds), {condition: pipelines}, **how)
 
 
-def on_early_endings(setup: Setup, pipelines: Pipelines, folds: int) -> Step:
+def closed_loans_only(setup: Setup, pipelines: Pipelines, folds: int) -> Step:
     """Describe the flaw ``closed-loans-only``: open loans are dropped from young vintages."""
     cohort = ended_early(setup)
     if cohort is None:

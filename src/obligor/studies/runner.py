@@ -1,4 +1,4 @@
-"""Carrying out a study's recipes, all through the one runner."""
+"""Running a study's experiments."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -22,7 +22,7 @@ from obligor.studies.trials import Protocol, Trial, Trials
 
 
 @dataclass(frozen=True)
-class Conducted:
+class StudyRun:
     """A study that has run: its ``trials``, and the conditions that the tape could not support."""
 
     study: Study
@@ -31,7 +31,7 @@ class Conducted:
     skipped: list[tuple[Protocol, Skipped]]
 
 
-def conduct(study: Study, setup: Setup, checkpoints: Path) -> Conducted:
+def run_study(study: Study, setup: Setup, checkpoints: Path) -> StudyRun:
     """Run the protocols that the settings ask for.
 
     Each finished fold is kept in ``checkpoints``. A stopped study resumes from there, and a fit
@@ -40,10 +40,10 @@ def conduct(study: Study, setup: Setup, checkpoints: Path) -> Conducted:
     flaws = {flaw.name for flaw in study.paper.flaws}
     trials: list[Trial] = []
     skipped: list[tuple[Protocol, Skipped]] = []
-    # Some recipes fit steps ahead of the runner, and their sums too depend on the threads.
+    # Some recipes fit steps ahead of the runner, and their rounding depends on the thread count.
     with threadpool_limits(1):
         for protocol, recipe in recipes_to_run(study, setup):
-            experiments = _noting_skips(protocol, recipe(setup), skipped)
+            experiments = _record_skips(protocol, recipe(setup), skipped)
             trials += _run_all(protocol, experiments, setup.settings, checkpoints)
     trials = [
         replace(trial, protocol="sound")
@@ -52,7 +52,7 @@ def conduct(study: Study, setup: Setup, checkpoints: Path) -> Conducted:
         for trial in trials
     ]
     _report_errors(trials)
-    return Conducted(study, setup, Trials(trials), skipped)
+    return StudyRun(study, setup, Trials(trials), skipped)
 
 
 def recipes_to_run(study: Study, setup: Setup) -> list[tuple[Protocol, Recipe]]:
@@ -66,7 +66,7 @@ def recipes_to_run(study: Study, setup: Setup) -> list[tuple[Protocol, Recipe]]:
     return [(protocol, recipe) for protocol, recipe in recipes if wanted in (protocol, "both")]
 
 
-def _noting_skips(
+def _record_skips(
     protocol: Protocol,
     steps: Iterable[Experiment | Skipped],
     skipped: list[tuple[Protocol, Skipped]],
@@ -81,17 +81,17 @@ def _noting_skips(
 def _run_all(
     protocol: Protocol, experiments: Iterable[Experiment], machines: MachineSettings, folder: Path
 ) -> Iterator[Trial]:
-    """Give the cores to an experiment's folds, or to several experiments of one split each."""
+    """Run an experiment's folds in parallel, or several single-split experiments at once."""
     for one_split, group in groupby(experiments, lambda each: len(each.folds) == 1):
         if not one_split:
             for experiment in group:
                 yield from _run(protocol, machines, folder, experiment)
             continue
-        side_by_side = list(group)
-        alone = MachineSettings(jobs=1, cluster=machines.cluster)
-        work = partial(_run, protocol, alone, folder, labelled=False)
-        with stage(f"{protocol.capitalize()}: single splits", len(side_by_side)) as advance:
-            for trials in in_threads(work, side_by_side, 1 if machines.cluster else machines.jobs):
+        batch = list(group)
+        one_core = MachineSettings(jobs=1, cluster=machines.cluster)
+        work = partial(_run, protocol, one_core, folder, labelled=False)
+        with stage(f"{protocol.capitalize()}: single splits", len(batch)) as advance:
+            for trials in in_threads(work, batch, 1 if machines.cluster else machines.jobs):
                 yield from trials
                 advance()
 
@@ -133,7 +133,7 @@ def _run(
 
 
 def _uncorrected(result: ModelRun) -> ModelRun:
-    """Take the prior correction off again, so that one fit serves both protocols."""
+    """Remove the prior correction, so that one fit serves both protocols."""
     folds = [replace(f, log_odds=f.log_odds - f.observed["shift"]) for f in result.folds]
     return replace(result, folds=folds)
 

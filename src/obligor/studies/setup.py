@@ -1,4 +1,4 @@
-"""The loans that a study runs on: as the papers take them, and as a sound test must."""
+"""The loans that a study runs on, under the published and the sound protocol."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,14 +17,14 @@ from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import Tape
 from obligor.reading.columns import match_names
 from obligor.stats.splits import Fold, holdout, stratified_folds
-from obligor.studies.paper import Origin
+from obligor.studies.paper import PaperData
 
-USUAL_SAMPLE = 200_000
+DEFAULT_SAMPLE = 200_000
 QUICK_FOLDS, BEST_REPEATS = 3, 3
-LEAST_OF_A_CLASS = 25
+MIN_PER_CLASS = 25
 
-# A sample is enlarged until it holds this many of the rarer class.
-_RARER_IN_A_SAMPLE = 60
+# A sample is enlarged until it holds this many of the minority class.
+_MIN_MINORITY_IN_SAMPLE = 60
 
 Value = TypeVar("Value")
 
@@ -52,9 +52,9 @@ class Cohort:
         groups = None if self.groups is None else self.groups[positions]
         return replace(self, loans=self.loans.take(positions), groups=groups)
 
-    def sample(self, most: int, seed: int) -> "Cohort":
-        """Return about ``most`` of the loans, at their default rate."""
-        kept = _sample(self.loans, most, seed)
+    def sample(self, max_loans: int, seed: int) -> "Cohort":
+        """Return about ``max_loans`` of the loans, at their default rate."""
+        kept = _sample(self.loans, max_loans, seed)
         return self if kept is None else self.take(kept)
 
 
@@ -68,7 +68,7 @@ class Setup:
         The loans that have ended, which is all that the papers look at.
     sound : Cohort
         Matured vintages, or every loan that is old enough for the horizon.
-    origin : Origin or None
+    paper_data : PaperData or None
         Which of the paper's own data sets this is, if it is one.
     available : int
         How many closed loans there were before any sample was drawn.
@@ -77,7 +77,7 @@ class Setup:
     settings: StudySettings
     closed: Cohort
     sound: Cohort
-    origin: Origin | None
+    paper_data: PaperData | None
     available: int
 
     @property
@@ -102,19 +102,21 @@ class Setup:
         return list(match_names(self.settings.drop, self.tape.table.columns).values())
 
     @property
-    def bias(self) -> str | None:
-        """Why even the sound protocol's loans favour those that ended early, if they do."""
+    def censoring(self) -> str | None:
+        """Why even the sound protocol's loans are censored, or None if they are not."""
         loans = self.sound.loans
         dropped = "Loans that are still open were dropped." if loans.outcome.biased else None
         return loans.problem or loans.censored or dropped
 
-    def either(self, paper: Value, quick: Value) -> Value:
+    def by_effort(self, paper: Value, quick: Value) -> Value:
         """Choose between the paper's setting and the one for quick effort."""
         return quick if self.quick else paper
 
-    def sample(self, most: int) -> "Setup":
-        """Return the same setup on at most about ``most`` loans."""
-        closed, sound = (cohort.sample(most, self.seed) for cohort in (self.closed, self.sound))
+    def sample(self, max_loans: int) -> "Setup":
+        """Return the same setup on at most about ``max_loans`` loans."""
+        closed, sound = (
+            cohort.sample(max_loans, self.seed) for cohort in (self.closed, self.sound)
+        )
         return replace(self, closed=closed, sound=sound)
 
     def folds(self, rows: Dataset, count: int, repeats: int = 1) -> list[Fold]:
@@ -134,7 +136,7 @@ class Setup:
 
 
 def set_up(
-    tape: Tape, settings: StudySettings, origins: Sequence[Origin], quick_loans: int
+    tape: Tape, settings: StudySettings, datasets: Sequence[PaperData], quick_loans: int
 ) -> Setup:
     """Label and audit a tape for both protocols."""
     sound_loans = loan_book(tape, settings, strict=settings.protocol == "sound")
@@ -149,20 +151,20 @@ def set_up(
         sound = _audited(sound_loans, settings)
     elif sound_loans.problem is not None:
         sound = replace(closed, loans=replace(closed.loans, problem=sound_loans.problem))
-    known = (each for each in origins if each.matches(closed_loans, len(closed.columns)))
+    known = (each for each in datasets if each.matches(closed_loans, len(closed.columns)))
     # No paper keeps one borrower's loans together.
     closed = replace(closed, groups=None)
     setup = Setup(settings, closed, sound, next(known, None), len(closed_loans))
-    return setup.sample(settings.sample or setup.either(USUAL_SAMPLE, quick_loans))
+    return setup.sample(settings.sample or setup.by_effort(DEFAULT_SAMPLE, quick_loans))
 
 
 def has_enough(outcome: Array) -> bool:
     """Tell whether some loans hold enough of both classes to fit or judge a model."""
-    return _rarer(outcome) >= LEAST_OF_A_CLASS
+    return _minority_count(outcome) >= MIN_PER_CLASS
 
 
 def _audited(loans: LoanBook, settings: StudySettings) -> Cohort:
-    kept = _sample(loans, max(settings.sample or 0, USUAL_SAMPLE), settings.seed)
+    kept = _sample(loans, max(settings.sample or 0, DEFAULT_SAMPLE), settings.seed)
     loans = loans if kept is None else loans.take(kept)
     with stage("Auditing the columns"):
         audit = audit_loans(loans, settings, jobs=settings.jobs)
@@ -178,21 +180,21 @@ def _audited(loans: LoanBook, settings: StudySettings) -> Cohort:
     return Cohort(loans, audit, columns, audit.groups)
 
 
-def _sample(loans: LoanBook, most: int, seed: int) -> Array | None:
-    share = max(most / len(loans), _RARER_IN_A_SAMPLE / _rarer(loans.defaulted))
+def _sample(loans: LoanBook, max_loans: int, seed: int) -> Array | None:
+    share = max(max_loans / len(loans), _MIN_MINORITY_IN_SAMPLE / _minority_count(loans.defaulted))
     return holdout(loans.defaulted, share, seed=seed).test if share < 1 else None
 
 
-def _rarer(outcome: Array) -> int:
+def _minority_count(outcome: Array) -> int:
     return int(np.bincount(outcome, minlength=2).min())
 
 
 def _check_classes(loans: LoanBook) -> None:
-    if _rarer(loans.defaulted) == 0 and loans.problem:
+    if _minority_count(loans.defaulted) == 0 and loans.problem:
         raise InputError(loans.problem)
     if not has_enough(loans.defaulted):
         raise InputError(
-            f"A study needs {LEAST_OF_A_CLASS} defaults and {LEAST_OF_A_CLASS} good loans, and "
+            f"A study needs {MIN_PER_CLASS} defaults and {MIN_PER_CLASS} good loans, and "
             f"{loans.tape.name} has {loans.defaulted.sum():,} defaults among {len(loans):,} usable "
             "loans. Use a larger tape."
         )

@@ -1,8 +1,10 @@
-"""A study: a paper, three recipes and the exhibits."""
+"""A study (a paper, three recipes and the exhibits), and the built-in studies by name."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from importlib import import_module
 
+from obligor.base.errors import InputError, suggestion
 from obligor.base.exhibits import Section
 from obligor.base.settings.study import StudySettings
 from obligor.loans.tape import Tape, load_tape
@@ -14,6 +16,7 @@ from obligor.studies.setup import Setup, set_up
 from obligor.studies.trials import Trials
 
 _SIMULATED_LOANS, _QUICK_SIMULATED_LOANS = 30_000, 5_000
+NAMES = ("image-hybrid", "p2p-benchmark", "german-taiwan", "bank-hybrid", "hardship")
 
 
 def read_tape(source: Source | None, settings: StudySettings) -> tuple[Tape, StudySettings]:
@@ -52,4 +55,11 @@ class Study:
 
     def set_up(self, source: Source | None, settings: StudySettings) -> Setup:
         """Read, label and audit a tape for this study."""
-        return set_up(*self.read(source, settings), self.paper.origins, self.quick_loans)
+        return set_up(*self.read(source, settings), self.paper.datasets, self.quick_loans)
+
+
+def find_study(name: str) -> Study:
+    """Return a built-in study by its name."""
+    if name not in NAMES:
+        raise InputError(f"There is no study {name!r}. {suggestion(name, NAMES)}")
+    return import_module(f"obligor.studies.{name.replace('-', '_')}.recipe").STUDY

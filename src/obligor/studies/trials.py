@@ -31,7 +31,7 @@ class Interval(NamedTuple):
     high: float
 
     @property
-    def reach(self) -> float:
+    def half_width(self) -> float:
         return (self.high - self.low) / 2
 
 
@@ -89,7 +89,7 @@ class Trial:
         return Ranking(tested.outcomes, log_odds, tested.weights)
 
     def observed(self, key: str) -> dict[str, Any]:
-        """Return what was noted under ``key`` on the first fold, for each model that has it."""
+        """Return what was recorded under ``key`` on the first fold, for each model that has it."""
         first = {model: run.folds[0].observed for model, run in self.runs.items()}
         return {model: noted[key] for model, noted in first.items() if noted.get(key)}
 
@@ -104,14 +104,14 @@ class Trial:
 def difference(first: tuple[Trial, str], second: tuple[Trial, str], metric: str) -> Interval:
     """Return one model's metric less another's, paired if they scored the same loans.
 
-    DeLong's test sees the luck of the test loans, and the corrected t-test also that of training.
-    A paired AUC takes whichever interval is wider.
+    DeLong's interval covers the sampling of the test loans, and the corrected t interval also that
+    of the training loans. A paired AUC takes the wider one.
     """
     (trial, model), (other, rival) = first, second
     if not trial.scores_same_loans(other):
         own, its = trial.estimate(model, metric), other.estimate(rival, metric)
-        gap, reach = own.value - its.value, math.hypot(own.reach, its.reach)
-        return Interval(gap, gap - reach, gap + reach)
+        gap, half_width = own.value - its.value, math.hypot(own.half_width, its.half_width)
+        return Interval(gap, gap - half_width, gap + half_width)
     gaps = trial.values(model, metric) - other.values(rival, metric)
     mean = corrected_mean(gaps, held_out_ratio(trial.folds))
     if metric != "auc":
@@ -136,11 +136,11 @@ class Trials:
         found = {trial.condition: trial for trial in self if trial.protocol == protocol}
         return [found[name] for name in conditions or found if name in found]
 
-    def leading(self, *conditions: str) -> list[Trial]:
+    def for_exhibits(self, *conditions: str) -> list[Trial]:
         """Return the trials for a paper's own exhibits: as published, or sound if only that ran."""
         return self.of("published" if self.of("published") else "sound", *conditions)
 
     def find(self, protocol: Protocol, condition: str, model: str) -> tuple[Trial, str] | None:
-        """Return a model's place among the trials, if it ran."""
+        """Return the trial that holds a model, and the model's name, if it ran."""
         found = (trial for trial in self.of(protocol, condition) if model in trial.runs)
         return next(((trial, model) for trial in found), None)

@@ -11,7 +11,7 @@ from obligor.stats.rates import weights_or_ones
 from obligor.studies.bank_hybrid.models import KERNELS, SHAPES
 from obligor.studies.bank_hybrid.paper import HEADS, MODELS
 from obligor.studies.exhibits import fits, results
-from obligor.studies.exhibits import loans as described
+from obligor.studies.exhibits import loans as descriptive
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Trial, Trials
 from obligor.validation.breakdown import Judged, breakdown
@@ -20,23 +20,23 @@ from obligor.validation.fairness import trait_groups
 METRICS = ("accuracy", "precision", "recall", "f1", "auc", "specificity", "error")
 
 _BY_CLASS = ("precision", "recall", "f1")
-_MOST_SUMMARISED = 100
+_MAX_SUMMARISED = 100
 _BY_GROUP = ("group", "loans", "predicted_rate", "observed_rate", "auc")
 
 
 def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
-    main, rows = trials.leading("original"), setup.closed.rows()
+    main, rows = trials.for_exhibits("original"), setup.closed.rows()
     sources = results.feature_sources(trials, ["original", "tuned"], HEADS)
     yield Section("What the network adds", [sources])
     yield Section(
         "The loans",
         [
-            described.class_counts(setup.closed),
-            described.dictionary(
+            descriptive.class_counts(setup.closed),
+            descriptive.dictionary(
                 rows.inputs, "dictionary", "Inputs in order, with their codes", coded=True
             ),
-            described.number_summary(
-                described.numbers(rows.inputs, rows.outcomes, _MOST_SUMMARISED)
+            descriptive.number_summary(
+                descriptive.numbers(rows.inputs, rows.outcomes, _MAX_SUMMARISED)
             ),
         ],
     )
@@ -81,7 +81,7 @@ def _by_class(trial: Trial, model: str) -> pl.DataFrame:
         {"outcome": label}
         | {metric: view[metric] for metric in _BY_CLASS}
         | {"right": round(view["tp"]), "wrong": round(view["fn"])}
-        for label, view in zip(described.CLASSES, views, strict=True)
+        for label, view in zip(descriptive.CLASSES, views, strict=True)
     )
 
 

@@ -36,27 +36,29 @@ _SVM_SPACE = {"model__kernel": tuple(KERNELS.values()), "model__C": (1.0, 100.0)
 _TREE_SPACE = {"model__criterion": ("gini", "entropy"), "model__max_depth": (4, 5)}
 SPACES = {name: _SVM_SPACE if "svm" in name else _TREE_SPACE for name in (*HEADS, *HEADS.values())}
 
-_FEW_BLANKS = 0.01
+_RARE_BLANK_SHARE = 0.01
 
 
 def without_rare_blanks(rows: Dataset) -> Dataset:
     """Delete the loans with a blank in a column that has only a few, as the paper does."""
     columns = columns_of(rows.inputs, rows.inputs.columns).values()
-    rare = [c.is_null().to_numpy() for c in columns if 0 < c.null_count() < _FEW_BLANKS * len(c)]
+    rare = [
+        c.is_null().to_numpy() for c in columns if 0 < c.null_count() < _RARE_BLANK_SHARE * len(c)
+    ]
     return rows.take(np.flatnonzero(~np.any(rare, axis=0))) if rare else rows
 
 
-def fixed_network(setup: Setup) -> SequenceNetwork:
-    """Return the network as the paper trains it: 25 epochs, whatever happens."""
-    epochs = setup.either(25, 5)
+def fixed_epoch_network(setup: Setup) -> SequenceNetwork:
+    """Return the network as the paper trains it: 25 epochs, with no early stopping."""
+    epochs = setup.by_effort(25, 5)
     return SequenceNetwork(
         epochs=epochs, batch_size=32, patience=None, validation_share=0, random_state=setup.seed
     )
 
 
-def stopped_network(setup: Setup) -> SequenceNetwork:
-    """Return the same network, trained until a held-out tenth of the loans stops gaining."""
-    return SequenceNetwork(epochs=setup.either(100, 5), batch_size=32, random_state=setup.seed)
+def early_stopping_network(setup: Setup) -> SequenceNetwork:
+    """Return the same network, stopped early on a validation tenth of the loans."""
+    return SequenceNetwork(epochs=setup.by_effort(100, 5), batch_size=32, random_state=setup.seed)
 
 
 def classifiers(setup: Setup) -> dict[str, Any]:
@@ -68,10 +70,10 @@ def classifiers(setup: Setup) -> dict[str, Any]:
             gamma=0.8,
             calibration="none",
             large="sample",
-            most_rows=setup.either(3_000, 500),
+            most_rows=setup.by_effort(3_000, 500),
             random_state=seed,
         ),
-        "forest": RandomForestClassifier(setup.either(100, 10), max_depth=5, random_state=seed),
+        "forest": RandomForestClassifier(setup.by_effort(100, 10), max_depth=5, random_state=seed),
         "tree": DecisionTreeClassifier(max_depth=5, random_state=seed),
     }
 
@@ -80,7 +82,7 @@ def sweeps(setup: Setup) -> dict[str, Models]:
     """Return the paper's sweeps, each setting as a condition."""
     svm, forest, tree = classifiers(setup).values()
     svm.set_params(C=70, gamma=0.7)
-    forest.set_params(n_estimators=setup.either(80, 8))
+    forest.set_params(n_estimators=setup.by_effort(80, 8))
     by_kernel = {name: {"svm-rbf": clone(svm).set_params(kernel=k)} for name, k in KERNELS.items()}
     by_shape = {
         name: {"forest": clone(forest).set_params(**shape), "tree": clone(tree).set_params(**shape)}
@@ -90,7 +92,7 @@ def sweeps(setup: Setup) -> dict[str, Models]:
 
 
 def standardised(setup: Setup) -> Models:
-    """Return the classifiers with the SVM mended: standardised, calibrated, and on every loan."""
+    """Return the classifiers with the SVM standardised, calibrated, and fitted on every loan."""
     plain = classifiers(setup)
     svm = plain["svm-rbf"].set_params(
         gamma="scale", calibration="platt", folds=3, large="approximate", loss="squared_hinge"

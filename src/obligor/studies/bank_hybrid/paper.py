@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from obligor.studies.paper import Claim, Flaw, Origin, Paper, Printed
+from obligor.studies.paper import Claim, Flaw, Paper, PaperData, PublishedFigure
 
 HEADS = {"cnn-1d+svm": "svm-rbf", "cnn-1d+forest": "forest", "cnn-1d+tree": "tree"}
 MODELS = ("cnn-1d", *HEADS)
@@ -61,7 +61,7 @@ _FLAWS = (
         "inferred",
         "Classifiers on the CNN's features beat its own output by 9 to 12 points, which suggests "
         "that 25 epochs did not suit it.",
-        "Train until held-out loans stop gaining.",
+        "Stop early on validation loans.",
     ),
     Flaw(
         "one-split",
@@ -69,7 +69,7 @@ _FLAWS = (
         "Every figure comes from one hold-out, with no interval.",
         "Cross-validate.",
         against=None,
-        shown_in="How much one split can say",
+        shown_in="Variation between random splits",
     ),
     Flaw(
         "prepared-before-split",
@@ -135,12 +135,12 @@ PAPER = Paper(
         "uses the squared hinge. The columns enter in the tape's order, on which a convolution "
         "depends."
     ),
-    origins=(Origin("an Ethiopian bank's borrowers", 14_454, 6_823, tested_share=0.2),),
+    datasets=(PaperData("an Ethiopian bank's borrowers", 14_454, 6_823, tested_share=0.2),),
     claims=_CLAIMS,
     flaws=_FLAWS,
     figures=[
-        *(Printed("original", model, "accuracy", value) for model, value in _MAIN.items()),
-        Printed("kernel-rbf", "cnn-1d+svm", "accuracy", 0.965),
-        Printed("gini-depth-5", "cnn-1d+forest", "accuracy", 0.9217),
+        *(PublishedFigure("original", model, "accuracy", value) for model, value in _MAIN.items()),
+        PublishedFigure("kernel-rbf", "cnn-1d+svm", "accuracy", 0.965),
+        PublishedFigure("gini-depth-5", "cnn-1d+forest", "accuracy", 0.9217),
     ],
 )

@@ -7,10 +7,10 @@ from obligor.studies.bank_hybrid.models import (
     PREPARATION,
     SPACES,
     classifiers,
-    fixed_network,
+    early_stopping_network,
+    fixed_epoch_network,
     hybrids,
     standardised,
-    stopped_network,
     sweeps,
     without_rare_blanks,
 )
@@ -24,7 +24,7 @@ from obligor.studies.parts import (
     behind,
     only,
     resampling,
-    searched,
+    with_grid_search,
     with_leaks,
 )
 from obligor.studies.setup import Setup
@@ -32,18 +32,18 @@ from obligor.studies.study import Study
 
 TEST_SHARE, OTHER_TEST_SHARES = 0.2, (0.4, 0.3, 0.1)
 FOLDS, INNER_FOLDS, SPLITS = 5, 2, 10
-FEW_LOANS, FLAW_LOANS = 5_000, 2_000
+MAX_LOANS_FOR_REPEATS, FLAW_LOANS = 5_000, 2_000
 
 
 def sound_models(setup: Setup) -> Models:
     """Return the CNN, stopped on held-out loans, and its three hybrids."""
-    network = stopped_network(setup)
+    network = early_stopping_network(setup)
     return {"cnn-1d": network, **hybrids(network, standardised(setup))}
 
 
 def published(setup: Setup) -> Iterator[Step]:
     rows = before_split(PREPARATION, without_rare_blanks(setup.closed.rows()))
-    split, network = setup.splits(rows, TEST_SHARE), fixed_network(setup)
+    split, network = setup.splits(rows, TEST_SHARE), fixed_epoch_network(setup)
     four = behind([], {"cnn-1d": network, **hybrids(network, classifiers(setup))})
     swept = {name: behind([], hybrids(network, heads)) for name, heads in sweeps(setup).items()}
     about = "The paper's main run and its sweeps: all loans are scaled, then split 80:20."
@@ -53,7 +53,7 @@ def published(setup: Setup) -> Iterator[Step]:
         ratio = {f"split-{100 - share * 100:.0f}-{share * 100:.0f}": four}
         yield Experiment("The main run at another ratio.", rows, setup.splits(rows, share), ratio)
 
-    grid = searched(only(four, HEADS), SPACES, setup, folds=INNER_FOLDS, kind=ChosenOnTest)
+    grid = with_grid_search(only(four, HEADS), SPACES, setup, folds=INNER_FOLDS, kind=ChosenOnTest)
     about = (
         "Inferred from its text: each classifier keeps the setting that is best on the test rows."
     )
@@ -63,51 +63,53 @@ def published(setup: Setup) -> Iterator[Step]:
 
 def sound(setup: Setup) -> Iterator[Step]:
     rows, heads = setup.sound.rows(), standardised(setup)
-    folds = setup.folds(rows, FOLDS, repeats=3 if len(rows) <= FEW_LOANS else 1)
+    folds = setup.folds(rows, FOLDS, repeats=3 if len(rows) <= MAX_LOANS_FOR_REPEATS else 1)
     seven = behind(PREPARATION, {**sound_models(setup), **heads})
     about = (
         "The paper's settings, with the SVM's inputs standardised and the network stopped early."
     )
     yield Experiment(about, rows, folds, {"original": seven | baselines(setup)})
 
-    untrained = behind(PREPARATION, hybrids(stopped_network(setup), heads, trained=False))
+    untrained = behind(PREPARATION, hybrids(early_stopping_network(setup), heads, trained=False))
     about = "The classifiers on the features of a network that was never trained."
     yield Experiment(about, rows, folds, {"untrained-network": untrained})
 
-    tuned = seven | searched(only(seven, SPACES), SPACES, setup, folds=INNER_FOLDS)
+    tuned = seven | with_grid_search(only(seven, SPACES), SPACES, setup, folds=INNER_FOLDS)
     about = "Each classifier chooses its kernel and C, or its criterion and depth, on inner folds."
     yield Experiment(about, rows, folds, {"tuned": tuned})
 
 
 def flaws(setup: Setup) -> Iterator[Step]:
-    setup = setup.sample(setup.either(FLAW_LOANS, FLAW_LOANS // 3))
+    setup = setup.sample(setup.by_effort(FLAW_LOANS, FLAW_LOANS // 3))
     cohort, four = setup.sound, sound_models(setup)
-    rows, mended = cohort.rows(), behind(PREPARATION, four)
+    rows, reference = cohort.rows(), behind(PREPARATION, four)
     folds = setup.folds(rows, FOLDS)
-    nested = searched(only(mended, HEADS), SPACES, setup, folds=INNER_FOLDS)
-    references = {REFERENCE: mended, "no-flaw-tuned": nested}
+    nested = with_grid_search(only(reference, HEADS), SPACES, setup, folds=INNER_FOLDS)
+    references = {REFERENCE: reference, "no-flaw-tuned": nested}
     yield Experiment("The sample that flaws are measured against.", rows, folds, references)
 
-    grid = searched(only(mended, HEADS), SPACES, setup, folds=INNER_FOLDS, kind=ChosenOnTest)
+    grid = with_grid_search(
+        only(reference, HEADS), SPACES, setup, folds=INNER_FOLDS, kind=ChosenOnTest
+    )
     about = "The test rows choose each setting."
     yield Experiment(about, rows, folds, {"chosen-on-test": grid}, stop_on_test=True)
-    fixed = behind(PREPARATION, {"cnn-1d": fixed_network(setup)})
+    fixed = behind(PREPARATION, {"cnn-1d": fixed_epoch_network(setup)})
     yield Experiment("The network runs all its epochs.", rows, folds, {"fixed-epochs": fixed})
-    splits = setup.splits(rows, TEST_SHARE, setup.either(SPLITS, 3))
-    yield Experiment("One hold-out, drawn again and again.", rows, splits, {"one-split": mended})
+    splits = setup.splits(rows, TEST_SHARE, setup.by_effort(SPLITS, 3))
+    yield Experiment("One hold-out, drawn again and again.", rows, splits, {"one-split": reference})
 
     flawed = {"prepared-before-split": behind([], four)}
     yield Experiment("All rows are scaled.", before_split(PREPARATION, rows), folds, flawed)
     balanced = before_split(resampling("undersample", setup), rows)
-    flawed = {"balanced-sample": mended}
+    flawed = {"balanced-sample": reference}
     yield Experiment("All rows are balanced.", balanced, setup.folds(balanced, FOLDS), flawed)
-    yield with_leaks(setup, cohort, "Leaked columns are added.", mended, FOLDS)
+    yield with_leaks(setup, cohort, "Leaked columns are added.", reference, FOLDS)
 
     others = [name for name in cohort.columns if name not in cohort.audit.protected]
     if 0 < len(others) < len(cohort.columns):
-        blind = {"no-flaw-without-traits": mended}
+        blind = {"no-flaw-without-traits": reference}
         yield Experiment("Without protected traits.", cohort.rows(others), folds, blind)
-        yield Experiment("With protected traits.", rows, folds, {"protected-traits": mended})
+        yield Experiment("With protected traits.", rows, folds, {"protected-traits": reference})
     else:
         yield Skipped("protected-traits", "No input is a protected trait. --protected names one.")
 

@@ -1,4 +1,4 @@
-"""Exhibits of the models themselves: their settings, their training and what they lean on."""
+"""Exhibits of the models themselves: settings, learning curves and importances."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,8 +9,8 @@ from obligor.base.exhibits import Chart, Table
 from obligor.studies.exhibits.results import each_run, protocol_note
 from obligor.studies.trials import Trial
 
-_MOST_IMPORTANT = 10
-_NOT_OF_THE_METHOD = {"random_state", "n_jobs", "verbose", "missing", "warm_start", "text"}
+_TOP_COLUMNS = 10
+_HIDDEN_PARAMETERS = {"random_state", "n_jobs", "verbose", "missing", "warm_start", "text"}
 
 
 def parameters(trials: Sequence[Trial], note: str) -> Table:
@@ -43,7 +43,7 @@ def _listed(settings: Mapping[str, Any]) -> str:
     return ", ".join(
         f"{name.removeprefix('model__')} = {value}"
         for name, value in settings.items()
-        if value is not None and name not in _NOT_OF_THE_METHOD
+        if value is not None and name not in _HIDDEN_PARAMETERS
     )
 
 
@@ -76,7 +76,7 @@ def importances(name: str, title: str, trials: Sequence[Trial]) -> Chart:
         {"model": model, "column": column, "importance": importance[column]}
         for trial in trials[:1]
         for model, importance in trial.observed("importance").items()
-        for column in sorted(importance, key=importance.get, reverse=True)[:_MOST_IMPORTANT]
+        for column in sorted(importance, key=importance.get, reverse=True)[:_TOP_COLUMNS]
         if importance[column]
     ]
     note = (

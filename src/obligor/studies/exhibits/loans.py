@@ -17,7 +17,7 @@ from obligor.studies.setup import Cohort
 CLASSES = ("repaid", "default")
 
 _QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
-_BINS, _MOST_LEVELS_LISTED, _MOST_POINTS = 20, 10, 400
+_BINS, _MAX_LEVELS_LISTED, _MAX_POINTS = 20, 10, 400
 
 
 def class_counts(cohort: Cohort) -> Table:
@@ -60,29 +60,29 @@ def _values(column: pl.Series, coded: bool) -> str:
         return f"{known.min():,.6g} to {known.max():,.6g}" if len(known) else ""
     present = column.cast(str).drop_nulls().unique().sort()
     levels = column.dtype.categories if isinstance(column.dtype, pl.Enum) else present
-    first = enumerate(levels.head(_MOST_LEVELS_LISTED))
+    first = enumerate(levels.head(_MAX_LEVELS_LISTED))
     listed = [f"{level} ({code})" if coded else level for code, level in first]
     rest = len(levels) - len(listed)
     return ", ".join(listed) + (f", and {rest:,} more" if rest else "")
 
 
-def numbers(inputs: pl.DataFrame, outcome: Array, most: int) -> pl.DataFrame:
-    """Return the numeric columns that vary: if over ``most``, those most tied to the outcome."""
+def numbers(inputs: pl.DataFrame, outcome: Array, max_columns: int) -> pl.DataFrame:
+    """Return the numeric columns that vary: at most those best correlated with the outcome."""
     varying = {
         name: column.cast(pl.Float64)
         for name, column in each_column(inputs)
         if column.dtype.is_numeric() and column.drop_nulls().n_unique() > 1
     }
-    ties = {
+    correlation = {
         name: abs(np.corrcoef(filled(column).rank(), outcome)[0, 1])
         for name, column in varying.items()
     }
-    kept = sorted(ties, key=ties.__getitem__, reverse=True)[:most]
+    kept = sorted(correlation, key=correlation.__getitem__, reverse=True)[:max_columns]
     return pl.DataFrame({name: column for name, column in varying.items() if name in kept})
 
 
 def filled(column: pl.Series) -> pl.Series:
-    """Put the median in a number's blanks."""
+    """Impute the median."""
     return column.fill_null(column.median())
 
 
@@ -168,7 +168,7 @@ def correlations(numeric: pl.DataFrame, *, of_ranks: bool = False) -> Chart:
 
 def scatter_matrix(numeric: pl.DataFrame, outcome: Array) -> Chart:
     """Draw each pair of numbers against each other, for a sample of the loans."""
-    rows = fixed_sample(numeric.height, _MOST_POINTS)
+    rows = fixed_sample(numeric.height, _MAX_POINTS)
     shown, classes = numeric[rows], np.array(CLASSES)[outcome[rows]]
     frame = stacked(
         pl.DataFrame({"pair": f"{up} / {across}", "x": x, "y": y, "outcome": classes})

@@ -56,8 +56,8 @@ def conditions_frame(trials: Iterable[Trial]) -> pl.DataFrame:
         }
         for trial in trials
     )
-    alike = rows.group_by(pl.exclude("conditions"), maintain_order=True)
-    return alike.agg(pl.col("conditions").str.join(", ")).select(rows.columns)
+    grouped = rows.group_by(pl.exclude("conditions"), maintain_order=True)
+    return grouped.agg(pl.col("conditions").str.join(", ")).select(rows.columns)
 
 
 def runs_frame(trials: Iterable[Trial]) -> pl.DataFrame:
@@ -189,7 +189,7 @@ def split_spread(trials: Sequence[Trial]) -> Table:
             for model, values in aucs.items()
         ]
     note = "The same models and loans; only the random split changes."
-    return Table("split_spread", "How much one split can say", pl.DataFrame(rows), note)
+    return Table("split_spread", "Variation between random splits", pl.DataFrame(rows), note)
 
 
 def feature_sources(trials: Trials, conditions: Sequence[str], heads: Mapping[str, str]) -> Table:
@@ -201,14 +201,16 @@ def feature_sources(trials: Trials, conditions: Sequence[str], heads: Mapping[st
     for trial, hybrid in each_run(trials.of("sound", *conditions), list(heads)):
         if (head := heads[hybrid]) not in trial.runs:
             continue
-        twin = trial.condition == "original" and trials.find("sound", "untrained-network", hybrid)
+        untrained = trial.condition == "original" and trials.find(
+            "sound", "untrained-network", hybrid
+        )
         gain = difference((trial, hybrid), (trial, head), "auc")
         rows.append(
             {
                 "condition": trial.condition,
                 "classifier": head,
                 "on_columns": trial.metrics(head)["auc"],
-                "on_untrained_network": twin[0].metrics(hybrid)["auc"] if twin else None,
+                "on_untrained_network": untrained[0].metrics(hybrid)["auc"] if untrained else None,
                 "on_trained_network": trial.metrics(hybrid)["auc"],
             }
             | dict(zip(_GAIN, gain, strict=True))

@@ -11,7 +11,7 @@ from obligor.base.exhibits import Section, Table
 from obligor.features.collinearity import vif_table
 from obligor.models.catalogue import CATALOGUE
 from obligor.studies.exhibits import fits, results
-from obligor.studies.exhibits import loans as described
+from obligor.studies.exhibits import loans as descriptive
 from obligor.studies.german_taiwan.paper import GERMAN, METRICS, MODELS, VIFS
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Trial, Trials
@@ -22,35 +22,39 @@ _PERMUTATIONS = {
     "Permutation 3: tuned, on the top predictors": ("reduced", "reduced-smote"),
 }
 _WITH_CURVES = ("original", "smote", "tuned", "tuned-smote", "sequence-networks")
-_MOST_CORRELATED, _MOST_DRAWN, _MOST_VIFS = 24, 7, 100
+_MAX_CORRELATED, _MAX_DRAWN, _MAX_VIFS = 24, 7, 100
 _TRAINING_SHARE, _VALIDATION_SHARE = 0.7, 0.2
 
 
 def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
     rows = setup.closed.rows()
-    drawn = described.numbers(rows.inputs, rows.outcomes, _MOST_DRAWN)
+    drawn = descriptive.numbers(rows.inputs, rows.outcomes, _MAX_DRAWN)
     yield Section(
         "The loans",
         [
-            described.class_counts(setup.closed),
-            described.dictionary(rows.inputs, "dictionary", "Columns"),
-            _vifs(setup, described.numbers(rows.inputs, rows.outcomes, _MOST_VIFS)),
-            described.correlations(described.numbers(rows.inputs, rows.outcomes, _MOST_CORRELATED)),
-            described.histograms("histograms", "Distributions by class", drawn, rows.outcomes),
-            described.scatter_matrix(drawn, rows.outcomes),
+            descriptive.class_counts(setup.closed),
+            descriptive.dictionary(rows.inputs, "dictionary", "Columns"),
+            _vifs(setup, descriptive.numbers(rows.inputs, rows.outcomes, _MAX_VIFS)),
+            descriptive.correlations(
+                descriptive.numbers(rows.inputs, rows.outcomes, _MAX_CORRELATED)
+            ),
+            descriptive.histograms("histograms", "Distributions by class", drawn, rows.outcomes),
+            descriptive.scatter_matrix(drawn, rows.outcomes),
         ],
     )
     yield Section(
         "The models",
         [
             _traits(),
-            fits.parameters(trials.leading("original", "sequence-networks"), "Before any tuning."),
+            fits.parameters(
+                trials.for_exhibits("original", "sequence-networks"), "Before any tuning."
+            ),
             fits.best_parameters(trials.of("published") + trials.of("sound")),
             results.definitions(METRICS),
         ],
     )
     for title, (plain, smote) in _PERMUTATIONS.items():
-        both = trials.leading(plain, smote)
+        both = trials.for_exhibits(plain, smote)
         yield Section(
             title,
             [
@@ -59,7 +63,7 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
                 fits.importances(f"importance_{plain}", "Importance, without SMOTE", both),
             ],
         )
-    learning = trials.leading(*_WITH_CURVES)
+    learning = trials.for_exhibits(*_WITH_CURVES)
     sequences = trials.of("sound", "sequence-networks", "monthly-sequence")
     yield Section(
         "The networks",
@@ -76,7 +80,7 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
 
 def _vifs(setup: Setup, numeric: pl.DataFrame) -> Table:
     frame = vif_table(numeric)
-    if setup.origin is GERMAN:
+    if setup.paper_data is GERMAN:
         frame = frame.with_columns(paper=pl.col("column").replace_strict(VIFS, default=None))
     note = "The centred factor is the usual one. The uncentred one omits the intercept."
     return Table(
@@ -101,9 +105,9 @@ def _side_by_side(name: str, trials: Sequence[Trial]) -> Table:
 
 
 def _synthetic_validation(outcome: Array) -> Table:
-    rarer, commoner = np.sort(np.round(_TRAINING_SHARE * np.bincount(outcome))).astype(int)
-    held, made = round(_VALIDATION_SHARE * 2 * commoner), commoner - rarer
-    counts = {"rows_after_smote": 2 * commoner, "made_by_smote": made, "validation_rows": held}
+    minority, majority = np.sort(np.round(_TRAINING_SHARE * np.bincount(outcome))).astype(int)
+    held, made = round(_VALIDATION_SHARE * 2 * majority), majority - minority
+    counts = {"rows_after_smote": 2 * majority, "made_by_smote": made, "validation_rows": held}
     frame = pl.DataFrame([counts | {"synthetic_share": min(made / held, 1.0)}])
     title, formats = "What Keras would validate on after SMOTE", {"synthetic_share": ".0%"}
     return Table("synthetic_validation", title, frame, formats=formats)

@@ -33,7 +33,7 @@ SPACES: dict[str, dict[str, tuple[Any, ...]]] = {
 MONTHS = 6
 
 # The paper's Taiwan training rows, after SMOTE, are within this.
-_MOST_EXACT = 35_000
+_MAX_EXACT_SVM_ROWS = 35_000
 
 
 def default_models(setup: Setup, *, exact: bool = False) -> Models:
@@ -41,11 +41,11 @@ def default_models(setup: Setup, *, exact: bool = False) -> Models:
 
     Unless ``exact``, the SVM's kernel is approximated on a large tape and its margin calibrated.
     """
-    seed, trees = setup.seed, setup.either(100, 40)
+    seed, trees = setup.seed, setup.by_effort(100, 40)
     booster = LightGBMClassifier(**PLAIN_LIGHTGBM, random_state=seed)
-    svm = SupportVectorMachine(folds=setup.either(5, 2), random_state=seed)
+    svm = SupportVectorMachine(folds=setup.by_effort(5, 2), random_state=seed)
     if exact:
-        svm.set_params(calibration="none", large="sample", most_rows=_MOST_EXACT)
+        svm.set_params(calibration="none", large="sample", most_rows=_MAX_EXACT_SVM_ROWS)
     network = DenseNetwork(
         widths=(64,),
         dropout=0.5,
@@ -71,7 +71,11 @@ def tuned_models(setup: Setup, *, exact: bool = False) -> Models:
         "svm-rbf": {"kernel": "poly", "gamma": 0.1},
         "gbm": {"max_depth": 5},
         "xgboost": {"learning_rate": 0.05, "max_depth": 7, "colsample_bytree": 0.6},
-        "lightgbm": {"learning_rate": 0.01, "max_depth": 10, "n_estimators": setup.either(500, 50)},
+        "lightgbm": {
+            "learning_rate": 0.01,
+            "max_depth": 10,
+            "n_estimators": setup.by_effort(500, 50),
+        },
         "mlp": {"dropout": 0.2},
     }
     return {name: model.set_params(**reported[name]) for name, model in models.items()}
@@ -93,7 +97,7 @@ def sequence_models(setup: Setup) -> Models:
 
 
 def _training(setup: Setup) -> dict[str, Any]:
-    schedule = {"epochs": setup.either(50, 25), "batch_size": 16, "patience": None}
+    schedule = {"epochs": setup.by_effort(50, 25), "batch_size": 16, "patience": None}
     return schedule | {"validation_share": 0.2, "random_state": setup.seed}
 
 

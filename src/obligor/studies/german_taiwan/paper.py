@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from obligor.studies.paper import Claim, Flaw, Origin, Paper, Printed, printed_table
+from obligor.studies.paper import Claim, Flaw, Paper, PaperData, PublishedFigure, published_table
 
-GERMAN = Origin("German credit", 1_000, 300, 0.3, predictors=16, amount_defaulted=1_181_438)
-TAIWAN = Origin("Taiwan credit cards", 30_000, 6_636, 0.3, 23, amount_defaulted=863_407_680)
+GERMAN = PaperData("German credit", 1_000, 300, 0.3, predictors=16, amount_defaulted=1_181_438)
+TAIWAN = PaperData("Taiwan credit cards", 30_000, 6_636, 0.3, 23, amount_defaulted=863_407_680)
 
 METRICS = ("accuracy", "precision", "recall", "f1", "auc")
 MODELS = ("svm-rbf", "gbm", "xgboost", "lightgbm", "mlp")
@@ -51,11 +51,13 @@ _TAIWAN_DEFAULTS = """
 """
 
 
-def _side_by_side(text: str, plain: str, smote: str, origin: Origin) -> Iterator[Printed]:
+def _side_by_side(
+    text: str, plain: str, smote: str, paper_data: PaperData
+) -> Iterator[PublishedFigure]:
     lines = [[float(cell) for cell in line.split()] for line in text.strip().splitlines()]
     for condition, cells in ((plain, slice(5)), (smote, slice(5, None))):
         rows = {model: line[cells] for model, line in zip(MODELS, lines, strict=True)}
-        yield from printed_table(condition, METRICS, rows, origin)
+        yield from published_table(condition, METRICS, rows, paper_data)
 
 
 _FIGURES = [
@@ -66,10 +68,14 @@ _FIGURES = [
     *_side_by_side(_TAIWAN_DEFAULTS, "original", "smote", TAIWAN),
 ]
 
-_TUNED: dict[str, Any] = {"condition": "tuned", "inferred": "tuned-on-seen-rows", "origin": GERMAN}
+_TUNED: dict[str, Any] = {
+    "condition": "tuned",
+    "inferred": "tuned-on-seen-rows",
+    "paper_data": GERMAN,
+}
 _CLAIMS = (
-    Claim("German: LightGBM reaches AUC 0.771.", "lightgbm", 0.7711, origin=GERMAN),
-    Claim("German: the network reaches AUC 0.772.", "mlp", 0.7719, origin=GERMAN),
+    Claim("German: LightGBM reaches AUC 0.771.", "lightgbm", 0.7711, paper_data=GERMAN),
+    Claim("German: the network reaches AUC 0.772.", "mlp", 0.7719, paper_data=GERMAN),
     Claim("German: tuned LightGBM reaches AUC 0.999.", "lightgbm", 0.9993, **_TUNED),
     Claim("German: tuned XGBoost reaches AUC 0.997.", "xgboost", 0.9970, **_TUNED),
     Claim("German: the tuned SVM reaches AUC 0.918.", "svm-rbf", 0.9179, **_TUNED),
@@ -79,7 +85,7 @@ _CLAIMS = (
         "gbm",
         0.9985,
         condition="reduced",
-        origin=GERMAN,
+        paper_data=GERMAN,
     ),
     Claim(
         "German: tuned LightGBM beats the SVM and the network.",
@@ -95,26 +101,26 @@ _CLAIMS = (
             None,
             condition="smote",
             rivals=[f"sequence-networks/{model}"],
-            origin=GERMAN,
+            paper_data=GERMAN,
         )
         for name, model in (("LSTM", "lstm"), ("1-D CNN", "cnn-1d"))
     ),
-    Claim("Taiwan: gradient boosting reaches AUC 0.783.", "gbm", 0.7825, origin=TAIWAN),
-    Claim("Taiwan: LightGBM reaches AUC 0.779.", "lightgbm", 0.7794, origin=TAIWAN),
-    Claim("Taiwan: the network reaches AUC 0.766.", "mlp", 0.7660, origin=TAIWAN),
+    Claim("Taiwan: gradient boosting reaches AUC 0.783.", "gbm", 0.7825, paper_data=TAIWAN),
+    Claim("Taiwan: LightGBM reaches AUC 0.779.", "lightgbm", 0.7794, paper_data=TAIWAN),
+    Claim("Taiwan: the network reaches AUC 0.766.", "mlp", 0.7660, paper_data=TAIWAN),
     Claim(
         "Taiwan: gradient boosting beats the SVM and the network.",
         "gbm",
         0.0165,
         rivals=("svm-rbf", "mlp"),
-        origin=TAIWAN,
+        paper_data=TAIWAN,
     ),
     Claim(
         "Taiwan: SMOTE does not help every model; LightGBM is better without it.",
         "lightgbm",
         0.0080,
         rivals=("smote/lightgbm",),
-        origin=TAIWAN,
+        paper_data=TAIWAN,
     ),
     Claim(
         "Taiwan: SMOTE helps the SVM.",
@@ -122,7 +128,7 @@ _CLAIMS = (
         0.0490,
         condition="smote",
         rivals=("original/svm-rbf",),
-        origin=TAIWAN,
+        paper_data=TAIWAN,
     ),
 )
 
@@ -148,7 +154,7 @@ _FLAWS = (
         "the untuned models.",
         "Repeated cross-validation, with intervals.",
         against=None,
-        shown_in="How much one split can say",
+        shown_in="Variation between random splits",
     ),
     Flaw(
         "different-test-sets",
@@ -156,7 +162,7 @@ _FLAWS = (
         "The reduced run's figures fit 200 test rows, and the others' fit 300.",
         "Use the same splits throughout.",
         against=None,
-        shown_in="How much one split can say",
+        shown_in="Variation between random splits",
     ),
     Flaw(
         "selected-before-split",
@@ -221,7 +227,7 @@ PAPER = Paper(
         "on the training rows. The model called svm-rbf also chooses its kernel when it is "
         "tuned. Where the paper's prose and its tables disagree, we take the tables."
     ),
-    origins=(GERMAN, TAIWAN),
+    datasets=(GERMAN, TAIWAN),
     claims=_CLAIMS,
     flaws=_FLAWS,
     figures=_FIGURES,

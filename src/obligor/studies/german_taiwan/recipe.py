@@ -6,7 +6,13 @@ from functools import partial
 from obligor.features.selection import ImportanceSelection
 from obligor.models.entry import Steps
 from obligor.models.neural.networks import LstmNetwork
-from obligor.studies.experiment import Experiment, Pipelines, Skipped, Step
+from obligor.studies.experiment import (
+    Experiment,
+    Pipelines,
+    Skipped,
+    Step,
+    record_fit_and_importance,
+)
 from obligor.studies.german_taiwan.exhibits import exhibits
 from obligor.studies.german_taiwan.models import (
     MONTHS,
@@ -19,9 +25,8 @@ from obligor.studies.german_taiwan.models import (
 )
 from obligor.studies.german_taiwan.paper import GERMAN, PAPER, TAIWAN
 from obligor.studies.mistakes import HardLabels, before_split, seen_in_training
-from obligor.studies.observers import training_and_importance
 from obligor.studies.paper import REFERENCE
-from obligor.studies.parts import Models, baselines, behind, only, resampling, searched
+from obligor.studies.parts import Models, baselines, behind, only, resampling, with_grid_search
 from obligor.studies.setup import Setup
 from obligor.studies.study import Study
 
@@ -31,7 +36,9 @@ SMALL = GERMAN.loans
 ON_TAIWAN = Skipped("tuned, reduced", "The paper runs only the default settings on Taiwan.")
 
 
-def both_ways(setup: Setup, name: str, first: Steps, models: Models) -> dict[str, Pipelines]:
+def with_and_without_smote(
+    setup: Setup, name: str, first: Steps, models: Models
+) -> dict[str, Pipelines]:
     """Return a condition, and the same with SMOTE."""
     with_smote = "smote" if name == "original" else f"{name}-smote"
     balancing = [*first, *resampling("smote", setup)]
@@ -45,8 +52,8 @@ def reduction(setup: Setup) -> Steps:
 def searches(setup: Setup, models: Models) -> Iterator[dict[str, Pipelines]]:
     """Yield the second and third permutations: a grid search on all columns, then on the best."""
     for name, first in (("tuned", PREPARATION), ("reduced", reduction(setup))):
-        for condition, pipelines in both_ways(setup, name, first, models).items():
-            yield {condition: searched(pipelines, SPACES, setup, folds=INNER_FOLDS)}
+        for condition, pipelines in with_and_without_smote(setup, name, first, models).items():
+            yield {condition: with_grid_search(pipelines, SPACES, setup, folds=INNER_FOLDS)}
 
 
 def sequence_networks(setup: Setup) -> dict[str, Pipelines]:
@@ -59,11 +66,13 @@ def published(setup: Setup) -> Iterator[Step]:
     rows = setup.closed.rows()
     split, defaults = setup.splits(rows, TEST_SHARE), default_models(setup, exact=True)
     about = "Permutation 1: default settings, on one 70:30 split."
-    for condition, pipelines in both_ways(setup, "original", PREPARATION, defaults).items():
+    for condition, pipelines in with_and_without_smote(
+        setup, "original", PREPARATION, defaults
+    ).items():
         yield as_published(
-            about, rows, split, {condition: pipelines}, observe=training_and_importance
+            about, rows, split, {condition: pipelines}, observe=record_fit_and_importance
         )
-    if setup.origin is TAIWAN:
+    if setup.paper_data is TAIWAN:
         yield ON_TAIWAN
         return
 
@@ -71,13 +80,13 @@ def published(setup: Setup) -> Iterator[Step]:
     split = setup.splits(rows, TEST_SHARE)
     about = "Permutations 2 and 3: a grid search on the training rows, as the paper describes."
     for search in searches(setup, reported):
-        yield as_published(about, rows, split, search, observe=training_and_importance)
+        yield as_published(about, rows, split, search, observe=record_fit_and_importance)
     yield as_published(
         "The LSTM and the 1-D CNN, with SMOTE.", rows, split, sequence_networks(setup)
     )
 
     about = "Inferred from its scores: its tuned values are fitted on all rows, test rows included."
-    tuned = both_ways(setup, "tuned", PREPARATION, reported)
+    tuned = with_and_without_smote(setup, "tuned", PREPARATION, reported)
     seen = {f"{condition}-on-seen-rows": pipelines for condition, pipelines in tuned.items()}
     for pipelines in seen.values():
         pipelines["mlp"] = HardLabels(pipelines["mlp"].steps)
@@ -89,16 +98,16 @@ def published(setup: Setup) -> Iterator[Step]:
 def sound(setup: Setup) -> Iterator[Step]:
     rows = setup.sound.rows()
     folds = setup.folds(rows, FOLDS, repeats=3 if len(rows) <= 5 * SMALL else 1)
-    defaults = both_ways(setup, "original", PREPARATION, default_models(setup))
+    defaults = with_and_without_smote(setup, "original", PREPARATION, default_models(setup))
     defaults["original"] = baselines(setup) | defaults["original"]
     yield Experiment("Default settings, cross-validated.", rows, folds, defaults)
 
     if months := monthly_columns(setup.sound.columns):
-        lstm = LstmNetwork(steps=MONTHS, epochs=setup.either(50, 5), random_state=setup.seed)
+        lstm = LstmNetwork(steps=MONTHS, epochs=setup.by_effort(50, 5), random_state=setup.seed)
         pipelines = behind(PREPARATION, {"lstm": lstm}) | baselines(setup)
         about = "Only the six monthly records, which the LSTM reads oldest first."
         yield Experiment(about, setup.sound.rows(months), folds, {"monthly-sequence": pipelines})
-    if setup.origin is TAIWAN:
+    if setup.paper_data is TAIWAN:
         yield ON_TAIWAN
         return
 
@@ -113,12 +122,12 @@ def sound(setup: Setup) -> Iterator[Step]:
 def flaws(setup: Setup) -> Iterator[Step]:
     rows, reported = setup.sample(SMALL).sound.rows(), tuned_models(setup)
     folds, smote = setup.folds(rows, FOLDS), resampling("smote", setup)
-    mended = both_ways(setup, REFERENCE, PREPARATION, reported)
-    mended["no-flaw-reduced"] = behind(reduction(setup), reported)
-    yield Experiment("The paper's tuned values, to measure flaws against.", rows, folds, mended)
+    reference = with_and_without_smote(setup, REFERENCE, PREPARATION, reported)
+    reference["no-flaw-reduced"] = behind(reduction(setup), reported)
+    yield Experiment("The paper's tuned values, to measure flaws against.", rows, folds, reference)
 
     about = "The test rows are also training rows."
-    seen = {"scored-on-training-rows": mended[REFERENCE]}
+    seen = {"scored-on-training-rows": reference[REFERENCE]}
     yield Experiment(about, rows, seen_in_training(folds), seen)
     decided = {"auc-from-labels": behind(PREPARATION, only(reported, ["mlp"]), HardLabels)}
     yield Experiment("The AUC is of 0/1 decisions.", rows, folds, decided)
@@ -131,9 +140,9 @@ def flaws(setup: Setup) -> Iterator[Step]:
     yield Experiment(about, balanced, setup.folds(balanced, FOLDS), flawed)
 
     for name, share in (("one-small-split", TEST_SHARE), ("different-test-sets", 0.2)):
-        splits = setup.splits(rows, share, setup.either(SPLITS, 3))
+        splits = setup.splits(rows, share, setup.by_effort(SPLITS, 3))
         yield Experiment(
-            "One hold-out, drawn again and again.", rows, splits, {name: mended[REFERENCE]}
+            "One hold-out, drawn again and again.", rows, splits, {name: reference[REFERENCE]}
         )
 
 

@@ -12,7 +12,7 @@ from obligor.loans import lendingclub
 from obligor.stats.metrics import measure
 from obligor.stats.rates import rates_by
 from obligor.studies.exhibits import fits, results
-from obligor.studies.exhibits import loans as described
+from obligor.studies.exhibits import loans as descriptive
 from obligor.studies.hardship import plans
 from obligor.studies.hardship.counts import counts_section
 from obligor.studies.hardship.paper import METRICS, RIVALS, SVM
@@ -21,7 +21,7 @@ from obligor.studies.setup import Setup
 from obligor.studies.trials import COUNTS, Protocol, Trial, Trials
 from obligor.validation.segments import segment_rules
 
-_LEVEL, _MOST_LEVELS = 0.05, 30
+_LEVEL, _MAX_LEVELS = 0.05, 30
 _NO_PLANS = (
     "This tape has too few hardship plans, so the paper's method runs on all its loans, from "
     "origination, and what needs a plan's fields is skipped."
@@ -30,7 +30,7 @@ _SHARES = dict.fromkeys(("default_rate", "share", "low", "high", "still_open"), 
 
 
 def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
-    rows, main = plans.predictors(setup, setup.closed, later=True), trials.leading("original")
+    rows, main = plans.predictors(setup, setup.closed, later=True), trials.for_exhibits("original")
     yield counts_section()
     if plans.has_plans(setup):
         yield Section("Censoring", [_censoring(trials), _by_plan_type(setup)])
@@ -57,7 +57,7 @@ def _censoring(trials: Trials) -> Table:
     views: dict[str, tuple[Protocol, str]] = {
         "finished loans, as published": ("published", "original"),
         "as published, without the last year's plans": ("published", "older-plans"),
-        "finished loans, other flaws mended": ("flaw", "closed-loans-only"),
+        "finished loans, other flaws corrected": ("flaw", "closed-loans-only"),
         "matured plans only": ("sound", "no-flaw-matured"),
         "the sound protocol": ("sound", "original"),
     }
@@ -101,20 +101,20 @@ def _loans(setup: Setup, rows: Dataset) -> Iterator[str | Table]:
     loans = setup.closed.loans
     if not plans.has_plans(setup):
         yield _NO_PLANS
-    yield described.class_counts(setup.closed)
+    yield descriptive.class_counts(setup.closed)
     if loans.dates is not None:
         years = rates_by(pl.Series("year", loans.dates).dt.year().cast(str), loans.defaulted)
         frame = years.select(
             "year", repaid=pl.col("loans") - pl.col("defaults"), defaulted="defaults"
         )
-        yield Table("by_year", "Finished loans by the year in which the clock starts", frame)
+        yield Table("by_year", "Finished loans by start year", frame)
     of_plan = list(lendingclub.holding(lendingclub.POST_ORIGINATION, rows.inputs.columns))
     of_loan = [name for name in rows.inputs.columns if name not in of_plan]
     for name, title, columns in (
         ("loan_fields", "Loan fields", of_loan),
         ("plan_fields", "Plan fields", of_plan),
     ):
-        yield described.dictionary(pl.DataFrame([rows.inputs[c] for c in columns]), name, title)
+        yield descriptive.dictionary(pl.DataFrame([rows.inputs[c] for c in columns]), name, title)
     if (reason := plans.field(setup, "hardship_reason")) and plans.has_plans(setup):
         reasons = rates_by(loans.table[reason].cast(str).alias("reason"), loans.defaulted)
         frame = reasons.select("reason", "loans", default_rate="observed")
@@ -126,7 +126,7 @@ def _category_tests(rows: Dataset) -> Iterator[Table]:
     yield Table("category_tests", "Chi-square tests", tests.sort("chi_square", descending=True))
     levels = results.stacked(
         results.labelled(level_table(rows.inputs[name], rows.outcomes), column=name)
-        for name in tests.filter(pl.col("degrees") < _MOST_LEVELS)["column"]
+        for name in tests.filter(pl.col("degrees") < _MAX_LEVELS)["column"]
     )
     formats = dict.fromkeys(("expected_good", "expected_bad"), ",.1f")
     yield Table("category_levels", "Observed and expected loans", levels, formats=formats)

@@ -28,7 +28,7 @@ def models(setup: Setup, *, balanced: bool = False) -> Models:
     Where defaults are few and hard to tell apart, an SVM approves everyone unless it is
     ``balanced``. Its probabilities are calibrated to the true rate either way.
     """
-    seed, folds, epochs = setup.seed, setup.either(5, 2), setup.either(50, 8)
+    seed, folds, epochs = setup.seed, setup.by_effort(5, 2), setup.by_effort(50, 8)
     svm = partial(SupportVectorMachine, balanced=balanced, folds=folds, random_state=seed)
     return {
         SVM: svm("linear"),

@@ -1,6 +1,6 @@
 """What the hardship study says."""
 
-from obligor.studies.paper import Claim, Flaw, Origin, Paper, printed_table
+from obligor.studies.paper import Claim, Flaw, Paper, PaperData, published_table
 
 METRICS = ("accuracy", "precision", "recall", "f1", "auc")
 SVM = "svm-linear"
@@ -149,15 +149,15 @@ PAPER = Paper(
         "A few of its figures are misprints, such as a "
         "no-skill accuracy of 69% where its counts give 61%."
     ),
-    origins=(Origin("LendingClub's hardship plans to 2020", 15_355, 5_993, tested_share=0.5),),
+    datasets=(PaperData("LendingClub's hardship plans to 2020", 15_355, 5_993, tested_share=0.5),),
     claims=_CLAIMS,
     flaws=_FLAWS,
     figures=[
-        *printed_table("original", METRICS, MAIN_FIGURES),
+        *published_table("original", METRICS, MAIN_FIGURES),
         *(
             figure
             for condition, values in _TITLE_FIGURES.items()
-            for figure in printed_table(condition, METRICS, {SVM: values})
+            for figure in published_table(condition, METRICS, {SVM: values})
         ),
     ],
 )

@@ -31,7 +31,7 @@ RECENT_MONTHS = 12
 
 # About as many closed plans as the paper had.
 _SIMULATED_LOANS, _QUICK_SIMULATED_LOANS, _PLAN_SHARE = 150_000, 60_000, 0.15
-_MOST_RECORDS = 6
+_MAX_PUBLIC_RECORDS = 6
 
 
 def read_plans(source: Source | None, settings: StudySettings) -> tuple[Tape, StudySettings]:
@@ -92,7 +92,7 @@ def _typed(name: str, column: pl.Series) -> pl.Series:
     if name not in CATEGORIES:
         return column
     if name == "pub_rec" and column.dtype.is_numeric():
-        column = column.clip(upper_bound=_MOST_RECORDS)
+        column = column.clip(upper_bound=_MAX_PUBLIC_RECORDS)
     text = column.cast(pl.String)
     return (text.fill_null("not working") if name == "emp_length" else text).cast(pl.Categorical)
 
@@ -119,7 +119,7 @@ def still_open(setup: Setup) -> Array:
 
 
 def matured(setup: Setup) -> Cohort | None:
-    """Return the finished loans of the months that have run their course, if others have not.
+    """Return the finished loans of the matured vintages, if other vintages are open.
 
     Their outcome is the paper's, default at any time, so only censoring sets them apart from it.
     """
@@ -128,7 +128,7 @@ def matured(setup: Setup) -> Cohort | None:
         return None
     months = timeline.month_numbers(setup.tape.table[date].to_numpy())
     dated = ~np.isnan(months)
-    ripe = vintages.matured(months[dated], np.zeros(dated.sum()), still_open(setup)[dated])
-    last = months[dated][ripe].max(initial=-np.inf)
+    mature = vintages.matured(months[dated], np.zeros(dated.sum()), still_open(setup)[dated])
+    last = months[dated][mature].max(initial=-np.inf)
     kept = cohort.take(np.flatnonzero(timeline.month_numbers(cohort.loans.dates) <= last))
     return kept if has_enough(kept.loans.defaulted) else None

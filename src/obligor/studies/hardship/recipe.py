@@ -23,7 +23,7 @@ from obligor.studies.hardship.paper import PAPER, SVM
 from obligor.studies.hardship.plans import predictors, title_column, with_titles
 from obligor.studies.mistakes import before_split
 from obligor.studies.paper import REFERENCE
-from obligor.studies.parts import baselines, behind, on_later_loans, only
+from obligor.studies.parts import baselines, behind, only, out_of_time_test
 from obligor.studies.setup import Setup, has_enough
 from obligor.studies.study import Study
 
@@ -38,7 +38,7 @@ def published(setup: Setup) -> Iterator[Step]:
     split = setup.splits(rows, TEST_SHARE)
     about = "Columns are screened on all finished loans, which are then split in half."
     yield Experiment(about, rows, split, {"original": six})
-    for tenths in setup.either((1, 2, 3, 4, 6, 7, 8, 9), (2, 8)):
+    for tenths in setup.by_effort((1, 2, 3, 4, 6, 7, 8, 9), (2, 8)):
         ratio = {f"train-{tenths}0-percent": only(six, [SVM])}
         yield Experiment(
             "The SVM at another ratio.", rows, setup.splits(rows, 1 - tenths / 10), ratio
@@ -80,7 +80,7 @@ def sound(setup: Setup) -> Iterator[Step]:
     about = "Only what is known at the start, screened in each fold. The SVMs are balanced."
     yield Experiment(about, rows, folds, {"original": seven})
     about = "Trained on the earlier plans or loans, and tested on the latest quarter of them."
-    yield on_later_loans(setup, about, seven, rows)
+    yield out_of_time_test(setup, about, seven, rows)
 
     few = only(seven, [SVM, "logistic", "lightgbm"])
     at_origination = predictors(setup, cohort, without=lendingclub.POST_ORIGINATION)
@@ -102,16 +102,18 @@ def sound(setup: Setup) -> Iterator[Step]:
 
 def flaws(setup: Setup) -> Iterator[Step]:
     cohort, few = setup.sound, only(models(setup, balanced=True), [SVM, "logistic"])
-    rows, mended = predictors(setup, cohort), behind([*SCREEN, *PREPARE], few)
+    rows, reference = predictors(setup, cohort), behind([*SCREEN, *PREPARE], few)
     folds = setup.folds(rows, FOLDS, repeats=2)
-    yield Experiment("The run that flaws are measured against.", rows, folds, {REFERENCE: mended})
+    yield Experiment(
+        "The run that flaws are measured against.", rows, folds, {REFERENCE: reference}
+    )
     flawed = {"screened-before-split": behind(PREPARE, few)}
     yield Experiment("All rows screen the columns.", before_split(SCREEN, rows), folds, flawed)
 
     later = predictors(setup, cohort, later=True)
     if later.inputs.width > rows.inputs.width:
         yield Experiment(
-            "Length and deferral are added.", later, folds, {"later-plan-fields": mended}
+            "Length and deferral are added.", later, folds, {"later-plan-fields": reference}
         )
     else:
         yield Skipped("later-plan-fields", NO_PLANS)
@@ -121,7 +123,7 @@ def flaws(setup: Setup) -> Iterator[Step]:
         about = "Default at any time: among matured vintages, and among all finished loans."
         for name, loans in (("no-flaw-matured", matured), ("closed-loans-only", setup.closed)):
             ended = predictors(setup, loans)
-            yield Experiment(about, ended, setup.folds(ended, FOLDS, repeats=2), {name: mended})
+            yield Experiment(about, ended, setup.folds(ended, FOLDS, repeats=2), {name: reference})
 
     if (title := title_column(setup)) is None:
         for name in ("even-null", "terms-before-split", "predictors-among-titles"):

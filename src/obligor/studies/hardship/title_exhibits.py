@@ -24,7 +24,7 @@ _STEPS = (
     "test each word against the outcome",
     ("SVM on all words", "SVM on significant words"),
 )
-_OFTEN, _FEWEST_BARS, _MOST_BARS, _MOST_IN_CLOUD, _EXTREMES = 200, 10, 30, 60, 5
+_FREQUENT_WORD_LOANS, _MIN_BARS, _MAX_BARS, _MAX_IN_CLOUD, _EXTREMES = 200, 10, 30, 60, 5
 _RATES = dict.fromkeys(("repayment_rate", "default_rate", "shrunken_rate", "low", "high"), ".1%")
 
 
@@ -38,12 +38,12 @@ def titles_section(setup: Setup, trials: Trials) -> Section:
         closed.table[title], closed.defaulted, null="even", level=TERM_LEVEL, least_loans=1
     )
     sound = _sound_tests(setup.sound, title)
-    grams, selections = trials.leading(*_GRAMS), trials.leading(*_SELECTIONS)
+    grams, selections = trials.for_exhibits(*_GRAMS), trials.for_exhibits(*_SELECTIONS)
     return Section(
         "Job titles",
         [
-            _passing(as_published, sound),
-            _survivors(sound),
+            _significant_counts(as_published, sound),
+            _significant_terms(sound),
             *([_planted(setup, title, sound)] if setup.tape.simulated and has_plans(setup) else []),
             *_published_terms(as_published.filter("significant")),
             _clouds(counts),
@@ -63,18 +63,20 @@ def _sound_tests(cohort: Cohort, title: str) -> pl.DataFrame:
     return term_table(cohort.loans.table[title], cohort.loans.defaulted, cohort.loans.weights)
 
 
-def _passing(as_published: pl.DataFrame, sound: pl.DataFrame) -> Table:
-    passed, survived = (set(each.filter("significant")["term"]) for each in (as_published, sound))
+def _significant_counts(as_published: pl.DataFrame, sound: pl.DataFrame) -> Table:
+    passed, significant = (
+        set(each.filter("significant")["term"]) for each in (as_published, sound)
+    )
     rows = [
         (f"against 50:50, p < {TERM_LEVEL}", as_published.height, len(passed)),
-        ("against the other loans, 5% false discoveries", sound.height, len(survived)),
-        ("both", None, len(passed & survived)),
+        ("against the other loans, 5% false discoveries", sound.height, len(significant)),
+        ("both", None, len(passed & significant)),
     ]
     frame = pl.DataFrame(rows, schema=["test", "words_tested", "words_that_pass"], orient="row")
     return Table("terms_passing", "Terms that pass each test", frame)
 
 
-def _survivors(sound: pl.DataFrame) -> Table:
+def _significant_terms(sound: pl.DataFrame) -> Table:
     kept = sound.filter("significant").sort("shrunken_rate")
     frame = kept.select(
         "term",
@@ -90,7 +92,7 @@ def _survivors(sound: pl.DataFrame) -> Table:
         "Fisher's test, with Benjamini and Hochberg's rate. Low to high is the shrunken rate's 95% "
         "interval. A word may only stand for income or age; the other columns are not held equal."
     )
-    return Table("surviving_terms", "Terms that survive the right null", frame, note, _RATES)
+    return Table("surviving_terms", "Terms that differ from the base rate", frame, note, _RATES)
 
 
 def _planted(setup: Setup, title: str, sound: pl.DataFrame) -> Table:
@@ -153,7 +155,7 @@ def _clouds(counts: pl.DataFrame) -> Chart:
         counts.select("term", outcome=pl.lit(label), loans=column)
         .filter(pl.col("loans") > 0)
         .sort("loans", "term", descending=True)
-        .head(_MOST_IN_CLOUD)
+        .head(_MAX_IN_CLOUD)
         for label, column in zip(CLASSES, ("good", "bad"), strict=True)
     )
     title = "Words of the titles, by outcome"
@@ -164,11 +166,11 @@ def _clouds(counts: pl.DataFrame) -> Chart:
 
 def _frequent(counts: pl.DataFrame) -> Chart:
     totals = counts.select("term", loans=pl.col("good") + pl.col("bad"))
-    often = int((totals["loans"] > _OFTEN).sum())
+    often = int((totals["loans"] > _FREQUENT_WORD_LOANS).sum())
     shown = totals.sort("loans", "term", descending=True).head(
-        min(max(often, _FEWEST_BARS), _MOST_BARS)
+        min(max(often, _MIN_BARS), _MAX_BARS)
     )
-    note = f"{often} words are in over {_OFTEN} titles."
+    note = f"{often} words are in over {_FREQUENT_WORD_LOANS} titles."
     return Chart(
         "frequent_words", "The commonest words", "barh", shown, x="term", y="loans", note=note
     )

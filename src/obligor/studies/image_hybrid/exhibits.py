@@ -41,7 +41,7 @@ _PIPELINE = (
 
 
 def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
-    shown = trials.leading(*CONDITIONS)
+    shown = trials.for_exhibits(*CONDITIONS)
     heads = dict(zip(HYBRIDS, TABULAR[1:], strict=True))
     sources = results.feature_sources(trials, [*CONDITIONS, "out-of-time"], heads)
     yield Section("What the image adds", [sources, folding_table(trials)])

@@ -1,5 +1,6 @@
 """The image study's exhibits of its loans, its features and its images."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,10 +14,9 @@ from obligor.features.ranking import WEIGHTS, ranking_table
 from obligor.features.screening import number_tests
 from obligor.loans import lendingclub
 from obligor.models.neural.networks import IMAGE_SIDE
-from obligor.studies.exhibits import loans as described
+from obligor.studies.exhibits import loans as descriptive
 from obligor.studies.exhibits.results import stacked
 from obligor.studies.image_hybrid.models import preparation
-from obligor.studies.image_hybrid.themes import theme_of
 from obligor.studies.setup import Setup
 
 # The paper's fourteen, as far as its text names them.
@@ -24,12 +24,26 @@ _SHOWN = """
     int_rate fico_avg dti revol_util loan_amnt installment annual_inc credit_history_months
     loan_to_income installment_to_income open_acc total_acc revol_bal delinq_2yrs
 """.split()
-_BOXES, _TOP_TESTS, _TOP_VALUES, _MOST_BLANK, _SCORE_BINS = 8, 30, 10, 25, 20
+_BOXES, _TOP_TESTS, _TOP_VALUES, _MAX_MISSING_BARS, _SCORE_BINS = 8, 30, 10, 25, 20
 _ALL_LOANS = "Fitted on all closed loans, for description only. Each fold fits its own."
 _NOT_LENDINGCLUB = (
     "The themes, the engineered features and the risk bands need LendingClub's columns, and are "
     "skipped where the tape lacks them."
 )
+_THEMES = {
+    "identifiers and text": "id|member_id|url|desc|title|policy_code|simulated",
+    "status and purpose": "loan_status|purpose|initial_list_status|application_type|pymnt_plan",
+    "hardship and settlement": ".*(hardship|settlement).*|deferral_term|payment_plan.*|orig_proj.*",
+    "payments": "|".join(lendingclub.POST_ORIGINATION),
+    "loan characteristics": "(loan|funded)_.*|term|int_rate|installment.*|(sub_)?grade|issue_d"
+    "|disbursement_method",
+    "borrower information": "emp_.*|home_ownership|annual_inc.*|verification_status.*|zip_code"
+    "|addr_state",
+    "credit profile": "(high_)?dti.*|fico_.*|delinq_2yrs|earliest_cr_line|credit_history.*|has_.*"
+    "|inq_last_6mths|mths_since_last_.*|open_acc|open_account_share|total_acc|pub_rec.*|revol.*"
+    "|high_utilisation",
+}
+_OTHER_THEME = "advanced credit metrics"
 
 
 @dataclass(frozen=True)
@@ -66,7 +80,7 @@ def prepared(setup: Setup) -> Prepared:
 def loans_section(setup: Setup, data: Prepared) -> Section:
     """Describe the tape, and what each step leaves of it."""
     stages, balances = _stages(setup, data), _balances(data.outcome)
-    counts = described.class_counts(setup.closed)
+    counts = descriptive.class_counts(setup.closed)
     images = balances.group_by("condition", maintain_order=True).agg(images=pl.sum("loans"))
     images_note = "Images are made in memory, and none is written to disk."
     recipes_note = "Source says whether the formula is the paper's or ours."
@@ -120,7 +134,7 @@ def _balances(outcome: Array) -> pl.DataFrame:
     return pl.DataFrame(
         {"condition": condition, "outcome": label, "loans": count}
         for condition, both in sizes.items()
-        for label, count in zip(described.CLASSES, both, strict=True)
+        for label, count in zip(descriptive.CLASSES, both, strict=True)
     )
 
 
@@ -131,7 +145,7 @@ def _overview(setup: Setup, data: Prepared) -> list[Chart]:
     charts = [Chart("statuses", "Statuses on the tape", "barh", counts, x="status", y="loans")]
     if (amount := setup.tape.roles.amount) is not None:
         title, lent = "Loan amount by class", loans.inputs([amount])
-        charts.append(described.histograms("amount_by_class", title, lent, data.outcome))
+        charts.append(descriptive.histograms("amount_by_class", title, lent, data.outcome))
     if (bands := risk_bands(data.inputs)) is not None:
         by_band = pl.DataFrame(
             {
@@ -140,7 +154,7 @@ def _overview(setup: Setup, data: Prepared) -> list[Chart]:
                 "loans": (bands == band).filter(data.outcome == code).sum(),
             }
             for band in BANDS
-            for code, label in enumerate(described.CLASSES)
+            for code, label in enumerate(descriptive.CLASSES)
         )
         charts.append(
             Chart("risk_bands", "Risk bands", "bar", by_band, x="band", y="loans", series="outcome")
@@ -151,7 +165,7 @@ def _overview(setup: Setup, data: Prepared) -> list[Chart]:
 def _missing_rates(inputs: pl.DataFrame) -> Chart:
     shares = np.array(inputs.null_count().row(0)) / inputs.height
     frame = pl.DataFrame({"column": inputs.columns, "missing": shares}).filter(shares > 0)
-    most = frame.sort("missing", descending=True, maintain_order=True).head(_MOST_BLANK)
+    most = frame.sort("missing", descending=True, maintain_order=True).head(_MAX_MISSING_BARS)
     title, formats = "Missing before imputation", {"missing": ".0%"}
     return Chart("missing_rates", title, "barh", most, x="column", y="missing", formats=formats)
 
@@ -188,7 +202,7 @@ def ranking_section(data: Prepared) -> Section:
     )
     named = lendingclub.holding(_SHOWN, data.engineered.columns)
     pool = data.engineered[list(named)] if len(named) >= _BOXES else data.engineered
-    shown = described.numbers(pool, data.outcome, len(_SHOWN))
+    shown = descriptive.numbers(pool, data.outcome, len(_SHOWN))
     return Section(
         "The features",
         [
@@ -213,8 +227,8 @@ def ranking_section(data: Prepared) -> Section:
                 value="scaled_score",
                 formats={"scaled_score": ".2f"},
             ),
-            described.box_plots(described.numbers(shown, data.outcome, _BOXES), data.outcome),
-            described.correlations(shown, of_ranks=True),
+            descriptive.box_plots(descriptive.numbers(shown, data.outcome, _BOXES), data.outcome),
+            descriptive.correlations(shown, of_ranks=True),
             _univariate(shown, data.outcome),
         ],
     )
@@ -242,7 +256,7 @@ def _univariate(shown: pl.DataFrame, outcome: Array) -> Table:
     if not shown.width:
         return Table("univariate", title, shown)
     filled = np.column_stack(
-        [described.filled(column) for _, column in described.each_column(shown)]
+        [descriptive.filled(column) for _, column in descriptive.each_column(shown)]
     )
     tests = ranking_table(filled, outcome, shown.columns).select(
         "mann_whitney_u", "mann_whitney_p", "point_biserial", column="feature"
@@ -260,7 +274,7 @@ def encoding_section(data: Prepared) -> Section:
     features = data.chosen["feature"]
     examples = {
         f"{label} {number}": data.matrix[row, data.chosen["position"]]
-        for code, label in enumerate(described.CLASSES)
+        for code, label in enumerate(descriptive.CLASSES)
         for number, row in enumerate(np.flatnonzero(data.outcome == code)[:2], 1)
     }
     values = stacked(
@@ -305,3 +319,16 @@ def encoding_section(data: Prepared) -> Section:
             ),
         ],
     )
+
+
+def theme_of(column: str) -> str:
+    """Return the theme of one of LendingClub's columns, or of a feature made from them.
+
+    The paper names five of the eight themes; the assignment of columns is ours.
+
+    >>> theme_of("fico_range_low"), theme_of("bc_util")
+    ('credit profile', 'advanced credit metrics')
+    """
+    field = lendingclub.field_of(column)
+    themes = (theme for theme, names in _THEMES.items() if re.fullmatch(names, field))
+    return next(themes, _OTHER_THEME)

@@ -9,8 +9,7 @@ from obligor.base.dataset import Dataset
 from obligor.base.exhibits import Table
 from obligor.features.images import encode_images
 from obligor.models.pipeline import RiskPipeline
-from obligor.studies import observers
-from obligor.studies.experiment import Experiment
+from obligor.studies.experiment import Experiment, record_fit
 from obligor.studies.image_hybrid.models import image_network, preparation
 from obligor.studies.parts import behind
 from obligor.studies.setup import Setup
@@ -22,17 +21,17 @@ _LOANS, _TESTED_SHARE = 600, 0.1
 def literal_image(setup: Setup) -> Experiment:
     """Describe one epoch of the literal network on a few loans. Any weights would do."""
     rows = setup.sample(_LOANS).sound.rows()
-    network = image_network(setup).set_params(literal=True, epochs=setup.either(1, 0))
+    network = image_network(setup).set_params(literal=True, epochs=setup.by_effort(1, 0))
     return Experiment(
         "The 2-D network, barely trained, to compare with its folded form.",
         rows,
         setup.splits(rows, _TESTED_SHARE),
         {"literal-image": behind(preparation(setup), {"cnn-image": network})},
-        observe=both_forms,
+        observe=compare_forms,
     )
 
 
-def both_forms(fitted: RiskPipeline, test: Dataset) -> dict[str, Any]:
+def compare_forms(fitted: RiskPipeline, test: Dataset) -> dict[str, Any]:
     """Note how far the folded network, and the flipped images, are from the literal ones."""
     matrix, literal = fitted.prepare(test.inputs), fitted.classifier_
     folded, images = literal.folded(), encode_images(matrix, rescale=True)
@@ -44,11 +43,11 @@ def both_forms(fitted: RiskPipeline, test: Dataset) -> dict[str, Any]:
         "largest_log_odds_gap": np.abs(gaps).max(),
         "largest_change_by_flipping": np.abs(images - images[:, :, ::-1]).max(),
     }
-    return observers.training(fitted, test) | {"forms": forms}
+    return record_fit(fitted, test) | {"forms": forms}
 
 
 def folding_table(trials: Trials) -> Table:
-    """Tabulate what ``both_forms`` found."""
+    """Tabulate what ``compare_forms`` found."""
     found = (trial.observed("forms") for trial in trials.of("flaw", "literal-image"))
     note = (
         "Summing each 3x3 kernel along the image's width gives a 1-D network with the same "

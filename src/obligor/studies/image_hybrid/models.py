@@ -39,7 +39,7 @@ def preparation(setup: Setup) -> Steps:
 
 def image_network(setup: Setup) -> ImageNetwork:
     return ImageNetwork(
-        batch_size=32, epochs=setup.either(50, 6), patience=10, halve_after=5, **_training(setup)
+        batch_size=32, epochs=setup.by_effort(50, 6), patience=10, halve_after=5, **_training(setup)
     )
 
 
@@ -49,17 +49,21 @@ def models(setup: Setup, *, trained: bool = True) -> Models:
         widths=(256, 128, 64, 32),
         dropout=(0.35, 0.3, 0.25, 0.2),
         batch_size=64,
-        epochs=setup.either(100, 10),
+        epochs=setup.by_effort(100, 10),
         patience=15,
         halve_after=7,
         **_training(setup),
     )
     svm = SupportVectorMachine(
-        "linear", C=0.1, calibration="isotonic", folds=setup.either(5, 2), random_state=setup.seed
+        "linear",
+        C=0.1,
+        calibration="isotonic",
+        folds=setup.by_effort(5, 2),
+        random_state=setup.seed,
     )
     balanced = {"class_weight": "balanced", "random_state": setup.seed}
     forest = RandomForestClassifier(
-        setup.either(50, 10), max_depth=8, min_samples_leaf=5, **balanced
+        setup.by_effort(50, 10), max_depth=8, min_samples_leaf=5, **balanced
     )
     tree = DecisionTreeClassifier(
         max_depth=6, min_samples_split=20, min_samples_leaf=10, **balanced

@@ -1,6 +1,6 @@
 """What the image study says."""
 
-from obligor.studies.paper import Claim, Figures, Flaw, Origin, Paper, printed_table
+from obligor.studies.paper import Claim, Figures, Flaw, Paper, PaperData, published_table
 
 # The post-origination columns that the paper names among the 24 that it removes.
 NAMED_LEAKS = """
@@ -183,12 +183,12 @@ PAPER = Paper(
         "disagree with each other: accuracy 0.9872 allows a default-class F1 of at most 0.974, "
         "not 0.9914."
     ),
-    origins=(Origin("LendingClub's 115,487 closed loans", 115_487, 27_329, tested_share=1),),
+    datasets=(PaperData("LendingClub's 115,487 closed loans", 115_487, 27_329, tested_share=1),),
     claims=_CLAIMS,
     flaws=_FLAWS,
     figures=[
         figure
         for condition, rows in _TABLES.items()
-        for figure in printed_table(condition, _METRICS, rows)
+        for figure in published_table(condition, _METRICS, rows)
     ],
 )

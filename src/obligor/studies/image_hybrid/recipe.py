@@ -15,10 +15,10 @@ from obligor.studies.parts import (
     Models,
     baselines,
     behind,
-    lender_grade_alone,
-    on_early_endings,
-    on_later_loans,
+    closed_loans_only,
+    lender_grade_baseline,
     only,
+    out_of_time_test,
     resampling,
     with_leaks,
 )
@@ -69,34 +69,36 @@ def sound(setup: Setup) -> Iterator[Step]:
     yield Experiment(about, rows, folds, {"untrained-network": untrained})
 
     about = "Trained on the earlier loans, and tested on the latest quarter of them."
-    yield on_later_loans(setup, about, conditions["original"])
-    yield lender_grade_alone(setup, FOLDS)
+    yield out_of_time_test(setup, about, conditions["original"])
+    yield lender_grade_baseline(setup, FOLDS)
     tabular = behind(preparation(setup), only(eight, TABULAR)) | plain
     yield _without_lender_view(setup, "without-lender-view", tabular, FOLDS)
 
 
 def flaws(setup: Setup) -> Iterator[Step]:
-    setup = setup.sample(setup.either(FLAW_LOANS, QUICK_FLAW_LOANS))
+    setup = setup.sample(setup.by_effort(FLAW_LOANS, QUICK_FLAW_LOANS))
     cohort, few = setup.sound, only(models(setup), FLAW_MODELS)
     rows, conditions = cohort.rows(), by_condition(setup, few)
-    folds, mended = setup.folds(rows, FLAW_FOLDS), conditions.pop("original")
-    references = {REFERENCE: mended} | {f"no-flaw-{name}": its for name, its in conditions.items()}
+    folds, reference = setup.folds(rows, FLAW_FOLDS), conditions.pop("original")
+    references = {REFERENCE: reference} | {
+        f"no-flaw-{name}": its for name, its in conditions.items()
+    }
     yield Experiment("The sample that flaws are measured against.", rows, folds, references)
 
     leaks = cohort.audit.leaks
     unnamed = [name for name in leaks if name not in lendingclub.holding(NAMED_LEAKS, leaks)]
     about = "Leaked columns are added."
-    yield with_leaks(setup, cohort, about, mended, FLAW_FOLDS)
+    yield with_leaks(setup, cohort, about, reference, FLAW_FOLDS)
     if setup.tape.roles.profile and unnamed:
         more = cohort.rows([*cohort.columns, *unnamed])
-        yield Experiment(about, more, folds, {"unnamed-leaks": mended})
+        yield Experiment(about, more, folds, {"unnamed-leaks": reference})
     else:
         yield Skipped("unnamed-leaks", "It needs LendingClub's post-origination columns.")
 
     about = "The test rows are also training rows."
-    yield Experiment(about, rows, seen_in_training(folds), {"scored-on-training-rows": mended})
+    yield Experiment(about, rows, seen_in_training(folds), {"scored-on-training-rows": reference})
     about = "Early stopping watches the test rows."
-    stopping = only(mended, ("mlp", "cnn-image", "cnn-image+forest"))
+    stopping = only(reference, ("mlp", "cnn-image", "cnn-image+forest"))
     yield Experiment(about, rows, folds, {"stopped-on-test": stopping}, stop_on_test=True)
 
     about = "A step is fitted on all rows, ahead of the split."
@@ -107,10 +109,10 @@ def flaws(setup: Setup) -> Iterator[Step]:
         flawed = {f"{name}-before-split": behind([], few)}
         yield Experiment(about, balanced, setup.folds(balanced, FLAW_FOLDS), flawed)
 
-    yield on_early_endings(setup, only(mended, ["forest"]), FLAW_FOLDS)
+    yield closed_loans_only(setup, only(reference, ["forest"]), FLAW_FOLDS)
     yield literal_image(setup)
     if setup.tape.roles.lender_view:
-        forest = only(mended, ["forest"])
+        forest = only(reference, ["forest"])
         yield _without_lender_view(setup, "no-flaw-without-lender-view", forest, FLAW_FOLDS)
         yield Experiment("The lender's view is used.", rows, folds, {"lender-view": forest})
     else:

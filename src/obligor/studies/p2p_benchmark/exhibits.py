@@ -7,24 +7,32 @@ import numpy as np
 import polars as pl
 
 from obligor.base.exhibits import Chart, Exhibit, Section, Table
+from obligor.evaluation.comparison import TIE_LEVEL, pairwise_tests
 from obligor.stats.rates import rates_by
+from obligor.stats.significance import holm, independent_t
 from obligor.studies.exhibits import fits, results
-from obligor.studies.exhibits import loans as described
+from obligor.studies.exhibits import loans as descriptive
 from obligor.studies.p2p_benchmark.money import profit_table, revenue_table
-from obligor.studies.p2p_benchmark.pairs import pairs_section
 from obligor.studies.p2p_benchmark.paper import METRICS
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Trial, Trials
 
 # Landis and Koch's words for a kappa up to each bound.
 _AGREEMENT = {0: "useless", 0.2: "slight", 0.4: "fair", 0.6: "moderate", 0.8: "substantial"}
-_MOST_MISSING = 0.5
+_MAX_MISSING_SHARE = 0.5
 _CENSORED = "This tape is censored, so no profit is worked out from it."
+_STAR_LEVELS = (0.10, 0.05, 0.01)
+_TESTS = {
+    "p_independent_t": "the paper's t-test",
+    "p_stated_degrees": "the same, with its stated degrees of freedom",
+    "p_corrected_t": "the corrected paired t-test",
+    "p_holm": "the same, with Holm's adjustment",
+}
 
 
 def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
-    shown = trials.leading("undersampled")
-    censored = [_CENSORED] if setup.bias else []
+    shown = trials.for_exhibits("undersampled")
+    censored = [_CENSORED] if setup.censoring else []
     yield Section(
         "Revenue and profit", [revenue_table(trials), profit_table(setup, trials), *censored]
     )
@@ -40,13 +48,13 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
     )
     yield pairs_section(shown)
     inputs = setup.closed.rows().inputs
-    retained = pl.DataFrame([c for c in inputs if c.null_count() <= _MOST_MISSING * len(c)])
+    retained = pl.DataFrame([c for c in inputs if c.null_count() <= _MAX_MISSING_SHARE * len(c)])
     yield Section(
         "The loans and the models",
         [
-            described.class_counts(setup.closed),
+            descriptive.class_counts(setup.closed),
             *_by_month(setup),
-            described.dictionary(retained, "features", "Retained features"),
+            descriptive.dictionary(retained, "features", "Retained features"),
             fits.parameters(shown, "These are our settings. The paper's were not available."),
             fits.best_parameters(trials.of("sound", "tuned")),
         ],
@@ -73,7 +81,7 @@ def _ks_chart(trials: Sequence[Trial]) -> Iterator[Chart]:
         frame = pl.concat(
             curve.select("probability", outcome=pl.lit(label), share_below=1 - pl.col(column))
             for label, column in zip(
-                described.CLASSES, ("false_positive_rate", "recall"), strict=True
+                descriptive.CLASSES, ("false_positive_rate", "recall"), strict=True
             )
         )
         yield Chart(
@@ -115,3 +123,79 @@ def _by_month(setup: Setup) -> list[str | Exhibit]:
             formats={"open_share": ".1%", "default_rate": ".1%"},
         ),
     ]
+
+
+def all_pairs(trial: Trial) -> pl.DataFrame:
+    """Test each pair on each metric. Holm's adjustment is for all those tests together."""
+    pairs = pl.concat(
+        results.labelled(
+            pairwise_tests(trial.comparison.by_fold, metric, trial.folds), metric=metric
+        )
+        for metric in METRICS
+    )
+    stated = [
+        independent_t(trial.values(a, metric), trial.values(b, metric), len(trial.folds) - 1)
+        for metric, a, b in pairs.select("metric", "first", "second").iter_rows()
+    ]
+    adjusted = holm(pairs["p_corrected_t"].to_numpy())
+    tested = pairs.with_columns(p_stated_degrees=np.array(stated), p_holm=adjusted)
+    return tested.select("metric", "first", "second", "gap", *_TESTS)
+
+
+def pairs_section(trials: Sequence[Trial]) -> Section:
+    """Show the p-values of the first of ``trials``, and which models tie with the best."""
+    title = "Which differences are real?"
+    if not trials or len(trials[0].runs) < 2:
+        return Section(title, [])
+    trial, note = trials[0], results.protocol_note(trials)
+    pairs = all_pairs(trial)
+    counts = pl.DataFrame(
+        {"test": test, "pairs": pairs.height, "differ": (pairs[column] < TIE_LEVEL).sum()}
+        for column, test in _TESTS.items()
+    )
+    stars = f"{note} The paper's t-test: * p < 0.10, ** p < 0.05, *** p < 0.01."
+    accuracy, *others = (
+        Table(f"p_values_{metric}", f"p-values for {metric}", _matrix(pairs, metric), stars)
+        for metric in METRICS
+    )
+    every = Table("pairs", "Every pair by every test", pairs, note, dict.fromkeys(_TESTS, ".4f"))
+    return Section(
+        title,
+        [
+            Table(
+                "best_models", "The best model, and those tied with it", _best(trial, pairs), note
+            ),
+            Table("pairs_that_differ", "Pairs that differ at the 5% level", counts, note),
+            accuracy,
+            Section("p-values for the other metrics", [*others, every], folded=True),
+        ],
+    )
+
+
+def _matrix(pairs: pl.DataFrame, metric: str) -> pl.DataFrame:
+    own = pairs.filter(metric=metric)
+    cells = [
+        f"{p:.4f} " + "*" * sum(p < level for level in _STAR_LEVELS) for p in own["p_independent_t"]
+    ]
+    long = own.select("first", model="second", cell=pl.Series(cells).str.strip_chars())
+    return long.pivot("first", index="model", values="cell").fill_null("")
+
+
+def _best(trial: Trial, pairs: pl.DataFrame) -> pl.DataFrame:
+    rows = []
+    for metric in METRICS:
+        means = {model: trial.values(model, metric).mean() for model in trial.runs}
+        best = max(means, key=means.__getitem__)
+        first, second = pl.col("first"), pl.col("second")
+        against = pairs.filter((first == best) | (second == best), metric=metric).with_columns(
+            rival=pl.when(first == best).then(second).otherwise(first)
+        )
+        tied = {
+            label: ", ".join(against.filter(pl.col(column) >= TIE_LEVEL)["rival"]) or "none"
+            for label, column in (
+                ("tied_as_published", "p_independent_t"),
+                ("tied_soundly", "p_holm"),
+            )
+        }
+        rows.append({"metric": metric, "best": best, "value": means[best]} | tied)
+    return pl.DataFrame(rows)

@@ -21,7 +21,7 @@ from obligor.studies.p2p_benchmark.paper import FIGURES, REVENUE
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Trial, Trials
 
-_USUAL = LendingSettings()
+_DEFAULT_LENDING = LendingSettings()
 
 
 def revenue_sum(accuracies: Mapping[str, float]) -> dict[str, str | float]:
@@ -63,8 +63,8 @@ def revenue_table(trials: Trials) -> Table:
 def profit_table(setup: Setup, trials: Trials) -> Table:
     """Give each model's profit at its best cut-off, and at the paper's threshold."""
     loans = setup.sound.loans
-    money = loan_money(loans, _USUAL)
-    runs = [] if setup.bias else each_run(trials.of("sound", "tuned"))
+    money = loan_money(loans, _DEFAULT_LENDING)
+    runs = [] if setup.censoring else each_run(trials.of("sound", "tuned"))
     frame = pl.DataFrame([_profit(trial, model, loans, money.profit) for trial, model in runs])
     source = (
         "Realised: cash received less the amount lent."
@@ -88,7 +88,9 @@ def _profit(trial: Trial, model: str, loans: LoanBook, profit: Floats) -> dict[s
     def on_fold(train: Array, test: Array, risk: Floats) -> Floats:
         others = loans.take(train)
         cutoff = choose_cutoff(
-            Scored(others, probability[train]), loan_money(others, _USUAL), _USUAL
+            Scored(others, probability[train]),
+            loan_money(others, _DEFAULT_LENDING),
+            _DEFAULT_LENDING,
         )
         approved, earned = risk < cutoff, profit[test]
         balanced = risk <= np.average(others.defaulted, weights=others.weights)

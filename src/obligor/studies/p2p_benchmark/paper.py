@@ -1,6 +1,6 @@
 """What the peer-to-peer benchmark says."""
 
-from obligor.studies.paper import Claim, Flaw, Origin, Paper, printed_table
+from obligor.studies.paper import Claim, Flaw, Paper, PaperData, published_table
 
 METRICS = ("accuracy", "auc", "ks", "specificity", "npv", "recall", "precision", "f1", "kappa")
 FIGURES = {
@@ -116,8 +116,8 @@ PAPER = Paper(
         "model's settings are our choices. Its t-test is the pooled one, which has 18 degrees of "
         "freedom on ten folds; it states 9, and we give both."
     ),
-    origins=(Origin("LendingClub, July 2018 to June 2019", 60_993, 8_876, tested_share=1),),
+    datasets=(PaperData("LendingClub, July 2018 to June 2019", 60_993, 8_876, tested_share=1),),
     claims=_CLAIMS,
     flaws=_FLAWS,
-    figures=list(printed_table("undersampled", METRICS, FIGURES)),
+    figures=list(published_table("undersampled", METRICS, FIGURES)),
 )

@@ -24,12 +24,12 @@ from obligor.studies.paper import REFERENCE
 from obligor.studies.parts import (
     Models,
     behind,
-    lender_grade_alone,
-    on_early_endings,
-    on_later_loans,
+    closed_loans_only,
+    lender_grade_baseline,
     only,
+    out_of_time_test,
     resampling,
-    searched,
+    with_grid_search,
 )
 from obligor.studies.setup import Setup
 from obligor.studies.study import Study
@@ -55,11 +55,11 @@ SPACES: dict[str, Space] = {
 
 
 def models(setup: Setup) -> Models:
-    seed, trees = setup.seed, setup.either(100, 20)
+    seed, trees = setup.seed, setup.by_effort(100, 20)
     booster = LightGBMClassifier(**PLAIN_LIGHTGBM, random_state=seed)
     training: dict[str, Any] = {
         "batch_size": 128,
-        "epochs": setup.either(50, 5),
+        "epochs": setup.by_effort(50, 5),
         "random_state": seed,
     }
     return {
@@ -95,37 +95,37 @@ def sound(setup: Setup) -> Iterator[Step]:
     yield on_folds("Trained at the natural default rate.", conditions={"original": natural})
     yield on_folds("Only the training rows are balanced.", conditions={"undersampled": balancing})
     about = "Undersampled, and each model chooses among four settings on inner folds."
-    yield on_folds(about, conditions={"tuned": searched(balancing, SPACES, setup, folds=2)})
+    yield on_folds(about, conditions={"tuned": with_grid_search(balancing, SPACES, setup, folds=2)})
     about = "Undersampled, trained on the earlier loans, and tested on the latest quarter of them."
-    yield on_later_loans(setup, about, balancing)
-    yield lender_grade_alone(setup, FOLDS)
+    yield out_of_time_test(setup, about, balancing)
+    yield lender_grade_baseline(setup, FOLDS)
 
 
 def flaws(setup: Setup) -> Iterator[Step]:
     rows, balancing = setup.sound.rows(), undersampled(setup)
-    folds, mended = setup.folds(rows, FOLDS), only(balancing, FLAW_MODELS)
+    folds, reference = setup.folds(rows, FOLDS), only(balancing, FLAW_MODELS)
     # These two are the sound protocol's own fits, so they cost nothing.
     yield Experiment("Default settings.", rows, folds, {"untuned": balancing})
     if setup.sound.loans.dates is None:
         yield Skipped("random-folds", "The tape has no decision date. Name one with --date.")
     else:
-        yield Experiment("Random folds.", rows, folds, {"random-folds": mended})
+        yield Experiment("Random folds.", rows, folds, {"random-folds": reference})
 
     setup = setup.sample(FLAW_LOANS)
     rows, few = setup.sound.rows(), only(models(setup), FLAW_MODELS)
     folds = setup.folds(rows, FLAW_FOLDS)
     yield Experiment(
-        "The sample that flaws are measured against.", rows, folds, {REFERENCE: mended}
+        "The sample that flaws are measured against.", rows, folds, {REFERENCE: reference}
     )
     about = "The same, flagging the loans that the paper's threshold would."
-    yield Experiment(about, rows, folds, {"no-flaw-uncorrected": mended}, correct_prior=False)
+    yield Experiment(about, rows, folds, {"no-flaw-uncorrected": reference}, correct_prior=False)
 
     balanced = before_split(resampling("undersample", setup), rows)
     flawed = {"balanced-test-folds": behind(PREPARATION, few)}
     yield Experiment("All rows are balanced.", balanced, setup.folds(balanced, FLAW_FOLDS), flawed)
     flawed = {"prepared-before-split": behind(resampling("undersample", setup), few)}
     yield Experiment("All rows are prepared.", before_split(PREPARATION, rows), folds, flawed)
-    yield on_early_endings(setup, mended, FLAW_FOLDS)
+    yield closed_loans_only(setup, reference, FLAW_FOLDS)
 
 
 STUDY = Study("p2p-benchmark", PAPER, published, sound, flaws, exhibits)
