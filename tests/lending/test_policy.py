@@ -15,12 +15,15 @@ from obligor.stats.odds import logit
 from obligor.validation.baseline import lender_score
 
 POLICY = Policy(
-    grades=Grades(names=["A", "B"], edges=[0.5]), cutoff=0.5, amount="lent", loss_share=0.6
+    grades=Grades(names=["A", "B"], edges=[0.5]),
+    cutoff=0.5,
+    terms={"amount": "lent"},
+    loss_share=0.6,
 )
 
 
 def test_expected_loss_is_probability_times_loss_times_exposure():
-    decided = POLICY.decide(logit([0.02, 0.02]), pl.DataFrame({"lent": [10_000, None]}))
+    decided = POLICY.decide(logit([0.02, 0.02]), pl.DataFrame({"lent": [-10_000, None]}))
     assert decided["expected_loss"].to_list() == [approx(120), None]
 
 
@@ -103,9 +106,7 @@ def test_assumed_profit_follows_the_repayment_schedule(as_loans, rate):
     for _ in range(12):
         interest.append(balance / 100)
         balance += interest[-1] - 332.1431
-    settings = LendingSettings(
-        rate="apr", prepayment=0, lgd=0.5, balance_at_default=balance / 10_000
-    )
+    settings = LendingSettings(prepayment=0, lgd=0.5, balance_at_default=balance / 10_000)
     money = loan_money(as_loans(frame), settings)
     assert money.profit == approx([36 * 332.1431 - 10_000, sum(interest) - balance / 2], abs=0.01)
     assert not money.realised
@@ -128,8 +129,8 @@ def test_open_loans_cash_flows_are_not_taken_for_losses(as_loans):
 
 
 def test_a_money_column_must_hold_numbers(book, as_loans):
-    with pytest.raises(InputError, match="Give --amount one that does"):
-        loan_money(as_loans(book.head(100)), LendingSettings(amount="purpose"))
+    with pytest.raises(InputError, match="Give --received one that does"):
+        loan_money(as_loans(book.head(100)), LendingSettings(received="purpose"))
 
 
 @pytest.mark.parametrize(
@@ -148,10 +149,6 @@ def test_the_lenders_grade_ranks_risk_however_it_is_written(book, as_loans, grad
     assert auc(loans.defaulted, score) == approx(auc(loans.defaulted, book["own_grade"].to_numpy()))
 
 
-@pytest.mark.parametrize("term", ["3 years", "156.5 weeks", "1096 days"])
-def test_a_term_in_another_unit_earns_what_it_does_in_months(as_loans, term):
-    def profit(cell):
-        loans = as_loans(pl.DataFrame({"amount": 10_000, "runs": cell, "bad": [0, 1]}))
-        return loan_money(loans, LendingSettings(term="runs")).profit
-
-    assert profit(term) == approx(profit("36 months"), rel=1e-3)
+def test_a_loan_of_two_weeks_earns_simple_interest(as_loans):
+    loans = as_loans(pl.DataFrame({"amount": 500, "apr": 365.25, "term_days": 14, "bad": [0, 1]}))
+    assert loan_money(loans, LendingSettings(prepayment=0)).profit[0] == approx(70, rel=1e-3)

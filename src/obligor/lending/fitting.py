@@ -37,7 +37,7 @@ def fit_policy(
         ),
         grades=grades,
         cutoff=choose_cutoff(train, money, settings) if _decides(settings) else None,
-        amount=money.columns.get("amount"),
+        terms=train.loans.tape.terms,
         loss_share=settings.lgd * settings.balance_at_default,
         wording=fit_wording(predictor, inputs, train.loans.tape, own_words, settings.special_codes),
     )

@@ -1,7 +1,7 @@
 """What a lender does with a probability: points, grade, decision and expected loss."""
 
 from functools import lru_cache
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
 from obligor.lending.wording import Wording
+from obligor.loans.terms import LoanTerms
 from obligor.stats.odds import PointsScale, expit
 
 _DECISIONS = pl.Series("decision", ["approve", "decline"])
@@ -56,8 +57,8 @@ class Policy(Record):
     ----------
     cutoff : float or None
         A loan is approved when its probability is below this. With None there is no decision.
-    amount : str or None
-        The tape's column of amounts lent.
+    terms : LoanTerms
+        How the training tape gave each loan's amount, rate and term.
     loss_share : float
         The share of the amount that a default loses: loss given default times balance at default.
     """
@@ -65,14 +66,22 @@ class Policy(Record):
     scale: PointsScale = PointsScale()
     grades: Grades
     cutoff: float | None = None
-    amount: str | None = None
+    terms: LoanTerms = LoanTerms()
     loss_share: float = 1.0
     wording: Wording = Wording()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_version_1(cls, saved: Any) -> Any:
+        if isinstance(saved, dict) and "amount" in saved:
+            saved = dict(saved)
+            saved["terms"] = {"amount": saved.pop("amount")}
+        return saved
 
     @property
     def optional_columns(self) -> tuple[str, ...]:
         """The columns that ``decide`` reads if the table has them."""
-        return () if self.amount is None else (self.amount,)
+        return () if self.terms.amount is None else (self.terms.amount,)
 
     @property
     def lender_view(self) -> tuple[str, ...]:
@@ -98,9 +107,9 @@ class Policy(Record):
         return _chosen(_DECISIONS, (probability >= self.cutoff).astype(np.uint32))
 
     def _expected_loss(self, probability: Floats, table: pl.DataFrame) -> pl.Series:
-        known = self.amount is not None and self.amount in table.columns
-        amount = table.get_column(str(self.amount)).to_numpy() if known else np.nan
-        return pl.Series("expected_loss", probability * self.loss_share * amount, nan_to_null=True)
+        amounts = self.terms.amounts(table) if self.terms.amount in table.columns else np.nan
+        loss = probability * self.loss_share * amounts
+        return pl.Series("expected_loss", loss, nan_to_null=True)
 
 
 @lru_cache(maxsize=16)

@@ -11,16 +11,12 @@ from obligor.base.settings.lending import ProfitSettings
 from obligor.features.values import Number
 from obligor.loans.book import LoanBook
 from obligor.loans.tape import Tape
-from obligor.reading.ages import DAYS_PER_MONTH
 from obligor.reading.columns import find_column
-from obligor.reading.values.numbers import MONTHS_IN
 
 # Cash flows are used when they are final for at least this share of the loans.
-LEAST_ENDED = 0.95
+_MIN_ENDED = 0.95
 
-_ROLES = ("amount", "rate", "term", "received")
-_LEAST_RATE = 1e-6
-_MONTHS_IN = MONTHS_IN | {"weeks": 7 / DAYS_PER_MONTH, "days": 1 / DAYS_PER_MONTH}
+_MIN_RATE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -45,15 +41,14 @@ class Money:
 
 def money_columns(loans: LoanBook, settings: ProfitSettings) -> dict[str, str]:
     """Return the tape's columns for ``amount``, ``rate``, ``term`` and ``received``, if known."""
-    schema, found = loans.table.schema, {}
-    for role in _ROLES:
-        typed = getattr(settings, role)
-        known = getattr(loans.tape.roles, role)
-        name = known if typed is None else find_column(typed, list(schema), f"--{role}")
-        if name in schema and schema[name].is_numeric() and loans.table.get_column(name).count():
-            found[role] = name
-        elif typed is not None:
-            raise InputError(f"The column {name!r} holds no numbers. Give --{role} one that does.")
+    found, table = loans.tape.terms.columns, loans.table
+    name = loans.tape.roles.received
+    if settings.received is not None:
+        name = find_column(settings.received, table.columns, "--received")
+    if name in table.columns and table[name].dtype.is_numeric() and table[name].count():
+        found["received"] = name
+    elif settings.received is not None:
+        raise InputError(f"The column {name!r} holds no numbers. Give --received one that does.")
     if "amount" not in found and settings.received is not None:
         raise InputError("Profit is cash received less the amount lent. Give --amount as well.")
     return found
@@ -70,10 +65,11 @@ def currency(tape: Tape, amount: str | None) -> str:
 def loan_money(loans: LoanBook, settings: ProfitSettings) -> Money:
     """Work out each loan's profit. Without a column of amounts, every loan lends one unit."""
     columns = money_columns(loans, settings)
-    lent, received = (_numbers(loans, columns.get(role)) for role in ("amount", "received"))
+    terms, table = loans.tape.terms, loans.table
+    lent, received = terms.amounts(table), np.abs(_numbers(loans, columns.get("received")))
     amount = _filled(lent, 1.0)
-    rate = _filled(_fractions(loans, columns.get("rate")), settings.assumed_rate)
-    term = _filled(_months(loans, columns.get("term")), settings.assumed_term)
+    rate = _filled(terms.yearly_rates(table), settings.assumed_rate)
+    term = _filled(terms.months(table), settings.assumed_term)
     years_if_repaid, years_if_defaulted = _balance_years(
         rate, term, loans.outcome.horizon, settings
     )
@@ -86,7 +82,7 @@ def loan_money(loans: LoanBook, settings: ProfitSettings) -> Money:
     profit = np.where(bad, if_defaulted, if_repaid)
     cash = received - lent
     final = loans.ended & ~np.isnan(cash)
-    realised = bool(np.average(final, weights=loans.weights) >= LEAST_ENDED)
+    realised = bool(np.average(final, weights=loans.weights) >= _MIN_ENDED)
     if realised:
         lifetime = _balance_years(rate, term, None, settings)
         funding = amount * settings.funding_cost * np.where(bad, lifetime[1], lifetime[0])
@@ -99,18 +95,6 @@ def _numbers(loans: LoanBook, column: str | None) -> Floats:
     if column is None:
         return np.full(len(loans), np.nan)
     return Number(column=column).values(loans.table)
-
-
-def _fractions(loans: LoanBook, column: str | None) -> Floats:
-    """Return rates as fractions. Those whose median is above 1 are percentages."""
-    rates = _numbers(loans, column)
-    return rates / 100 if column is not None and np.nanmedian(rates) > 1 else rates
-
-
-def _months(loans: LoanBook, column: str | None) -> Floats:
-    """Return terms in months, which they are unless the tape writes another unit beside them."""
-    unit = "" if column is None else loans.tape.rules.columns[column].unit
-    return _numbers(loans, column) * _MONTHS_IN.get(unit, 1)
 
 
 def _filled(values: Floats, assumed: float) -> Floats:
@@ -126,11 +110,11 @@ def _balance_years(
 ) -> tuple[Floats, Floats]:
     """Return the years of balance, per unit lent, of a loan that repays and one that defaults.
 
-    Loans repay in level monthly instalments. Under a horizon only that many months count, since
-    later defaults are not counted either.
+    Loans repay in level monthly instalments, or at once if their term is shorter. Under a horizon
+    only that many months count, since later defaults are not counted either.
     """
-    monthly = np.clip(rate, _LEAST_RATE, 12) / 12
-    months, force = np.clip(term, 1, 600), np.log1p(monthly)
+    monthly = np.clip(rate, _MIN_RATE, 12) / 12
+    months, force = term, np.log1p(monthly)
     growth = np.expm1(force * months)
 
     def until(month: Floats) -> Floats:
@@ -142,4 +126,5 @@ def _balance_years(
     at_default = np.log1p((1 - settings.balance_at_default) * growth) / force
     if horizon is not None:
         at_default = np.minimum(at_default, horizon / 2)
-    return (1 - settings.prepayment) * until(last), until(at_default)
+    repaid = np.where(months < 1, months / 12, until(last))
+    return (1 - settings.prepayment) * repaid, np.where(months < 1, 0, until(at_default))

@@ -12,6 +12,7 @@ from obligor.base.progress import notice, stage
 from obligor.base.settings.tape import DecimalMark, OutcomeSettings
 from obligor.loans.parse_rules import learn_rules
 from obligor.loans.roles import Roles, completed, is_identifier, named_roles
+from obligor.loans.terms import LoanTerms, find_terms
 from obligor.reading.columns import find_column, is_unnamed, match_names
 from obligor.reading.conditions import rows_meeting
 from obligor.reading.files.sources import Source, read_blocks, source_name
@@ -36,6 +37,8 @@ class Tape:
     ----------
     table
         Numbers, dates, categories and text, under the tape's own column names.
+    terms
+        How to read each loan's amount, yearly rate and term.
     timeline
         The date columns, also of rows that ``--where`` leaves out: they too date the extract.
     rows_read, set_aside
@@ -48,6 +51,7 @@ class Tape:
     table: pl.DataFrame
     rules: TapeRules
     roles: Roles
+    terms: LoanTerms
     timeline: pl.DataFrame
     rows_read: int
     set_aside: dict[str, int]
@@ -58,8 +62,15 @@ class Tape:
         return bool(match_names([SIMULATION_MARKER], self.table.columns))
 
 
-def load_tape(source: Source, settings: OutcomeSettings, rules: TapeRules | None = None) -> Tape:
+def load_tape(
+    source: Source,
+    settings: OutcomeSettings,
+    rules: TapeRules | None = None,
+    terms: LoanTerms | None = None,
+) -> Tape:
     """Read a whole tape. Columns that ``rules`` knows are read by them, and named as in them.
+
+    A tape that is read by another's ``rules`` takes that one's ``terms`` too.
 
     >>> loans = pl.DataFrame({"rate": ["13.5%", "9%"], "term": [" 36 months", " 60 months"]})
     >>> load_tape(loans, OutcomeSettings()).table.rows()
@@ -97,7 +108,15 @@ def load_tape(source: Source, settings: OutcomeSettings, rules: TapeRules | None
     for condition in settings.where:
         table = _filtered(table, condition, set_aside)
     roles = completed(roles, learnt, identifiers)
-    return Tape(source_name(source), table, learnt, roles, timeline, rows_read, set_aside, notes)
+    if rules is None:
+        terms, doubts = find_terms(table, learnt, roles, settings)
+        for note in doubts:
+            notice(note)
+        notes += doubts
+    terms = terms or LoanTerms()
+    return Tape(
+        source_name(source), table, learnt, roles, terms, timeline, rows_read, set_aside, notes
+    )
 
 
 def _gather(

@@ -181,7 +181,8 @@ def _by_fold(loans: LoanBook, audit: Audit, fold: Fold, kind: str, description: 
 def _by_file(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split:
     """Test on another tape, and keep its borrowers and its loans out of training."""
     same_outcome = settings.model_copy(update=loans.outcome.as_options())
-    test = loan_book(load_tape(settings.test, same_outcome, loans.tape.rules), same_outcome)
+    tape = load_tape(settings.test, same_outcome, loans.tape.rules, loans.tape.terms)
+    test = loan_book(tape, same_outcome)
     if absent := [column for column in audit.features if column not in test.table.columns]:
         raise InputError(
             f"The test tape lacks the columns {listing(absent)}. Add them, or --drop them."

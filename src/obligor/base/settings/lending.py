@@ -10,11 +10,8 @@ LENDING, PROFIT = "Lending decision", "Profit"
 
 
 class ProfitSettings(Options):
-    """Where a loan's money is on the tape, and what to assume when it is not."""
+    """A loan's cash flows, and what to assume where the tape does not give them."""
 
-    amount: str | None = option(None, "The amount lent.", group=PROFIT, metavar="COL")
-    rate: str | None = option(None, "The yearly interest rate.", group=PROFIT, metavar="COL")
-    term: str | None = option(None, "The term in months.", group=PROFIT, metavar="COL")
     received: str | None = option(
         None, "All cash received, recoveries included.", group=PROFIT, metavar="COL"
     )

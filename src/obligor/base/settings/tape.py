@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from obligor.base.settings.option import PAIRS, Names, Options, option
 
-READING, OUTCOME = "Reading the tape", "Outcome"
+READING, OUTCOME, TERMS = "Reading the tape", "Outcome", "Loan terms"
 
 Unit = Literal["percent", "fraction"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -73,3 +73,14 @@ class OutcomeSettings(ReadingSettings):
         (), "The lender's own grade or price: the baseline to beat.", group=OUTCOME, metavar="COL"
     )
     text: Names = option((), "A free-text column to use.", group=OUTCOME, metavar="COL")
+    amount: str | None = option(None, "The amount lent.", group=TERMS, metavar="COL")
+    rate: str | None = option(
+        None,
+        "The interest rate. Units: fraction, percent, basis-points, monthly-fraction, "
+        "monthly-percent.",
+        group=TERMS,
+        metavar="COL[=UNIT]",
+    )
+    term: str | None = option(
+        None, "The term. Units: months, years, weeks, days.", group=TERMS, metavar="COL[=UNIT]"
+    )

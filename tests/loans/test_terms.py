@@ -1,0 +1,86 @@
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+from obligor.base.errors import InputError
+from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans.tape import load_tape
+
+AMOUNTS, RATES, MONTHS = np.array([[5_000, 12_000, 8_000], [0.12, 0.18, 0.15], [36, 60, 36]])
+
+
+def read(columns, **options):
+    tape = load_tape(pl.DataFrame(columns), OutcomeSettings(**options))
+    terms, table = tape.terms, tape.table
+    return terms.amounts(table), terms.yearly_rates(table), terms.months(table), tape.notes
+
+
+@pytest.mark.parametrize(
+    ("changed", "options"),
+    [
+        ({}, {}),
+        ({"amount": -AMOUNTS}, {}),
+        ({"amount": None, "Principal": AMOUNTS}, {}),
+        ({"term": MONTHS / 12}, {}),
+        ({"term": [1095, 1825, 1095]}, {}),
+        ({"term": [156, 260, 156]}, {}),
+        ({"term": ["3 years", "5 years", "3 years"]}, {}),
+        ({"term": None, "TenorYrs": MONTHS / 12}, {}),
+        ({"term": None, "runs": MONTHS / 12}, {"term": "runs=years"}),
+        ({"interest_rate": RATES * 100}, {}),
+        ({"interest_rate": RATES * 10_000}, {}),
+        ({"interest_rate": RATES * 10_000, "term": MONTHS / 12}, {}),
+        ({"interest_rate": None, "monthly_rate": ["1%", "1.5%", "1.25%"]}, {}),
+        ({"interest_rate": ["1%", "1.5%", "1.25%"]}, {"rate": "interest_rate=monthly-percent"}),
+        # Instalments from a mortgage calculator.
+        ({"interest_rate": RATES * 100 / 12, "instalment": [166.07, 304.72, 277.32]}, {}),
+    ],
+)
+def test_the_same_loans_read_alike_in_any_unit(changed, options):
+    columns = {"amount": AMOUNTS, "interest_rate": RATES, "term": MONTHS} | changed
+    amounts, rates, months, _ = read({k: v for k, v in columns.items() if v is not None}, **options)
+    assert (amounts, rates, months) == (approx(AMOUNTS), approx(RATES), approx(MONTHS, rel=5e-3))
+
+
+@pytest.mark.parametrize(
+    ("rate", "term", "yearly", "months"),
+    [
+        ([4.5, 5.5], [15, 30], 0.045, 180),
+        ([391, 450], [14, 30], 3.91, 0.46),
+        ([1.8, 2.1], [240, 360], 0.018, 240),
+    ],
+)
+def test_rate_and_term_settle_each_others_unit(rate, term, yearly, months):
+    _, rates, terms, _ = read({"interest_rate": rate, "term": term})
+    assert (rates[0], terms[0]) == (approx(yearly), approx(months, abs=0.01))
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "position", "advice"),
+    [
+        ("amount", [5_000, -12_000, 8_000], 0, "--amount names"),
+        ("interest_rate", [1.2, 1.5, 2.0], 1, "--rate 'interest_rate=monthly-percent'"),
+        ("term", [1, 2, 3], 2, "--term 'term=years'"),
+    ],
+)
+def test_a_doubtful_column_is_not_used(column, values, position, advice):
+    found = read({"amount": AMOUNTS, "interest_rate": RATES, "term": MONTHS} | {column: values})
+    assert np.isnan(found[position]).all()
+    assert advice in " ".join(found[-1])
+
+
+def test_a_term_that_the_user_names_is_in_months_where_it_could_be():
+    assert read({"runs": [1, 2, 3]}, term="runs")[2] == approx([1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"amount": "purpose"}, "Give --amount one that does"),
+        ({"term": "n=ages"}, "no unit 'ages'"),
+    ],
+)
+def test_a_wrong_option_is_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        read({"purpose": ["car", "home"], "n": [1, 2]}, **options)
