@@ -6,12 +6,13 @@ import zipfile
 
 import pandas as pd
 import polars as pl
+import pyreadstat
 import pytest
 import xlsxwriter
 from polars.testing import assert_frame_equal
 
 from obligor.base.errors import InputError
-from obligor.reading.files import limits
+from obligor.reading.files import limits, statistical
 
 HEADER = "id,amount,rate,made,purpose\n"
 BODY = "7,1200.5,13.5%,2019-03-25,car\n8,900,9%,2019-04-01,home\n9,,11%,2019-04-02,car\n"
@@ -23,7 +24,22 @@ ROWS = [
 ]
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 
+
+def wrapped(text, lines=range(9), padding=""):
+    """Save some lines as a spreadsheet does that took each for one cell."""
+    return "".join(
+        '"' + line.replace('"', '""') + f'"{padding}\n' if number in lines else line + "\n"
+        for number, line in enumerate(text.splitlines())
+    )
+
+
+QUOTED = CLEAN.replace("1200.5", '"1,200.5"')
 LAYOUTS = {
+    "one wrapped row": wrapped(QUOTED, [1]),
+    "wrapped loans": wrapped(QUOTED, [1, 2, 3]),
+    "wrapped header and loans": wrapped(QUOTED),
+    "wrapped and padded": wrapped(QUOTED, [1, 3], ",,,,"),
+    "wrapped semicolons": wrapped(SEMICOLONS),
     "no last newline": CLEAN.rstrip(),
     "byte-order mark": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
@@ -55,6 +71,8 @@ STRAY = {
     "padded note": CLEAN + "Figures are unaudited,,,,\n",
     "rule at the end": CLEAN + "==========\n",
     "row count": CLEAN + "(3 rows affected)\n",
+    "quoted note": CLEAN + '"Figures are draft, unaudited, net, rounded, and in euros"\n',
+    "full totals": CLEAN + "Total,2100.5,33.5%,-,-\n",
     "footer": CLEAN + "Source: core system, May",
     "repeated header": CLEAN.replace("home\n", "home\n" + HEADER.upper()),
 }
@@ -69,15 +87,18 @@ def test_layouts_read_as_the_clean_file(load, text):
 
 
 @pytest.mark.parametrize("text", STRAY.values(), ids=STRAY)
-def test_stray_lines_are_dropped_and_counted(load, text):
+def test_stray_lines_are_dropped_and_counted(load, text, caplog):
     tape = load(text)
     assert tape.table.rows() == ROWS
     assert (tape.rows_read, tape.set_aside) == (4, {"stray line": 1})
+    assert caplog.text.count("not loans: 1, the first at") == 1
 
 
 def test_an_employer_called_total_is_a_loan(load):
     assert load("employer,a,b\nTotal Wine,1,2\nAcme,3,4\n").table.height == 2
     assert load("cover,a,b\n" + "Total,1,2\nPartial,3,4\n" * 3).table.height == 6
+    assert load("cover,a,b\nTotal,1,2\n" + "Partial,3,4\n" * 3).table.height == 4
+    assert load("cover,a,b\nTotal,1,2\n").table.height == 1
 
 
 def test_a_file_without_a_header_keeps_its_first_loan(load):
@@ -109,6 +130,7 @@ def test_quotes_line_breaks_and_loose_quotation_marks(load, small_blocks):
     [
         (CLEAN.replace("home", "home, garden"), "line 3 has 6 fields where 5 are expected"),
         (CLEAN.replace("900,", ""), "line 3 has 4 fields"),
+        (wrapped(CLEAN.replace("900,", ""), [2]), "line 3 has 4 fields"),
         (CLEAN[:-12], "line 4 has 4 fields.*cut in mid-row"),
         (CLEAN + "10", "line 5 has 1 fields"),
         (CLEAN + '10,5,1%,2019-04-02,"ca', "line 5 opens a quotation"),
@@ -225,7 +247,10 @@ def test_a_workbook_with_a_cover_a_title_and_totals(load, tmp_path, caplog):
         load(tmp_path / "a.xlsx", sheet="Lons")
 
 
-@pytest.mark.parametrize("name", ["a.xlsx", "a.parquet", "a.zip", "a.csv.gz", "a.csv.zst"])
+@pytest.mark.parametrize(
+    "name",
+    ["a.xlsx", "a.parquet", "a.zip", "a.csv.gz", "a.csv.zst", "a.sas7bdat", "a.dta", "a.sav"],
+)
 def test_a_file_that_is_not_what_its_name_says(load, save, name):
     with pytest.raises(InputError, match=name):
         load(save(CLEAN, name))
@@ -245,3 +270,40 @@ def test_limits(load, save, monkeypatch):
     monkeypatch.setattr(limits, "RATIO_APPLIES_FROM_BYTES", 10_000)
     with pytest.raises(InputError, match="unpacks to more than"):
         load(save(gzip.compress(b"a,b\n" + b"1,2\n" * 200_000), "bomb.csv.gz"))
+
+
+def test_shifted_rows_are_counted_to_the_end_of_the_file(load, small_blocks):
+    rows = (f"{n},5,car{', used' * (n % 100 == 7)}\n" for n in range(2000))
+    with pytest.raises(InputError, match=r"line 9 has 4 fields.* 20 in all"):
+        load("n,amount,purpose\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("suffix", ["dta", "sav"])
+def test_stata_and_spss_files_keep_their_dates_and_labels(load, tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(statistical, "_CHUNK_CELLS", 8)
+    made = [datetime.date(2019, 3, 25), datetime.date(1959, 1, 2), None]
+    frame = pd.DataFrame(
+        {"made": made, "home": [1, 2, 7], "job": ["café", "", "x"], "debt": [0.1, None, 3]}
+    )
+    labels = {"home": {1: "Rent", 2: "Own"}}
+    path = tmp_path / f"a.{suffix}"
+    getattr(pyreadstat, f"write_{suffix}")(frame, path, variable_value_labels=labels)
+    packed = tmp_path / f"a.{suffix}.gz"
+    packed.write_bytes(gzip.compress(path.read_bytes()))
+    expected = load("made,home,job,debt\n2019-03-25,Rent,café,0.1\n1959-01-02,Own,,\n,7,x,3\n")
+    for source in (path, packed):
+        assert_frame_equal(load(source).table, expected.table)
+
+
+def test_dates_in_stata_months_and_in_rarer_sas_formats(load, tmp_path):
+    months = pd.DataFrame({"a": pd.to_datetime(["2019-03-01", "1959-10-01"]), "x": [1, 2]})
+    months.to_stata(tmp_path / "a.dta", convert_dates={"a": "tm"}, write_index=False)
+    days = pd.DataFrame({"a": [21609.0, -92.0], "x": [1, 2]})
+    pyreadstat.write_xport(days, tmp_path / "a.xpt", variable_format={"a": "MONYY7."})
+    for name in ("a.dta", "a.xpt"):
+        assert load(tmp_path / name).table["a"].to_list() == months["a"].dt.date.tolist()
+
+
+def test_a_sas_file_reads_as_its_csv(load, data):
+    sas, text = (load(data / f"other/hmeq.{suffix}").table for suffix in ("sas7bdat", "csv"))
+    assert_frame_equal(sas, text, rel_tol=1e-9)

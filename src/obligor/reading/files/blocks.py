@@ -30,6 +30,10 @@ class Block:
         The lines that were dropped because they are not loans.
     decimal
         The decimal mark that the file was found to use.
+    typed
+        Whether the source is a typed table, and not a page that a person may have laid out.
+    empty_rows
+        How many rows were dropped because all their cells are blank.
     """
 
     file: str
@@ -39,6 +43,8 @@ class Block:
     heading: Sequence[Sequence[str]] = ()
     stray: list[int] = field(default_factory=list)
     decimal: DecimalMark | None = None
+    typed: bool = False
+    empty_rows: int = 0
 
     def place(self, row: int) -> str:
         return self.place_of_line(self.lines[row])

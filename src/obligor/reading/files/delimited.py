@@ -7,15 +7,17 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
+from statistics import multimode
 
 import numpy as np
 import polars as pl
 
+from obligor.base.arrays import Array
 from obligor.base.errors import InputError
 from obligor.reading.files.blocks import Block
-from obligor.reading.files.layout import HEAD_ROWS, Layout, Row, filled, find_layout
+from obligor.reading.files.layout import HEAD_ROWS, Layout, Row, filled, find_layout, is_value
 from obligor.reading.files.limits import long_cell
 from obligor.reading.files.records import Records, read_records, split_rows
 from obligor.reading.files.stray import is_stray
@@ -46,26 +48,46 @@ def read_delimited(file: str, texts: Iterator[str], numeric: Collection[str]) ->
         ahead = pool.submit(next, batches, None)
         while (records := ahead.result()) is not None:
             ahead = pool.submit(next, batches, None)
-            yield table.block(records, numeric)
+            block = table.block(records, numeric)
+            # After a shifted row, the rest of the file is read only to count the others.
+            if not table.shifted:
+                yield block
+    table.check_shifted()
 
 
-def _head_rows(file: str, lines: list[str], separator: str) -> list[list[str]]:
-    rows: list[list[str]] = []
+def _head_rows(file: str, lines: list[str], separator: str) -> list[Row]:
+    rows: list[Row] = []
     try:
         rows.extend(islice(split_rows(lines, separator), HEAD_ROWS))
     except csv.Error:
         raise long_cell(f"{file}, line {len(rows) + 1}") from None
-    return rows
+    return _unwrapped_head(rows, separator)
+
+
+def _unwrapped(row: Row, separator: str) -> Row:
+    """Split a row that a spreadsheet took for one cell, and so saved whole in quotes."""
+    if separator == " " or not row or separator not in row[0] or any(row[1:]):
+        return row
+    inner = next(split_rows([row[0].replace("\n", " ")], separator))
+    is_prose = row[0].count(separator) == row[0].count(f"{separator} ")
+    return row if is_prose and not any(map(is_value, inner)) else inner
+
+
+def _unwrapped_head(rows: list[Row], separator: str) -> list[Row]:
+    """Unwrap the rows that then have the table's width, and leave titles as they are."""
+    inner = [_unwrapped(row, separator) for row in rows]
+    # Two fields are too few to tell a wrapped row from a number such as "1,200".
+    usual = multimode(len(row) for row in inner if len(row) > 2)
+    return [split if len(split) in usual else row for row, split in zip(rows, inner, strict=True)]
 
 
 def _find_separator(lines: list[str]) -> str:
     def agreement(separator: str) -> tuple[float, int]:
         """Return the share of rows that have the commonest width above one, and that width."""
-        widths: list[int] = []
+        rows: list[Row] = []
         with suppress(csv.Error):
-            widths.extend(
-                len(row) for row in islice(split_rows(lines, separator), HEAD_ROWS) if row
-            )
+            rows.extend(islice(split_rows(lines, separator), HEAD_ROWS))
+        widths = [len(row) for row in _unwrapped_head(rows, separator) if row]
         common = Counter(width for width in widths if width > 1).most_common(1)
         return (common[0][1] / len(widths), common[0][0]) if common else (0, 1)
 
@@ -97,40 +119,61 @@ class _Table:
     separator: str
     layout: Layout
     width: int
+    # The line and the count of fields of each loan that has too few or too many.
+    shifted: list[tuple[int, int]] = field(default_factory=list)
 
     def block(self, records: Records, numeric: Collection[str]) -> Block:
         # Polars would pad a short row with blanks, so each row's fields were counted.
-        regular = records.fields == self.width
+        is_loan = records.fields == self.width
         pieces, stray, start = [], [], 0
-        for position in np.flatnonzero(~regular).tolist():
+        for position in np.union1d(np.flatnonzero(~is_loan), self._padded(records)).tolist():
             span, line = records.span(position), int(records.lines[position])
+            row = self._row(records.data[span].decode(), line)
             pieces.append(records.data[start : span.start])
             start = span.stop
-            if self._holds_something(records.data[span].decode(), line):
+            is_loan[position] = len(row) == self.width
+            if is_loan[position]:
+                quoted = ('"' + cell.replace('"', '""') + '"' for cell in row)
+                pieces.append(f"{self.separator.join(quoted)}\n".encode())
+            elif filled(row) and is_stray(row, self.width, self.layout.heading):
                 stray.append(line)
+            elif filled(row):
+                self.shifted.append((line, len(row)))
         cells = self._cells(b"".join([*pieces, records.data[start:]]), numeric)
         heading = self.layout.heading
-        return Block(self.file, cells, records.lines[regular], self.separator, heading, stray)
+        return Block(self.file, cells, records.lines[is_loan], self.separator, heading, stray)
 
-    def _holds_something(self, record: str, line: int) -> bool:
-        """Tell a stray line from an empty one, and refuse a loan with too few or many fields."""
+    def check_shifted(self) -> None:
+        """Refuse the loans seen so far that have too few or too many fields."""
+        if not self.shifted:
+            return
+        line, fields = self.shifted[0]
+        cause = (
+            "its fields are shifted. Put quotes round any value that holds the separator"
+            if fields > self.width
+            else "its fields are shifted or the file is cut in mid-row. Complete or remove the row"
+        )
+        raise InputError(
+            f"{self.file}, line {line} has {fields} fields where {self.width} are expected, "
+            f"so {cause}. Rows with a wrong number of fields: {len(self.shifted):,} in all."
+        )
+
+    def _padded(self, records: Records) -> Array:
+        """Return the records that are one quoted cell and then empty ones: wrapped, perhaps."""
+        ending = re.escape(f'"{self.separator * (self.width - 1)}\n'.encode())
+        ends = [found.end() for found in re.finditer(ending, records.data)]
+        return np.searchsorted(records.ends, ends)
+
+    def _row(self, record: str, line: int) -> Row:
         if not record.strip(f'{self.separator}" \t\n\x1a'):
-            return False
+            return []
         try:
             row = next(split_rows(io.StringIO(record), self.separator))
         except csv.Error:
             raise long_cell(f"{self.file}, line {line}") from None
-        if not filled(row) or is_stray(row, self.width, self.layout.heading):
-            return bool(filled(row))
-        cause = (
-            "its fields are shifted. Put quotes round any value that holds the separator"
-            if len(row) > self.width
-            else "its fields are shifted or the file is cut in mid-row. Complete or remove the row"
-        )
-        raise InputError(
-            f"{self.file}, line {line} has {len(row)} fields where {self.width} are expected, "
-            f"so {cause}."
-        )
+        inner = _unwrapped(row, self.separator)
+        # A wrapped row that is a few fields off is a shifted loan, and must not pass for a note.
+        return inner if abs(len(inner) - self.width) <= self.width // 4 else row
 
     def _cells(self, data: bytes, numeric: Collection[str]) -> pl.DataFrame:
         names = self.layout.names(self.width)

@@ -23,14 +23,15 @@ from obligor.reading.files.limits import (
     check_unpacked,
     long_cell,
 )
+from obligor.reading.files.statistical import READERS, read_statistical
 from obligor.reading.files.workbook import read_workbook
 
 _UNPACKERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _PARQUET = (".parquet", ".pq")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_TAPES = (".csv", ".tsv", ".zip", *_UNPACKERS, *_PARQUET, *_WORKBOOKS)
+_TAPES = (".csv", ".tsv", ".zip", *_UNPACKERS, *_PARQUET, *_WORKBOOKS, *READERS)
 _OTHER_TEXT = (".txt", ".data", ".dat")
-_UNSUPPORTED = (".zst", ".7z", ".rar", ".tar", ".tgz", ".json", ".jsonl", ".sas7bdat", ".pdf")
+_UNSUPPORTED = (".zst", ".7z", ".rar", ".tar", ".tgz", ".json", ".jsonl", ".pdf")
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
 
 # The first two blocks are small because all their cells are text.
@@ -65,6 +66,9 @@ def read_file(path: Path, settings: ReadingSettings, numeric: Collection[str]) -
         with path.open("rb") as stream:
             if path.suffix.lower() in _PARQUET:
                 yield from _read_parquet(str(path), path)
+            elif path.suffix.lower() in READERS:
+                frames = read_statistical(str(path), path.suffix.lower(), path, settings.encoding)
+                yield from frame_blocks(str(path), frames)
             elif path.suffix.lower() == ".zip":
                 yield from _read_zip(path, settings, numeric)
             else:
@@ -103,7 +107,7 @@ def _read_stream(
         stream, name = _UNPACKERS[name.suffix](stream), name.with_suffix("")
     if name.suffix in (*_UNSUPPORTED, ".zip"):
         raise InputError(f"Cannot read {file}. Unpack it, or save it as CSV, Parquet or xlsx.")
-    if name.suffix not in (*_PARQUET, *_WORKBOOKS):
+    if name.suffix not in (*_PARQUET, *_WORKBOOKS, *READERS):
         yield from read_delimited(file, _texts(file, stream, packed, settings.encoding), numeric)
         return
     content = bytearray()
@@ -112,6 +116,9 @@ def _read_stream(
         check_unpacked(file, len(content), packed, MOST_WORKBOOK_BYTES)
     if name.suffix in _PARQUET:
         yield from _read_parquet(file, bytes(content))
+    elif name.suffix in READERS:
+        frames = read_statistical(file, name.suffix, bytes(content), settings.encoding)
+        yield from frame_blocks(file, frames)
     else:
         yield from read_workbook(file, bytes(content), settings.sheet)
 

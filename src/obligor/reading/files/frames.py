@@ -30,7 +30,8 @@ def frame_blocks(file: str, frames: Iterable[pl.DataFrame]) -> Iterator[Block]:
         for piece in frame.iter_slices(_BLOCK_CELLS // max(frame.width, 1)):
             cells = plain_types(piece)
             cells.columns = tidy_names(frame.columns)
-            yield Block(file, cells, first + np.arange(piece.height), heading=[frame.columns])
+            lines = first + np.arange(piece.height)
+            yield Block(file, cells, lines, heading=[frame.columns], typed=True)
             first += piece.height
 
 

@@ -9,13 +9,14 @@ from typing import Any, TypeAlias
 import polars as pl
 
 from obligor.base.errors import InputError
+from obligor.base.progress import notice
 from obligor.base.settings.tape import DecimalMark, ReadingSettings
 from obligor.reading.files.blocks import Block
 from obligor.reading.files.decimals import DecimalMarks
 from obligor.reading.files.formats import read_file, tape_files
 from obligor.reading.files.frames import frame_blocks, from_pandas, is_pandas
 from obligor.reading.files.limits import MOST_CELL_BYTES, long_cell
-from obligor.reading.files.stray import without_stray_rows
+from obligor.reading.files.stray import stray_note, without_stray_rows
 
 # A path, several paths, a folder, a Polars frame or a pandas frame.
 Source: TypeAlias = Any
@@ -55,25 +56,33 @@ def read_blocks(
 
     ``may_hold_numbers`` picks, from a file's columns, those in which to rewrite decimal commas.
     The caller may add columns to ``quantities`` as it goes, once their spelling no longer
-    matters. ``keep_frame_rows`` takes each row of a frame for a loan, even an empty one.
+    matters. ``keep_frame_rows`` takes each row of a typed table for a loan, even an empty
+    one. The rows that are left out are reported once the source has been read.
     """
-    loans = 0
+    loans = empty_rows = 0
+    stray: list[str] = []
     numeric: set[str] = set()
     for blocks in _blocks_by_file(source, settings, numeric):
         marks = None
         for block in blocks:
             _check_cell_lengths(block)
-            if not (keep_frame_rows and block.file == FRAME):
+            if not (keep_frame_rows and block.typed):
                 block = without_stray_rows(block)
             if marks is None:
                 marks = DecimalMarks(block, settings.decimal, trained_decimal)
                 columns = may_hold_numbers(block.cells.columns)
             loans += block.cells.height
+            empty_rows += block.empty_rows
+            stray += map(block.place_of_line, block.stray)
             yield marks.with_points(block, columns)
             numeric.clear()
             numeric.update(quantities if marks.all_points else ())
     if not loans:
         raise InputError(f"There are no loans in {source_name(source)}. Give a tape with rows.")
+    if stray:
+        notice(stray_note(stray))
+    if empty_rows:
+        notice(f"Rows left out because every cell is blank: {empty_rows:,}.")
 
 
 def _blocks_by_file(

@@ -75,17 +75,32 @@ def without_stray_rows(block: Block) -> Block:
                 f"{block.place(position)} starts a second table with its columns in another "
                 "order. Save each table as a file, and give their folder."
             )
-    # Many full rows that start with "Total" are loans, of total and not partial cover perhaps.
-    stray += gapless if len(gapless) <= _MOST_FULL_TOTALS else []
+    empty_rows = int(np.sum(~keep))
     keep[stray] = False
+    if gapless and _are_totals(gapless, cells.to_series(), keep):
+        stray += gapless
+        keep[gapless] = False
     if keep.all():
         return block
     lines = sorted(block.stray + block.lines[stray].tolist())
-    return replace(block, cells=cells.filter(keep), lines=block.lines[keep], stray=lines)
+    return replace(
+        block, cells=cells.filter(keep), lines=block.lines[keep], stray=lines, empty_rows=empty_rows
+    )
+
+
+def _are_totals(rows: list[int], labels: pl.Series, kept: Array) -> bool:
+    """Tell totals from full loans that start with "Total", as a kind of cover may be called."""
+    others = labels.gather(np.setdiff1d(np.flatnonzero(kept), rows))
+    if len(rows) > _MOST_FULL_TOTALS or len(others) < 2:
+        return False
+    return rows[-1] == np.flatnonzero(kept)[-1] or 2 * others.n_unique() > len(others)
 
 
 def stray_note(places: Sequence[str]) -> str:
-    return f"Lines left out because they are not loans: {len(places):,}, the first at {places[0]}."
+    return (
+        f"Lines left out because they are totals, notes or repeated headers, and not loans: "
+        f"{len(places):,}, the first at {places[0]}."
+    )
 
 
 def _filled_counts(cells: pl.DataFrame) -> Array:
