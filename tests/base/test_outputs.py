@@ -2,6 +2,7 @@ import csv
 import errno
 import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -73,3 +74,22 @@ def test_a_fault_among_the_batches_reaches_the_caller_as_itself(tmp_path, fault)
 
     with pytest.raises(fault, match="late"):
         write_table(batches(), tmp_path / "out.parquet")
+
+
+@pytest.mark.parametrize("locked", ["a.html", "c.json"])
+def test_a_failed_rename_rolls_the_others_back(tmp_path, monkeypatch, locked):
+    earlier = {"a.html": "earlier", "c.json": "earlier"}
+    for name, text in earlier.items():
+        (tmp_path / name).write_text(text)
+    replace = Path.replace
+
+    def replace_unless_open(source, destination):
+        if destination.name == locked:
+            raise PermissionError(errno.EACCES, "In use", str(source), None, str(destination))
+        return replace(source, destination)
+
+    monkeypatch.setattr(Path, "replace", replace_unless_open)
+    with pytest.raises(InputError, match=f"{locked}: In use"), staged_folder(tmp_path) as staging:
+        for name in ("a.html", "b.toml", "c.json"):
+            (staging / name).write_text("new")
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == earlier

@@ -1,13 +1,18 @@
+import io
 import json
+import os
+import shutil
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import polars as pl
 import psutil
 import pytest
 
 import obligor
+from obligor.cli import terminal
 from obligor.models.catalogue import CATALOGUE
 
 OBLIGOR = [sys.executable, "-m", "obligor"]
@@ -89,7 +94,7 @@ def test_scores_never_overwrite_their_tape(command, tape, blend_run):
     assert (status, "is an input" in messages, tape.read_bytes()) == (2, True, before)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_stopped_run_leaves_earlier_outputs_whole_and_no_worker(tape, tmp_path, stop):
     (tmp_path / "report.html").write_text("earlier")
     before = contents(tmp_path)
@@ -125,3 +130,65 @@ def test_help_loads_no_numeric_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "train" in done.stdout and not imported & {"numpy", "polars", "sklearn", "matplotlib"}
+
+
+@pytest.mark.parametrize("names_its_command", [True, False])
+def test_no_other_command_replaces_a_training_folder(
+    command, tape, blend_run, tmp_path, names_its_command
+):
+    run = shutil.copytree(blend_run[1], tmp_path / "run")
+    if not names_its_command:
+        results = json.loads((run / "results.json").read_bytes())
+        del results["command"]
+        (run / "results.json").write_text(json.dumps(results))
+    before = contents(run)
+    for line in (
+        ("monitor", run / "model.obligor", tape),
+        ("validate", tape, "--target", "status", "--scores", "a,b", "--higher-is", "safer"),
+        ("demo",),
+    ):
+        status, _, messages = command(*line, "--out", run)
+        assert (status, "Choose another --out" in messages, contents(run)) == (2, True, before)
+
+
+def test_only_edited_settings_files_are_copied(blend_run, tmp_path):
+    result, settings = blend_run[0], tmp_path / "obligor.toml"
+    settings.write_text("# mine\nseed = 1\n")
+    result.save(tmp_path)
+    edited = settings.read_text() + "# a note\n"
+    settings.write_text(edited)
+    result.save(tmp_path)
+    result.save(tmp_path)
+    copies = [path.read_text() for path in sorted(tmp_path.glob("obligor.edited*"))]
+    assert copies == ["# mine\nseed = 1\n", edited]
+
+
+def test_simulate_replaces_only_a_simulated_tape(command, tape, tmp_path):
+    before = tape.read_bytes()
+    assert (command("simulate", "--rows", 5, "--out", tape)[0], tape.read_bytes()) == (2, before)
+    for rows in (5, 7):
+        assert command("simulate", "--rows", rows, "--out", tmp_path / "book.csv")[0] == 0
+    assert pl.read_csv(tmp_path / "book.csv").height == 7
+
+
+def test_a_result_stands_for_its_model(blend_run, tmp_path):
+    obligor.export(blend_run[0], out=tmp_path / "model.sql")
+    assert "SELECT" in (tmp_path / "model.sql").read_text()
+    with pytest.raises(obligor.InputError, match="cannot be a dict"):
+        obligor.export({}, out=tmp_path / "model.sql")
+
+
+def test_a_terminal_that_lacks_a_letter_still_gets_the_result(monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr(sys, "stdout", stream)
+    terminal.say("spłata")
+    terminal.say_json("spłata é")
+    plain, as_json = stream.buffer.getvalue().splitlines()
+    assert (plain, json.loads(as_json)) == (b"sp\\u0142ata", "spłata é")
+
+
+@pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="only Linux has /dev/full")
+def test_a_full_standard_output_is_one_message():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*OBLIGOR, "--version"], stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)

@@ -10,6 +10,7 @@ from obligor.base.exhibits import Document
 from obligor.base.settings.file import resolve
 from obligor.base.settings.monitoring import MonitorSettings
 from obligor.monitoring.job import Monitoring, monitor_model
+from obligor.report.backtests import set_aside_sentence
 from obligor.report.monitoring import monitoring_document, monitoring_verdict
 from obligor.scoring.model import Model
 
@@ -18,8 +19,13 @@ from obligor.scoring.model import Model
 class MonitoringResult(Monitoring, Result):
     """Drift and back-tests of a model on a newer tape."""
 
+    COMMAND = "monitor"
+
     def summary(self) -> str:
-        return "\n".join(monitoring_verdict(self))
+        lines = [*monitoring_verdict(self), set_aside_sentence(self.set_aside)]
+        if self.backtests is not None and self.matured.set_aside:
+            lines.append(f"For the back-tests only: {set_aside_sentence(self.matured.set_aside)}")
+        return "\n".join(filter(None, lines))
 
     def document(self) -> Document:
         return monitoring_document(self)

@@ -1,11 +1,13 @@
 """``obligor score``, and loading a model."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
+from obligor.base.errors import InputError
 from obligor.base.frames import check_table_name, write_table
 from obligor.base.outputs import protect_inputs, staged_file
 from obligor.base.progress import notice, stage
@@ -17,12 +19,17 @@ from obligor.scoring.model_file import load_model
 
 def load(path: str | Path) -> Model:
     """Open a model file. Its ``predict`` returns what ``score`` writes."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(
+            f"A model cannot be a {type(path).__name__}. Give the path of a model.obligor file."
+        )
     return load_model(Path(path))
 
 
 def as_model(model: Model | str | Path) -> Model:
-    """Return a model that is given as itself or as its file."""
-    return model if isinstance(model, Model) else load(model)
+    """Return a model that is given as itself, as its file or as the result of ``train``."""
+    given = getattr(model, "model", model)
+    return given if isinstance(given, Model) else load(model)  # type: ignore[arg-type]
 
 
 def score(

@@ -6,11 +6,12 @@ import socket
 from pathlib import Path
 from typing import Any
 
+from obligor.api.scoring import load
 from obligor.base.errors import InputError, require_extra
 from obligor.base.progress import notice
 from obligor.base.settings.file import resolve
 from obligor.base.settings.scoring import ServiceSettings
-from obligor.scoring.model_file import digest, load_model
+from obligor.scoring.model_file import digest
 
 TOKEN_VARIABLE = "OBLIGOR_TOKEN"
 
@@ -38,7 +39,7 @@ def serve(model: str | Path, **options: Any) -> None:
 
     from obligor.scoring.service.app import create_app
 
-    app = create_app(load_model(Path(model)), digest(Path(model).read_bytes()), token)
+    app = create_app(load(model), digest(Path(model).read_bytes()), token)
     ipv6 = ":" in settings.host
     host = f"[{settings.host}]" if ipv6 else settings.host
     if token is None:

@@ -1,6 +1,5 @@
 """Running a published study."""
 
-import json
 import tempfile
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -8,13 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from obligor.api.results import Result
+from obligor.api.results import Result, saved_results
 from obligor.base.errors import require_extra
 from obligor.base.exhibits import Document
 from obligor.base.outputs import protect_inputs
 from obligor.base.progress import stage
 from obligor.base.settings.file import resolve
 from obligor.base.settings.study import StudySettings
+from obligor.report.backtests import set_aside_sentence
 from obligor.report.study import study_document, study_summary
 from obligor.studies.findings import Findings, collect_findings
 from obligor.studies.runner import run_study
@@ -27,10 +27,12 @@ CHECKPOINTS = "checkpoints"
 class StudyResult(Findings, Result):
     """A study's claims with their verdicts, its flaws' worth, and all its tables and figures."""
 
+    COMMAND = "study"
     SAVES_EXHIBITS = True
 
     def summary(self) -> str:
-        return study_summary(self)
+        unused = set_aside_sentence(self.setup.sound.loans.set_aside)
+        return f"{study_summary(self)}\n{unused}".strip()
 
     def document(self) -> Document:
         return self._document
@@ -40,7 +42,7 @@ class StudyResult(Findings, Result):
 
     def save(self, out: str | Path) -> None:
         """Write every output into ``out``, and remove an earlier study's other exhibits."""
-        outdated = _exhibits_listed_in(Path(out)) - self.tables.keys()
+        outdated = set(saved_results(Path(out)).get("exhibits", ())) - self.tables.keys()
         super().save(out)
         for path in _exhibit_files(Path(out)):
             if path.stem in outdated:
@@ -95,10 +97,3 @@ def study(
 
 def _exhibit_files(out: Path) -> list[Path]:
     return [*out.glob("tables/*.csv"), *out.glob("figures/*.svg")]
-
-
-def _exhibits_listed_in(out: Path) -> set[str]:
-    try:
-        return set(json.loads((out / "results.json").read_bytes())["exhibits"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return set()

@@ -8,7 +8,8 @@ from typing import Any
 from obligor.api.results import Result
 from obligor.base.exhibits import Document
 from obligor.base.settings import TrainingSettings
-from obligor.base.settings.file import resolve, to_toml
+from obligor.base.settings.file import keep_edited_copy, resolve, to_toml
+from obligor.report.backtests import set_aside_sentence
 from obligor.report.training import training_document
 from obligor.report.verdict import training_summary
 from obligor.scoring.model_file import save_model
@@ -20,18 +21,23 @@ from obligor.training.result import Training
 class TrainingResult(Training, Result):
     """A tested model, with all the evidence for it."""
 
+    COMMAND = "train"
     FILES = (*Result.FILES, "model.obligor", "obligor.toml")
 
     def summary(self) -> str:
-        return training_summary(self)
+        lines = [training_summary(self), set_aside_sentence(self.loans.set_aside)]
+        if self.settings.test is not None and self.split.test.set_aside:
+            lines.append(f"On the test tape: {set_aside_sentence(self.split.test.set_aside)}")
+        return "\n".join(filter(None, lines))
 
     def document(self) -> Document:
         return training_document(self)
 
-    def _write(self, folder: Path) -> None:
-        super()._write(folder)
+    def _write(self, folder: Path, out: Path) -> None:
+        super()._write(folder, out)
         save_model(self.model, folder / "model.obligor")
         (folder / "obligor.toml").write_text(to_toml(self.settings), encoding="utf-8")
+        keep_edited_copy(out / "obligor.toml", folder)
 
 
 def train(

@@ -9,6 +9,7 @@ from obligor.base.exhibits import Document
 from obligor.base.settings.file import resolve
 from obligor.base.settings.monitoring import ValidateSettings
 from obligor.monitoring.outside_model import Validation, validate_scores
+from obligor.report.backtests import set_aside_sentence
 from obligor.report.validation import validation_cautions, validation_document, validation_verdict
 
 
@@ -16,8 +17,11 @@ from obligor.report.validation import validation_cautions, validation_document, 
 class ValidationResult(Validation, Result):
     """The tests of one or more scores."""
 
+    COMMAND = "validate"
+
     def summary(self) -> str:
-        return "\n".join([*validation_verdict(self), *validation_cautions(self)])
+        lines = [*validation_verdict(self), *validation_cautions(self)]
+        return "\n".join([*lines, set_aside_sentence(self.loans.set_aside)]).strip()
 
     def document(self) -> Document:
         return validation_document(self)

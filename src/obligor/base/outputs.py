@@ -3,9 +3,9 @@
 import json
 import math
 import os
+import secrets
 import shutil
 import signal
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from obligor.base.errors import InputError
+
+# Ctrl-C, termination, and a closed terminal, for which Windows has no signal.
+STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)}
 
 
 def protect_inputs(outputs: Iterable[Path], inputs: Iterable[object]) -> None:
@@ -37,26 +40,28 @@ def _paths_among(inputs: Iterable[object]) -> Iterator[Path]:
             yield Path(source)
 
 
-def check_folder(folder: Path) -> None:
-    """Refuse, before any work is done, a folder that cannot be made or written to."""
+def check_folder(folder: Path) -> Path:
+    """Refuse a folder that cannot be made or written to. Return it, or its nearest parent."""
     nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
     if not nearest.is_dir():
         raise InputError(f"{nearest} is a file, not a folder. Choose another --out.")
     if not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} cannot be written to. Choose another --out.")
+    return nearest
 
 
 @contextmanager
 def staged_folder(folder: Path) -> Iterator[Path]:
     """Yield an empty folder whose files move into ``folder`` if the block ends well."""
-    check_folder(folder)
-    nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    staging = Path(tempfile.mkdtemp(prefix=".obligor-", dir=nearest))
+    # Not mkdtemp: on Windows, files would keep its owner-only permissions after the move.
+    work = check_folder(folder) / f".obligor-{secrets.token_hex(8)}"
+    staging = work / "new"
     try:
+        staging.mkdir(parents=True)
         yield staging
         moves = {
             path: folder / path.relative_to(staging)
-            for path in staging.rglob("*")
+            for path in sorted(staging.rglob("*"))
             if path.is_file()
         }
         for path, destination in moves.items():
@@ -66,15 +71,43 @@ def staged_folder(folder: Path) -> Iterator[Path]:
             with path.open("r+b") as written:
                 os.fsync(written.fileno())
         with _interrupts_held():
-            for path, destination in moves.items():
-                path.replace(destination)
+            _replace_all(moves, work)
     except OSError as error:
         raise InputError(
-            f"Could not write to {folder}: {error.strerror or error}. Earlier outputs are "
-            "unchanged. Free some space or choose another --out."
+            f"Could not write to {error.filename2 or folder}: {error.strerror or error}. Earlier "
+            "outputs are unchanged. Free some space, close any that is open in another program, "
+            "or choose another --out."
         ) from error
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
+        shutil.rmtree(work, ignore_errors=True)
+
+
+def _replace_all(moves: dict[Path, Path], work: Path) -> None:
+    """Move each file to its destination, and roll all back if one move fails."""
+    # Copies, so that no output is ever absent. The last move is never undone and needs none.
+    backups = {
+        destination: shutil.copy2(destination, work / f"{number}-{destination.name}")
+        for number, destination in enumerate(list(moves.values())[:-1])
+        if destination.exists()
+    }
+    done = []
+    try:
+        for path, destination in moves.items():
+            done.append(path.replace(destination))
+    except OSError:
+        try:
+            for destination in done:
+                if destination in backups:
+                    Path(backups[destination]).replace(destination)
+                else:
+                    destination.unlink()
+        except OSError as error:
+            kept = work.rename(work.with_name(work.name.removeprefix(".")))
+            raise InputError(
+                f"Could not replace or restore {destination}: {error.strerror}. New and earlier "
+                f"outputs are mixed. The earlier ones that were replaced are in {kept}."
+            ) from error
+        raise
 
 
 @contextmanager
@@ -95,7 +128,7 @@ def _interrupts_held() -> Iterator[None]:
     received: list[int] = []
     earlier = {
         number: signal.signal(number, lambda caught, _: received.append(caught))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        for number in STOP_SIGNALS
     }
     try:
         yield
@@ -106,9 +139,11 @@ def _interrupts_held() -> Iterator[None]:
             signal.raise_signal(caught)
 
 
-def to_json(value: Any) -> str:
+def to_json(value: Any, *, ascii_only: bool = False) -> str:
     """Write strict JSON: frames become lists of rows, and NaN and infinity become null."""
-    return json.dumps(_plain(value), indent=2, allow_nan=False, ensure_ascii=False, default=str)
+    return json.dumps(
+        _plain(value), indent=2, allow_nan=False, ensure_ascii=ascii_only, default=str
+    )
 
 
 def _plain(value: Any) -> Any:

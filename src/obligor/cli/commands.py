@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 
 import obligor
-from obligor.base.outputs import to_json
 from obligor.base.settings import TrainingSettings
 from obligor.base.settings.audit import AuditSettings
 from obligor.base.settings.export import ExportSettings
@@ -15,7 +14,7 @@ from obligor.base.settings.scoring import ScoreSettings, ServiceSettings
 from obligor.base.settings.simulation import SimulationSettings
 from obligor.base.settings.study import StudySettings
 from obligor.cli.options import with_settings
-from obligor.cli.terminal import say, tell
+from obligor.cli.terminal import say, say_json, tell
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -25,7 +24,9 @@ app = typer.Typer(
 )
 
 _TAPE = typer.Argument(
-    metavar="TAPE", help="CSV, Parquet or xlsx: a file, several, or a folder.", show_default=False
+    metavar="TAPE",
+    help="CSV, Parquet, Excel, SAS, Stata or SPSS: a file, several, or a folder.",
+    show_default=False,
 )
 Tape = Annotated[list[Path], _TAPE]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.obligor file.")]
@@ -83,7 +84,10 @@ def audit(
     Example: `obligor audit loans.csv --target defaulted --date issued`
     """
     result = obligor.audit(_source(tape), config=config, **options)
-    say(to_json(result.to_dict()) if as_json else result.summary())
+    if as_json:
+        say_json(result.to_dict())
+    else:
+        say(result.summary())
 
 
 @app.command()

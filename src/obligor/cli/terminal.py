@@ -3,8 +3,10 @@
 import logging
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+from obligor.base.errors import InputError
+from obligor.base.outputs import to_json
 from obligor.base.progress import Advance, shown_by
 
 # A tape's text must not be able to send control sequences to the terminal.
@@ -15,12 +17,25 @@ _CONTROLS = dict.fromkeys(
 
 def say(text: str) -> None:
     """Print a result."""
-    print(text.translate(_CONTROLS))
+    encoding = sys.stdout.encoding or "utf-8"
+    shown = text.translate(_CONTROLS).encode(encoding, "backslashreplace").decode(encoding)
+    try:
+        print(shown, flush=True)
+    except BrokenPipeError:  # The reader has seen enough, and Typer exits quietly.
+        raise
+    except OSError as error:
+        raise InputError(f"Could not write to standard output: {error.strerror}.") from None
+
+
+def say_json(value: object) -> None:
+    """Print a result as JSON that is valid UTF-8, whatever the terminal's encoding."""
+    say(to_json(value, ascii_only=sys.stdout.encoding != "utf-8"))
 
 
 def tell(text: str) -> None:
     """Print a message that is not a result."""
-    print(text.translate(_CONTROLS), file=sys.stderr)
+    with suppress(OSError):  # A closed terminal is no reason to lose a run.
+        print(text.translate(_CONTROLS), file=sys.stderr)
 
 
 class _Notices(logging.Handler):

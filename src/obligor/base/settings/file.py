@@ -1,7 +1,9 @@
 """Reading and writing the settings file, and checking settings at the door."""
 
+import hashlib
 import tomllib
 from collections.abc import Mapping
+from itertools import count
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,6 +11,7 @@ import tomli_w
 from pydantic import ValidationError
 
 from obligor.base.errors import InputError, suggestion
+from obligor.base.progress import notice
 from obligor.base.settings import TrainingSettings
 from obligor.base.settings.option import Options
 
@@ -66,7 +69,26 @@ def _read(path: Path) -> dict[str, Any]:
 def to_toml(settings: Options) -> str:
     """Write every setting, so that ``--config`` repeats the run."""
     values = _without_none(settings.model_dump(mode="json"))
-    return tomli_w.dumps({"format_version": FORMAT_VERSION, **values})
+    return _with_checksum(tomli_w.dumps({"format_version": FORMAT_VERSION, **values}))
+
+
+def _with_checksum(text: str) -> str:
+    checksum = hashlib.sha256(text.encode()).hexdigest()[:12]
+    return f"# Written by obligor ({checksum}). Once edited, a run keeps a copy of it.\n{text}"
+
+
+def keep_edited_copy(path: Path, folder: Path) -> None:
+    """Copy a settings file into ``folder`` under a free name, unless it is as a run wrote it."""
+    if not path.is_file():
+        return
+    text = path.read_text(encoding="utf-8", errors="replace")
+    if text == _with_checksum(text.partition("\n")[2]):
+        return
+    copies = (path.with_suffix(f".edited-{number}.toml") for number in count(1))
+    content = path.read_bytes()
+    copy = next(each for each in copies if not each.exists() or each.read_bytes() == content)
+    (folder / copy.name).write_bytes(content)
+    notice(f"{path} is replaced by this run's settings. Your version is kept as {copy.name}.")
 
 
 def _without_none(values: dict[str, Any]) -> dict[str, Any]:
