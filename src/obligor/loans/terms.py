@@ -270,14 +270,17 @@ def _plausible(
             or (monthly and _median(months) >= _MIN_MORTGAGE_MONTHS)
         ):
             usual.append(terms)
-    return exact or usual or candidates
+    kept = exact or usual or candidates
+    # Terms such as 60 and 360 are far more often months than days.
+    if any(terms.term and terms.term.unit == "months" for terms in kept):
+        return [terms for terms in kept if terms.term and terms.term.unit != "days"]
+    return kept
 
 
 def _settle(role: str, name: str, units: list[str], *, named: bool) -> tuple[str | None, str]:
     """Return a column's unit, or None if it is in doubt, and a note if either is unexpected."""
     what = {"rate": "interest rate", "term": "term"}[role]
-    # Terms such as 60 and 360 are far more often months than days.
-    if len(units) == 1 or units == ["months", "days"] or (named and units):
+    if len(units) == 1 or (named and units):
         expected = units[0] in ("months", "fraction", "percent") and (len(units) == 1 or not named)
         note = f"The {what} in {name!r} is read as {units[0]}. --{role} COL=UNIT says otherwise."
         return units[0], "" if expected else note
