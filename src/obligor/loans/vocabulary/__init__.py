@@ -1,0 +1,185 @@
+"""What a column's name or a status means, in nine languages.
+
+The terms are data: one TOML file for each language, with the concepts defined in ``en.toml``.
+"""
+
+import re
+import tomllib
+import unicodedata
+from collections import defaultdict
+from functools import cache, lru_cache
+from importlib.resources import files
+from typing import NamedTuple
+
+# The names that leave no doubt about a role: alternatives, each a list of concepts in any order.
+ROLE_NAMES = {
+    "id": ("id", "loan number"),
+    "borrower": ("borrower number",),
+    "date": ("origination date? loan?", "loan date"),
+    "end_date": ("closing date? loan?", "repaid date? loan?"),
+    "default_date": ("default date? loan?",),
+    "amount": ("amount loan? granted?",),
+    "rate": ("rate loan? granted? percent?",),
+    "term": ("term loan? granted? months?", "duration months loan?"),
+}
+_STATUSES = ("default", "bad", "repaid", "open", "good", "sold", "never_funded", "declined")
+
+_CHINESE = "\u3400-\u9fff"
+# A Chinese character is a word of its own, so that a term is a run of words in any script.
+_WORD = re.compile(rf"[{_CHINESE}]|\d+|[^\W\d_{_CHINESE}]+")
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
+_MAX_TERM_WORDS = 8
+# In letters: a part of a run-together word, and a part that counts beside an unknown remainder.
+_MIN_PART, _MIN_LONE_PART = 3, 6
+_MAX_COMPOUND = 40
+
+
+class Term(NamedTuple):
+    """Words of a text, joined, and their concepts: none if they are unknown, ``digits`` if so."""
+
+    text: str
+    concepts: frozenset[str]
+
+
+def mentions(text: str, *concepts: str) -> bool:
+    """Say whether a text has a term of any of the concepts.
+
+    >>> [mentions(name, "income") for name in ("NETINCOME", "Доход", "月收入", "debt_to_income")]
+    [True, True, True, False]
+    """
+    wanted = _checked(concepts)
+    return any(term.concepts & wanted for term in terms(text))
+
+
+def consists_of(text: str, pattern: str) -> bool:
+    """Say whether a text has each concept of a pattern, and nothing else. ``?`` marks an option.
+
+    >>> [consists_of(name, "amount loan?") for name in ("Kreditbetrag", "monto", "amount_paid")]
+    [True, True, False]
+    """
+    allowed = _checked(tuple(pattern.replace("?", "").split()))
+    required = [concept for concept in pattern.split() if not concept.endswith("?")]
+    return all(term.concepts & allowed for term in terms(text)) and all(
+        mentions(text, concept) for concept in required
+    )
+
+
+def names_role(name: str, role: str) -> bool:
+    """Say whether a name leaves no doubt that its column has one of the ``ROLE_NAMES``.
+
+    >>> names_role("fecha_de_desembolso", "date"), names_role("客户编号", "borrower")
+    (True, True)
+    """
+    return any(consists_of(name, pattern) for pattern in ROLE_NAMES[role])
+
+
+def status_meaning(value: str) -> str | None:
+    """Return ``default``, ``repaid``, ``open``, ``sold``, ``never_funded``, ``declined`` or None.
+
+    >>> list(map(status_meaning, ["Castigado", "未违约", "Late (31-120 days)", "not paid"]))
+    ['default', 'repaid', 'open', None]
+    """
+    found = terms(value)
+    if found and "late" in found[0].concepts and not mentions(value, "default", "repaid"):
+        return "open"
+    for status in _STATUSES:
+        meaning = {"bad": "default", "good": "repaid"}.get(status, status)
+        if consists_of(value, f"{status} loan? borrower?"):
+            return meaning
+        if meaning == "default" and consists_of(value, f"not {status}"):
+            return "repaid"
+    return None
+
+
+@lru_cache(maxsize=16_384)
+def terms(text: str) -> tuple[Term, ...]:
+    """Split a text into the longest known terms, and the unknown words between them."""
+    words = [part for word in _words(text) for part in _split_compound(word)]
+    found, start = [], 0
+    while start < len(words):
+        for end in range(min(len(words), start + _MAX_TERM_WORDS), start, -1):
+            if term := _look_up(words[start:end]):
+                break
+        found.append(term or Term(words[start], frozenset(["digits"] * words[start].isdigit())))
+        start = end
+    return tuple(term for term in found if "stop" not in term.concepts)
+
+
+def _words(text: str) -> list[str]:
+    """Split at gaps, digits and changes of case, and drop accents and case."""
+    letters = [c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)]
+    spaced = "".join(
+        f" {this}" if this.isupper() and (last.islower() or following.islower()) else this
+        for last, this, following in zip(
+            [" ", *letters], letters, [*letters[1:], " "], strict=False
+        )
+    )
+    return _WORD.findall(spaced.casefold())
+
+
+def _look_up(words: list[str]) -> Term | None:
+    """Return the term that the words spell, with or without the stop words among them."""
+    index = _index()
+    inner = [word for word in words[1:-1] if "stop" not in index.get(word, ())]
+    for key in ("".join(words), "".join([words[0], *inner, *words[1:][-1:]])):
+        stems = (f"{key[:size]}*" for size in range(len(key), len(key) - len(words[-1]), -1))
+        if concepts := index.get(key) or next(filter(None, map(index.get, stems)), None):
+            return Term(key, concepts)
+    return None
+
+
+def _split_compound(word: str) -> list[str]:
+    """Split a run-together word into known ones, or else cut a long known one off either end."""
+    index = _index()
+    if word in index or len(word) > _MAX_COMPOUND:
+        return [word]
+    if parts := _known_parts(word):
+        return list(parts)
+    for size in range(len(word) - 1, _MIN_LONE_PART - 1, -1):
+        # The mark keeps a remainder, such as the "in" of "inactive", from being read as a word.
+        if word[:size] in index:
+            return [word[:size], f"-{word[size:]}"]
+        if word[-size:] in index:
+            return [f"{word[:-size]}-", word[-size:]]
+    return [word]
+
+
+@lru_cache(maxsize=16_384)
+def _known_parts(word: str, first: bool = True) -> tuple[str, ...]:
+    index = _index()
+    if word in index and (len(word) >= _MIN_PART or index[word] & {"number", "date"}):
+        return (word,)
+    for size in range(len(word) - 1, 1, -1):
+        concepts = index.get(word[:size], frozenset())
+        usable = not first if "stop" in concepts else size >= _MIN_PART or "id" in concepts
+        if concepts and usable and (rest := _known_parts(word[size:], False)):
+            return (word[:size], *rest)
+    return (word,) if len(word) >= _MIN_PART and _look_up([word]) else ()
+
+
+@cache
+def _index() -> dict[str, frozenset[str]]:
+    """Map each term, as joined words, to its concepts."""
+    index = defaultdict(set)
+    for language in _languages():
+        stop = _words(language["stop"])
+        for concept, listed in language.items():
+            for term in f"{listed},{listed.translate(_UMLAUTS)}".split(","):
+                words = _words(term)
+                inner = [word for word in words[1:-1] if word not in stop]
+                for key in (words, [words[0], *inner, *words[1:][-1:]]):
+                    index["".join(key) + "*" * term.endswith("*")].add(concept)
+    return {key: frozenset(concepts) for key, concepts in index.items()}
+
+
+@cache
+def _languages() -> list[dict[str, str]]:
+    paths = (path for path in files(__name__).iterdir() if path.name.endswith(".toml"))
+    return [tomllib.loads(path.read_text(encoding="utf-8")) for path in paths]
+
+
+@cache
+def _checked(concepts: tuple[str, ...]) -> frozenset[str]:
+    if unknown := set(concepts).difference(["digits"], *_languages()):
+        raise KeyError(f"The vocabulary has no concept {sorted(unknown)}.")
+    return frozenset(concepts)
