@@ -1,9 +1,10 @@
-"""Write reference.md from the commands and the settings themselves."""
+"""Write every derived file: reference.md, and the types that editors read."""
 
 from pathlib import Path
 from typing import Any
 
 import typer.main
+from write_types import exports, keywords
 
 from obligor.base.settings import TrainingSettings
 from obligor.cli.commands import app
@@ -13,6 +14,7 @@ OPENING = """\
 
 Written by `make docs`. Each command is also a Python function of the same name (`models` is
 `obligor.list_models`), and each flag is a keyword and a key of the settings file, with `_` for `-`.
+The keywords are typed, so an editor completes them and mypy checks them.
 A flag shown with `...` may be repeated.
 
 Data goes to standard output and progress to standard error. The exit status is 0 on success, 2 for
@@ -62,5 +64,12 @@ def _table(title: str, kind: str, rows: dict[str, str]) -> str:
     )
 
 
+DERIVED = {
+    "src/obligor/__init__.pyi": exports,
+    "src/obligor/base/settings/keywords.py": keywords,
+    "docs/reference.md": reference,
+}
+
 if __name__ == "__main__":
-    Path(__file__).with_name("reference.md").write_text(reference(), encoding="utf-8")
+    for name, text in DERIVED.items():
+        (Path(__file__).parents[1] / name).write_text(text(), encoding="utf-8")

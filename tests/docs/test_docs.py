@@ -62,9 +62,10 @@ def test_the_readme_lists_every_page():
     ] == []
 
 
-def test_the_reference_is_current():
-    written = runpy.run_path(str(ROOT / "docs/write_reference.py"))["reference"]()
-    assert text_of(ROOT / "docs/reference.md") == written, "run 'make docs'"
+def test_the_derived_files_are_current(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "docs")
+    for name, text in runpy.run_path(str(ROOT / "docs/write_reference.py"))["DERIVED"].items():
+        assert text_of(ROOT / name) == text(), f"{name} is stale: run 'make docs'"
 
 
 def test_every_model_is_described():

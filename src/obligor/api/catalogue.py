@@ -11,6 +11,12 @@ def list_models() -> pl.DataFrame:
     """List the models that ``train`` can compare, with their traits.
 
     ``exportable`` marks the sums in log-odds, which have exact reasons, SQL and ONNX.
+
+    Examples
+    --------
+    >>> import obligor
+    >>> "scorecard" in obligor.list_models().filter("exportable")["model"]
+    True
     """
     return pl.DataFrame(
         {"model": name, "summary": entry.summary, "exportable": entry.is_sum} | asdict(entry.traits)

@@ -18,6 +18,12 @@ def demo(out: str | Path = "obligor-demo") -> TrainingResult:
     """Simulate a loan book, train on it, and score a second, smaller book with reasons.
 
     The folder ``out`` receives what ``train`` writes, both books, and ``scored.csv``.
+
+    Examples
+    --------
+    >>> import obligor
+    >>> obligor.demo("obligor-demo").model.simulated  # doctest: +SKIP
+    True
     """
     out = Path(out)
     TrainingResult.check_out(out, ())

@@ -4,26 +4,33 @@ import ipaddress
 import os
 import socket
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from obligor.api.scoring import load
 from obligor.base.errors import InputError, require_extra
 from obligor.base.progress import notice
 from obligor.base.settings.file import resolve
+from obligor.base.settings.keywords import ServiceOptions
+from obligor.base.settings.option import lists_options
 from obligor.base.settings.scoring import ServiceSettings
 from obligor.scoring.model_file import digest
 
 TOKEN_VARIABLE = "OBLIGOR_TOKEN"
 
 
-def serve(model: str | Path, **options: Any) -> None:
+@lists_options
+def serve(model: str | Path, **options: Unpack[ServiceOptions]) -> None:
     """Serve a model over HTTP until interrupted.
 
     Parameters
     ----------
-    model : path
     **options
         ``host`` and ``port``. Any host but loopback needs a token in ``OBLIGOR_TOKEN``.
+
+    Examples
+    --------
+    >>> import obligor
+    >>> obligor.serve("run/model.obligor", port=8000)  # doctest: +SKIP
     """
     settings = resolve(ServiceSettings, options)
     token = os.environ.get(TOKEN_VARIABLE, "").strip() or None

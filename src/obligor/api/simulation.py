@@ -1,7 +1,7 @@
 """``obligor simulate``."""
 
 from pathlib import Path
-from typing import Any
+from typing import overload
 
 import polars as pl
 
@@ -17,26 +17,30 @@ from obligor.reading.files.formats import read_file
 from obligor.simulation.book import book_batches
 
 
+@overload
 def simulate(
-    rows: int | None = None, *, out: str | Path | None = None, **options: Any
+    rows: int | None = None, *, out: None = None, seed: int | None = None
+) -> pl.DataFrame: ...
+@overload
+def simulate(rows: int | None = None, *, out: str | Path, seed: int | None = None) -> None: ...
+def simulate(
+    rows: int | None = None, *, out: str | Path | None = None, seed: int | None = None
 ) -> pl.DataFrame | None:
     """Simulate a loan book in LendingClub's raw layout.
 
     Parameters
     ----------
-    rows : int
     out : path, optional
         A CSV or Parquet file to stream the book to, in which case nothing is returned.
         It may replace only a simulated tape.
-    **options
-        ``seed``.
 
     Examples
     --------
-    >>> simulate(500, seed=1).height
+    >>> import obligor
+    >>> obligor.simulate(500, seed=1).height
     500
     """
-    settings = resolve(SimulationSettings, {"rows": rows, **options})
+    settings = resolve(SimulationSettings, {"rows": rows, "seed": seed})
     batches = book_batches(settings.rows, settings.seed)
     if out is None:
         return pl.concat(batches)

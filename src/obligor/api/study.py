@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from obligor.api.results import Result, saved_results
 from obligor.base.errors import require_extra
@@ -13,7 +13,10 @@ from obligor.base.exhibits import Document
 from obligor.base.outputs import protect_inputs
 from obligor.base.progress import stage
 from obligor.base.settings.file import resolve
+from obligor.base.settings.keywords import StudyOptions
+from obligor.base.settings.option import lists_options
 from obligor.base.settings.study import StudySettings
+from obligor.reading.files.sources import Source
 from obligor.report.backtests import set_aside_sentence
 from obligor.report.study import study_document, study_summary
 from obligor.studies.findings import Findings, collect_findings
@@ -53,13 +56,14 @@ class StudyResult(Findings, Result):
         return study_document(self)
 
 
+@lists_options
 def study(
     name: str | Study,
-    tape: Any = None,
+    tape: Source | None = None,
     *,
     out: str | Path | None = None,
     config: str | Path | None = None,
-    **options: Any,
+    **options: Unpack[StudyOptions],
 ) -> StudyResult:
     """Run a published study as it was published and soundly, and judge its claims.
 
@@ -77,6 +81,11 @@ def study(
         A settings file. ``options`` override it.
     **options
         Those of ``obligor study``, such as ``target``, ``protocol`` and ``effort``.
+
+    Examples
+    --------
+    >>> import obligor
+    >>> obligor.study("p2p-benchmark", sample=1000, effort="quick").claims  # doctest: +SKIP
     """
     settings = resolve(StudySettings, options, config)
     chosen = name if isinstance(name, Study) else find_study(name)

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from obligor.api.results import Result
 from obligor.base.exhibits import Document
 from obligor.base.settings import TrainingSettings
 from obligor.base.settings.file import keep_edited_copy, resolve, to_toml
+from obligor.base.settings.keywords import TrainingOptions
+from obligor.base.settings.option import lists_options
+from obligor.reading.files.sources import Source
 from obligor.report.backtests import set_aside_sentence
 from obligor.report.training import training_document
 from obligor.report.verdict import training_summary
@@ -40,19 +43,19 @@ class TrainingResult(Training, Result):
         keep_edited_copy(out / "obligor.toml", folder)
 
 
+@lists_options
 def train(
-    tape: Any,
+    tape: Source,
     *,
     out: str | Path | None = None,
     config: str | Path | None = None,
     estimators: Mapping[str, Any] | None = None,
-    **options: Any,
+    **options: Unpack[TrainingOptions],
 ) -> TrainingResult:
     """Audit a tape, compare models on it, and test the champion once on untouched loans.
 
     Parameters
     ----------
-    tape : path, list of paths, folder, or a Polars or pandas frame
     out : path, optional
         The folder for ``report.html``, ``model.obligor``, ``obligor.toml`` and ``results.json``.
     config : path, optional
@@ -61,6 +64,14 @@ def train(
         Your own scikit-learn classifiers by name, to join the comparison.
     **options
         Those of ``obligor train``, such as ``target``, ``models`` and ``effort``.
+
+    Examples
+    --------
+    >>> import obligor
+    >>> loans = obligor.simulate(2000)["loan_status", "issue_d", "dti", "fico_range_low"]
+    >>> result = obligor.train(loans, target="loan_status", models="scorecard")
+    >>> result.champion, result.test.metrics["auc"] > 0.5
+    ('scorecard', True)
     """
     settings = resolve(TrainingSettings, options, config)
     TrainingResult.check_out(out, [tape, settings.test, settings.earlier])

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from obligor.api.results import Result
 from obligor.base.exhibits import Document
 from obligor.base.settings.file import resolve
+from obligor.base.settings.keywords import ValidateOptions
 from obligor.base.settings.monitoring import ValidateSettings
+from obligor.base.settings.option import lists_options
 from obligor.monitoring.outside_model import Validation, validate_scores
+from obligor.reading.files.sources import Source
 from obligor.report.backtests import set_aside_sentence
 from obligor.report.validation import validation_cautions, validation_document, validation_verdict
 
@@ -27,20 +30,32 @@ class ValidationResult(Validation, Result):
         return validation_document(self)
 
 
+@lists_options
 def validate(
-    tape: Any, *, out: str | Path | None = None, config: str | Path | None = None, **options: Any
+    tape: Source,
+    *,
+    out: str | Path | None = None,
+    config: str | Path | None = None,
+    **options: Unpack[ValidateOptions],
 ) -> ValidationResult:
     """Test anyone's probabilities, points or grades against what happened.
 
     Parameters
     ----------
-    tape : path, list of paths, folder, or a Polars or pandas frame
     out : path, optional
         The folder for ``report.html`` and ``results.json``.
     config : path, optional
         A settings file. ``options`` override it.
     **options
         Those of ``obligor validate``. ``scores`` and ``higher_is`` are required.
+
+    Examples
+    --------
+    >>> import obligor
+    >>> loans = obligor.simulate(2000)
+    >>> result = obligor.validate(loans, scores="fico_range_low", higher_is="safer")
+    >>> list(result.scores)
+    ['fico_range_low']
     """
     settings = resolve(ValidateSettings, options, config)
     ValidationResult.check_out(out, [tape, settings.reference, config])

@@ -1,10 +1,14 @@
 """How a setting is declared. One declaration serves Python, the command line and the file."""
 
+import inspect
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Options(BaseModel):
@@ -24,6 +28,19 @@ def option(default: Any, help: str, *, group: str | None, metavar: str = "", **l
     return Field(
         default, description=help, json_schema_extra={"group": group, "metavar": metavar}, **limits
     )
+
+
+def lists_options(function: Function) -> Function:
+    """Spell out ``**options: Unpack[...]`` in the signature that ``help`` and notebooks show."""
+    signature = inspect.signature(function)
+    *own, options = signature.parameters.values()
+    keywords = [
+        inspect.Parameter(name, options.KEYWORD_ONLY, default=None, annotation=hint)
+        for name, hint in get_args(options.annotation)[0].__annotations__.items()
+        if name not in signature.parameters
+    ]
+    vars(function)["__signature__"] = signature.replace(parameters=[*own, *keywords])
+    return function
 
 
 def _as_names(value: Any) -> Any:

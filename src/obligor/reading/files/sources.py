@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import polars as pl
 
@@ -18,8 +18,17 @@ from obligor.reading.files.frames import frame_blocks, from_pandas, is_pandas
 from obligor.reading.files.limits import MOST_CELL_BYTES, long_cell
 from obligor.reading.files.stray import stray_note, without_stray_rows
 
-# A path, several paths, a folder, a Polars frame or a pandas frame.
-Source: TypeAlias = Any
+
+class PandasFrame(Protocol):
+    """A pandas frame, told by its attributes since pandas need not be installed."""
+
+    @property
+    def iloc(self) -> Any: ...
+
+
+_Path: TypeAlias = str | os.PathLike[str]
+# A file, a folder, several of them, or a frame.
+Source: TypeAlias = _Path | Sequence[_Path] | pl.DataFrame | pl.LazyFrame | PandasFrame
 
 FRAME = "the table"
 
@@ -38,7 +47,7 @@ def source_files(source: Source) -> list[Path]:
     return [file for given in _paths(source) for file in tape_files(Path(given).expanduser())]
 
 
-def _paths(source: Source) -> Sequence[str | os.PathLike[str]]:
+def _paths(source: Any) -> Sequence[_Path]:
     items = source if isinstance(source, list | tuple) else [source]
     return items if all(isinstance(item, str | os.PathLike) for item in items) else []
 
@@ -90,8 +99,10 @@ def _blocks_by_file(
 ) -> Iterator[Iterator[Block]]:
     if isinstance(source, pl.LazyFrame):
         yield frame_blocks(FRAME, source.collect_batches(lazy=True))
-    elif isinstance(source, pl.DataFrame) or is_pandas(source):
-        yield frame_blocks(FRAME, [from_pandas(source) if is_pandas(source) else source])
+    elif isinstance(source, pl.DataFrame):
+        yield frame_blocks(FRAME, [source])
+    elif is_pandas(source):
+        yield frame_blocks(FRAME, [from_pandas(source)])
     elif files := source_files(source):
         for path in files:
             numeric.clear()

@@ -75,7 +75,7 @@ def _catalogue_labels(path: Path, formats: Mapping[str, str]) -> dict[str, Mappi
     """Return each column's value labels, which SAS keeps in a catalogue beside the data."""
     import pyreadstat
 
-    labels = {}
+    labels: dict[str, Mapping[Any, str]] = {}
     for catalogue in (path.with_name("formats.sas7bcat"), path.with_suffix(".sas7bcat")):
         if catalogue.exists():
             labels |= pyreadstat.read_sas7bcat(catalogue, output_format="dict")[1].value_labels
@@ -84,7 +84,7 @@ def _catalogue_labels(path: Path, formats: Mapping[str, str]) -> dict[str, Mappi
 
 def _as_displayed(cells: pl.Series, shown: str, labels: Mapping[Any, str]) -> pl.Series:
     if months := _MONTHS_IN_PERIOD.get(shown.replace("-", "")[:3]):
-        elapsed = cells.cast(pl.Int64) * months
+        elapsed = pl.lit(cells).cast(pl.Int64) * months
         return pl.select(pl.date(1960 + elapsed // 12, 1 + elapsed % 12, 1)).to_series()
     if labels and cells.count():
         texts = {code: labels.get(code, as_text(code)) for code in cells.drop_nulls().unique()}

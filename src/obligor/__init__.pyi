@@ -1,0 +1,43 @@
+# Written by `make docs`: do not edit.
+# ruff: noqa: E501, I001
+# fmt: off
+from obligor.api.audit import audit as audit
+from obligor.api.catalogue import list_models as list_models
+from obligor.api.demo import demo as demo
+from obligor.api.export import export as export
+from obligor.api.monitoring import monitor as monitor
+from obligor.api.scoring import load as load
+from obligor.api.scoring import score as score
+from obligor.api.serving import serve as serve
+from obligor.api.simulation import simulate as simulate
+from obligor.api.study import study as study
+from obligor.api.training import train as train
+from obligor.api.validation import validate as validate
+from obligor.base.errors import InputError as InputError
+from obligor.base.version import __version__ as __version__
+from obligor.features.binning.woe import WoeBinner as WoeBinner
+from obligor.features.images import ImageEncoder as ImageEncoder
+from obligor.features.ngrams import NGrams as NGrams
+from obligor.features.preparing import Preparer as Preparer
+from obligor.features.ranking import CompositeRanking as CompositeRanking
+from obligor.features.resampling import Resampler as Resampler
+from obligor.models.additive.blend import BlendClassifier as BlendClassifier
+from obligor.models.additive.boosting import LightGBMClassifier as LightGBMClassifier
+from obligor.models.additive.logistic import LogisticClassifier as LogisticClassifier
+from obligor.models.additive.scorecard.classifier import ScorecardClassifier as ScorecardClassifier
+from obligor.models.additive.scorecard.points_table import points_table as points_table
+from obligor.models.bayes_point import BayesPointMachine as BayesPointMachine
+from obligor.models.discriminant import LinearDiscriminant as LinearDiscriminant
+from obligor.models.neural.features import NetworkFeatures as NetworkFeatures
+from obligor.models.neural.networks import DenseNetwork as DenseNetwork
+from obligor.models.neural.networks import GridNetwork as GridNetwork
+from obligor.models.neural.networks import ImageNetwork as ImageNetwork
+from obligor.models.neural.networks import LstmNetwork as LstmNetwork
+from obligor.models.neural.networks import SequenceNetwork as SequenceNetwork
+from obligor.models.pipeline import RiskPipeline as RiskPipeline
+from obligor.models.svm import SupportVectorMachine as SupportVectorMachine
+from obligor.models.tree import SmoothedTree as SmoothedTree
+from obligor.scoring.export.onnx import to_onnx as to_onnx
+from obligor.scoring.model import Model as Model
+from obligor.simulation.book import simulate_book as simulate_book
+from obligor.simulation.products import simulate_product as simulate_product

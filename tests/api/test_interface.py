@@ -1,0 +1,51 @@
+import inspect
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import obligor
+from obligor.base.settings import TrainingSettings
+
+CALLS = """\
+import obligor
+obligor.train("a.csv", target="y", bad=[2, 3], keep="age", effort="quick", horizon=12)
+obligor.train("a.csv", test_from="2020-01-01", prepare={"scale": "standard"}, out="run")
+obligor.train("a.csv", targt="y")
+obligor.train("a.csv", effort="fastest")
+obligor.train("a.csv", horizon="twelve")
+obligor.trian("a.csv")
+"""
+
+
+def test_mypy_accepts_right_options_and_rejects_wrong_ones(tmp_path):
+    (tmp_path / "calls.py").write_text(CALLS)
+    # Only the modules that give train its type, since following every import takes a minute.
+    names = [
+        "__init__.pyi",
+        "api/training.py",
+        "base/settings/keywords.py",
+        "base/settings/option.py",
+    ]
+    files = [Path(obligor.__file__).parent / name for name in names]
+    mypy = [sys.executable, "-m", "mypy", "--follow-imports=skip", "--ignore-missing-imports"]
+    done = subprocess.run([*mypy, "calls.py", *files], cwd=tmp_path, capture_output=True, text=True)
+    assert re.findall(r"^calls.py:(\d+): error.*\[(.*)\]$", done.stdout, re.MULTILINE) == [
+        ("4", "call-arg"),
+        ("5", "arg-type"),
+        ("6", "arg-type"),
+        ("7", "attr-defined"),
+    ]
+
+
+def test_help_shows_every_setting():
+    assert (
+        inspect.signature(obligor.train).parameters.keys() >= TrainingSettings.model_fields.keys()
+    )
+
+
+def test_every_public_name_can_be_imported_and_each_command_has_an_example():
+    public = {name: getattr(obligor, name) for name in obligor.__all__}
+    commands = [each for each in public.values() if ".api." in getattr(each, "__module__", "")]
+    assert obligor.train in commands
+    assert [each.__name__ for each in commands if ">>>" not in each.__doc__] == []
