@@ -35,8 +35,8 @@ from obligor.base.settings import TrainingSettings
 from obligor.features.preparing import Preparer
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.models.catalogue import CATALOGUE, build_pipeline, pipeline_around
+from obligor.models.converters.boosting import boosting_as_sum
 from obligor.models.freezing import freeze
-from obligor.models.members.from_boosting import boosting_as_sum
 from obligor.models.pipeline import RiskPipeline
 from obligor.predictors import chain
 from obligor.predictors.chain import Chain

@@ -22,8 +22,11 @@ class Record(BaseModel):
 def _store(content: bytes, info: SerializationInfo) -> str | bytes:
     if info.context is None:
         return content
-    name = f"members/{len(info.context['members'])}"
-    info.context["members"][name] = content
+    members = info.context["members"]
+    # Pydantic may serialise a field twice as it tries the types of a union.
+    stored = (name for name, member in members.items() if member == content)
+    name = next(stored, f"members/{len(members)}")
+    members[name] = content
     return name
 
 

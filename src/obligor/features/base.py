@@ -5,10 +5,10 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted
+from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.arrays import Array
-from obligor.features.inputs import input_frame
+from obligor.features.inputs import checked_names, input_frame
 from obligor.features.plan import Plan, TablePlan
 
 
@@ -45,7 +45,7 @@ class TableTransformer(Transformer):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the name of each column that ``transform`` gives."""
         check_is_fitted(self, "plan_")
-        _check_feature_names_in(self, input_features)
+        checked_names(self, input_features)
         return np.array(self.plan_.names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:

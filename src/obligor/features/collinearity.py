@@ -1,15 +1,14 @@
 """Variance inflation factors: 1 / (1 - R^2) of each numeric column on the others."""
 
-from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.utils._param_validation import Interval
+from pydantic import Field
 
 from obligor.base.arrays import Floats
 from obligor.features.base import TableTransformer
-from obligor.features.inputs import input_frame
+from obligor.features.inputs import check_parameters, input_frame
 from obligor.features.plan import TablePlan
 
 # Makes the matrix invertible. An exactly collinear column then has a VIF near its reciprocal.
@@ -49,15 +48,13 @@ class VifFilter(TableTransformer):
         In the order in which they went.
     """
 
-    _parameter_constraints: ClassVar[dict] = {"most": [Interval(Real, 1, None, closed="neither")]}
-
-    def __init__(self, most: float = 10.0, *, centred: bool = True) -> None:
+    def __init__(self, most: Annotated[float, Field(gt=1)] = 10.0, *, centred: bool = True) -> None:
         self.most = most
         self.centred = centred
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the columns to drop."""
-        self._validate_params()
+        check_parameters(self)
         inputs = input_frame(self, X, fitting=True)
         numbers = _numbers(inputs)
         precision = _precision(numbers, self.centred)

@@ -1,18 +1,20 @@
-"""The door of every estimator that takes a table: any table in, one kind of frame out.
+"""Checking an estimator's parameters, table, outcomes and weights.
 
 A frame of model inputs has numeric columns, ``Enum`` columns for ordered categories, and
 ``Categorical`` or ``String`` columns for the others.
 """
 
-from typing import Any
+from functools import cache
+from typing import Any, get_type_hints
 
 import numpy as np
 import polars as pl
-from sklearn.base import BaseEstimator
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import (
-    _check_sample_weight,
     assert_all_finite,
+    check_array,
     check_consistent_length,
     column_or_1d,
     validate_data,
@@ -20,6 +22,31 @@ from sklearn.utils.validation import (
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError, listing
+
+
+def check_parameters(estimator: BaseEstimator) -> None:
+    """Refuse a parameter that its annotation in ``__init__`` does not allow."""
+    for name, validator in _validators(type(estimator).__init__).items():
+        value = getattr(estimator, name)
+        try:
+            validator.validate_python(value.item() if isinstance(value, np.generic) else value)
+        except ValidationError as error:
+            raise InputError(
+                f"{type(estimator).__name__} cannot use {name} = {value!r}. "
+                f"{error.errors()[0]['msg']}."
+            ) from None
+
+
+@cache
+def _validators(constructor: Any) -> dict[str, TypeAdapter]:
+    hints = get_type_hints(constructor, include_extras=True)
+    strict = ConfigDict(strict=True, arbitrary_types_allowed=True)
+    unchecked = ("return", "random_state", "special_codes")
+    return {
+        name: TypeAdapter(hint, config=strict)
+        for name, hint in hints.items()
+        if name not in unchecked
+    }
 
 
 def input_frame(estimator: BaseEstimator, X: Any, *, fitting: bool) -> pl.DataFrame:
@@ -51,6 +78,11 @@ def input_names(estimator: BaseEstimator) -> list[str]:
     if hasattr(estimator, "feature_names_in_"):
         return list(estimator.feature_names_in_)
     return [f"x{position}" for position in range(estimator.n_features_in_)]
+
+
+def checked_names(estimator: BaseEstimator, input_features: Any) -> Array:
+    """Return the input names for ``get_feature_names_out``, checked against those given."""
+    return OneToOneFeatureMixin.get_feature_names_out(estimator, input_features)
 
 
 def _named_frame(X: Any) -> pl.DataFrame | None:
@@ -88,9 +120,23 @@ def binary_outcome(
     if type_of_target(labels) != "binary":
         raise ValueError("Only binary classification is supported: default or not.")
     estimator.classes_, outcome = np.unique(labels, return_inverse=True)
-    weights = _check_sample_weight(
-        sample_weight, outcome, dtype=np.float64, ensure_non_negative=True
-    )
+    weights = checked_weights(sample_weight, len(outcome))
     if len(np.unique(outcome[weights > 0])) < 2:
         raise ValueError("The loans hold only one class. A model needs defaults and good loans.")
     return outcome.astype(np.int8), weights
+
+
+def checked_weights(sample_weight: Any, count: int) -> Floats:
+    """Return a weight for each of ``count`` loans: ones if none are given."""
+    if sample_weight is None:
+        return np.ones(count)
+    weights = check_array(
+        sample_weight,
+        ensure_2d=False,
+        dtype=np.float64,
+        ensure_non_negative=True,
+        input_name="sample_weight",
+    )
+    if weights.shape != (count,) or not weights.any():
+        raise InputError("sample_weight needs a number for each loan, and not all of them zero.")
+    return weights

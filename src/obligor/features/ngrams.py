@@ -1,20 +1,19 @@
 """A bag of words for one text column."""
 
-from numbers import Integral
-from typing import Any, ClassVar, Self, get_args
+from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
+from pydantic import Field, PositiveInt
 from scipy import sparse
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.arrays import Array
 from obligor.base.errors import InputError, suggestion
 from obligor.features.base import Transformer
-from obligor.features.inputs import binary_outcome
-from obligor.features.text import Null, term_table, terms_of
+from obligor.features.inputs import binary_outcome, check_parameters
+from obligor.features.text import Null, term_matrix, term_table
 
 
 class NGrams(Transformer):
@@ -46,20 +45,14 @@ class NGrams(Transformer):
     ['dental assistant', 'sr dental']
     """
 
-    _parameter_constraints: ClassVar[dict] = {
-        "n": [Interval(Integral, 1, None, closed="left")],
-        "significant": [StrOptions(set(get_args(Null))), None],
-        "least_loans": [Interval(Integral, 1, None, closed="left")],
-    }
-
     def __init__(
         self,
         column: str | None = None,
         *,
-        n: int = 1,
+        n: PositiveInt = 1,
         significant: Null | None = None,
-        level: float = 0.05,
-        least_loans: int = 1,
+        level: Annotated[float, Field(ge=0, le=1)] = 0.05,
+        least_loans: PositiveInt = 1,
     ) -> None:
         self.column = column
         self.n = n
@@ -69,11 +62,13 @@ class NGrams(Transformer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the terms."""
-        self._validate_params()
+        check_parameters(self)
         text = self._text(X)
         if self.significant is None:
-            loans = terms_of(text, self.n).unique().group_by("term").len()
-            kept = loans.filter(pl.col("len") >= self.least_loans)
+            counts, terms = term_matrix(text, self.n)
+            kept = pl.DataFrame({"term": terms}).filter(
+                counts.sign().sum(axis=0) >= self.least_loans
+            )
         else:
             kept = term_table(
                 text,
@@ -89,11 +84,7 @@ class NGrams(Transformer):
     def transform(self, X: Any) -> sparse.csr_array:
         """Return how often each loan's text has each term."""
         check_is_fitted(self, "terms_")
-        text = self._text(X)
-        known = pl.DataFrame({"term": self.terms_}).with_row_index("position")
-        found = terms_of(text, self.n).join(known, on="term")
-        cells = tuple(found[axis].cast(pl.Int32).to_numpy() for axis in ("loan", "position"))
-        return sparse.csr_array((np.ones(found.height), cells), shape=(len(text), known.height))
+        return term_matrix(self._text(X), self.n, self.terms_)[0]
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the terms."""

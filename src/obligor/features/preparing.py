@@ -1,20 +1,23 @@
 """From model inputs to a matrix: filtering, imputing, encoding and scaling in one step."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self, get_args
+from typing import Annotated, Any, Self
 
 import numpy as np
 import polars as pl
-from sklearn.utils._param_validation import Interval, StrOptions
-from sklearn.utils.validation import _check_sample_weight
+from pydantic import Field, PositiveInt
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import commonest
 from obligor.base.errors import InputError
 from obligor.base.settings.preparation import CategoryImputing, Encoding, Imputing, Scaling
 from obligor.features.base import TableTransformer
-from obligor.features.inputs import binary_outcome, input_frame
+from obligor.features.inputs import (
+    binary_outcome,
+    check_parameters,
+    checked_weights,
+    input_frame,
+)
 from obligor.features.plan import MISSING, Block, Marks, OneHot, Plan, Scaled
 from obligor.features.scaling import Distribution, fill_and_scale
 from obligor.features.text import fit_words
@@ -72,15 +75,6 @@ class Preparer(TableTransformer):
     array([[0.25, 0.  , 0.  , 0.  ]])
     """
 
-    _parameter_constraints: ClassVar[dict] = {
-        "impute": [StrOptions(set(get_args(Imputing)))],
-        "impute_categories": [StrOptions(set(get_args(CategoryImputing)))],
-        "scale": [StrOptions(set(get_args(Scaling)))],
-        "encode": [StrOptions(set(get_args(Encoding)))],
-        "most_levels": [Interval(Integral, 1, None, closed="left")],
-        "most_missing": [Interval(Real, 0, 1, closed="both")],
-        "text": [list, tuple],
-    }
     plan_: Plan
 
     def __init__(
@@ -92,8 +86,8 @@ class Preparer(TableTransformer):
         scale: Scaling = "robust",
         encode: Encoding = "one-hot",
         ordered_as_ranks: bool = True,
-        most_levels: int = 30,
-        most_missing: float = 1.0,
+        most_levels: PositiveInt = 30,
+        most_missing: Annotated[float, Field(ge=0, le=1)] = 1.0,
         special_codes: Mapping[str, Sequence[float]] | None = None,
         text: Sequence[str] = (),
     ) -> None:
@@ -110,11 +104,9 @@ class Preparer(TableTransformer):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn each column's blocks of the matrix."""
-        self._validate_params()
+        check_parameters(self)
         inputs = input_frame(self, X, fitting=True)
-        weights = _check_sample_weight(
-            sample_weight, inputs, dtype=np.float64, ensure_non_negative=True
-        )
+        weights = checked_weights(sample_weight, inputs.height)
         outcome = (
             binary_outcome(self, inputs, y, weights)[0] if self.text else np.zeros(len(weights))
         )

@@ -1,18 +1,22 @@
 """Balancing the training rows. ``RiskPipeline`` corrects the probabilities afterwards."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, Self
 
 import numpy as np
+from pydantic import PositiveInt
 from sklearn.base import BaseEstimator
-from sklearn.utils import ClassifierTags, Tags, _safe_indexing
-from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils import ClassifierTags, Tags
 
 from obligor.base.arrays import Array
+from obligor.base.dataset import take_rows
 from obligor.base.errors import InputError
 from obligor.base.settings.preparation import Resampling
-from obligor.features.inputs import binary_outcome, input_frame
+from obligor.features.inputs import (
+    binary_outcome,
+    check_parameters,
+    input_frame,
+)
 from obligor.features.weights import balanced_weights
 
 
@@ -47,17 +51,12 @@ class Resampler(BaseEstimator):
     array([0, 0, 1, 1])
     """
 
-    _parameter_constraints: ClassVar[dict] = {
-        "method": [StrOptions(set(get_args(Resampling)))],
-        "neighbours": [Interval(Integral, 1, None, closed="left")],
-    }
-
     def __init__(
         self,
         method: Resampling = "smote",
         random_state: int = 0,
         *,
-        neighbours: int = 5,
+        neighbours: PositiveInt = 5,
         special_codes: Mapping[str, Sequence[float]] | None = None,
     ) -> None:
         self.method = method
@@ -67,7 +66,7 @@ class Resampler(BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Check the input. A resampler learns nothing that it keeps."""
-        self._validate_params()
+        check_parameters(self)
         binary_outcome(self, input_frame(self, X, fitting=True), y, None)
         return self
 
@@ -79,7 +78,7 @@ class Resampler(BaseEstimator):
 
     def resample(self, X: Any, y: Any, weights: Any = None) -> tuple[Any, Array, Array | None]:
         """Return balanced rows, their outcomes and their weights."""
-        self._validate_params()
+        check_parameters(self)
         outcome, checked = binary_outcome(self, X, y, weights)
         self.note_ = ""
         if self.method == "none":
@@ -88,7 +87,7 @@ class Resampler(BaseEstimator):
             return X, self.classes_[outcome], balanced_weights(outcome, checked)
         if self.method in ("undersample", "oversample") or np.bincount(outcome).min() < 2:
             parents = self._drawn(outcome)
-            rows = _safe_indexing(X, parents)
+            rows = take_rows(X, parents)
         else:
             rows, parents = self._synthesised(X, outcome, weighted=weights is not None)
         return rows, self.classes_[outcome[parents]], None if weights is None else checked[parents]

@@ -1,19 +1,22 @@
 """Testing each column against the outcome: chi-square for categories, a t-test for numbers."""
 
 from collections.abc import Sequence
-from numbers import Real
-from typing import Any, ClassVar, NamedTuple, Self, get_args
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
+from pydantic import Field
 from scipy import stats
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.settings.preparation import TTest
 from obligor.features.base import TableTransformer
-from obligor.features.inputs import binary_outcome, input_frame
+from obligor.features.inputs import (
+    binary_outcome,
+    check_parameters,
+    input_frame,
+)
 from obligor.features.plan import MISSING, TablePlan
 from obligor.stats.rates import rates_by
 
@@ -133,13 +136,13 @@ class Screening(TableTransformer):
     """
 
     _supervised = True
-    _parameter_constraints: ClassVar[dict] = {
-        "level": [Interval(Real, 0, 1, closed="right")],
-        "t_test": [StrOptions(set(get_args(TTest)))],
-    }
 
     def __init__(
-        self, level: float = 0.05, *, t_test: TTest = "pooled", text: Sequence[str] = ()
+        self,
+        level: Annotated[float, Field(gt=0, le=1)] = 0.05,
+        *,
+        t_test: TTest = "pooled",
+        text: Sequence[str] = (),
     ) -> None:
         self.level = level
         self.t_test = t_test
@@ -147,7 +150,7 @@ class Screening(TableTransformer):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Test the columns."""
-        self._validate_params()
+        check_parameters(self)
         inputs = input_frame(self, X, fitting=True)
         outcome, _ = binary_outcome(self, inputs, y, None)
         tested = inputs[[name for name in inputs.columns if name not in self.text]]

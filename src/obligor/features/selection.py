@@ -1,32 +1,34 @@
 """Narrowing a matrix: by a booster's importances, by recursive elimination, or by PCA."""
 
-from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
+from pydantic import PositiveInt
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.decomposition import PCA
 from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.feature_selection import RFE
-from sklearn.utils._param_validation import Interval
-from sklearn.utils.validation import _check_feature_names_in, check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from obligor.base.arrays import Array, Floats
 from obligor.features.base import Transformer
-from obligor.features.inputs import binary_outcome
+from obligor.features.inputs import binary_outcome, check_parameters, checked_names
 from obligor.features.plan import Positions, Projection
 
 
 class Narrowing(Transformer):
     """A step that turns a matrix into ``k`` columns, or into fewer if it has fewer."""
 
-    _parameter_constraints: ClassVar[dict] = {"k": [Interval(Integral, 1, None, closed="left")]}
     plan_: Positions | Projection
 
     def transform(self, X: Any) -> Array:
         """Return the narrower matrix."""
         check_is_fitted(self, "plan_")
         return self.plan_.apply(validate_data(self, X, reset=False))
+
+    def as_predictor(self) -> Positions | Projection:
+        """Return the fitted step as data."""
+        return self.plan_
 
 
 class Selector(Narrowing):
@@ -43,10 +45,10 @@ class Selector(Narrowing):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Return the kept columns' names, best first."""
         check_is_fitted(self, "plan_")
-        return _check_feature_names_in(self, input_features)[self.positions_]
+        return checked_names(self, input_features)[self.positions_]
 
     def _checked(self, X: Any, y: Any, sample_weight: Any) -> tuple[Floats, Array, Floats]:
-        self._validate_params()
+        check_parameters(self)
         matrix = validate_data(self, X, dtype=np.float64)
         return matrix, *binary_outcome(self, matrix, y, sample_weight)
 
@@ -68,7 +70,9 @@ class ImportanceSelection(Selector):
         The seed of that booster.
     """
 
-    def __init__(self, k: int = 10, *, estimator: Any = None, random_state: int = 0) -> None:
+    def __init__(
+        self, k: PositiveInt = 10, *, estimator: Any = None, random_state: int = 0
+    ) -> None:
         self.k = k
         self.estimator = estimator
         self.random_state = random_state
@@ -79,14 +83,16 @@ class ImportanceSelection(Selector):
         width = matrix.shape[1]
         if width == 1:
             return self._keep(np.arange(1))
-        judge = self.estimator
-        if judge is None:
-            judge = GradientBoostingClassifier(max_features="sqrt", random_state=self.random_state)
-        search = RFE(judge, n_features_to_select=min(self.k, width), step=self._step(width))
+        estimator = self.estimator
+        if estimator is None:
+            estimator = GradientBoostingClassifier(
+                max_features="sqrt", random_state=self.random_state
+            )
+        search = RFE(estimator, n_features_to_select=min(self.k, width), step=self._step(width))
         search.fit(matrix, outcome, **({} if sample_weight is None else {"sample_weight": weights}))
         last = search.estimator_
-        merit = last.coef_[0] ** 2 if hasattr(last, "coef_") else last.feature_importances_
-        return self._keep(search.get_support(indices=True)[np.argsort(-merit, kind="stable")])
+        importance = last.coef_[0] ** 2 if hasattr(last, "coef_") else last.feature_importances_
+        return self._keep(search.get_support(indices=True)[np.argsort(-importance, kind="stable")])
 
     def _step(self, width: int) -> float:
         """Return how many columns, or what share of them, to drop after each fit."""
@@ -105,7 +111,12 @@ class RecursiveElimination(ImportanceSelection):
     """
 
     def __init__(
-        self, k: int = 10, *, estimator: Any = None, step: float = 0.2, random_state: int = 0
+        self,
+        k: PositiveInt = 10,
+        *,
+        estimator: Any = None,
+        step: float = 0.2,
+        random_state: int = 0,
     ) -> None:
         super().__init__(k, estimator=estimator, random_state=random_state)
         self.step = step
@@ -123,12 +134,12 @@ class PrincipalComponents(ClassNamePrefixFeaturesOutMixin, Narrowing):
         Each component's share of the variance.
     """
 
-    def __init__(self, k: int = 10) -> None:
+    def __init__(self, k: PositiveInt = 10) -> None:
         self.k = k
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the components."""
-        self._validate_params()
+        check_parameters(self)
         matrix = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         self._n_features_out = min(self.k, *matrix.shape)
         found = PCA(self._n_features_out, svd_solver="covariance_eigh").fit(matrix)

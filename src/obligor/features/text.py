@@ -1,10 +1,12 @@
 """Which terms in free text, such as job titles, go with default."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 import polars as pl
-from scipy import stats
+from scipy import sparse, stats
+from sklearn.feature_extraction.text import CountVectorizer
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
@@ -20,17 +22,27 @@ PRIOR_LOANS = 20
 MOST_WORDS = 200
 
 
-def terms_of(text: pl.Series, n: int = 1) -> pl.DataFrame:
-    """List each run of exactly ``n`` words as a ``term``, with the position of its ``loan``.
+def term_matrix(
+    text: pl.Series, n: int = 1, terms: Sequence[str] | None = None
+) -> tuple[sparse.csr_array, list[str]]:
+    """Count each run of exactly ``n`` words in each text. Also return the terms, if not given.
 
-    >>> terms_of(pl.Series(["Sr. Dental-Assistant", None]), 2).rows()
-    [(0, 'sr dental'), (0, 'dental assistant')]
+    >>> term_matrix(pl.Series(["Sr. Dental-Assistant", None]), 2)[1]
+    ['dental assistant', 'sr dental']
     """
-    words = pl.DataFrame({"word": clean_text(text).str.split(" ")}).with_row_index("loan")
-    loan, word = pl.col("loan"), pl.col("word")
-    term = pl.concat_str([word.shift(-ahead) for ahead in range(n)], separator=" ")
-    runs = words.explode("word").filter(word != "").with_columns(term=term)
-    return runs.filter(loan == loan.shift(1 - n)).select("loan", "term")
+    cleaned = clean_text(text)
+    # Titles repeat, so each is read once.
+    distinct = cleaned.unique().sort()
+    if (
+        terms is None
+        and not (distinct.filter(distinct != "").str.count_matches(" ") >= n - 1).any()
+    ):
+        return sparse.csr_array((len(text), 0)), []
+    counter = CountVectorizer(
+        token_pattern=r"\S+", ngram_range=(n, n), vocabulary=terms, dtype=np.float64
+    )
+    counts = sparse.csr_array(counter.fit_transform(distinct.to_list()))
+    return counts[distinct.search_sorted(cleaned).to_numpy()], list(counter.get_feature_names_out())
 
 
 def term_counts(
@@ -40,14 +52,12 @@ def term_counts(
 
     Weights shift a term's default rate, and its counts add up to its effective number of loans.
     """
-    found = terms_of(text, n).unique().sort("term", "loan")
-    loan, term = found["loan"].to_numpy(), found["term"].rle_id().to_numpy()
-    weight = weights_or_ones(weights, len(outcome))[loan]
-    mass, squares = np.bincount(term, weight), np.bincount(term, weight**2)
-    bad = np.bincount(term, weight * np.asarray(outcome)[loan])
+    counts, terms = term_matrix(text, n)
+    present, weight = counts.sign(), weights_or_ones(weights, len(outcome))
+    mass, squares, bad = np.array([weight, weight**2, weight * np.asarray(outcome)]) @ present
     scale = np.divide(mass, squares, out=np.zeros(len(mass)), where=squares > 0)
-    terms = found["term"].unique(maintain_order=True)
-    return pl.DataFrame({"term": terms, "good": scale * (mass - bad), "bad": scale * bad})
+    columns = {"term": terms, "good": scale * (mass - bad), "bad": scale * bad}
+    return pl.DataFrame(columns, schema_overrides={"term": pl.String})
 
 
 def term_table(

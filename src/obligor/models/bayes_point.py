@@ -1,23 +1,21 @@
 """The Bayes point machine, fitted by expectation propagation (Minka 2001)."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
+from pydantic import PositiveFloat, PositiveInt
 from scipy.special import log_ndtr
-from sklearn.utils._param_validation import Interval
 
 from obligor.base.arrays import Array, Floats
-from obligor.models.margin_classifier import MarginClassifier
-from obligor.models.products import row_variances, weighted_products
+from obligor.models.margin import MarginClassifier, row_variances, weighted_products
 from obligor.predictors.margin import Link, Margin, packed
 
 # The bias has a wide prior of its own, so that a low default rate is not pulled towards a half.
 BIAS_VARIANCE = 25.0
 # All loans' sites move at once, so each goes only part of the way.
-_STEP = 0.8
+_DAMPING = 0.8
 # Passes end when no weight moves by this many of its posterior standard deviations.
-_SETTLED = 1e-3
+_TOLERANCE = 1e-3
 
 
 class BayesPointMachine(MarginClassifier):
@@ -42,12 +40,7 @@ class BayesPointMachine(MarginClassifier):
         The passes made.
     """
 
-    _parameter_constraints: ClassVar[dict] = {
-        "prior_variance": [Interval(Real, 0, None, closed="neither")],
-        "passes": [Interval(Integral, 1, None, closed="left")],
-    }
-
-    def __init__(self, prior_variance: float = 1.0, *, passes: int = 30) -> None:
+    def __init__(self, prior_variance: PositiveFloat = 1.0, *, passes: PositiveInt = 30) -> None:
         self.prior_variance = prior_variance
         self.passes = passes
 
@@ -63,9 +56,9 @@ class BayesPointMachine(MarginClassifier):
         sites = np.array([[2 / np.pi], [np.sqrt(2 / np.pi)]]) * np.ones(len(signed))
         mean, covariance = _posterior(signed, weights * sites, prior)
         self.n_iter_, moved = 0, np.inf
-        while self.n_iter_ < self.passes and moved > _SETTLED:
+        while self.n_iter_ < self.passes and moved > _TOLERANCE:
             variances = row_variances(signed, covariance)
-            sites += _STEP * (_matched(signed @ mean, variances, own_share * sites) - sites)
+            sites += _DAMPING * (_matched(signed @ mean, variances, own_share * sites) - sites)
             earlier, (mean, covariance) = mean, _posterior(signed, weights * sites, prior)
             moved = np.max(np.abs(mean - earlier) / np.sqrt(np.diag(covariance)))
             self.n_iter_ += 1
@@ -89,7 +82,7 @@ def _matched(means: Floats, variances: Floats, sites: Floats) -> Floats:
     spread = np.sqrt(1 + cavity_variance)
     z = cavity_mean / spread
     hazard = np.exp(-(z**2) / 2 - log_ndtr(z)) / np.sqrt(2 * np.pi)
-    bend = np.clip(hazard * (z + hazard), 0, 1)
-    precision = bend / (1 + cavity_variance * (1 - bend))
+    curvature = np.clip(hazard * (z + hazard), 0, 1)
+    precision = curvature / (1 + cavity_variance * (1 - curvature))
     matched_mean = cavity_mean + cavity_variance * hazard / spread
     return np.stack([precision, precision * matched_mean + hazard / spread])

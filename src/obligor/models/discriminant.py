@@ -1,13 +1,11 @@
 """Fisher's linear discriminant. scikit-learn's takes no sample weights."""
 
-from numbers import Real
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from sklearn.utils._param_validation import Interval
+from pydantic import Field
 
-from obligor.models.margin_classifier import MarginClassifier
-from obligor.models.products import weighted_products
+from obligor.models.margin import MarginClassifier, weighted_products
 from obligor.predictors.margin import Margin, packed
 from obligor.stats.odds import logit
 
@@ -29,9 +27,7 @@ class LinearDiscriminant(MarginClassifier):
     coef_ : ndarray of shape (1, columns)
     """
 
-    _parameter_constraints: ClassVar[dict] = {"shrinkage": [Interval(Real, 0, 1, closed="both")]}
-
-    def __init__(self, shrinkage: float = 0.0) -> None:
+    def __init__(self, shrinkage: Annotated[float, Field(ge=0, le=1)] = 0.0) -> None:
         self.shrinkage = shrinkage
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

@@ -1,7 +1,8 @@
 """The linear support vector machine's weights, by Newton's method (Chapelle 2007).
 
-It minimises what liblinear does. liblinear draws on one random state for the whole process, so
-its fits in threads cannot be repeated; this has no random part.
+It minimises what scikit-learn's ``LinearSVC`` does. That one's hinge solver draws on one random
+state for the whole process, so its fits in threads cannot be repeated, and its squared-hinge
+solver is over ten times slower on a dense matrix.
 """
 
 from typing import Any, Literal
@@ -12,14 +13,14 @@ from scipy.optimize import brentq
 from scipy.sparse.linalg import cg
 
 from obligor.base.arrays import Array, Floats
-from obligor.models.products import weighted_products
+from obligor.models.margin import weighted_products
 
 Loss = Literal["hinge", "squared_hinge"]
 
 # The hinge's corner is rounded over each of these widths in turn, each fit starting the next.
 _CORNERS = (1.0, 0.1, 0.01, 0.001)
 _MOST_STEPS = 100
-_SETTLED = 1e-10
+_TOLERANCE = 1e-10
 
 
 def hinge_weights(matrix: Any, outcome: Array, costs: Floats, loss: Loss) -> Floats:
@@ -39,41 +40,41 @@ def hinge_weights(matrix: Any, outcome: Array, costs: Floats, loss: Loss) -> Flo
     return weights
 
 
-def _minimise(signed: Any, stiffness: Floats, corner: float, weights: Floats) -> Floats:
-    """Each loan pulls with ``stiffness`` times its shortfall, counted up to ``corner``."""
+def _minimise(signed: Any, costs: Floats, corner: float, weights: Floats) -> Floats:
+    """Minimise a loss that is quadratic in the slack up to ``corner``, and linear beyond."""
     for _ in range(_MOST_STEPS):
-        shortfall = 1 - signed @ weights
-        gradient = weights - (stiffness * np.clip(shortfall, 0, corner)) @ signed
-        curved = (shortfall > 0) & (shortfall < corner)
-        direction = _newton_direction(signed, stiffness * curved, gradient)
-        if -gradient @ direction <= _SETTLED * (1 + weights @ weights):
+        slack = 1 - signed @ weights
+        gradient = weights - (costs * np.clip(slack, 0, corner)) @ signed
+        quadratic = (slack > 0) & (slack < corner)
+        direction = _newton_direction(signed, costs * quadratic, gradient)
+        if -gradient @ direction <= _TOLERANCE * (1 + weights @ weights):
             break
-        line = (weights, direction, shortfall, signed @ direction, stiffness, corner)
-        if _slope(0, *line) >= 0:
+        line = (weights, direction, slack, signed @ direction, costs, corner)
+        if _derivative(0, *line) >= 0:
             break
         # The objective is convex, so its slope along the line crosses zero once.
-        length = 1 if _slope(1, *line) <= 0 else brentq(_slope, 0, 1, line, rtol=1e-3)
+        length = 1 if _derivative(1, *line) <= 0 else brentq(_derivative, 0, 1, line, rtol=1e-3)
         weights = weights + length * direction
     return weights
 
 
-def _newton_direction(signed: Any, stiffness: Floats, gradient: Floats) -> Array:
+def _newton_direction(signed: Any, costs: Floats, gradient: Floats) -> Array:
     if sparse.issparse(signed):
-        curvature = signed.T @ (signed * stiffness[:, None])
-        return cg(curvature + sparse.eye_array(len(gradient)), -gradient)[0]
-    curvature = weighted_products(signed, stiffness)
+        hessian = signed.T @ (signed * costs[:, None])
+        return cg(hessian + sparse.eye_array(len(gradient)), -gradient)[0]
+    hessian = weighted_products(signed, costs)
     # The slight damping keeps collinear columns of money solvable; it does not move the minimum.
-    return np.linalg.solve(curvature + np.diag(1 + 1e-12 * np.diag(curvature)), -gradient)
+    return np.linalg.solve(hessian + np.diag(1 + 1e-12 * np.diag(hessian)), -gradient)
 
 
-def _slope(
+def _derivative(
     length: float,
     weights: Floats,
     direction: Floats,
-    shortfall: Floats,
+    slack: Floats,
     gain: Floats,
-    stiffness: Floats,
+    costs: Floats,
     corner: float,
 ) -> float:
-    pull = stiffness * np.clip(shortfall - length * gain, 0, corner)
-    return float((weights + length * direction) @ direction - pull @ gain)
+    residuals = costs * np.clip(slack - length * gain, 0, corner)
+    return float((weights + length * direction) @ direction - residuals @ gain)

@@ -1,18 +1,17 @@
 """Support vector machines with calibrated probabilities."""
 
-from numbers import Integral, Real
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
 from sklearn.isotonic import IsotonicRegression
 from sklearn.svm import SVC
 from sklearn.utils import Tags
-from sklearn.utils._param_validation import Interval, StrOptions
 
 from obligor.base.arrays import Array, Floats
 from obligor.features.weights import balanced_weights
 from obligor.models.hinge import Loss, hinge_weights
-from obligor.models.margin_classifier import MarginClassifier
+from obligor.models.margin import MarginClassifier
 from obligor.predictors.margin import Kernel, Link, Margin, packed, unpacked
 from obligor.stats.calibration import slope_and_intercept
 from obligor.stats.odds import logit
@@ -63,36 +62,21 @@ class SupportVectorMachine(MarginClassifier):
     array([False,  True])
     """
 
-    _parameter_constraints: ClassVar[dict] = {
-        "kernel": [StrOptions(set(get_args(KernelName)))],
-        "C": [Interval(Real, 0, None, closed="neither")],
-        "gamma": [StrOptions({"scale", "auto"}), Interval(Real, 0, None, closed="neither")],
-        "degree": [Interval(Integral, 1, None, closed="left")],
-        "coef0": [Real],
-        "loss": [StrOptions(set(get_args(Loss)))],
-        "balanced": ["boolean"],
-        "calibration": [StrOptions(set(get_args(Calibration)))],
-        "folds": [Interval(Integral, 2, None, closed="left")],
-        "most_rows": [Interval(Integral, 2, None, closed="left")],
-        "large": [StrOptions(set(get_args(Large)))],
-        "landmarks": [Interval(Integral, 1, None, closed="left")],
-    }
-
     def __init__(
         self,
         kernel: KernelName = "rbf",
         *,
-        C: float = 1.0,
-        gamma: float | Literal["scale", "auto"] = "scale",
-        degree: int = 3,
+        C: PositiveFloat = 1.0,
+        gamma: PositiveFloat | Literal["scale", "auto"] = "scale",
+        degree: PositiveInt = 3,
         coef0: float = 0.0,
         loss: Loss = "hinge",
         balanced: bool = False,
         calibration: Calibration = "platt",
-        folds: int = 5,
-        most_rows: int = 3_000,
+        folds: Annotated[int, Field(ge=2)] = 5,
+        most_rows: Annotated[int, Field(ge=2)] = 3_000,
         large: Large = "approximate",
-        landmarks: int = 300,
+        landmarks: PositiveInt = 300,
         random_state: int = 0,
     ) -> None:
         self.kernel = kernel
@@ -222,7 +206,10 @@ def _platt(margins: Floats, outcome: Array, weights: Floats) -> Link:
     """Fit Platt's (1999) line, whose softened targets keep it finite when classes separate."""
     good, bad = np.bincount(outcome)
     targets = np.where(outcome, (bad + 1) / (bad + 2), 1 / (good + 2))
-    slope, intercept = slope_and_intercept(targets, margins, weights)
+    # A soft target is a default and a good loan that share the weight.
+    shared = np.r_[weights * targets, weights * (1 - targets)]
+    labels = np.repeat([1, 0], len(margins))
+    slope, intercept = slope_and_intercept(labels, np.tile(margins, 2), shared)
     if slope <= 0:
         # The folds found nothing in the margin. Give the base rate, without reversing the order.
         slope = 1e-6 / (margins.std() or 1)

@@ -4,6 +4,8 @@ from typing import Any, Self
 
 from sklearn.tree import DecisionTreeClassifier
 
+from obligor.predictors.onnx_graph import OnnxGraph
+
 # Each leaf is shrunk as if it also held this many average loans.
 PRIOR_LOANS = 2
 
@@ -21,8 +23,11 @@ class SmoothedTree(DecisionTreeClassifier):
         shares[:] = (loans * shares + PRIOR_LOANS * shares[0]) / (loans + PRIOR_LOANS)
         return self
 
-    def as_sklearn(self) -> DecisionTreeClassifier:
-        """Return the same fitted tree as scikit-learn's own class, which converters know."""
+    def as_predictor(self) -> OnnxGraph:
+        """Return the fitted tree as data."""
+        from obligor.models.converters.onnx import as_onnx
+
+        # skl2onnx knows only scikit-learn's own class.
         plain = DecisionTreeClassifier()
         vars(plain).update(vars(self))
-        return plain
+        return as_onnx(plain, self.n_features_in_, classifies=True)

@@ -5,35 +5,29 @@ import polars as pl
 
 from obligor.base.arrays import Array
 from obligor.stats.bands import quantile_bands
-from obligor.stats.metrics import log_loss
 from obligor.stats.odds import expit, logit
 from obligor.stats.rates import rates_by, weights_or_ones
 
-_MOST_STEPS = 60
+# One over a ridge that is too slight to move the line, but keeps it finite if the classes separate.
+_C = 1e9
 
 
 def slope_and_intercept(
     outcome: Array, log_odds: Array, weights: Array | None = None
 ) -> tuple[float, float]:
-    """Fit logit P(default) = intercept + slope * log_odds with no penalty (Cox 1958).
+    """Fit logit P(default) = intercept + slope * log_odds (Cox 1958)."""
+    from sklearn.linear_model import LogisticRegression
 
-    Newton's method on two unknowns, written out because statsmodels takes longer to import
-    than a quick run takes to train.
-    """
     weight = weights_or_ones(weights, len(outcome))
-    design = np.column_stack([log_odds, np.ones(len(outcome))])
-    line = np.array([0.0, float(logit(np.average(outcome, weights=weight)))])
-    loss = log_loss(outcome, design @ line, weight)
-    for _ in range(_MOST_STEPS):
-        fitted = expit(design @ line)
-        curvature = (design.T * (weight * fitted * (1 - fitted))) @ design
-        step = np.linalg.lstsq(curvature, design.T @ (weight * (outcome - fitted)))[0]
-        while (trial := log_loss(outcome, design @ (line + step), weight)) > loss + 1e-12:
-            step /= 2
-        line, loss = line + step, trial
-        if np.abs(step).max() < 1e-8:
-            break
-    return float(line[0]), float(line[1])
+    rate = np.average(outcome, weights=weight)
+    if not (0 < rate < 1 and np.ptp(log_odds[weight > 0])):
+        return 0.0, float(logit(rate))
+    centre, scale = log_odds.mean(), log_odds.std()
+    line = LogisticRegression(C=_C, solver="newton-cholesky", tol=1e-9).fit(
+        ((log_odds - centre) / scale)[:, None].astype(float), outcome, weight / weight.mean()
+    )
+    slope = line.coef_.item() / scale
+    return float(slope), float(line.intercept_.item() - slope * centre)
 
 
 def shift_to_rate(log_odds: Array, rate: float, weights: Array | None = None) -> float:

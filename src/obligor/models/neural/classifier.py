@@ -18,6 +18,7 @@ from obligor.models.neural.schedule import Schedule
 from obligor.models.neural.training import Sample, train
 from obligor.predictors.network.architecture import Architecture
 from obligor.predictors.network.layers import Initialiser
+from obligor.predictors.network.trained import SavedNetwork
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import holdout
 
@@ -121,6 +122,10 @@ class NetworkClassifier(LogOddsClassifier):
         """Return the output of the network's feature layer, with dropout off."""
         matrix = self._matrix(X)
         return self.architecture_.features(self.weights_, matrix)
+
+    def as_predictor(self) -> SavedNetwork:
+        """Return the fitted network as data."""
+        return SavedNetwork.of(self.architecture_, self.weights_)
 
     def checked_parameters(self, width: int) -> tuple[Architecture, Schedule]:
         """Return what the parameters describe, or say which of them is wrong."""

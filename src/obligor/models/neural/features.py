@@ -10,6 +10,7 @@ from obligor.base.dataset import Validation
 from obligor.base.errors import InputError
 from obligor.features.base import Transformer
 from obligor.models.neural.classifier import NetworkClassifier
+from obligor.predictors.network.trained import SavedNetwork
 
 MOST_FEATURE_VALUES = 200_000_000
 
@@ -67,3 +68,7 @@ class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, Transformer):
         """Return each loan's features."""
         check_is_fitted(self, "network_")
         return self.network_.features(X)
+
+    def as_predictor(self) -> SavedNetwork:
+        """Return the fitted network as data."""
+        return self.network_.as_predictor()
