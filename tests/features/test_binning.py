@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from obligor.base.errors import InputError
 from obligor.features.binning.bins import Totals
 from obligor.features.binning.cuts import readable_cuts
-from obligor.features.binning.search import Limits, Price, best_partition
+from obligor.features.binning.search import Limits, MinGain, best_partition
 from obligor.features.binning.woe import WoeBinner
 
 TRENDS = ("ascending", "descending", "peak", "valley")
@@ -68,7 +68,7 @@ def test_the_search_finds_the_best_of_all_partitions(seed, trend):
         return information_value(good, bad) * scale - 3 * len(good)
 
     every = [choice for size in range(8) for choice in combinations(range(1, 8), size)]
-    borders, _ = best_partition(goods, bads, totals, trend, Limits(200, Price(chi_square=3)))
+    borders, _ = best_partition(goods, bads, totals, trend, Limits(200, MinGain(chi_square=3)))
     assert worth(borders) == pytest.approx(max(map(worth, every)))
 
 
@@ -84,7 +84,7 @@ def test_the_search_reaches_optbinnings_information_value(trend):
         user_splits=np.arange(1.0, 12), monotonic_trend=trend, min_bin_size=0.08
     ).fit(loans["x"].to_numpy(), outcome)
     oracle.binning_table.build()
-    limits = Limits(least_loans=0.08 * len(outcome))
+    limits = Limits(min_loans=0.08 * len(outcome))
     borders, _ = best_partition(goods, bads, Totals(goods.sum(), bads.sum()), trend, limits)
     ours = information_value(merged(goods, borders), merged(bads, borders))
     assert ours == pytest.approx(oracle.binning_table.iv, abs=1e-5)

@@ -155,7 +155,7 @@ def test_only_kernel_machines_hold_rows(catalogue):
 
 @pytest.mark.parametrize("name", ["gbm", "xgboost"])
 def test_boosters_give_exact_contributions_by_source_column(catalogue, name, monkeypatch):
-    monkeypatch.setattr(chain, "_MOST_CELLS", 700)  # so that the loans go through in parts
+    monkeypatch.setattr(chain, "_MAX_CELLS", 700)  # so that the loans go through in parts
     predictor = loaded(*dumped(catalogue[name][1]))
     parts = assert_adds_up(predictor, {(column,) for column in NEW.columns})
     assert parts["debt [$]",].std() > 2 * parts["noise",].std()

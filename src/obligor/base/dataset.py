@@ -37,6 +37,11 @@ class Dataset:
         return len(self.outcomes)
 
     @property
+    def row_weights(self) -> Array:
+        """The weights, or ones if there are none."""
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @property
     def rate(self) -> float:
         """The weighted mean outcome."""
         return float(np.average(self.outcomes, weights=self.weights))

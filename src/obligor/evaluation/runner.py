@@ -72,10 +72,10 @@ def run(
         store = None
         if checkpoints is not None:
             store = Checkpoints(checkpoints, rows, (stop_on_test, getattr(observe, "__name__", "")))
-        bagged = [
+        self_validating = [
             name
             for name, pipeline in pipelines.items()
-            if store is None and not stop_on_test and _bags_over(pipeline, folds, len(rows))
+            if store is None and not stop_on_test and _validates_itself(pipeline, folds, len(rows))
         ]
         results: dict[str, dict[int, FoldResult | str]] = {name: {} for name in pipelines}
         tasks = []
@@ -85,7 +85,7 @@ def run(
                 if store and (saved := store.find(pipeline, fold)):
                     results[name][number] = saved
                     advance()
-                elif name not in bagged:
+                elif name not in self_validating:
                     families[pipeline.key_through(0)][name] = pipeline
             tasks += [
                 _Task(number, fold, some, observe, stop_on_test) for some in families.values()
@@ -98,9 +98,9 @@ def run(
                     store.save(pipelines[name], task.fold, result)
 
         runs = {name: _collect(by_fold) for name, by_fold in results.items()}
-        for name in bagged:
-            bag = partial(_run_bagged, pipelines[name], folds, observe, machines.jobs)
-            runs[name] = _once(bag, rows, machines)
+        for name in self_validating:
+            work = partial(_run_self_validating, pipelines[name], folds, observe, machines.jobs)
+            runs[name] = _once(work, rows, machines)
             for _ in folds:
                 advance()
     return runs
@@ -162,8 +162,8 @@ def _run_task(
     return results
 
 
-def _bags_over(pipeline: RiskPipeline, folds: Sequence[Fold], count: int) -> bool:
-    """Tell whether the model is itself a bag of one fit per fold, and these folds can be its own.
+def _validates_itself(pipeline: RiskPipeline, folds: Sequence[Fold], count: int) -> bool:
+    """Tell whether the model cross-validates inside its own fit, and can use these folds.
 
     One fit of such a model gives both its out-of-fold log-odds and the final model.
     """
@@ -175,7 +175,7 @@ def _bags_over(pipeline: RiskPipeline, folds: Sequence[Fold], count: int) -> boo
     return partition and has_fit_parameter(pipeline.steps[0][1], "folds")
 
 
-def _run_bagged(
+def _run_self_validating(
     pipeline: RiskPipeline,
     folds: Sequence[Fold],
     observe: Observer | None,
@@ -185,10 +185,10 @@ def _run_bagged(
 ) -> ModelRun:
     started = time.perf_counter()
     pipeline = _on_cores(pipeline, jobs)
-    name, bag = pipeline.steps[0]
+    name, model = pipeline.steps[0]
     try:
         with _one_thread_each():
-            bag.fit(
+            model.fit(
                 rows.inputs,
                 rows.outcomes,
                 sample_weight=rows.weights,
@@ -197,10 +197,10 @@ def _run_bagged(
             )
     except Exception as error:
         return ModelRun([], _describe(error))
-    fitted = pipeline.assemble([(name, bag)])
+    fitted = pipeline.assemble([(name, model)])
     seconds = (time.perf_counter() - started) / len(folds)
     observed = observe(fitted, rows) if observe else {}
-    results = [FoldResult(test, bag.out_of_fold_[test], seconds, observed) for _, test in folds]
+    results = [FoldResult(test, model.out_of_fold_[test], seconds, observed) for _, test in folds]
     return ModelRun(results, fitted=fitted)
 
 
@@ -210,7 +210,7 @@ def _fit_whole(pipeline: RiskPipeline, jobs: int | None, rows: Dataset, _: None)
 
 
 def _on_cores(pipeline: RiskPipeline, jobs: int | None) -> RiskPipeline:
-    """Copy a pipeline, giving the cores to a bag, whose result does not depend on their number."""
+    """Copy a pipeline, giving the cores to a blend, whose result does not depend on them."""
     copy = clone(pipeline)
     classifier = copy.steps[-1][1]
     if has_fit_parameter(classifier, "folds"):

@@ -69,7 +69,7 @@ class Tuned(RiskPipeline):
         )
         tried: list[tuple[Setting, float]] = []
 
-        def judge(settings: list[Setting]) -> list[float]:
+        def evaluate(settings: list[Setting]) -> list[float]:
             runs = run({str(n): self._with(each) for n, each in enumerate(settings)}, rows, folds)
             aucs = [
                 0.0 if result.error else fold_metrics({name: result}, rows)["auc"].to_numpy().mean()
@@ -79,9 +79,9 @@ class Tuned(RiskPipeline):
             return aucs
 
         if self.method == "grid":
-            judge(self._grid())
+            evaluate(self._grid())
         else:
-            self._search(judge)
+            self._search(evaluate)
         self.trials_ = [setting | {"auc": auc} for setting, auc in tried]
         self.best_params_ = tried[int(np.argmax([auc for _, auc in tried]))][0]
         best = self._with(self.best_params_).fit_rows(rows, shared)
@@ -97,7 +97,7 @@ class Tuned(RiskPipeline):
             return list(grid)
         return list(ParameterSampler(dict(self.space), self.budget, random_state=self.random_state))
 
-    def _search(self, judge: Callable[[list[Setting]], list[float]]) -> None:
+    def _search(self, evaluate: Callable[[list[Setting]], list[float]]) -> None:
         import optuna
 
         optuna.logging.set_verbosity(optuna.logging.WARNING)
@@ -109,7 +109,7 @@ class Tuned(RiskPipeline):
         for _ in range(budget):
             trial = study.ask()
             setting = {name: _suggest(trial, name, values) for name, values in self.space.items()}
-            study.tell(trial, judge([setting])[0])
+            study.tell(trial, evaluate([setting])[0])
 
 
 def _suggest(trial: Any, name: str, values: tuple[Any, ...]) -> Any:

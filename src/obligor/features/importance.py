@@ -1,4 +1,4 @@
-"""Which of a table's columns a fitted model leans on."""
+"""Which of a table's columns a fitted model depends on."""
 
 from collections.abc import Sequence
 from typing import Any

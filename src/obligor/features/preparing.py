@@ -23,8 +23,8 @@ from obligor.features.scaling import Distribution, fill_and_scale
 from obligor.features.text import fit_words
 from obligor.features.values import Lookup, Number, Value
 
-MOST_WIDTH = 5_000
-MOST_CELLS = 400_000_000
+MAX_WIDTH = 5_000
+MAX_CELLS = 400_000_000
 
 
 class Preparer(TableTransformer):
@@ -215,9 +215,9 @@ def _check_size(loans: int, width: int) -> None:
             f"No column varies over these {loans:,} sample loans, once the mostly blank ones are "
             "dropped. Give the model more columns, or raise most_missing under [prepare]."
         )
-    if width > MOST_WIDTH or loans * width > MOST_CELLS:
+    if width > MAX_WIDTH or loans * width > MAX_CELLS:
         raise InputError(
             f"This model's matrix would be {loans:,} loans by {width:,} columns, and the limits "
-            f"are {MOST_WIDTH:,} columns and {MOST_CELLS:,} cells. Lower most_levels or set "
+            f"are {MAX_WIDTH:,} columns and {MAX_CELLS:,} cells. Lower most_levels or set "
             'encode = "codes" under [prepare], or use fewer loans or columns.'
         )

@@ -16,15 +16,15 @@ from obligor.features.preparing import Preparer
 from obligor.features.values import Number
 
 # The search for neighbours grows with the square of the loans, and Tomek's covers them all.
-MOST_LOANS = 250_000
-MOST_LOANS_FOR_TOMEK = 100_000
+MAX_LOANS = 250_000
+MAX_LOANS_FOR_TOMEK = 100_000
 # k-means SMOTE measures every distance between the defaults of a cluster.
 _DEFAULTS_IN_A_CLUSTER = 300
 
 
 def check_size(method: str, loans: int) -> None:
     """Refuse more loans than ``method`` can search in reasonable time."""
-    most = MOST_LOANS_FOR_TOMEK if method == "smote-tomek" else MOST_LOANS
+    most = MAX_LOANS_FOR_TOMEK if method == "smote-tomek" else MAX_LOANS
     if loans > most:
         raise InputError(
             f"--resample {method} takes up to {most:,} training loans, and there are {loans:,}. "

@@ -19,7 +19,7 @@ Null = Literal["base-rate", "even"]
 # A term's default rate is shrunk as if this many average loans had the term too.
 PRIOR_LOANS = 20
 # Scoring searches the text once for each term.
-MOST_WORDS = 200
+MAX_WORDS = 200
 
 
 def term_matrix(
@@ -123,7 +123,7 @@ def term_tests(
 
 def fit_words(text: pl.Series, outcome: Array, weights: Array | None = None) -> Words | None:
     """Weigh each significant word by its shrunken log-odds, or return None if there is none."""
-    kept = term_table(text, outcome, weights).filter("significant").head(MOST_WORDS)
+    kept = term_table(text, outcome, weights).filter("significant").head(MAX_WORDS)
     if kept.is_empty():
         return None
     effects = logit(kept["shrunken_rate"]) - logit(np.average(outcome, weights=weights))

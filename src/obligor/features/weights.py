@@ -6,13 +6,13 @@ from obligor.base.arrays import Array, Floats
 
 
 def as_loan_counts(outcome: Array, weights: Floats) -> Floats:
-    """Scale weights to the information that they hold. Equal weights, of any size, become ones.
+    """Scale weights to effective loan counts. Equal weights, of any size, become ones.
 
-    The likelihood's curvature then equals the variance of its slope, as for loans simply counted.
+    The log-likelihood's Hessian then equals its gradient's variance, as for unweighted loans.
     """
     relative = weights / weights.max()
-    surprise = relative * np.square(outcome - np.average(outcome, weights=relative))
-    return relative * (surprise.sum() / (relative * surprise).sum() if surprise.any() else 1.0)
+    variance = relative * np.square(outcome - np.average(outcome, weights=relative))
+    return relative * (variance.sum() / (relative * variance).sum() if variance.any() else 1.0)
 
 
 def balanced_weights(outcome: Array, weights: Floats) -> Floats:

@@ -10,7 +10,7 @@ from obligor.predictors.margin import Margin, packed
 from obligor.stats.odds import logit
 
 # Directions with less than this share of the largest variance are taken to be collinear.
-_LEAST_VARIANCE = 1e-10
+_MIN_VARIANCE = 1e-10
 
 
 class LinearDiscriminant(MarginClassifier):
@@ -42,10 +42,10 @@ class LinearDiscriminant(MarginClassifier):
         covariance = (1 - self.shrinkage) * pooled + self.shrinkage * even
         # As correlations, so that what counts as collinear does not depend on units. The floor
         # keeps rounding error in a constant column from passing for a spread.
-        spread = np.sqrt(np.diag(covariance)) + _LEAST_VARIANCE**0.5 * np.abs(means).max(axis=0)
+        spread = np.sqrt(np.diag(covariance)) + _MIN_VARIANCE**0.5 * np.abs(means).max(axis=0)
         spread[spread == 0] = 1
         correlation = covariance / np.outer(spread, spread)
-        inverse = np.linalg.pinv(correlation, _LEAST_VARIANCE, hermitian=True)
+        inverse = np.linalg.pinv(correlation, _MIN_VARIANCE, hermitian=True)
         direction = inverse @ ((means[1] - means[0]) / spread) / spread
         intercept = logit(np.average(outcome, weights=weights)) - means.mean(axis=0) @ direction
         self.coef_ = direction[None, :]

@@ -19,7 +19,7 @@ Loss = Literal["hinge", "squared_hinge"]
 
 # The hinge's corner is rounded over each of these widths in turn, each fit starting the next.
 _CORNERS = (1.0, 0.1, 0.01, 0.001)
-_MOST_STEPS = 100
+_MAX_STEPS = 100
 _TOLERANCE = 1e-10
 
 
@@ -42,7 +42,7 @@ def hinge_weights(matrix: Any, outcome: Array, costs: Floats, loss: Loss) -> Flo
 
 def _minimise(signed: Any, costs: Floats, corner: float, weights: Floats) -> Floats:
     """Minimise a loss that is quadratic in the slack up to ``corner``, and linear beyond."""
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         slack = 1 - signed @ weights
         gradient = weights - (costs * np.clip(slack, 0, corner)) @ signed
         quadratic = (slack > 0) & (slack < corner)

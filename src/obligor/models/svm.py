@@ -22,7 +22,7 @@ Calibration = Literal["platt", "isotonic", "none"]
 Large = Literal["approximate", "sample", "exact"]
 
 # An approximation holds a number for each loan and landmark, so it learns from no more loans.
-MOST_APPROXIMATED = 100_000
+MAX_APPROXIMATED = 100_000
 
 
 class SupportVectorMachine(MarginClassifier):
@@ -99,7 +99,7 @@ class SupportVectorMachine(MarginClassifier):
         loans = int(np.count_nonzero(weights))
         is_large = self.kernel != "linear" and self.large != "exact" and loans > self.most_rows
         approximate = is_large and self.large == "approximate"
-        most = loans if not is_large else MOST_APPROXIMATED if approximate else self.most_rows
+        most = loans if not is_large else MAX_APPROXIMATED if approximate else self.most_rows
         rows = self._sample(outcome, weights, most)
         if len(rows) < len(outcome):
             matrix, outcome, weights = matrix[rows], outcome[rows], weights[rows]

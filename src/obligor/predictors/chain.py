@@ -20,10 +20,10 @@ from obligor.predictors.onnx_graph import OnnxGraph
 from obligor.predictors.protocol import Contributions
 from obligor.predictors.xgboost_trees import XGBoostTrees
 
-MOST_STEPS = 50
+MAX_STEPS = 50
 
 # Loans go through in parts, so that no step's matrix has more cells than this.
-_MOST_CELLS = 10_000_000
+_MAX_CELLS = 10_000_000
 
 MatrixStep = Positions | Projection | OnnxGraph | SavedNetwork
 Classifier = LogOddsSum | MatrixSum | Margin | OnnxGraph | SavedNetwork | XGBoostTrees
@@ -37,10 +37,10 @@ class Chain(Record):
     """
 
     kind: Literal["chain"] = "chain"
-    tables: tuple[TablePlan, ...] = Field(default=(), max_length=MOST_STEPS)
+    tables: tuple[TablePlan, ...] = Field(default=(), max_length=MAX_STEPS)
     plan: Plan | None = None
     steps: tuple[Annotated[MatrixStep, Field(discriminator="kind")], ...] = Field(
-        default=(), max_length=MOST_STEPS
+        default=(), max_length=MAX_STEPS
     )
     classifier: Classifier = Field(discriminator="kind")
     intercept: float = 0.0
@@ -112,7 +112,7 @@ class Chain(Record):
     @cached_property
     def _loans_at_once(self) -> int:
         widths = [row.size for row in self._trial_rows()] if self.plan else [len(self.columns)]
-        return max(1, _MOST_CELLS // max(1, *widths))
+        return max(1, _MAX_CELLS // max(1, *widths))
 
     def _prepared(self, inputs: pl.DataFrame) -> Iterator[Any]:
         """Yield the loans, a part at a time, as the classifier takes them."""

@@ -10,7 +10,7 @@ from obligor.base.record import Blob, Record
 from obligor.stats.odds import logit
 
 # Loans are scored in parts, so that their kernel values never number more than this.
-_MOST_CELLS = 4_000_000
+_MAX_CELLS = 4_000_000
 _DOUBLES = "<f8"
 
 
@@ -108,7 +108,7 @@ class Margin(Record):
         if self.kernel is None or self.centres is None:
             return matrix @ weights + self.intercept
         centres = unpacked(self.centres).reshape(len(weights), -1)
-        parts = np.array_split(matrix, 1 + len(matrix) * len(weights) // _MOST_CELLS)
+        parts = np.array_split(matrix, 1 + len(matrix) * len(weights) // _MAX_CELLS)
         sums = [self.kernel.between(part, centres) @ weights for part in parts]
         return np.concatenate(sums) + self.intercept
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from obligor.base.exhibits import Chart, Section, Table
-from obligor.models.additive.scorecard.points_table import LEAST_VINTAGE_LOANS, column_summary
+from obligor.models.additive.scorecard.points_table import MIN_VINTAGE_LOANS, column_summary
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH
 
 
@@ -47,7 +47,7 @@ def _stability(stability: pl.DataFrame | None) -> Section | str:
     if stability["vintage"].n_unique() < 2:
         return (
             "Stability over vintages was not checked: it needs two vintages of "
-            f"{LEAST_VINTAGE_LOANS} loans or more."
+            f"{MIN_VINTAGE_LOANS} loans or more."
         )
     shifts = Chart(
         "scorecard_stability",
@@ -58,7 +58,7 @@ def _stability(stability: pl.DataFrame | None) -> Section | str:
         y="column",
         value="psi",
         formats={"psi": ".2f"},
-        note=f"Each vintage of {LEAST_VINTAGE_LOANS} loans or more against all the loans. By "
+        note=f"Each vintage of {MIN_VINTAGE_LOANS} loans or more against all the loans. By "
         f"habit, {PSI_WATCH:.2f} is worth a look and {PSI_ALERT:.2f} is worth acting on.",
     )
     ranking = stability.pivot("vintage", index="column", values="auc")

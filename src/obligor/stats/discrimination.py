@@ -59,7 +59,7 @@ class Ranking:
         self._scores, self._tie = np.unique(score, return_inverse=True)
         self._bads = np.bincount(self._tie, self._weight * self._bad)
         self._goods = np.bincount(self._tie, self._weight * ~self._bad)
-        # With one class absent there is no ranking to judge, and every figure is NaN.
+        # With one class absent there is no ranking to measure, and every figure is NaN.
         with np.errstate(invalid="ignore"):
             self._bad_share = self._bads / self._bads.sum()
             self._good_share = self._goods / self._goods.sum()
@@ -110,7 +110,7 @@ class Ranking:
 
     @cached_property
     def _influence(self) -> Floats:
-        """Each loan's pull on the AUC, scaled so that the squares sum to its variance."""
+        """Each loan's influence on the AUC, scaled so that the squares sum to its variance."""
         bads_above = 1 - np.cumsum(self._bad_share) + self._bad_share / 2
         placement = np.where(self._bad, self._goods_below[self._tie], bads_above[self._tie])
         loans, squares = self._pooled or (self._weight > 0, self._weight**2)

@@ -22,9 +22,11 @@ def effective_count(weights: Array) -> float:
 
 def wilson(rate: Floats, count: Floats) -> tuple[Floats, Floats]:
     """Return the 95% Wilson interval of a ``rate`` seen among ``count`` loans."""
-    pull = Z_95**2 / count
-    centre = (rate + pull / 2) / (1 + pull)
-    half = np.sqrt(np.maximum(pull * rate * (1 - rate), 0) + pull**2 / 4) / (1 + pull)
+    shrinkage = Z_95**2 / count
+    centre = (rate + shrinkage / 2) / (1 + shrinkage)
+    half = np.sqrt(np.maximum(shrinkage * rate * (1 - rate), 0) + shrinkage**2 / 4) / (
+        1 + shrinkage
+    )
     return np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)
 
 

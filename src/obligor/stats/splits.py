@@ -1,4 +1,4 @@
-"""Which loans train a model and which judge it.
+"""Splitting loans into training and test sets.
 
 Everywhere, ``groups`` numbers the loans that belong together, such as one borrower's. No group
 is ever on both sides of a fold.

@@ -3,14 +3,14 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError
 from obligor.models.additive.blend import BlendClassifier
-from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.joining import merged
-from obligor.models.additive.recipe import recipe_for
-from obligor.models.additive.sample import Sample
-from obligor.models.additive.shared_components import lay_groundwork
-from obligor.models.additive.stacking import fit_stack
+from obligor.models.additive.ensemble.components import fit_components
+from obligor.models.additive.ensemble.recipe import recipe_for
+from obligor.models.additive.ensemble.stacking import fit_stack
+from obligor.models.additive.fitting.encoding import Encoding
+from obligor.models.additive.fitting.terms import merged
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.discrimination import auc
 from obligor.stats.odds import expit
@@ -106,10 +106,10 @@ def test_threads_change_nothing_and_print_nothing(mixed_loans, capfd):
 
 def test_merged_terms_give_the_sum_of_the_additive_members(mixed_loans):
     (inputs, defaulted, _), (new, *_) = mixed_loans(1000), mixed_loans(300, seed=1)
-    sample = Sample(inputs, np.arange(1000), defaulted, np.ones(1000))
+    loans = Dataset(inputs, defaulted, np.ones(1000))
     recipe = recipe_for("normal", *inputs.shape)
-    groundwork = lay_groundwork(sample, None, Encoding({"late": (98,)}), recipe)
-    apart = LogOddsSum(intercept=0, terms=groundwork.smooth.terms + groundwork.linear.terms)
+    components = fit_components(loans, None, Encoding({"late": (98,)}), recipe)
+    apart = LogOddsSum(intercept=0, terms=components.smooth.terms + components.linear.terms)
     together = LogOddsSum(intercept=0, terms=merged(apart.terms))
     assert (len(apart.terms), len(together.terms)) == (10, 5)
     assert_allclose(together.log_odds(new), apart.log_odds(new))
@@ -154,7 +154,7 @@ def test_members_that_do_not_earn_their_leaves_are_dropped(sizes, expected):
     random = np.random.default_rng(0)
     members = random.normal(size=(3, 20_000))
     outcome = (random.random(20_000) < expit([0.4, 0.6, 0] @ members - 1)).astype(np.int8)
-    loans = Sample(pl.DataFrame(), np.arange(20_000), outcome, np.ones(20_000))
+    loans = Dataset(pl.DataFrame(), outcome, np.ones(20_000))
     stack = fit_stack(members, np.array(sizes), loans)
     assert_array_equal(stack.weights == 0, np.array(expected) == 0)
     assert_allclose([stack.intercept, *stack.weights], [-1, *expected], atol=0.06)

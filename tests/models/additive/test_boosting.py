@@ -7,7 +7,7 @@ from obligor.features.inputs import input_frame
 from obligor.features.values import Number
 from obligor.models.additive.boosting import LightGBMClassifier
 from obligor.models.additive.entries import PLAIN_LIGHTGBM
-from obligor.models.additive.joining import joined, scaled, trees_of
+from obligor.models.additive.fitting.tree_text import joined, scaled, trees_of
 from obligor.stats.odds import expit
 
 

@@ -6,8 +6,8 @@ from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
 from obligor.base.errors import InputError
-from obligor.models.additive import terms
 from obligor.models.additive.entries import PLAIN_LOGISTIC
+from obligor.models.additive.fitting import terms
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.stats.odds import expit
 
@@ -65,7 +65,7 @@ def test_a_flag_that_is_rarely_set_is_not_clipped_away():
 def test_a_table_too_large_to_hold_is_sampled_without_bias(monkeypatch):
     matrix, defaulted = matrix_of(20_000, [1, -0.5])
     whole = LogisticClassifier().fit(matrix, defaulted).decision_function(matrix)
-    monkeypatch.setattr(terms, "MOST_DESIGN_CELLS", 3 * 8000)
+    monkeypatch.setattr(terms, "MAX_DESIGN_CELLS", 3 * 8000)
     sampled = LogisticClassifier().fit(matrix, defaulted).decision_function(matrix)
     assert 0 < np.abs(sampled - whole).mean() < 0.05
 

@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 import pytest
 
+from obligor.base.dataset import Dataset
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
-from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.joining import joined, trees_of
+from obligor.models.additive.ensemble.components import fit_components
+from obligor.models.additive.ensemble.members import members_of
+from obligor.models.additive.ensemble.recipe import recipe_for
+from obligor.models.additive.fitting.encoding import Encoding
+from obligor.models.additive.fitting.tree_text import joined
 from obligor.models.additive.logistic import LogisticClassifier
-from obligor.models.additive.recipe import recipe_for
-from obligor.models.additive.sample import Sample
-from obligor.models.additive.shared_components import lay_groundwork
-from obligor.models.additive.trees import grow
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.odds import expit
 
@@ -70,17 +70,12 @@ def test_the_trend_holds_only_when_asked_for(classifier, loans):
 
 def test_the_trend_holds_in_every_member_of_the_blend(loans):
     inputs, defaulted = loans
-    sample = Sample(inputs, np.arange(3000), defaulted, np.ones(3000))
+    loans = Dataset(inputs, defaulted, np.ones(3000))
     recipe = recipe_for("best", *inputs.shape)
-    groundwork = lay_groundwork(sample, None, Encoding(CODES, MONOTONE), recipe)
+    components = fit_components(loans, None, Encoding(CODES, MONOTONE), recipe)
 
-    for additive in (groundwork.smooth, groundwork.linear):
-        assert worst_step(LogOddsSum(intercept=0, terms=additive.terms).log_odds, inputs) < 1e-12
-    members = [groundwork.forest(6000)]
-    for member in recipe.boosters:
-        booster = groundwork.booster(member)
-        grow(booster, 80)
-        members.append(trees_of(booster))
-    for member in members:
-        (trees,) = joined(member, groundwork.values)
-        assert worst_step(trees.predict, inputs) < 1e-12
+    for member in members_of(recipe):
+        fitted = member.fit(components, rounds=80)
+        terms = fitted.terms.terms if fitted.terms else ()
+        alone = LogOddsSum(intercept=0, terms=terms, trees=joined(fitted.trees, components.values))
+        assert worst_step(alone.log_odds, inputs) < 1e-12, member.name

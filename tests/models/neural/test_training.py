@@ -141,9 +141,9 @@ def test_a_seed_gives_the_same_network_from_any_thread(book):
 def test_folds_of_other_sizes_and_rates_reuse_one_compilation(book):
     X, y, _ = book
     small(epochs=1).fit(X, y)
-    compiled = descent._descend._cache_size(), descent._score._cache_size()
+    compiled = descent._train_block._cache_size(), descent._score._cache_size()
     network = small(epochs=2, l2=0.1, learning_rate=0.02).fit(X[:777, :5], y[:777])
-    assert (descent._descend._cache_size(), descent._score._cache_size()) == compiled
+    assert (descent._train_block._cache_size(), descent._score._cache_size()) == compiled
     assert network.weights_[0]["kernel"].shape == (5, 16)
 
 

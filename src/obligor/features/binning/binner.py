@@ -10,19 +10,19 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import BinSettings, Trend
 from obligor.features.binning.bins import Bins, Totals
 from obligor.features.binning.cuts import readable_cuts
-from obligor.features.binning.manual_bins import check_wishes, has_levels, levels_and_groups
-from obligor.features.binning.search import Limits, Price, best_partition
+from obligor.features.binning.manual_bins import check_manual_bins, has_levels, levels_and_groups
+from obligor.features.binning.search import Limits, MinGain, best_partition
 from obligor.features.values import Lookup, Number, Value
 from obligor.features.weights import as_loan_counts
 
-_BIN_PRICE = Price(chi_square=0.3, share=0.001)
-_TURN_PRICE = Price(chi_square=6.0, share=0.01)
+_BIN_GAIN = MinGain(chi_square=0.3, share=0.001)
+_TURN_GAIN = MinGain(chi_square=6.0, share=0.01)
 # A cut that was searched for fits noise as well as this many fixed ones would.
 _FREEDOM_OF_A_CUT = 1.5
 
 # A level with fewer loans, or a smaller share of them, is scored as any other value.
-_LEAST_LEVEL_LOANS, _LEAST_LEVEL_SHARE = 10, 0.001
-_MOST_PRE_GROUPS = 50
+_MIN_LEVEL_LOANS, _MIN_LEVEL_SHARE = 10, 0.001
+_MAX_PRE_GROUPS = 50
 
 
 @dataclass(frozen=True)
@@ -56,40 +56,44 @@ class Binner:
         self.weights = as_loan_counts(outcome, weights)
         self.totals = Totals(*np.bincount(outcome, self.weights).tolist())
         least = max(min_bin_share * self.totals.loans, self.totals.credible_loans)
-        self.limits = Limits(least, _BIN_PRICE, _TURN_PRICE)
+        self.limits = Limits(least, _BIN_GAIN, _TURN_GAIN)
 
     def bin_column(
-        self, column: pl.Series, wanted: BinSettings, special_codes: Sequence[float]
+        self, column: pl.Series, settings: BinSettings, special_codes: Sequence[float]
     ) -> tuple[Binning, Array]:
         """Bin a numeric column or a category."""
-        check_wishes(column, wanted)
+        check_manual_bins(column, settings)
         if has_levels(column):
-            return self._bin_levels(column, wanted)
+            return self._bin_levels(column, settings)
         number = Number(column=column.name)
-        return self.bin_numbers(number, number.values(column.to_frame()), wanted, special_codes)
+        return self.bin_numbers(number, number.values(column.to_frame()), settings, special_codes)
 
     def bin_numbers(
-        self, value: Value, values: Floats, wanted: BinSettings, special_codes: Sequence[float] = ()
+        self,
+        value: Value,
+        values: Floats,
+        settings: BinSettings,
+        special_codes: Sequence[float] = (),
     ) -> tuple[Binning, Array]:
         """Bin ``values``. Cuts set by hand are merged only to follow a trend set by hand."""
         codes = tuple(sorted(set(map(float, special_codes))))
-        cuts = wanted.cuts
+        cuts = settings.cuts
         if cuts is None:
             cuts = readable_cuts(values[~np.isin(values, codes)] if codes else values)
         fine = Bins(value, cuts, codes)
         positions = fine.positions(values)
         counts = self.count(positions, len(fine))
-        by_hand = wanted.cuts is not None
-        borders, trend = self._merge(counts[: len(cuts) + 1], wanted.trend, by_hand=by_hand)
+        by_hand = settings.cuts is not None
+        borders, trend = self._merge(counts[: len(cuts) + 1], settings.trend, by_hand=by_hand)
         bins = replace(fine, cuts=tuple(cuts[border - 1] for border in borders))
         merged = _bin_numbers(borders, len(cuts) + 1, own_bins=len(codes) + 1)
         found = BinSettings(cuts=bins.cuts, trend=trend)
         freedom = len(borders) * (_FREEDOM_OF_A_CUT if len(cuts) > len(borders) else 1)
-        return self._weigh(bins, counts, merged, found, freedom), merged[positions]
+        return self._with_woe(bins, counts, merged, found, freedom), merged[positions]
 
-    def _bin_levels(self, column: pl.Series, wanted: BinSettings) -> tuple[Binning, Array]:
+    def _bin_levels(self, column: pl.Series, settings: BinSettings) -> tuple[Binning, Array]:
         ordered = isinstance(column.dtype, pl.Enum)
-        levels, chosen = levels_and_groups(column, wanted.groups or ())
+        levels, chosen = levels_and_groups(column, settings.groups or ())
         numbering = Lookup(
             column="level",
             levels={level: number for number, level in enumerate(levels)},
@@ -98,10 +102,10 @@ class Binner:
         )
         positions = numbering.values(column.to_frame("level")).astype(np.intp)
         counts = self.count(positions, len(levels) + 2)
-        by_hand = wanted.groups is not None
+        by_hand = settings.groups is not None
         pre_groups = chosen if by_hand else self._pre_groups(counts[:-2], ordered=ordered)
         pre_counts = np.array([counts[group].sum(axis=0) for group in pre_groups]).reshape(-1, 2)
-        trend = wanted.trend if ordered or by_hand else "ascending"
+        trend = settings.trend if ordered or by_hand else "ascending"
         borders, trend = self._merge(pre_counts, trend, by_hand=by_hand)
 
         merged = np.full(len(counts), len(borders) + bool(pre_groups), np.uint16)
@@ -116,20 +120,20 @@ class Binner:
         sorted_by_risk = bool(borders) and not (ordered or by_hand)
         freedom = sum(map(len, groups)) - 1 if sorted_by_risk else len(borders) * _FREEDOM_OF_A_CUT
         bins = Bins.of_groups(column.name, groups)
-        return self._weigh(bins, counts, merged, found, freedom), merged[positions]
+        return self._with_woe(bins, counts, merged, found, freedom), merged[positions]
 
     def _pre_groups(self, counts: Floats, *, ordered: bool) -> list[Array]:
         """Line the levels up, by risk unless they have an order, in a few dozen groups at most."""
         loans = counts.sum(axis=1)
         line = np.arange(len(counts))
         if not ordered:
-            least = min(_LEAST_LEVEL_LOANS, self.totals.credible_loans / 2)
-            line = np.flatnonzero(loans >= max(least, _LEAST_LEVEL_SHARE * self.totals.loans))
+            least = min(_MIN_LEVEL_LOANS, self.totals.credible_loans / 2)
+            line = np.flatnonzero(loans >= max(least, _MIN_LEVEL_SHARE * self.totals.loans))
             line = line[np.argsort(-self.totals.woe(*counts[line].T), kind="stable")]
-        if len(line) <= _MOST_PRE_GROUPS:
+        if len(line) <= _MAX_PRE_GROUPS:
             return list(line[:, None])
         running = np.cumsum(loans[line])
-        marks = np.linspace(0, running[-1], _MOST_PRE_GROUPS, endpoint=False)
+        marks = np.linspace(0, running[-1], _MAX_PRE_GROUPS, endpoint=False)
         borders = np.unique(np.searchsorted(running, marks))
         return np.split(line, borders[borders > 0])
 
@@ -143,7 +147,7 @@ class Binner:
         """Return the goods and the bads in each bin, side by side."""
         return np.bincount(2 * positions + self.outcome, self.weights, 2 * bins).reshape(-1, 2)
 
-    def _weigh(
+    def _with_woe(
         self, bins: Bins, counts: Floats, merged: Array, found: BinSettings, freedom: float
     ) -> Binning:
         goods, bads = np.array([np.bincount(merged, part, len(bins)) for part in counts.T])

@@ -10,7 +10,7 @@ from obligor.features.values import Lookup, Value
 
 BLANK, OTHER = "(blank)", "(any other)"
 
-# A bin speaks for itself once it is large enough to expect this many of the rarer outcome.
+# A bin has full credibility once it is large enough to expect this many of the rarer outcome.
 _CREDIBLE_OUTCOMES = 5
 
 

@@ -8,7 +8,7 @@ _STEP = 1 / 25
 # Risk often moves fastest in the tails, so they are cut finer.
 _QUANTILES = np.array([0.01, 0.02, *np.arange(1, 25) * _STEP, 0.98, 0.99])
 # How far a cut may stray to reach a round number, as a share of the loans on its smaller side.
-_STRAY, _MOST_STRAY = 0.2, _STEP / 3
+_STRAY, _MAX_STRAY = 0.2, _STEP / 3
 
 
 def readable_cuts(values: Floats) -> tuple[float, ...]:
@@ -27,7 +27,7 @@ def readable_cuts(values: Floats) -> tuple[float, ...]:
     first, past = (np.searchsorted(ordered, marks, side) for side in ("left", "right"))
     borders = np.union1d(first, past[past - first > count * _STEP / 2])
     borders = borders[(borders > 0) & (borders < count)]
-    stray = np.minimum(np.minimum(borders, count - borders) * _STRAY, count * _MOST_STRAY)
+    stray = np.minimum(np.minimum(borders, count - borders) * _STRAY, count * _MAX_STRAY)
     lows = ordered[borders - 1 - stray.astype(int)].tolist()
     highs = ordered[borders + stray.astype(int)].tolist()
     return tuple(sorted(set(map(_roundest, ordered[borders].tolist(), lows, highs))))

@@ -13,45 +13,45 @@ from obligor.reading.columns import match_names
 Groups = tuple[tuple[str, ...], ...]
 
 
-def wishes_by_column(
+def manual_bins_by_column(
     columns: Sequence[str], bins: Mapping[str, BinSettings | dict] | None
 ) -> dict[str, BinSettings]:
     """Return what was set by hand in ``bins``, under the table's own spelling of each column."""
     entries = {name: BinSettings.model_validate(entry) for name, entry in (bins or {}).items()}
-    wishes = {name: wanted for name, entry in entries.items() if (wanted := entry.by_hand())}
-    spellings = match_names(wishes, columns)
-    for name in wishes:
+    manual = {name: settings for name, entry in entries.items() if (settings := entry.by_hand())}
+    spellings = match_names(manual, columns)
+    for name in manual:
         if name not in spellings:
             raise InputError(
                 f"Bins are set for {name!r}, which is not among the columns that the scorecard may "
                 f"use. If it was left out, --keep it or remove them. {suggestion(name, columns)}"
             )
-    return {spellings[name]: wanted for name, wanted in wishes.items()}
+    return {spellings[name]: settings for name, settings in manual.items()}
 
 
-def with_direction(column: str, wanted: BinSettings, direction: Trend | None) -> BinSettings:
-    """Return ``wanted`` with the trend that ``monotone`` asks for, if it asks for one."""
+def with_direction(column: str, settings: BinSettings, direction: Trend | None) -> BinSettings:
+    """Return ``settings`` with the trend that ``monotone`` asks for, if it asks for one."""
     if direction is None:
-        return wanted
-    if wanted.trend not in ("auto", direction):
+        return settings
+    if settings.trend not in ("auto", direction):
         raise InputError(
-            f"The bins of {column!r} have the trend {wanted.trend!r}, and --monotone asks for "
+            f"The bins of {column!r} have the trend {settings.trend!r}, and --monotone asks for "
             f"{direction!r}. Change one of the two."
         )
-    return wanted.model_copy(update={"trend": direction})
+    return settings.model_copy(update={"trend": direction})
 
 
-def check_wishes(column: pl.Series, wanted: BinSettings) -> None:
-    """Refuse a column that cannot be binned, or not as ``wanted`` asks."""
+def check_manual_bins(column: pl.Series, settings: BinSettings) -> None:
+    """Refuse a column that cannot be binned, or not as ``settings`` ask."""
     name = column.name
     if has_levels(column):
-        if wanted.cuts is not None:
+        if settings.cuts is not None:
             raise InputError(f"{name!r} is a category, so it has no cuts. Give its bins as groups.")
-        if wanted.trend != "auto" and column.dtype != pl.Enum and wanted.groups is None:
+        if settings.trend != "auto" and column.dtype != pl.Enum and settings.groups is None:
             raise InputError(f"The levels of {name!r} have no order. Set no trend for it.")
     elif not (column.dtype.is_numeric() or column.dtype == pl.Null):
         raise InputError(f"{name!r} holds {column.dtype}. Make it a number or a category.")
-    elif wanted.groups is not None:
+    elif settings.groups is not None:
         raise InputError(f"{name!r} is a number, so it has no groups. Give its bins as cuts.")
 
 

@@ -13,7 +13,7 @@ from obligor.features.binning.bins import Totals
 
 
 @dataclass(frozen=True)
-class Price:
+class MinGain:
     """What a refinement must add: a chi-square, and a share of the column's own information."""
 
     chi_square: float = 0.0
@@ -25,11 +25,11 @@ class Price:
 
 @dataclass(frozen=True)
 class Limits:
-    """The least size of a bin, and the price of one more bin and of a turn in the trend."""
+    """The minimum size of a bin, and the gain that a further bin and a turn each need."""
 
-    least_loans: float = 0.0
-    bin: Price = Price()
-    turn: Price = Price()
+    min_loans: float = 0.0
+    bin: MinGain = MinGain()
+    turn: MinGain = MinGain()
 
 
 def best_partition(
@@ -50,30 +50,30 @@ def best_partition(
     # Information value times this is close to the chi-square of the bin against the average.
     gain = totals.information(goods, bads) * (totals.goods * totals.bads / totals.loans)
     information = float(np.trace(gain, offset=1))
-    allowed = np.triu(goods + bads >= limits.least_loans, k=1)
+    allowed = np.triu(goods + bads >= limits.min_loans, k=1)
     allowed[0, last] = True
     gain -= limits.bin.given(information)
     risk = -totals.woe(goods, bads)
 
-    # A peak is a climb from the left and one from the right that end in the same bin.
+    # A peak is a rising run from the left and one from the right that end in the same bin.
     open_gain = np.where(allowed, gain, -np.inf)
     heights = np.array([risk, _mirrored(risk), -risk, -_mirrored(risk)])
-    climbs = _best_climbs(np.array([open_gain, _mirrored(open_gain)] * 2), heights)
-    peaks, valleys = (climbs[side] + _mirrored(climbs[side + 1]) - gain for side in (0, 2))
+    runs = _best_monotone_runs(np.array([open_gain, _mirrored(open_gain)] * 2), heights)
+    peaks, valleys = (runs[side] + _mirrored(runs[side + 1]) - gain for side in (0, 2))
     turn = limits.turn.given(information)
     starts, ends = np.indices(gain.shape)
-    worths: dict[Trend, Floats] = {
+    totals_by_trend: dict[Trend, Floats] = {
         "ascending": np.where(ends == last, peaks, -np.inf),
         "descending": np.where(starts == 0, peaks, -np.inf),
         "peak": peaks - turn,
         "valley": valleys - turn,
     }
     if trend == "auto":
-        trend = max(worths, key=lambda name: round(worths[name].max(), 9))
-    start, end = divmod(int(worths[trend].argmax()), last + 1)
+        trend = max(totals_by_trend, key=lambda name: round(totals_by_trend[name].max(), 9))
+    start, end = divmod(int(totals_by_trend[trend].argmax()), last + 1)
     side = 2 if trend == "valley" else 0
-    left = _borders(climbs[side], heights[side], start, end)
-    right = _borders(climbs[side + 1], heights[side + 1], last - end, last - start)
+    left = _borders(runs[side], heights[side], start, end)
+    right = _borders(runs[side + 1], heights[side + 1], last - end, last - start)
     return sorted(left + [last - border for border in right]), trend
 
 
@@ -87,7 +87,7 @@ def _mirrored(table: Floats) -> Floats:
     return table[::-1, ::-1].T
 
 
-def _best_climbs(gains: Floats, heights: Floats) -> Floats:
+def _best_monotone_runs(gains: Floats, heights: Floats) -> Floats:
     """For stacked tables, return the most gain from bins that rise in height up to each bin."""
     best = gains.copy()
     for start in range(1, gains.shape[1] - 1):
@@ -98,7 +98,7 @@ def _best_climbs(gains: Floats, heights: Floats) -> Floats:
 
 
 def _borders(best: Floats, heights: Floats, start: int, end: int) -> list[int]:
-    """Walk back down the best climb to the bin from ``start`` to ``end``."""
+    """Backtrack the best run to the bin from ``start`` to ``end``."""
     borders = []
     while start > 0:
         borders.append(start)

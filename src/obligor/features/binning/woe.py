@@ -12,7 +12,7 @@ from obligor.base.arrays import Floats
 from obligor.base.settings.scorecard import MIN_BIN_SHARE, BinSettings
 from obligor.features.base import Transformer
 from obligor.features.binning.binner import Binner
-from obligor.features.binning.manual_bins import wishes_by_column
+from obligor.features.binning.manual_bins import manual_bins_by_column
 from obligor.features.inputs import binary_outcome, input_frame
 
 
@@ -62,10 +62,10 @@ class WoeBinner(OneToOneFeatureMixin, Transformer):
         """Learn each column's bins."""
         inputs = input_frame(self, X, fitting=True)
         binner = Binner(*binary_outcome(self, inputs, y, sample_weight), self.min_bin_share)
-        wishes, codes = wishes_by_column(inputs.columns, self.bins), self.special_codes or {}
+        manual, codes = manual_bins_by_column(inputs.columns, self.bins), self.special_codes or {}
         self.binnings_ = {
             column.name: binner.bin_column(
-                column, wishes.get(column.name, BinSettings()), codes.get(column.name, ())
+                column, manual.get(column.name, BinSettings()), codes.get(column.name, ())
             )[0]
             for column in inputs
         }

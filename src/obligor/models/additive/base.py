@@ -2,11 +2,13 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.arrays import Floats
-from obligor.features.inputs import input_frame, input_names
+from obligor.base.dataset import Dataset, Validation
+from obligor.features.inputs import binary_outcome, input_frame, input_names
 from obligor.models.base import LogOddsClassifier
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.matrix_sum import MatrixSum
@@ -31,6 +33,16 @@ class SumClassifier(LogOddsClassifier):
     def as_predictor(self) -> MatrixSum:
         """Return the fitted model as data, for a pipeline that gives it a matrix."""
         return MatrixSum(names=tuple(input_names(self)), total=self.sum_)
+
+    def _dataset(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Dataset:
+        """Check the arguments of ``fit``."""
+        inputs = input_frame(self, X, fitting=True)
+        outcome, weights = binary_outcome(self, inputs, y, sample_weight)
+        return Dataset(inputs, outcome, weights, None if groups is None else np.asarray(groups))
+
+    def _validation_set(self, validation: Validation) -> Dataset:
+        X, outcome, weights = validation
+        return Dataset(input_frame(self, X, fitting=False), np.asarray(outcome, np.int8), weights)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

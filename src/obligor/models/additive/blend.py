@@ -1,44 +1,34 @@
-"""A smooth additive model and a few unlike sets of trees, weighted on held-out loans."""
+"""A smooth additive model and a few different boosters, stacked by cross-validation."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from lightgbm import Booster
 
-from obligor.base.dataset import Validation
+from obligor.base.dataset import Dataset, Validation
 from obligor.base.errors import InputError
 from obligor.base.parallel import in_threads
 from obligor.base.settings.running import Effort
 from obligor.models.additive.base import SumClassifier
-from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.joining import Tree, joined, leaf_count, merged, scaled, trees_of
-from obligor.models.additive.recipe import Recipe, recipe_for
-from obligor.models.additive.sample import Sample
-from obligor.models.additive.shared_components import Groundwork, lay_groundwork
-from obligor.models.additive.terms import FittedTerms
-from obligor.models.additive.trees import grow
-from obligor.models.additive.trials import Verdict, try_members
+from obligor.models.additive.ensemble.components import Components, fit_components
+from obligor.models.additive.ensemble.members import FittedMember
+from obligor.models.additive.ensemble.recipe import recipe_for
+from obligor.models.additive.ensemble.validation import Choice, cross_validate
+from obligor.models.additive.fitting.encoding import Encoding
+from obligor.models.additive.fitting.sampling import base_log_odds, inner_folds
+from obligor.models.additive.fitting.terms import merged
+from obligor.models.additive.fitting.tree_text import Tree, joined, leaf_count, scaled
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.splits import Fold
 
 _MEMBERS_SCHEMA = {"member": str, "weight": float, "trees": int, "leaves": int}
 
 
-class _Fitted(NamedTuple):
-    """A member: its trees, which add to its terms if it has any."""
-
-    name: str
-    weight: float
-    trees: list[Tree]
-    terms: FittedTerms | None = None
-
-
 class BlendClassifier(SumClassifier):
     """A smooth additive model and several sets of trees, with ratios that they discover.
 
-    Every member is tried on folds, which choose its rounds and its weight. Those that earn a
+    Every member is tried on folds, which choose its rounds and its weight. Those with enough
     weight are then fitted once on all the loans, and added up.
 
     Parameters
@@ -95,90 +85,74 @@ class BlendClassifier(SumClassifier):
         """Fit the blend. ``folds`` test no loan twice; if not given, they keep ``groups`` whole.
 
         Resampled loans have copies across any folds. Pass ``validation`` (loans, 0/1 outcomes,
-        weights), set aside before resampling, to judge the members on instead.
+        weights), set aside before resampling, to validate the members on instead.
         """
-        sample = Sample.for_fitting(self, X, y, sample_weight, groups)
+        loans = self._dataset(X, y, sample_weight, groups)
         encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
-        recipe = recipe_for(self.effort, *sample.inputs.shape)
+        recipe = recipe_for(self.effort, *loans.inputs.shape)
         if validation is None:
-            tried, folds = sample, folds or sample.folds(recipe.folds, self.random_state)
+            tried, folds = loans, folds or inner_folds(loans, recipe.folds, self.random_state)
         else:
-            tried, folds = _beside(sample, Sample.for_stopping(self, validation))
+            tried, folds = _with_validation_folds(loans, self._validation_set(validation))
         if len(folds) < 2:
             raise InputError(
                 "The blend needs two folds or more to weigh its members. "
                 "Give it the loans of more borrowers, or choose another model."
             )
-        verdict, out_of_fold = try_members(tried, folds, encoding, recipe, self.n_jobs)
-        self.out_of_fold_ = out_of_fold[: len(sample)]
-        groundwork = lay_groundwork(sample, None, encoding, recipe)
-        members = _fit_members(groundwork, recipe, verdict, self.n_jobs)
-        self.sum_ = _added_up(groundwork, members, verdict.stack.intercept)
-        rows = [(name, weight, len(trees), leaf_count(trees)) for name, weight, trees, _ in members]
+        choices, intercept, out_of_fold = cross_validate(
+            tried, folds, encoding, recipe, self.n_jobs
+        )
+        self.out_of_fold_ = out_of_fold[: len(loans)]
+        components = fit_components(loans, None, encoding, recipe)
+        fits = in_threads(lambda own: own.member.fit(components, own.rounds), choices, self.n_jobs)
+        members = list(zip(choices, fits, strict=True))
+        _trim(members, recipe.leaf_budget)
+        self.sum_ = _weighted_sum(components, members, intercept)
+        rows = [
+            (choice.member.name, choice.weight, len(fitted.trees), leaf_count(fitted.trees))
+            for choice, fitted in members
+        ]
         self.members_ = pl.DataFrame(rows, _MEMBERS_SCHEMA, orient="row")
         used = {term.value.columns for term in self.sum_.terms}
         used |= {value.columns for trees in self.sum_.trees for value in trees.values}
-        pairs = (ratio.columns for ratio in groundwork.ratios)
+        pairs = (ratio.columns for ratio in components.ratios)
         self.ratios_ = [" / ".join(pair) for pair in pairs if pair in used]
         return self
 
 
-def _beside(train: Sample, held: Sample) -> tuple[Sample, list[Fold]]:
+def _with_validation_folds(train: Dataset, held: Dataset) -> tuple[Dataset, list[Fold]]:
     """Return both sets of loans, with folds that each test half of ``held``.
 
     The held-out defaults are weighted up to the default rate that the members are fitted at.
     """
-    lift = np.exp(train.base_log_odds - held.base_log_odds)
-    both = Sample(
+    lift = np.exp(base_log_odds(train) - base_log_odds(held))
+    both = Dataset(
         pl.concat([train.inputs, held.inputs], how="vertical_relaxed"),
-        np.arange(len(train) + len(held)),
-        np.r_[train.outcome, held.outcome],
-        np.r_[train.weights, held.weights * lift**held.outcome],
+        np.r_[train.outcomes, held.outcomes],
+        np.r_[train.row_weights, held.row_weights * lift**held.outcomes],
     )
-    return both, [Fold(train.rows, len(train) + fold.test) for fold in held.folds(2, 0)]
+    rows = np.arange(len(train))
+    return both, [Fold(rows, len(train) + fold.test) for fold in inner_folds(held, 2, 0)]
 
 
-def _fit_members(
-    groundwork: Groundwork, recipe: Recipe, verdict: Verdict, jobs: int | None
-) -> list[_Fitted]:
-    """Fit the members that earned a weight."""
-    smooth, linear, forest, *weights = verdict.stack.weights.tolist()
-    kept = [row for row in zip(recipe.boosters, weights, verdict.rounds, strict=True) if row[1]]
-
-    def grown(task: tuple[Booster, int]) -> list[Tree]:
-        grow(*task)
-        return trees_of(task[0])
-
-    tasks = [(groundwork.booster(member), rounds) for member, _, rounds in kept]
-    neighbours = groundwork.forest(recipe.forest_leaves) if forest else []
-    boosted = list(in_threads(grown, tasks, jobs))
-    _trim(boosted, recipe.leaf_budget - leaf_count(neighbours))
-    members = [
-        _Fitted("smooth", smooth, [], groundwork.smooth),
-        _Fitted("linear", linear, [], groundwork.linear),
-        _Fitted("neighbours", forest, neighbours),
-        *(
-            _Fitted(member.name, weight, trees, groundwork.smooth if member.on_smooth else None)
-            for (member, weight, _), trees in zip(kept, boosted, strict=True)
-        ),
-    ]
-    return [member for member in members if member.weight]
-
-
-def _trim(boosters: Sequence[list[Tree]], most_leaves: int) -> None:
-    """Take back the largest booster's last trees, where they grew larger than on the folds."""
-    while sum(map(leaf_count, boosters)) > most_leaves:
+def _trim(members: Sequence[tuple[Choice, FittedMember]], max_leaves: int) -> None:
+    """Remove the largest booster's last trees, where they grew larger than on the folds."""
+    boosters = [fitted.trees for choice, fitted in members if choice.rounds]
+    while sum(leaf_count(fitted.trees) for _, fitted in members) > max_leaves:
         max(boosters, key=leaf_count).pop()
 
 
-def _added_up(groundwork: Groundwork, members: Sequence[_Fitted], intercept: float) -> LogOddsSum:
-    """Return the weighted sum of the members, with one term a feature and one set of trees."""
+def _weighted_sum(
+    components: Components, members: Sequence[tuple[Choice, FittedMember]], intercept: float
+) -> LogOddsSum:
+    """Add up the members, with one term for each feature and one set of trees."""
     terms: list[Term] = []
-    for member in members:
-        if member.terms is not None:
-            intercept += member.weight * (member.terms.intercept - groundwork.base_log_odds)
-            terms += [term.rescaled(member.weight) for term in member.terms.terms]
-    trees = [scaled(tree, member.weight) for member in members for tree in member.trees]
+    trees: list[Tree] = []
+    for choice, fitted in members:
+        trees += [scaled(tree, choice.weight) for tree in fitted.trees]
+        if fitted.terms is not None:
+            intercept += choice.weight * (fitted.terms.intercept - components.base_log_odds)
+            terms += [term.rescaled(choice.weight) for term in fitted.terms.terms]
     return LogOddsSum(
-        intercept=intercept, terms=merged(terms), trees=joined(trees, groundwork.values)
+        intercept=intercept, terms=merged(terms), trees=joined(trees, components.values)
     )

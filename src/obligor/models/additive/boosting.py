@@ -6,19 +6,30 @@ from typing import Any, Self
 import numpy as np
 from lightgbm import Booster
 
-from obligor.base.dataset import Validation
+from obligor.base.dataset import Dataset, Validation
 from obligor.base.errors import InputError
 from obligor.features.inputs import input_names
 from obligor.models.additive.base import SumClassifier
-from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.joining import joined, trees_of
-from obligor.models.additive.sample import Sample
-from obligor.models.additive.trees import MOST_CELLS, MOST_DEPTH, BinnedLoans, grow, held_log_odds
+from obligor.models.additive.fitting.encoding import Encoding
+from obligor.models.additive.fitting.sampling import (
+    base_log_odds,
+    class_weighted,
+    subsample,
+    total_loss,
+)
+from obligor.models.additive.fitting.tree_text import joined, trees_of
+from obligor.models.additive.fitting.trees import (
+    MAX_CELLS,
+    MAX_DEPTH,
+    BinnedLoans,
+    grow,
+    held_log_odds,
+)
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.splits import holdout
 
-_ROUNDS_BETWEEN_LOOKS = 10
-_LOOKS_WITHOUT_GAIN = 2
+_ROUNDS_PER_CHECKPOINT = 10
+_PATIENCE = 2
 
 
 class LightGBMClassifier(SumClassifier):
@@ -52,7 +63,7 @@ class LightGBMClassifier(SumClassifier):
         n_estimators: int = 500,
         learning_rate: float = 0.08,
         num_leaves: int = 12,
-        max_depth: int = MOST_DEPTH,
+        max_depth: int = MAX_DEPTH,
         min_child_samples: int = 20,
         reg_lambda: float = 10.0,
         colsample_bytree: float = 0.4,
@@ -92,15 +103,15 @@ class LightGBMClassifier(SumClassifier):
             raise InputError(
                 "LightGBM needs n_estimators of 1 or more, and validation_share from 0 to below 1."
             )
-        sample = Sample.for_fitting(self, X, y, sample_weight, groups).weighed()
-        train, held = self._split(sample, validation)
+        loans = subsample(self._dataset(X, y, sample_weight, groups))
+        train, held = self._split(loans, validation)
         encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
-        loans = BinnedLoans(encoding.features(train), train, held, self.max_bin, self.random_state)
-        start = train.base_log_odds
-        booster = loans.booster(self._tree_parameters(), start)
+        binned = BinnedLoans(encoding.features(train), train, held, self.max_bin, self.random_state)
+        start = base_log_odds(train)
+        booster = binned.booster(self._tree_parameters(), start)
         self._grow(booster, start, held)
         trees = trees_of(booster)
-        values = [feature.value for feature in loans.features]
+        values = [feature.value for feature in binned.features]
         self.sum_ = LogOddsSum(intercept=start, trees=joined(trees, values))
         self.n_estimators_ = len(trees)
         gains = booster.feature_importance("gain")
@@ -109,35 +120,37 @@ class LightGBMClassifier(SumClassifier):
         self.feature_importances_ = np.array(shares) / (gains.sum() or 1.0)
         return self
 
-    def _split(self, sample: Sample, validation: Validation | None) -> tuple[Sample, Sample | None]:
-        train, held = sample, None
+    def _split(
+        self, loans: Dataset, validation: Validation | None
+    ) -> tuple[Dataset, Dataset | None]:
+        train, held = loans, None
         if self.validation_share and validation is not None:
-            held = Sample.for_stopping(self, validation)
+            held = self._validation_set(validation)
         elif self.validation_share:
             fold = holdout(
-                sample.outcome, self.validation_share, groups=sample.groups, seed=self.random_state
+                loans.outcomes, self.validation_share, groups=loans.groups, seed=self.random_state
             )
-            if all(len(np.unique(sample.outcome[part])) == 2 for part in fold):
-                train, held = sample.take(fold.train), sample.take(fold.test)
-        train = train.thinned(MOST_CELLS // sample.inputs.width, self.random_state)
+            if all(len(np.unique(loans.outcomes[part])) == 2 for part in fold):
+                train, held = loans.take(fold.train), loans.take(fold.test)
+        train = subsample(train, MAX_CELLS // loans.inputs.width, self.random_state)
         weighting = (self.class_weight, self.classes_)
-        return train.class_weighted(*weighting), held and held.class_weighted(*weighting)
+        return class_weighted(train, *weighting), held and class_weighted(held, *weighting)
 
     def _tree_parameters(self) -> dict[str, Any]:
         names = "learning_rate num_leaves max_depth min_child_samples reg_lambda colsample_bytree"
         return {name: getattr(self, name) for name in names.split()}
 
-    def _grow(self, booster: Booster, start: float, held: Sample | None) -> None:
-        """Grow until the held-out loans stop gaining, then take back the trees past their best."""
+    def _grow(self, booster: Booster, start: float, held: Dataset | None) -> None:
+        """Stop early on the validation loss, and roll back to the best checkpoint."""
         if held is None:
             grow(booster, self.n_estimators)
             return
         losses, sizes = [], []
-        for done in range(0, self.n_estimators, _ROUNDS_BETWEEN_LOOKS):
-            grow(booster, min(_ROUNDS_BETWEEN_LOOKS, self.n_estimators - done))
-            losses.append(held.loss(start + held_log_odds(booster)))
+        for done in range(0, self.n_estimators, _ROUNDS_PER_CHECKPOINT):
+            grow(booster, min(_ROUNDS_PER_CHECKPOINT, self.n_estimators - done))
+            losses.append(total_loss(held, start + held_log_odds(booster)))
             sizes.append(booster.num_trees())
-            if len(losses) - np.argmin(losses) > _LOOKS_WITHOUT_GAIN:
+            if len(losses) - np.argmin(losses) > _PATIENCE:
                 break
         for _ in range(sizes[-1] - sizes[np.argmin(losses)]):
             booster.rollback_one_iter()

@@ -6,10 +6,13 @@ from typing import Any, Self
 
 from obligor.base.errors import InputError
 from obligor.models.additive.base import SumClassifier
-from obligor.models.additive.bases import CLIP, line_basis
-from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.sample import Sample
-from obligor.models.additive.terms import bases_for, fit_terms
+from obligor.models.additive.fitting.bases import CLIP, line_basis
+from obligor.models.additive.fitting.encoding import Encoding
+from obligor.models.additive.fitting.sampling import (
+    class_weighted,
+    subsample,
+)
+from obligor.models.additive.fitting.terms import bases_for, fit_terms
 from obligor.predictors.log_odds_sum import LogOddsSum
 
 
@@ -70,12 +73,12 @@ class LogisticClassifier(SumClassifier):
         """Fit the model. Loans that share one of ``groups`` never encode each other."""
         if (self.C is not None and not self.C > 0) or not 0 <= self.clip < 0.5:
             raise InputError("The logistic model needs C above 0, and clip from 0 to below 0.5.")
-        sample = Sample.for_fitting(self, X, y, sample_weight, groups).weighed()
+        loans = subsample(self._dataset(X, y, sample_weight, groups))
         encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
         line = partial(line_basis, clip=self.clip, standardise=self.standardise)
         fitted = fit_terms(
-            sample.class_weighted(self.class_weight, self.classes_),
-            bases_for(sample, encoding.features(sample), line),
+            class_weighted(loans, self.class_weight, self.classes_),
+            bases_for(loans, encoding.features(loans), line),
             self.random_state,
             penalty=None if self.C is None else 1 / self.C,
             tolerance=1e-6 if self.C is None else 1e-9,

@@ -1,36 +1,20 @@
 """Boosted trees from scikit-learn or LightGBM as a sum in log-odds: exact, and with reasons."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingClassifier
 
-from obligor.base.arrays import Array, Floats
+from obligor.base.arrays import Floats
 from obligor.features.values import Number
-from obligor.models.additive.joining import Tree, joined, trees_of
+from obligor.models.additive.fitting.tree_text import Nodes, joined, tree_from_nodes, trees_of
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.matrix_sum import MatrixSum
 from obligor.stats.odds import logit
 
 Boosting: TypeAlias = LGBMClassifier | GradientBoostingClassifier | HistGradientBoostingClassifier
-
-# LightGBM's codes for a numeric split that sends NaN to the right, and to the left.
-_BLANKS_RIGHT, _BLANKS_LEFT = 8, 10
-
-
-class _Nodes(NamedTuple):
-    """A tree's nodes, root first. Values up to ``threshold`` go left."""
-
-    is_leaf: Array
-    left: Array
-    right: Array
-    feature: Array
-    threshold: Floats
-    blanks_left: Array
-    output: Floats
-    loans: Array
 
 
 def is_plain_boosting(model: object) -> bool:
@@ -48,7 +32,7 @@ def boosting_as_sum(model: Boosting) -> MatrixSum:
     if isinstance(model, LGBMClassifier):
         splitting = trees_of(model.booster_)
     else:
-        splitting = [_as_lightgbm(nodes) for nodes in _trees(model) if not nodes.is_leaf[0]]
+        splitting = [tree_from_nodes(nodes) for nodes in _trees(model) if not nodes.is_leaf[0]]
     trees = joined(splitting, [Number(column=name) for name in names])
     zeros = np.zeros((1, len(names)))
     from_trees = MatrixSum(names=names, total=LogOddsSum(intercept=0, trees=trees)).log_odds(zeros)
@@ -56,15 +40,15 @@ def boosting_as_sum(model: Boosting) -> MatrixSum:
     return MatrixSum(names=names, total=LogOddsSum(intercept=intercept, trees=trees))
 
 
-def _trees(model: GradientBoostingClassifier | HistGradientBoostingClassifier) -> Iterator[_Nodes]:
+def _trees(model: GradientBoostingClassifier | HistGradientBoostingClassifier) -> Iterator[Nodes]:
     if isinstance(model, HistGradientBoostingClassifier):
         fields = "is_leaf left right feature_idx num_threshold missing_go_to_left value count"
         for (predictor,) in model._predictors:
-            yield _Nodes(*(predictor.nodes[field] for field in fields.split()))
+            yield Nodes(*(predictor.nodes[field] for field in fields.split()))
         return
     for (regressor,) in model.estimators_:
         tree = regressor.tree_
-        yield _Nodes(
+        yield Nodes(
             is_leaf=tree.children_left < 0,
             left=tree.children_left,
             right=tree.children_right,
@@ -82,23 +66,3 @@ def _for_doubles(threshold: Floats) -> Floats:
     below = np.where(nearest > threshold, np.nextafter(nearest, -np.inf), nearest)
     halfway = (below.astype(np.float64) + np.nextafter(below, np.inf)) / 2
     return np.where(halfway.astype(np.float32) == below, halfway, np.nextafter(halfway, -np.inf))
-
-
-def _as_lightgbm(nodes: _Nodes) -> Tree:
-    """LightGBM numbers the splits 0, 1, 2 and the leaves -1, -2, -3."""
-    leaves = nodes.is_leaf.astype(bool)
-    splits = ~leaves
-    number = np.where(leaves, -np.cumsum(leaves), np.cumsum(splits) - 1)
-    fields = {
-        "num_leaves": [leaves.sum()],
-        "num_cat": [0],
-        "split_feature": nodes.feature[splits],
-        "threshold": nodes.threshold[splits],
-        "decision_type": np.where(nodes.blanks_left[splits], _BLANKS_LEFT, _BLANKS_RIGHT),
-        "left_child": number[nodes.left[splits]],
-        "right_child": number[nodes.right[splits]],
-        "leaf_value": nodes.output[leaves],
-        "leaf_count": nodes.loans[leaves],
-        "internal_count": nodes.loans[splits],
-    }
-    return {name: " ".join(map(str, values)) for name, values in fields.items()}

@@ -10,16 +10,15 @@ from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from obligor.base.arrays import Array, Floats
-from obligor.base.dataset import Validation
+from obligor.base.dataset import Dataset, Validation
 from obligor.base.errors import InputError
 from obligor.features.inputs import binary_outcome
 from obligor.models.base import LogOddsClassifier
 from obligor.models.neural.schedule import Schedule
-from obligor.models.neural.training import Sample, train
+from obligor.models.neural.training import train
 from obligor.predictors.network.architecture import Architecture
 from obligor.predictors.network.layers import Initialiser
 from obligor.predictors.network.trained import SavedNetwork
-from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import holdout
 
 
@@ -44,7 +43,7 @@ class NetworkClassifier(LogOddsClassifier):
     class_weight : "balanced" or None
         ``"balanced"`` weighs each default by good loans over defaults.
     validation_share : float
-        The stratified share of loans that only judge the training, unless ``fit`` is given some.
+        The stratified share of loans held out for validation, unless ``fit`` is given some.
     monitor : {"auc", "loss"}
         The validation figure that ``patience`` and ``halve_after`` follow.
     patience : int or None
@@ -102,13 +101,13 @@ class NetworkClassifier(LogOddsClassifier):
         these very rows, so that a network and its hybrids train once between them.
         """
         outcome, weights = binary_outcome(self, X, y, sample_weight)
-        loans = Sample(validate_data(self, X, dtype=np.float32), outcome, weights)
+        loans = Dataset(validate_data(self, X, dtype=np.float32), outcome, weights)
         architecture, schedule = self.checked_parameters(self.n_features_in_)
         fits, key = {} if fits is None else fits, joblib.hash(clone(self))
         if key not in fits:
             random = np.random.default_rng(self.random_state)
-            training, judging = self._divide(loans, groups, validation, random)
-            fits[key] = train(architecture, schedule, training, judging, random)
+            training, held = self._split(loans, groups, validation, random)
+            fits[key] = train(architecture, schedule, training, held, random)
         self.architecture_ = architecture
         self.weights_, self.best_epoch_, self.history_ = fits[key]
         return self
@@ -143,25 +142,33 @@ class NetworkClassifier(LogOddsClassifier):
         check_is_fitted(self, "weights_")
         return validate_data(self, X, reset=False)
 
-    def _divide(
-        self, loans: Sample, groups: Any, validation: Validation | None, random: np.random.Generator
-    ) -> tuple[Sample, Sample | None]:
-        """Return the loans to learn from, and those to judge by if both classes can be spared."""
-        counted = np.flatnonzero(loans.weights)
+    def _split(
+        self,
+        loans: Dataset,
+        groups: Any,
+        validation: Validation | None,
+        random: np.random.Generator,
+    ) -> tuple[Dataset, Dataset | None]:
+        """Return the loans to train on, and validation loans if both classes can be spared."""
+        counted = np.flatnonzero(loans.row_weights)
         if validation is not None:
             X, y, weights = validation
             matrix = validate_data(self, X, reset=False, dtype=np.float32)
             outcome = (np.asarray(y) == self.classes_[1]).astype(np.int8)
             training = loans.take(counted)
-            judging = Sample(matrix, outcome, weights_or_ones(weights, len(outcome)))
+            held = Dataset(matrix, outcome, weights)
         else:
             fold = holdout(
-                loans.outcome[counted],
+                loans.outcomes[counted],
                 self.validation_share,
                 groups=None if groups is None else np.asarray(groups)[counted],
                 seed=int(random.integers(2**31)),
             )
-            training, judging = loans.take(counted[fold.train]), loans.take(counted[fold.test])
-        if training.has_both_classes and judging.has_both_classes:
-            return training, judging
+            training, held = loans.take(counted[fold.train]), loans.take(counted[fold.test])
+        if _has_both_classes(training) and _has_both_classes(held):
+            return training, held
         return loans.take(counted), None
+
+
+def _has_both_classes(loans: Dataset) -> bool:
+    return len(np.unique(loans.outcomes[loans.row_weights > 0])) == 2

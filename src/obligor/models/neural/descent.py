@@ -91,7 +91,9 @@ class Descent:
             batches = [np.float32(part).reshape(-1, batch, *part.shape[1:]) for part in columns]
             seeds = self._random.integers(2**32, size=block // batch, dtype=np.uint32)
             count = math.ceil(min(block, loans - start) / batch)
-            self._learner, log_odds = _descend(self._learner, [*batches, seeds], count, settings)
+            self._learner, log_odds = _train_block(
+                self._learner, [*batches, seeds], count, settings
+            )
             seen.append(log_odds)
         return np.concatenate(seen, axis=None)[np.argsort(order)]
 
@@ -128,7 +130,7 @@ def _score(layers: tuple[Layer, ...], weights: list[Weights], x: Any) -> Any:
 
 
 @_compiled
-def _descend(
+def _train_block(
     learner: _Learner, batches: list[Any], count: Any, settings: Any
 ) -> tuple[_Learner, Any]:
     """Take a step on each of the first ``count`` batches."""
@@ -175,11 +177,11 @@ def _drop(x: Any, rate: float, seed: Any) -> Any:
     compile and to run than the rest of a small network.
     """
     places = jnp.arange(x.size, dtype=jnp.uint32).reshape(x.shape)
-    kept = _scrambled(places + _scrambled(seed)) >= np.uint32(rate * 2**32)
+    kept = _hashed(places + _hashed(seed)) >= np.uint32(rate * 2**32)
     return jnp.where(kept, x / (1 - rate), 0)
 
 
-def _scrambled(bits: Any) -> Any:
+def _hashed(bits: Any) -> Any:
     """Apply the last step of MurmurHash3, after which every bit depends on every other."""
     for shift, factor in ((16, 0x85EBCA6B), (13, 0xC2B2AE35)):
         bits = (bits ^ (bits >> shift)) * jnp.uint32(factor)

@@ -12,7 +12,7 @@ from obligor.features.base import Transformer
 from obligor.models.neural.classifier import NetworkClassifier
 from obligor.predictors.network.trained import SavedNetwork
 
-MOST_FEATURE_VALUES = 200_000_000
+MAX_FEATURE_VALUES = 200_000_000
 
 
 class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, Transformer):
@@ -55,10 +55,10 @@ class NetworkFeatures(ClassNamePrefixFeaturesOutMixin, Transformer):
         network = clone(self.network) if self.trained else clone(self.network).set_params(epochs=0)
         architecture, _ = network.checked_parameters(self.n_features_in_)
         self._n_features_out = architecture.feature_count
-        if loans * self._n_features_out > MOST_FEATURE_VALUES:
+        if loans * self._n_features_out > MAX_FEATURE_VALUES:
             raise InputError(
                 f"The network gives {self._n_features_out:,} features for each of {loans:,} "
-                f"loans, and a hybrid holds at most {MOST_FEATURE_VALUES:,} values. "
+                f"loans, and a hybrid holds at most {MAX_FEATURE_VALUES:,} values. "
                 "Use fewer loans or columns."
             )
         self.network_ = network.fit(X, y, sample_weight, groups, validation, fits)

@@ -8,7 +8,7 @@ from pydantic import Field
 from obligor.base.record import Record
 from obligor.predictors.network.layers import Initialiser
 
-LEAST_RATE = 1e-6
+MIN_RATE = 1e-6
 
 
 class Schedule(Record):
@@ -53,4 +53,4 @@ class Plateau:
             return
         self.flat_epochs += 1
         if self._schedule.halve_after and self.flat_epochs % self._schedule.halve_after == 0:
-            self.rate = max(self.rate / 2, min(self.rate, LEAST_RATE))
+            self.rate = max(self.rate / 2, min(self.rate, MIN_RATE))

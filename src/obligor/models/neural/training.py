@@ -1,12 +1,12 @@
 """The one training loop, for every network."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError, require_extra
 from obligor.models.neural.schedule import Plateau, Schedule
 from obligor.predictors.network.architecture import Architecture
@@ -14,46 +14,10 @@ from obligor.predictors.network.layers import Weights
 from obligor.stats.discrimination import auc
 from obligor.stats.odds import logit
 
-_FIGURES = ("loss", "accuracy", "auc")
+_METRICS = ("loss", "accuracy", "auc")
 _HISTORY = {"epoch": pl.Int64, "learning_rate": pl.Float64} | {
-    f"{part}_{figure}": pl.Float64 for part in ("train", "validation") for figure in _FIGURES
+    f"{part}_{figure}": pl.Float64 for part in ("train", "validation") for figure in _METRICS
 }
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Loans to learn from, or to judge the learning by."""
-
-    matrix: Array
-    outcome: Array
-    weights: Floats
-
-    @property
-    def rate(self) -> float:
-        return float(np.average(self.outcome, weights=self.weights))
-
-    @property
-    def has_both_classes(self) -> bool:
-        return len(np.unique(self.outcome[self.weights > 0])) == 2
-
-    def take(self, positions: Array) -> "Sample":
-        return Sample(self.matrix[positions], self.outcome[positions], self.weights[positions])
-
-    def weights_at(self, rate: float) -> Floats:
-        """Return weights that average 1 among good loans and make the default rate ``rate``."""
-        default_weight = np.exp(logit(rate) - logit(self.rate))
-        relative = self.weights / self.weights[self.outcome == 0].mean()
-        return np.where(self.outcome == 1, default_weight, 1) * relative
-
-    def figures(self, part: str, log_odds: Array, rate: float) -> dict[str, float]:
-        """Return the loss as it would be at the default rate ``rate``, the accuracy and the AUC."""
-        losses = np.logaddexp(0, np.where(self.outcome == 1, -log_odds, log_odds))
-        right = (log_odds > 0) == self.outcome
-        return {
-            f"{part}_loss": float(np.average(losses, weights=self.weights_at(rate))),
-            f"{part}_accuracy": float(np.average(right, weights=self.weights)),
-            f"{part}_auc": auc(self.outcome, log_odds, self.weights),
-        }
 
 
 class Trained(NamedTuple):
@@ -67,8 +31,8 @@ class Trained(NamedTuple):
 def train(
     architecture: Architecture,
     schedule: Schedule,
-    training: Sample,
-    validation: Sample | None,
+    training: Dataset,
+    validation: Dataset | None,
     random: np.random.Generator,
 ) -> Trained:
     """Train a network. With ``validation`` and patience it keeps its best epoch, else its last."""
@@ -79,20 +43,20 @@ def train(
     weights = architecture.initial_weights(schedule.initialiser, random)
     weights[-1]["bias"][-1] = logit(rate)  # so that no epoch is spent learning the default rate
     descent = Descent(architecture, weights, schedule, random)
-    loss_weights = training.weights_at(rate)
+    loss_weights = _weights_at(training, rate)
     batch, plateau = schedule.batch_for(len(loss_weights)), Plateau(schedule)
     history, kept_epoch = [], 0
     for epoch in range(1, schedule.epochs + 1):
         log_odds = descent.epoch(
-            training.matrix, training.outcome, loss_weights, batch, plateau.rate
+            training.inputs, training.outcomes, loss_weights, batch, plateau.rate
         )
         _check_finite(log_odds, descent.weights)
         row = {"epoch": epoch, "learning_rate": plateau.rate}
-        row |= training.figures("train", log_odds, rate)
+        row |= _metrics(training, "train", log_odds, rate)
         if validation is not None:
-            # Judged at the rate it is taught, or resampling would read as a poor fit.
-            log_odds = descent.log_odds(validation.matrix)
-            row |= validation.figures("validation", log_odds, rate)
+            # At the training default rate, or resampling would read as a poor fit.
+            log_odds = descent.log_odds(validation.inputs)
+            row |= _metrics(validation, "validation", log_odds, rate)
             plateau.record(row["validation_auc"], row["validation_loss"])
         history.append(row)
         if schedule.patience is None or plateau.flat_epochs == 0:
@@ -100,6 +64,24 @@ def train(
         if plateau.exhausted:
             break
     return Trained(weights, kept_epoch, pl.DataFrame(history, schema=_HISTORY))
+
+
+def _weights_at(loans: Dataset, rate: float) -> Floats:
+    """Return weights that average 1 among good loans and make the default rate ``rate``."""
+    default_weight = np.exp(logit(rate) - logit(loans.rate))
+    relative = loans.row_weights / loans.row_weights[loans.outcomes == 0].mean()
+    return np.where(loans.outcomes == 1, default_weight, 1) * relative
+
+
+def _metrics(loans: Dataset, part: str, log_odds: Array, rate: float) -> dict[str, float]:
+    """Return the loss as it would be at the default rate ``rate``, the accuracy and the AUC."""
+    losses = np.logaddexp(0, np.where(loans.outcomes == 1, -log_odds, log_odds))
+    right = (log_odds > 0) == loans.outcomes
+    return {
+        f"{part}_loss": float(np.average(losses, weights=_weights_at(loans, rate))),
+        f"{part}_accuracy": float(np.average(right, weights=loans.weights)),
+        f"{part}_auc": auc(loans.outcomes, log_odds, loans.weights),
+    }
 
 
 def _check_finite(log_odds: Array, weights: list[Weights]) -> None:

@@ -18,8 +18,8 @@ from obligor.predictors.network.layers import (
     output_log_odds,
 )
 
-MOST_VALUES = 2_000_000  # for one loan, in any one layer
-MOST_WEIGHTS = 50_000_000
+MAX_VALUES = 2_000_000  # for one loan, in any one layer
+MAX_WEIGHTS = 50_000_000
 ZERO = -1
 
 # Loans are scored in chunks whose widest layer stays in the processor's cache.
@@ -39,9 +39,9 @@ class Layout(Record):
     @classmethod
     def in_order(cls, width: int, shape: Shape) -> Self:
         """Fill ``shape`` with the ``width`` columns as they come, then with zeros."""
-        if math.prod(shape) > MOST_VALUES:
+        if math.prod(shape) > MAX_VALUES:
             raise InputError(
-                f"These layers need an input of over {MOST_VALUES:,} values. Use fewer of them."
+                f"These layers need an input of over {MAX_VALUES:,} values. Use fewer of them."
             )
         padding = [ZERO] * (math.prod(shape) - width)
         return cls(columns=(*range(width), *padding), shape=shape)
@@ -70,12 +70,12 @@ class Architecture(Record):
         if len(self.layout.columns) != math.prod(self.layout.shape):
             raise ValueError("the input's columns do not fill its shape")
         shapes = self.shapes()
-        if min(map(min, shapes)) < 1 or self._values_held() > MOST_VALUES:
-            raise ValueError(f"each layer must hold 1 to {MOST_VALUES:,} values for a loan")
+        if min(map(min, shapes)) < 1 or self._values_held() > MAX_VALUES:
+            raise ValueError(f"each layer must hold 1 to {MAX_VALUES:,} values for a loan")
         if len(shapes[len(self.body)]) != 1 or shapes[-1] not in ((1,), (2,)):
             raise ValueError("a network must give flat features, and one or two outputs")
-        if self.weight_count > MOST_WEIGHTS:
-            raise ValueError(f"a network may have at most {MOST_WEIGHTS:,} weights")
+        if self.weight_count > MAX_WEIGHTS:
+            raise ValueError(f"a network may have at most {MAX_WEIGHTS:,} weights")
         return self
 
     @property

@@ -22,7 +22,7 @@ Window = Annotated[int, Field(ge=1, le=16)]
 Padding = Literal["valid", "same"]
 Initialiser = Literal["glorot", "he"]
 
-MOST_STEPS = 120
+MAX_STEPS = 120
 
 
 class _Layer(Record):
@@ -193,8 +193,8 @@ class Lstm(_Layer):
 
     def weight_shapes(self, shape: Shape) -> dict[str, Shape]:
         steps, width = shape
-        if steps > MOST_STEPS:
-            raise ValueError(f"an LSTM reads at most {MOST_STEPS} steps")
+        if steps > MAX_STEPS:
+            raise ValueError(f"an LSTM reads at most {MAX_STEPS} steps")
         gates = 4 * self.units
         return {"kernel": (width, gates), "recurrent": (self.units, gates), "bias": (gates,)}
 

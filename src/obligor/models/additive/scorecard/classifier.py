@@ -7,13 +7,16 @@ from typing import Any, Self
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.dataset import Dataset
 from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE, BinSettings, Trend
 from obligor.features.binning.binner import Binner, Binning
-from obligor.features.binning.manual_bins import wishes_by_column, with_direction
+from obligor.features.binning.manual_bins import manual_bins_by_column, with_direction
 from obligor.features.values import Value, Words
 from obligor.models.additive.base import SumClassifier
-from obligor.models.additive.encoding import Encoding
-from obligor.models.additive.sample import Sample
+from obligor.models.additive.fitting.encoding import Encoding
+from obligor.models.additive.fitting.sampling import (
+    subsample,
+)
 from obligor.models.additive.scorecard.heights import fit_heights
 from obligor.models.additive.scorecard.selection import Candidate, Selection
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
@@ -51,7 +54,7 @@ class ScorecardClassifier(SumClassifier):
     sum_ : LogOddsSum
         The card.
     binnings_ : dict of Binning
-        The bins and weights of evidence of the card's columns, the weightiest column first.
+        The bins and weights of evidence of the card's columns, the most influential column first.
 
     Examples
     --------
@@ -87,18 +90,18 @@ class ScorecardClassifier(SumClassifier):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Bin the columns, choose among them, and give each bin its points."""
-        sample = Sample.for_fitting(self, X, y, sample_weight, groups).weighed()
-        self.by_hand_ = wishes_by_column(sample.inputs.columns, self.bins)
-        part = sample.thinned(_MANY_LOANS // 2, seed=0) if len(sample) > _MANY_LOANS else sample
-        candidates = self._candidates(part, sample.inputs.columns)
-        fit = Selection(candidates, part.outcome, part.weights).best(self.max_columns)
-        if part is sample:
+        loans = subsample(self._dataset(X, y, sample_weight, groups))
+        self.by_hand_ = manual_bins_by_column(loans.inputs.columns, self.bins)
+        part = subsample(loans, _MANY_LOANS // 2) if len(loans) > _MANY_LOANS else loans
+        candidates = self._candidates(part, loans.inputs.columns)
+        fit = Selection(candidates, part.outcomes, part.row_weights).best(self.max_columns)
+        if part is loans:
             chosen = {name: candidates[name] for name in fit.coefficients}
         else:
-            chosen = self._candidates(sample, list(fit.coefficients))
-        intercept, heights = fit_heights(chosen, fit, sample.outcome, sample.weights)
+            chosen = self._candidates(loans, list(fit.coefficients))
+        intercept, heights = fit_heights(chosen, fit, loans.outcomes, loans.row_weights)
 
-        weights = sample.weights / sample.weights.sum()
+        weights = loans.row_weights / loans.row_weights.sum()
         shares = {
             name: np.bincount(chosen[name].positions, weights, len(heights[name]))
             for name in chosen
@@ -116,29 +119,29 @@ class ScorecardClassifier(SumClassifier):
     def _scale(self) -> PointsScale:
         return PointsScale(base_points=self.base_points, base_odds=self.base_odds, pdo=self.pdo)
 
-    def _candidates(self, sample: Sample, columns: list[str]) -> dict[str, Candidate]:
-        binner = Binner(sample.outcome, sample.weights, self.min_bin_share)
+    def _candidates(self, loans: Dataset, columns: list[str]) -> dict[str, Candidate]:
+        binner = Binner(loans.outcomes, loans.row_weights, self.min_bin_share)
         return {
-            name: Candidate(*self._binned(sample, name, binner), required=name in self.by_hand_)
+            name: Candidate(*self._binned(loans, name, binner), required=name in self.by_hand_)
             for name in columns
         }
 
-    def _binned(self, sample: Sample, name: str, binner: Binner) -> tuple[Binning, Array]:
-        wanted = self.by_hand_.get(name, BinSettings())
+    def _binned(self, loans: Dataset, name: str, binner: Binner) -> tuple[Binning, Array]:
+        settings = self.by_hand_.get(name, BinSettings())
         if name in self.text:
             return binner.bin_numbers(
-                *_words(sample, name), with_direction(name, wanted, "ascending")
+                *_words(loans, name), with_direction(name, settings, "ascending")
             )
-        wanted = with_direction(name, wanted, (self.monotone or {}).get(name))
+        settings = with_direction(name, settings, (self.monotone or {}).get(name))
         codes = (self.special_codes or {}).get(name, ())
-        return binner.bin_column(sample.column(name), wanted, codes)
+        return binner.bin_column(loans.inputs.get_column(name), settings, codes)
 
 
-def _words(sample: Sample, name: str) -> tuple[Value, Floats]:
+def _words(loans: Dataset, name: str) -> tuple[Value, Floats]:
     """Return a text's weighted words, and each loan's sum of the weights learnt without it."""
-    for feature in Encoding(text=(name,)).features(replace(sample, inputs=sample.inputs[[name]])):
-        return feature.value, feature.training_values(sample)
-    return Words(column=name, weights={}), np.zeros(len(sample))
+    for feature in Encoding(text=(name,)).features(replace(loans, inputs=loans.inputs[[name]])):
+        return feature.value, feature.training_values(loans)
+    return Words(column=name, weights={}), np.zeros(len(loans))
 
 
 def _term(binning: Binning, heights: Floats, shares: Array) -> Term:

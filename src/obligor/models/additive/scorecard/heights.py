@@ -11,16 +11,16 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from obligor.base.arrays import Array, Floats
-from obligor.models.additive.scorecard.newton import NO_FLOOR, Penalty, minimise
 from obligor.models.additive.scorecard.selection import (
-    LEAST_COEFFICIENT,
+    MIN_COEFFICIENT,
     RIDGE,
     Candidate,
     Regression,
 )
+from obligor.stats.logistic import Penalty, fit_logistic
 
 # One over the variance of a bin's departure, in log-odds.
-_STIFFNESS = 30.0
+_DEPARTURE_RIDGE = 30.0
 
 
 def fit_heights(
@@ -30,15 +30,15 @@ def fit_heights(
     columns = [_column(chosen[name], start.coefficients[name], weights) for name in chosen]
     bases, penalties, firsts = zip(*columns, strict=True)
     penalty = Penalty(
-        price=np.concatenate([[0], *(own.price for own in penalties)]),
+        linear=np.hstack([[0], *(own.linear for own in penalties)]),
         ridge=block_diag(1e-9, *(own.ridge for own in penalties)),
-        floor=np.concatenate([[NO_FLOOR], *(own.floor for own in penalties)]),
+        lower=np.concatenate([[-np.inf], *(own.lower for own in penalties)]),
     )
     # The intercept is a column with one bin.
     positions = [np.zeros(len(outcome), np.uint16), *(own.positions for own in chosen.values())]
     design = _BinDesign(positions, [np.ones((1, 1)), *bases])
     first = np.concatenate([[start.intercept], *firsts])
-    intercept, *heights = design.heights(minimise(design, outcome, weights, penalty, first)[0])
+    intercept, *heights = design.heights(fit_logistic(design, outcome, weights, penalty, first)[0])
     return intercept.item(), dict(zip(chosen, heights, strict=True))
 
 
@@ -53,15 +53,15 @@ def _column(
     steps = np.diff(risk[:ordered])
     basis = np.eye(len(risk))
     basis[:ordered, :ordered] = np.tri(ordered) * np.append(1, np.where(steps < 0, -1, 1))[:ordered]
-    floor = np.full(len(risk), NO_FLOOR)
-    floor[1:ordered] = min(coefficient, LEAST_COEFFICIENT) * abs(steps)
+    lower = np.full(len(risk), -np.inf)
+    lower[1:ordered] = min(coefficient, MIN_COEFFICIENT) * abs(steps)
     # The multiple of the evidence that is nearest to the heights, and what is left of them.
     spread = np.bincount(candidate.positions, weights, len(risk)) * risk
     multiple = spread @ basis / (spread @ risk + 1e-6)
     departure = basis - np.outer(risk, multiple)
-    ridge = _STIFFNESS * departure.T @ departure + RIDGE * np.outer(multiple, multiple)
+    ridge = _DEPARTURE_RIDGE * departure.T @ departure + RIDGE * np.outer(multiple, multiple)
     first = np.linalg.solve(basis, coefficient * risk)
-    return basis, Penalty(candidate.price * multiple, ridge, floor), first
+    return basis, Penalty(ridge, lower, candidate.penalty * multiple), first
 
 
 class _BinDesign:
@@ -71,7 +71,6 @@ class _BinDesign:
         self._columns = list(zip(positions, map(len, bases), strict=True))
         self._ends = np.cumsum([len(basis) for basis in bases])
         self._basis = block_diag(*bases)
-        self._curvature: Floats | None = None
 
     def heights(self, coefficients: Floats) -> list[Floats]:
         return np.split(self._basis @ coefficients, self._ends[:-1])
@@ -82,18 +81,11 @@ class _BinDesign:
             total += heights.take(positions)
         return total
 
-    def slope(self, errors: Floats) -> Floats:
-        totals = [np.bincount(positions, errors, bins) for positions, bins in self._columns]
+    def gradient(self, residuals: Floats) -> Floats:
+        totals = [np.bincount(positions, residuals, bins) for positions, bins in self._columns]
         return np.concatenate(totals) @ self._basis
 
-    def curvature(self, variances: Floats) -> Floats:
-        # The start is so near the answer that its curvature serves for every step.
-        if self._curvature is None:
-            self._curvature = self._basis.T @ self._crossed(variances) @ self._basis
-        return self._curvature
-
-    def _crossed(self, variances: Floats) -> Floats:
-        """Total the variances of the loans in each two bins."""
+    def hessian(self, variances: Floats) -> Floats:
         table = np.zeros(self._basis.shape)
         columns = list(zip(self._columns, self._ends, strict=True))
         for ((rows, height), bottom), ((places, width), right) in combinations_with_replacement(
@@ -101,4 +93,4 @@ class _BinDesign:
         ):
             cells = np.bincount(rows * width + places, variances, height * width)
             table[bottom - height : bottom, right - width : right] = cells.reshape(height, width)
-        return np.triu(table) + np.triu(table, 1).T
+        return self._basis.T @ (np.triu(table) + np.triu(table, 1).T) @ self._basis

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 
 # A smaller vintage's shares move by chance alone.
-LEAST_VINTAGE_LOANS = 100
-_MOST_LEVELS_NAMED = 12
+MIN_VINTAGE_LOANS = 100
+_MAX_LEVELS_NAMED = 12
 
 _STABILITY = {
     "column": pl.String,
@@ -78,8 +78,8 @@ def points_table(
 
 
 def _label(members: list[str]) -> str:
-    rest = len(members) - _MOST_LEVELS_NAMED
-    return ", ".join(members[:_MOST_LEVELS_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(members) - _MAX_LEVELS_NAMED
+    return ", ".join(members[:_MAX_LEVELS_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
 
 
 def _evidence(term: Term, inputs: pl.DataFrame, binner: Binner) -> pl.DataFrame:
@@ -127,7 +127,7 @@ def bin_stability(
         rows += [
             (term_name(term), str(label), size, psi(overall, own.sum(0)), _auc(own, points))
             for label, size, own in zip(labels, loans, counts[1:], strict=True)
-            if size >= LEAST_VINTAGE_LOANS
+            if size >= MIN_VINTAGE_LOANS
         ]
     return pl.DataFrame(rows, schema=_STABILITY, orient="row")
 
@@ -160,8 +160,8 @@ def fitted_bins(classifier: "ScorecardClassifier") -> dict[str, BinSettings]:
     """Return the card's bins as settings that repeat the fit, and that can be edited."""
     entries = {}
     for name, binning in classifier.binnings_.items():
-        wanted = classifier.by_hand_.get(name)
-        by_hand = {} if wanted is None else wanted.model_dump(exclude_unset=True)
+        settings = classifier.by_hand_.get(name)
+        by_hand = {} if settings is None else settings.model_dump(exclude_unset=True)
         found = binning.found.model_dump()
         entries[name] = BinSettings(**found | by_hand).marked_fitted(found.keys() - by_hand.keys())
     return entries

@@ -1,20 +1,24 @@
-"""Each column as one number, learnt from training loans: all that terms and trees ever see."""
+"""Encoding each column as one numeric feature, learnt from the training loans."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError
 from obligor.features.values import Lookup, Number, Value, Words
-from obligor.models.additive.sample import Sample
+from obligor.models.additive.fitting.sampling import (
+    inner_folds,
+    minority_count,
+)
 from obligor.stats.odds import logit
 
 # A level has a number of its own if it is among the commonest and has this many loans.
-MOST_LEVELS = 2_000
-LEAST_LEVEL_LOANS = 5
+MAX_LEVELS = 2_000
+MIN_LEVEL_LOANS = 5
 
 # So few levels can be put in order of risk on the very loans that then train the model.
 _FEW_LEVELS = 8
@@ -37,8 +41,8 @@ class Feature:
     levels : Lookup or None
         For a nominal column, its levels numbered from 0, then the blank, then all others.
     cross_fitted : array or None
-        For a value learnt from outcomes, what to train on in its place, by row of the table:
-        each loan's value as learnt without that loan.
+        For a value learnt from outcomes, what to train on in its place: each training loan's
+        value as learnt without that loan.
     """
 
     value: Value
@@ -47,11 +51,9 @@ class Feature:
     levels: Lookup | None = None
     cross_fitted: Floats | None = None
 
-    def training_values(self, sample: Sample) -> Floats:
-        """Return the numbers to fit on, for loans among those that the value was learnt from."""
-        if self.cross_fitted is None:
-            return sample.values(self.value)
-        return self.cross_fitted[sample.rows]
+    def training_values(self, loans: Dataset) -> Floats:
+        """Return the numbers to fit on, for the loans that the value was learnt from."""
+        return self.value.values(loans.inputs) if self.cross_fitted is None else self.cross_fitted
 
 
 @dataclass(frozen=True)
@@ -63,23 +65,23 @@ class Encoding:
     text: Sequence[str] = ()
     seed: int = 0
 
-    def features(self, sample: Sample) -> list[Feature]:
-        """Learn a feature from each column that has anything to tell."""
-        found = (self._feature(sample, *column) for column in sample.inputs.schema.items())
+    def features(self, loans: Dataset) -> list[Feature]:
+        """Learn a feature from each column that varies."""
+        found = (self._feature(loans, *column) for column in loans.inputs.schema.items())
         return [feature for feature in found if feature is not None]
 
-    def _feature(self, sample: Sample, name: str, dtype: pl.DataType) -> Feature | None:
+    def _feature(self, loans: Dataset, name: str, dtype: pl.DataType) -> Feature | None:
         sign = self._sign(name)
         if name not in self.text and dtype.is_numeric():
-            return _number(sample, name, sign, (self.special_codes or {}).get(name, ()))
+            return _number(loans, name, sign, (self.special_codes or {}).get(name, ()))
         if name not in self.text and isinstance(dtype, pl.Enum):
-            return _rank(sample, name, sign, dtype.categories.to_list())
+            return _rank(loans, name, sign, dtype.categories.to_list())
         if sign:
             raise InputError(
                 f"Risk cannot be monotone in {name!r}, whose values have no order. "
                 "Name only numbers and ordered grades in --monotone."
             )
-        return (_words if name in self.text else _category)(sample, name, self.seed)
+        return (_words if name in self.text else _category)(loans, name, self.seed)
 
     def _sign(self, name: str) -> int:
         trend = (self.monotone or {}).get(name)
@@ -100,19 +102,19 @@ def fill_for(values: Floats, special_codes: Sequence[float] = ()) -> float | Non
     return None if np.isnan(values).any() or not len(amounts) else float(np.median(amounts))
 
 
-def _number(sample: Sample, name: str, sign: int, codes: Sequence[float]) -> Feature | None:
-    values = sample.values(Number(column=name))
+def _number(loans: Dataset, name: str, sign: int, codes: Sequence[float]) -> Feature | None:
+    values = Number(column=name).values(loans.inputs)
     if np.all(values == values[0]) or np.isnan(values).all():
         return None
     codes = tuple(sorted({float(code) for code in codes}))
     return Feature(Number(column=name, fill=fill_for(values, codes)), sign, codes)
 
 
-def _rank(sample: Sample, name: str, sign: int, levels: list[str]) -> Feature | None:
+def _rank(loans: Dataset, name: str, sign: int, levels: list[str]) -> Feature | None:
     """Number ordered levels by rank. A blank is -1, and a level never seen is the median."""
     ranks = {level: float(rank) for rank, level in enumerate(levels)}
     lookup = Lookup(column=name, levels=ranks, blank=-1, unseen=-1)
-    values = sample.values(lookup)
+    values = lookup.values(loans.inputs)
     if np.all(values == values[0]):
         return None
     median = float(np.median(values[values >= 0]))
@@ -121,43 +123,42 @@ def _rank(sample: Sample, name: str, sign: int, levels: list[str]) -> Feature | 
     return Feature(lookup.model_copy(update={"unseen": median, "blank": median}), sign)
 
 
-def _category(sample: Sample, name: str, seed: int) -> Feature | None:
-    """Give each nominal level its shrunken log-odds against the whole sample."""
-    levels = _numbered_levels(sample.column(name))
-    codes = sample.values(levels).astype(np.intp)
+def _category(loans: Dataset, name: str, seed: int) -> Feature | None:
+    """Give each nominal level its shrunken log-odds against the overall rate."""
+    levels = _numbered_levels(loans.inputs.get_column(name))
+    codes = levels.values(loans.inputs).astype(np.intp)
     if np.all(codes == codes[0]):
         return None
     count = len(levels.levels) + 2
-    effects = _level_effects(codes, count, sample)
-    *known, blank, unseen = effects.tolist()
+    coded = replace(loans, inputs=codes)
+    *known, blank, unseen = _level_effects(coded, count).tolist()
     value = Lookup(
         column=name, levels=dict(zip(levels.levels, known, strict=True)), blank=blank, unseen=unseen
     )
     if len(levels.levels) <= _FEW_LEVELS:
         return Feature(value, levels=levels)
-    cross_fitted = np.zeros(sample.inputs.height)
-    for train, test in sample.folds(_CROSS_FITTING_FOLDS, seed):
-        effects = _level_effects(codes[train], count, sample.take(train))
-        cross_fitted[sample.rows[test]] = effects[codes[test]]
+    cross_fitted = np.zeros(len(loans))
+    for train, test in inner_folds(loans, _CROSS_FITTING_FOLDS, seed):
+        cross_fitted[test] = _level_effects(coded.take(train), count)[codes[test]]
     return Feature(value, levels=levels, cross_fitted=cross_fitted)
 
 
 def _numbered_levels(column: pl.Series) -> Lookup:
     counts = column.alias("level").drop_nulls().value_counts().cast({"level": pl.String})
-    common = counts.filter(pl.col("count") >= LEAST_LEVEL_LOANS)
-    kept = common.sort("count", "level", descending=[True, False])["level"].head(MOST_LEVELS)
+    common = counts.filter(pl.col("count") >= MIN_LEVEL_LOANS)
+    kept = common.sort("count", "level", descending=[True, False])["level"].head(MAX_LEVELS)
     numbers = {level: float(number) for number, level in enumerate(kept)}
     return Lookup(column=column.name, levels=numbers, blank=len(kept), unseen=len(kept) + 1)
 
 
-def _level_effects(codes: Array, count: int, sample: Sample) -> Floats:
-    """Shrink each level's default rate as far as the spread between levels is chance.
+def _level_effects(coded: Dataset, count: int) -> Floats:
+    """Shrink each level's default rate towards the overall rate.
 
     The prior's strength is the moment estimate of a beta-binomial model (Kleinman 1973).
     """
-    rate = sample.rate
-    loans = np.bincount(codes, sample.weights, count)
-    defaults = np.bincount(codes, sample.weights * sample.outcome, count)
+    rate = coded.rate
+    loans = np.bincount(coded.inputs, coded.row_weights, count)
+    defaults = np.bincount(coded.inputs, coded.row_weights * coded.outcomes, count)
     seen = loans > 0
     spread = np.sum((defaults[seen] - rate * loans[seen]) ** 2 / loans[seen])
     excess = spread - rate * (1 - rate) * (seen.sum() - 1)
@@ -167,20 +168,17 @@ def _level_effects(codes: Array, count: int, sample: Sample) -> Floats:
     return effects.round(4)
 
 
-def _words(sample: Sample, name: str, seed: int) -> Feature | None:
+def _words(loans: Dataset, name: str, seed: int) -> Feature | None:
     from obligor.features.text import fit_words
 
-    def learn(loans: Sample) -> Words | None:
-        if not loans.rarer_count:
-            return None
-        return fit_words(loans.column(name), loans.outcome, loans.weights)
+    def learn(part: Dataset) -> Words | None:
+        return fit_words(part.inputs, part.outcomes, part.weights) if minority_count(part) else None
 
-    value = learn(sample)
-    if value is None:
+    texts = replace(loans, inputs=loans.inputs.get_column(name))
+    if (value := learn(texts)) is None:
         return None
-    cross_fitted = np.zeros(sample.inputs.height)
-    for fold in sample.folds(_TEXT_FOLDS, seed):
-        train, test = sample.take(fold.train), sample.take(fold.test)
-        if words := learn(train):
-            cross_fitted[test.rows] = test.values(words)
+    cross_fitted = np.zeros(len(loans))
+    for train, test in inner_folds(loans, _TEXT_FOLDS, seed):
+        if words := learn(texts.take(train)):
+            cross_fitted[test] = words.values(loans.inputs[[name]][test])
     return Feature(value, cross_fitted=cross_fitted)

@@ -1,4 +1,4 @@
-"""The shapes that one feature's term may take, as a table of heights for each coefficient."""
+"""Spline and indicator bases: the shapes that one feature's term is a weighted sum of."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,9 +6,9 @@ from typing import Literal
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.dataset import Dataset
 from obligor.features.values import Lookup
-from obligor.models.additive.encoding import Feature, ordinary
-from obligor.models.additive.sample import Sample
+from obligor.models.additive.fitting.encoding import Feature, ordinary
 from obligor.predictors.log_odds_sum import Term
 
 Family = Literal["trend", "bend", "rise", "level", "flag"]
@@ -17,7 +17,7 @@ Family = Literal["trend", "bend", "rise", "level", "flag"]
 CLIP = 0.01
 
 # An unclipped line runs this many training ranges past each end.
-_REACH = 1_000
+_EXTRAPOLATION = 1_000
 # Each further bend is expected to be smaller, by this power of its number.
 _BEND_DECAY = 2
 # Knots are placed from at most about this many loans.
@@ -38,8 +38,9 @@ class Basis:
     families: tuple[Family, ...]
 
     @property
-    def signs(self) -> list[int]:
-        return [0 if family == "flag" else self.feature.sign for family in self.families]
+    def lower_bounds(self) -> list[float]:
+        """A monotone feature's shapes already run its way, so none may have a negative weight."""
+        return [0 if self.feature.sign and kind != "flag" else -np.inf for kind in self.families]
 
     def design(self, values: Floats) -> Array:
         """Return each shape's height at each value, in single precision."""
@@ -69,10 +70,10 @@ class Basis:
         )
 
 
-def level_basis(levels: Lookup, sample: Sample) -> Basis:
+def level_basis(levels: Lookup, loans: Dataset) -> Basis:
     """Give each level that has loans a height of its own. Any other level has the average."""
     numbers = np.arange(levels.unseen + 1)
-    seen = np.isin(numbers, sample.values(levels))
+    seen = np.isin(numbers, levels.values(loans.inputs))
     heights = np.eye(len(numbers), len(numbers) + 1)[seen]
     return Basis(Feature(levels), numbers, heights, _repeated("level", len(heights)))
 
@@ -80,7 +81,7 @@ def level_basis(levels: Lookup, sample: Sample) -> Basis:
 def line_basis(feature: Feature, values: Floats, clip: float, standardise: bool) -> Basis:
     """Return one straight line, flat beyond the quantiles ``clip`` and ``1 - clip``."""
     amounts = values[ordinary(values, feature.special_codes)]
-    knots = np.unique(_ends(amounts, clip)) if len(amounts) else np.zeros(1)
+    knots = np.unique(_clip_bounds(amounts, clip)) if len(amounts) else np.zeros(1)
     if len(knots) == 1:
         return _with_flags(feature, values, knots, np.zeros((0, 1)), ())
     scale = np.clip(amounts, *knots).std() if standardise else 1.0
@@ -107,7 +108,7 @@ def _repeated(family: Family, count: int) -> tuple[Family, ...]:
     return (family,) * count
 
 
-def _ends(amounts: Floats, clip: float) -> Floats:
+def _clip_bounds(amounts: Floats, clip: float) -> Floats:
     """Return the quantiles to clip at, unless they would flatten a column that is rarely set."""
     ends = np.quantile(amounts, [clip, 1 - clip], method="nearest")
     return ends if ends[0] < ends[1] else np.array([amounts.min(), amounts.max()])
@@ -137,7 +138,7 @@ def _with_flags(
     at_median = np.array([np.interp(median, knots, shape) for shape in shapes])
     seen = [*(np.any(values == code) for code in feature.special_codes), np.isnan(values).any()]
     flags = np.eye(len(seen), len(knots) + len(seen), len(knots))[seen]
-    curves = np.pad(shapes - at_median[:, None], ((0, 0), (0, len(seen))))
+    curves = np.pad((feature.sign or 1) * (shapes - at_median[:, None]), ((0, 0), (0, len(seen))))
     return Basis(
         feature, knots, np.vstack([curves, flags]), families + _repeated("flag", len(flags))
     )
@@ -148,7 +149,7 @@ def _extended(line: Basis) -> Basis:
 
     def stretched(ends: Floats) -> Floats:
         low, high = ends[..., :1], ends[..., 1:2]
-        reach = _REACH * (high - low)
+        reach = _EXTRAPOLATION * (high - low)
         return np.concatenate([low - reach, low, high, high + reach, ends[..., 2:]], axis=-1)
 
     return Basis(line.feature, stretched(line.knots), stretched(line.heights), line.families)

@@ -13,7 +13,7 @@ SMALL_TABLE = 10_000
 # Each tree sees the share of columns below in a table this wide, and fewer in a wider one.
 _USUAL_COLUMNS = 50
 # The most that a booster's rounds times its rate may come to.
-_MOST_TRAVEL = 30
+_MAX_ROUNDS_TIMES_RATE = 30
 _RATES = {"quick": 0.18, "normal": 0.07, "best": 0.025}
 _FOREST_LEAVES_PER_LOAN = {"quick": 8, "normal": 12, "best": 30}
 _BOOSTERS: dict[str, dict[str, Any]] = {
@@ -53,7 +53,7 @@ _BOOSTERS: dict[str, dict[str, Any]] = {
     },
     "plain": {"num_leaves": 12, "feature_fraction": 0.4, "lambda_l2": 10},
 }
-# The dearest boosters come first, so that the threads finish together.
+# The slowest boosters come first, so that the threads finish together.
 _ON_SMALL_TABLES = {
     "quick": ("deep", "random"),
     "normal": ("deep", "bushy", "corrector", "random", "plain"),
@@ -67,12 +67,12 @@ _ON_OTHER_TABLES = {
 
 
 @dataclass(frozen=True)
-class Member:
-    """A booster. One that is ``on_smooth`` starts from the smooth member and corrects it."""
+class BoosterSpec:
+    """A booster's settings. One that is ``on_smooth`` starts from the smooth member's log-odds."""
 
     name: str
     parameters: dict[str, Any]
-    most_rounds: int
+    max_rounds: int
     on_smooth: bool
 
 
@@ -103,7 +103,7 @@ class Recipe:
     search_cells: int
     loans_per_default: int
     linear: bool = False
-    boosters: tuple[Member, ...] = ()
+    boosters: tuple[BoosterSpec, ...] = ()
     forest_leaves: int = 0
 
 
@@ -125,25 +125,25 @@ def recipe_for(effort: Effort, loans: int, columns: int) -> Recipe:
     if effort not in _EFFORTS:
         raise InputError(f"There is no effort {effort!r}. {suggestion(effort, _EFFORTS)}")
     recipe, small = _EFFORTS[effort], loans <= SMALL_TABLE
-    rate = _RATES[effort] * _pace(loans)
+    rate = _RATES[effort] * _rate_factor(loans)
     names = (_ON_SMALL_TABLES if small else _ON_OTHER_TABLES)[effort]
     half = recipe.leaf_budget // 2
     return replace(
         recipe,
         linear=effort != "quick",
-        boosters=tuple(_member(name, rate, columns, half) for name in names),
+        boosters=tuple(_booster(name, rate, columns, half) for name in names),
         forest_leaves=min(half, _FOREST_LEAVES_PER_LOAN[effort] * loans) if small else 0,
     )
 
 
-def _pace(loans: int) -> float:
-    """Take shorter steps where rounds are cheap and noisy, and longer where dear and steady."""
+def _rate_factor(loans: int) -> float:
+    """Lower the learning rate on small tables, where rounds are quick and noisy."""
     return 0.5 if loans < 2_000 else 1.0 if loans < 60_000 else 1.5
 
 
-def _member(name: str, rate: float, columns: int, most_leaves: int) -> Member:
+def _booster(name: str, rate: float, columns: int, max_leaves: int) -> BoosterSpec:
     parameters = _BOOSTERS[name]
     share = parameters["feature_fraction"] * math.sqrt(_USUAL_COLUMNS / columns)
     changes = {"learning_rate": rate, "feature_fraction": min(max(share, 0.1), 0.7)}
-    rounds = min(round(_MOST_TRAVEL / rate), most_leaves // parameters["num_leaves"])
-    return Member(name, parameters | changes, rounds, on_smooth=name == "corrector")
+    rounds = min(round(_MAX_ROUNDS_TIMES_RATE / rate), max_leaves // parameters["num_leaves"])
+    return BoosterSpec(name, parameters | changes, rounds, on_smooth=name == "corrector")

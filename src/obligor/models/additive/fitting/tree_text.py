@@ -1,43 +1,53 @@
-"""Several members as one: a single term for each value, and a single LightGBM model."""
+"""Trees in LightGBM's text format: reading, writing, scaling and joining them."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from lightgbm import Booster
 
+from obligor.base.arrays import Array, Floats
 from obligor.features.values import Value
-from obligor.predictors.log_odds_sum import Term, Trees
+from obligor.predictors.log_odds_sum import Trees
 
 # One tree, as the fields of its block in LightGBM's text format.
 Tree = dict[str, str]
 
-
-def merged(terms: Iterable[Term]) -> tuple[Term, ...]:
-    """Add up the terms of each value. They share its special codes, and any steps."""
-    totals: dict[tuple[str, ...], Term] = {}
-    for term in terms:
-        key = term.value.columns
-        totals[key] = _added(totals[key], term) if key in totals else term
-    return tuple(totals.values())
+# LightGBM's codes for a numeric split that sends NaN to the right, and to the left.
+_BLANKS_RIGHT, _BLANKS_LEFT = 8, 10
 
 
-def _added(first: Term, second: Term) -> Term:
-    knots = np.union1d(first.knots, second.knots)
-    heights = [
-        term.heights if term.shape == "steps" else np.interp(knots, term.knots, term.heights)
-        for term in (first, second)
-    ]
-    return first.model_copy(
-        update={
-            "knots": tuple(knots.tolist()),
-            "heights": tuple(np.add(heights[0], heights[1]).tolist()),
-            "blank": first.blank + second.blank,
-            "special_heights": tuple(
-                np.add(first.special_heights, second.special_heights).tolist()
-            ),
-            "mean": first.mean + second.mean,
-        }
-    )
+class Nodes(NamedTuple):
+    """A tree's nodes, root first. Values up to ``threshold`` go left."""
+
+    is_leaf: Array
+    left: Array
+    right: Array
+    feature: Array
+    threshold: Floats
+    blanks_left: Array
+    output: Floats
+    loans: Array
+
+
+def tree_from_nodes(nodes: Nodes) -> Tree:
+    """Write a tree as LightGBM does, which numbers splits 0, 1, 2 and leaves -1, -2, -3."""
+    leaves = nodes.is_leaf.astype(bool)
+    splits = ~leaves
+    number = np.where(leaves, -np.cumsum(leaves), np.cumsum(splits) - 1)
+    fields = {
+        "num_leaves": [leaves.sum()],
+        "num_cat": [0],
+        "split_feature": nodes.feature[splits],
+        "threshold": nodes.threshold[splits],
+        "decision_type": np.where(nodes.blanks_left[splits], _BLANKS_LEFT, _BLANKS_RIGHT),
+        "left_child": number[nodes.left[splits]],
+        "right_child": number[nodes.right[splits]],
+        "leaf_value": nodes.output[leaves],
+        "leaf_count": nodes.loans[leaves],
+        "internal_count": nodes.loans[splits],
+    }
+    return {name: " ".join(map(str, values)) for name, values in fields.items()}
 
 
 def trees_of(booster: Booster) -> list[Tree]:
@@ -53,6 +63,7 @@ def scaled(tree: Tree, weight: float) -> Tree:
     return tree | {
         field: " ".join(repr(weight * float(output)) for output in tree[field].split())
         for field in ("leaf_value", "internal_value")
+        if field in tree
     }
 
 

@@ -1,0 +1,1 @@
+"""The parts of the blend: its members, and the cross-validation that weights them."""

@@ -1,0 +1,1 @@
+"""What the additive models are fitted with: features, terms and trees."""
