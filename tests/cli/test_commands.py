@@ -181,8 +181,8 @@ def test_a_result_stands_for_its_model(blend_run, tmp_path):
 def test_a_terminal_that_lacks_a_letter_still_gets_the_result(monkeypatch):
     stream = io.TextIOWrapper(io.BytesIO(), "cp1252")
     monkeypatch.setattr(sys, "stdout", stream)
-    terminal.say("spłata")
-    terminal.say_json("spłata é")
+    terminal.print_result("spłata")
+    terminal.print_json("spłata é")
     plain, as_json = stream.buffer.getvalue().splitlines()
     assert (plain, json.loads(as_json)) == (b"sp\\u0142ata", "spłata é")
 

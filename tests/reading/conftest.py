@@ -1,7 +1,7 @@
 import pytest
 
 from obligor.base.settings.tape import ReadingSettings
-from obligor.reading.files import formats as files
+from obligor.reading.files import sources as files
 from obligor.reading.scoring_input import read_batches
 
 

@@ -13,7 +13,7 @@ from obligor.base.settings.file import resolve
 from obligor.base.settings.simulation import SimulationSettings
 from obligor.base.settings.tape import ReadingSettings
 from obligor.loans.tape import SIMULATION_MARKER
-from obligor.reading.files.formats import read_file
+from obligor.reading.files.sources import read_file
 from obligor.simulation.book import book_batches
 
 

@@ -18,15 +18,15 @@ def require_extra(module: str, extra: str, purpose: str) -> None:
         )
 
 
-def listing(values: Iterable[object], most: int = 8) -> str:
+def listing(values: Iterable[object], limit: int = 8) -> str:
     """Quote a few values for a message.
 
-    >>> listing("abcd", most=2)
+    >>> listing("abcd", limit=2)
     "'a', 'b' and 2 more"
     """
     shown = [repr(value) for value in values]
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+    rest = f" and {len(shown) - limit:,} more" if len(shown) > limit else ""
+    return ", ".join(shown[:limit]) + rest
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

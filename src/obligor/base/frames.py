@@ -32,7 +32,7 @@ def write_table(batches: pl.DataFrame | Iterable[pl.DataFrame], path: Path) -> N
     compressed = path.suffix.lower() == ".gz"
     with path.open("wb") as file:
         for position, frame in enumerate(frames):
-            as_inert_text(frame).write_csv(
+            escape_formulas(frame).write_csv(
                 file,
                 include_header=position == 0,
                 compression="gzip" if compressed else "uncompressed",
@@ -59,14 +59,14 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
         raise failures[0]
 
 
-def as_inert_text(frame: pl.DataFrame) -> pl.DataFrame:
+def escape_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before each cell or header that a spreadsheet would run as a formula."""
     text = pl.selectors.string() | pl.selectors.categorical() | pl.selectors.enum()
-    headers = pl.select(_inert(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
-    cells = frame.with_columns(_inert(text.cast(pl.String)).name.keep())
+    headers = pl.select(_escaped(pl.lit(pl.Series(frame.columns, dtype=pl.String)))).to_series()
+    cells = frame.with_columns(_escaped(text.cast(pl.String)).name.keep())
     return cells.rename(dict(zip(frame.columns, headers, strict=True)))
 
 
-def _inert(text: pl.Expr) -> pl.Expr:
+def _escaped(text: pl.Expr) -> pl.Expr:
     runs = text.str.contains(_FORMULA) & ~text.str.contains(_SIGNED_NUMBER)
     return pl.when(runs).then("'" + text).otherwise(text)

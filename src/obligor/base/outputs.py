@@ -70,7 +70,7 @@ def staged_folder(folder: Path) -> Iterator[Path]:
             destination.parent.mkdir(parents=True, exist_ok=True)
             with path.open("r+b") as written:
                 os.fsync(written.fileno())
-        with _interrupts_held():
+        with _interrupts_deferred():
             _replace_all(moves, work)
     except OSError as error:
         raise InputError(
@@ -120,7 +120,7 @@ def staged_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _interrupts_held() -> Iterator[None]:
+def _interrupts_deferred() -> Iterator[None]:
     """Delay Ctrl-C and termination, so that a set of outputs is never half old and half new."""
     if threading.current_thread() is not threading.main_thread():
         yield
@@ -142,19 +142,19 @@ def _interrupts_held() -> Iterator[None]:
 def to_json(value: Any, *, ascii_only: bool = False) -> str:
     """Write strict JSON: frames become lists of rows, and NaN and infinity become null."""
     return json.dumps(
-        _plain(value), indent=2, allow_nan=False, ensure_ascii=ascii_only, default=str
+        _jsonable(value), indent=2, allow_nan=False, ensure_ascii=ascii_only, default=str
     )
 
 
-def _plain(value: Any) -> Any:
+def _jsonable(value: Any) -> Any:
     if hasattr(value, "to_dicts"):
-        return _plain(value.to_dicts())
+        return _jsonable(value.to_dicts())
     if hasattr(value, "model_dump"):
-        return _plain(value.model_dump())
+        return _jsonable(value.model_dump())
     if hasattr(value, "tolist"):
-        return _plain(value.tolist())
+        return _jsonable(value.tolist())
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): _jsonable(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_jsonable(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -15,7 +15,7 @@ _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def stage(label: str, steps: int | None = None) -> AbstractContextManager[Advance]:
-    """Mark a stretch of work. Call the value of the ``with`` after each of its ``steps``."""
+    """Mark a stage of a job. Call the value of the ``with`` after each of its ``steps``."""
     display = _display.get()
     return nullcontext(lambda: None) if display is None else display(label, steps)
 

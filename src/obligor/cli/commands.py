@@ -14,7 +14,7 @@ from obligor.base.settings.scoring import ScoreSettings, ServiceSettings
 from obligor.base.settings.simulation import SimulationSettings
 from obligor.base.settings.study import StudySettings
 from obligor.cli.options import with_settings
-from obligor.cli.terminal import say, say_json, tell
+from obligor.cli.terminal import print_json, print_message, print_result
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -37,22 +37,18 @@ Config = Annotated[
 ]
 
 
-def _source(paths: list[Path]) -> Path | list[Path]:
-    return paths[0] if len(paths) == 1 else paths
-
-
-def _conclude(result: Any, out: Path) -> None:
-    say(f"{result.summary()}\nReport: {out / 'report.html'}")
+def _print_summary(result: Any, out: Path) -> None:
+    print_result(f"{result.summary()}\nReport: {out / 'report.html'}")
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        say(f"obligor {obligor.__version__}")
+        print_result(f"obligor {obligor.__version__}")
         raise typer.Exit
 
 
 @app.callback()
-def _opening(
+def _root(
     version: Annotated[
         bool,
         typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True),
@@ -67,8 +63,10 @@ def _opening(
 @app.command()
 def demo(out: OutFolder = Path("obligor-demo")) -> None:
     """Simulate a loan book, train on it, and score new applicants."""
-    _conclude(obligor.demo(out), out)
-    say(f"Scores: {out / 'scored.csv'}\nNext, on your own loans: obligor train TAPE --out run")
+    _print_summary(obligor.demo(out), out)
+    print_result(
+        f"Scores: {out / 'scored.csv'}\nNext, on your own loans: obligor train TAPE --out run"
+    )
 
 
 @app.command()
@@ -83,11 +81,11 @@ def audit(
 
     Example: `obligor audit loans.csv --target defaulted --date issued`
     """
-    result = obligor.audit(_source(tape), config=config, **options)
+    result = obligor.audit(tape, config=config, **options)
     if as_json:
-        say_json(result.to_dict())
+        print_json(result.to_dict())
     else:
-        say(result.summary())
+        print_result(result.summary())
 
 
 @app.command()
@@ -97,8 +95,8 @@ def train(tape: Tape, out: OutFolder, config: Config = None, **options: Any) -> 
 
     Example: `obligor train loans.csv --target defaulted --date issued --out run`
     """
-    _conclude(obligor.train(_source(tape), out=out, config=config, **options), out)
-    say(f"Model: {out / 'model.obligor'}")
+    _print_summary(obligor.train(tape, out=out, config=config, **options), out)
+    print_result(f"Model: {out / 'model.obligor'}")
 
 
 @app.command()
@@ -108,7 +106,7 @@ def score(model: ModelFile, tape: Tape, out: OutFile, **options: Any) -> None:
 
     Example: `obligor score run/model.obligor applicants.csv --out scored.csv --reasons`
     """
-    obligor.score(model, _source(tape), out=out, **options)
+    obligor.score(model, tape, out=out, **options)
 
 
 @app.command()
@@ -130,8 +128,7 @@ def study(
 
     Example: `obligor study german-taiwan credit.csv --target default --out study`
     """
-    source = _source(tape) if tape else None
-    _conclude(obligor.study(name, source, out=out, config=config, **options), out)
+    _print_summary(obligor.study(name, tape or None, out=out, config=config, **options), out)
 
 
 @app.command()
@@ -142,7 +139,7 @@ def export(model: ModelFile, out: OutFile, **options: Any) -> None:
     Example: `obligor export run/model.obligor --format sql --dialect postgresql --out model.sql`
     """
     obligor.export(model, out=out, **options)
-    tell(f"Wrote {out}.")
+    print_message(f"Wrote {out}.")
 
 
 @app.command()
@@ -164,8 +161,8 @@ def monitor(
 
     Example: `obligor monitor run/model.obligor recent.csv --out monitoring`
     """
-    result = obligor.monitor(model, _source(tape), out=out, config=config, **options)
-    _conclude(result, out)
+    result = obligor.monitor(model, tape, out=out, config=config, **options)
+    _print_summary(result, out)
     raise typer.Exit(int(result.failed))
 
 
@@ -176,7 +173,7 @@ def validate(tape: Tape, out: OutFolder, config: Config = None, **options: Any) 
 
     Example: `obligor validate loans.csv --scores sub_grade --higher-is riskier --out validation`
     """
-    _conclude(obligor.validate(_source(tape), out=out, config=config, **options), out)
+    _print_summary(obligor.validate(tape, out=out, config=config, **options), out)
 
 
 @app.command()
@@ -187,7 +184,7 @@ def simulate(out: OutFile, **options: Any) -> None:
     Example: `obligor simulate --rows 50000 --out loans.csv`
     """
     obligor.simulate(out=out, **options)
-    tell(f"Wrote simulated loans to {out}.")
+    print_message(f"Wrote simulated loans to {out}.")
 
 
 @app.command()
@@ -199,5 +196,5 @@ def models() -> None:
     for model in catalogue.iter_rows(named=True):
         traits = [model["family"], *(flag for flag in flags if model[flag])]
         traits += [f"sensitive to {risk}" for risk in risks if model[risk] == "high"]
-        say(f"{model['model']:<18}{model['summary']}")
-        say(f"{'':<18}({', '.join(dict.fromkeys(traits)).replace('_', ' ')})")
+        print_result(f"{model['model']:<18}{model['summary']}")
+        print_result(f"{'':<18}({', '.join(dict.fromkeys(traits)).replace('_', ' ')})")

@@ -14,13 +14,13 @@ def run(arguments: list[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     from obligor.base.errors import InputError
     from obligor.cli.commands import app
-    from obligor.cli.terminal import reporting, tell
+    from obligor.cli.terminal import print_message, terminal_progress
 
     try:
-        with reporting():
+        with terminal_progress():
             app(arguments, prog_name="obligor")
     except (InputError, OSError) as error:
-        tell(f"Error: {error}")
+        print_message(f"Error: {error}")
         return BAD_INPUT
     except SystemExit as ending:
         return int(ending.code or 0)

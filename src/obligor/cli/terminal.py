@@ -15,7 +15,7 @@ _CONTROLS = dict.fromkeys(
 )
 
 
-def say(text: str) -> None:
+def print_result(text: str) -> None:
     """Print a result."""
     encoding = sys.stdout.encoding or "utf-8"
     shown = text.translate(_CONTROLS).encode(encoding, "backslashreplace").decode(encoding)
@@ -27,26 +27,26 @@ def say(text: str) -> None:
         raise InputError(f"Could not write to standard output: {error.strerror}.") from None
 
 
-def say_json(value: object) -> None:
+def print_json(value: object) -> None:
     """Print a result as JSON that is valid UTF-8, whatever the terminal's encoding."""
-    say(to_json(value, ascii_only=sys.stdout.encoding != "utf-8"))
+    print_result(to_json(value, ascii_only=sys.stdout.encoding != "utf-8"))
 
 
-def tell(text: str) -> None:
+def print_message(text: str) -> None:
     """Print a message that is not a result."""
     with suppress(OSError):  # A closed terminal is no reason to lose a run.
         print(text.translate(_CONTROLS), file=sys.stderr)
 
 
-class _Notices(logging.Handler):
+class _NoticeHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        tell(record.getMessage())
+        print_message(record.getMessage())
 
 
 @contextmanager
-def reporting() -> Iterator[None]:
+def terminal_progress() -> Iterator[None]:
     """Show notices, and progress bars on a terminal. A log gets a line for each stage."""
-    logger, handler = logging.getLogger("obligor"), _Notices()
+    logger, handler = logging.getLogger("obligor"), _NoticeHandler()
     logger.addHandler(handler)
     try:
         with shown_by(_bar if sys.stderr.isatty() else _line):
@@ -58,7 +58,7 @@ def reporting() -> Iterator[None]:
 @contextmanager
 def _line(label: str, steps: int | None) -> Iterator[Advance]:
     if steps is not None:
-        tell(f"{label}...")
+        print_message(f"{label}...")
     yield lambda: None
 
 

@@ -1,4 +1,4 @@
-"""Reading and writing the settings file, and checking settings at the door."""
+"""Reading and writing the settings file, and validating settings."""
 
 import hashlib
 import tomllib
@@ -16,7 +16,7 @@ from obligor.base.settings import TrainingSettings
 from obligor.base.settings.option import Options
 
 FORMAT_VERSION = 1
-MOST_BYTES = 4_000_000
+MAX_BYTES = 4_000_000
 
 Settings = TypeVar("Settings", bound=Options)
 
@@ -48,11 +48,11 @@ def resolve(
 def _read(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot open {path}: {error.strerror}. Check --config.") from None
-    if len(content) > MOST_BYTES:
-        raise InputError(f"{path} is over {MOST_BYTES:,} bytes: too large for a settings file.")
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES:,} bytes: too large for a settings file.")
     try:
         saved = tomllib.loads(content.decode("utf-8-sig"))
     except (ValueError, RecursionError) as error:

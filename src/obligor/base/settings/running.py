@@ -1,4 +1,4 @@
-"""Settings for how hard to work, and where."""
+"""Settings for effort, the seed and the hardware."""
 
 from typing import Literal
 
@@ -21,7 +21,7 @@ class MachineSettings(Options):
 
 
 class RunningSettings(MachineSettings):
-    """How hard to work."""
+    """The effort and the random seed."""
 
     effort: Effort = option("normal", "How much time to trade for accuracy.", group=RUNNING)
     seed: int = option(0, "Fixes every random choice.", group=RUNNING, metavar="N", ge=0, lt=2**31)

@@ -12,7 +12,7 @@ POINTS = "Points"
 SCORECARD = "Scorecard"
 
 MAX_COLUMNS, MIN_BIN_SHARE = 20, 0.01
-MOST_CUTS = 100
+MAX_CUTS = 100
 
 Trend = Literal["auto", "ascending", "descending", "peak", "valley"]
 
@@ -30,8 +30,8 @@ class BinSettings(Options):
     BinSettings(cuts=None, groups=None, trend='valley', fitted=None)
     """
 
-    cuts: tuple[float, ...] | None = Field(default=None, max_length=MOST_CUTS)
-    groups: tuple[tuple[str, ...], ...] | None = Field(default=None, max_length=MOST_CUTS)
+    cuts: tuple[float, ...] | None = Field(default=None, max_length=MAX_CUTS)
+    groups: tuple[tuple[str, ...], ...] | None = Field(default=None, max_length=MAX_CUTS)
     trend: Trend = "auto"
     fitted: str | None = None
 

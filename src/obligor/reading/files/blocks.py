@@ -1,4 +1,4 @@
-"""A run of a file's rows before their values are parsed, and where those rows came from."""
+"""Consecutive rows of a file before their values are parsed, and where those rows came from."""
 
 from bisect import bisect_right
 from collections.abc import Sequence

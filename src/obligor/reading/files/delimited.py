@@ -18,23 +18,23 @@ from obligor.base.arrays import Array
 from obligor.base.errors import InputError
 from obligor.reading.files.blocks import Block
 from obligor.reading.files.layout import HEAD_ROWS, Layout, Row, filled, find_layout, is_value
-from obligor.reading.files.limits import long_cell
+from obligor.reading.files.limits import long_cell_error
 from obligor.reading.files.records import Records, read_records, split_rows
 from obligor.reading.files.stray import is_stray
 
 # In order of precedence: a file with semicolons may well have a comma on every line.
 _SEPARATORS = "\t;|,"
-_DECLARED = re.compile(r'"?sep=([\t -~])"?[,;\t]*\n', re.IGNORECASE)
+_SEP_LINE = re.compile(r'"?sep=([\t -~])"?[,;\t]*\n', re.IGNORECASE)
 
 
 def read_delimited(file: str, texts: Iterator[str], numeric: Collection[str]) -> Iterator[Block]:
     """Yield the blocks of a file, given in pieces of text that each end a line.
 
-    Cells are text. As a short cut, the columns that the caller has put in ``numeric`` by then
-    come as floats from each block in which they hold nothing else.
+    Cells are text. For speed, the columns that are in ``numeric`` when a block is read come as
+    floats, unless the block holds other text in them.
     """
     head = next(texts, "")
-    declared = _DECLARED.match(head)
+    declared = _SEP_LINE.match(head)
     lines = io.StringIO(head[declared.end() :] if declared else head).readlines()
     separator = declared[1] if declared and declared[1] != '"' else _find_separator(lines)
     rows = _head_rows(file, lines, separator)
@@ -43,7 +43,7 @@ def read_delimited(file: str, texts: Iterator[str], numeric: Collection[str]) ->
     skipped = sum(1 + "".join(row).count("\n") for row in layout.heading)
     body = chain(["".join(lines[skipped:])], texts)
     batches = read_records(file, body, separator, 1 + bool(declared) + skipped)
-    # One thread unpacks and cuts the next piece of text while Polars splits this one.
+    # A thread decompresses and scans the next chunk while Polars parses this one.
     with ThreadPoolExecutor(1) as pool:
         ahead = pool.submit(next, batches, None)
         while (records := ahead.result()) is not None:
@@ -60,7 +60,7 @@ def _head_rows(file: str, lines: list[str], separator: str) -> list[Row]:
     try:
         rows.extend(islice(split_rows(lines, separator), HEAD_ROWS))
     except csv.Error:
-        raise long_cell(f"{file}, line {len(rows) + 1}") from None
+        raise long_cell_error(f"{file}, line {len(rows) + 1}") from None
     return _unwrapped_head(rows, separator)
 
 
@@ -170,7 +170,7 @@ class _Table:
         try:
             row = next(split_rows(io.StringIO(record), self.separator))
         except csv.Error:
-            raise long_cell(f"{self.file}, line {line}") from None
+            raise long_cell_error(f"{self.file}, line {line}") from None
         inner = _unwrapped(row, self.separator)
         # A wrapped row that is a few fields off is a shifted loan, and must not pass for a note.
         return inner if abs(len(inner) - self.width) <= self.width // 4 else row

@@ -61,10 +61,12 @@ def from_values(values: Sequence[Any]) -> pl.Series:
     kinds = set(map(type, values)) - {type(None)}
     if kinds <= {float, int} and all(abs(value) < LARGEST_EXACT for value in values if value):
         return pl.Series(values, dtype=pl.Float64)
-    return pl.Series(values if kinds == {str} else list(map(_among_text, values)), dtype=pl.String)
+    return pl.Series(
+        values if kinds == {str} else list(map(_as_mixed_text, values)), dtype=pl.String
+    )
 
 
-def _among_text(value: Any) -> str | None:
+def _as_mixed_text(value: Any) -> str | None:
     # A fourth decimal keeps the float 1.234 from being taken for thousands.
     if isinstance(value, float) and 1 <= abs(value) < 1000 and str(value)[-4:-3] == ".":
         return f"{value}0"
@@ -82,7 +84,7 @@ def as_text(value: Any) -> str | None:
 
 def from_pandas(frame: Any) -> pl.DataFrame:
     """Convert a pandas frame, with a named index as a column. It needs no pyarrow."""
-    frame, names = _named(frame)
+    frame, names = _with_index_and_names(frame)
     columns = (_from_pandas_column(column) for _, column in frame.items())
     return pl.DataFrame(dict(zip(names, columns, strict=True)))
 
@@ -92,21 +94,21 @@ def pandas_lists(frame: Any) -> dict[str, list[Any]]:
     dtypes = set(frame.dtypes.values)
     if any(dtype.name.lower() in ("float16", "float32") or dtype.kind == "m" for dtype in dtypes):
         return plain_types(from_pandas(frame)).to_dict(as_series=False)
-    frame, names = _named(frame)
+    frame, names = _with_index_and_names(frame)
     return dict(zip(names, frame.to_numpy(object).T.tolist(), strict=True))
 
 
-def _named(frame: Any) -> tuple[Any, list[str]]:
+def _with_index_and_names(frame: Any) -> tuple[Any, list[str]]:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     names = frame.columns.tolist()
-    return frame, _tidied(
+    return frame, _cached_tidy_names(
         tuple(str(name[-1] if isinstance(name, tuple) else name) for name in names)
     )
 
 
 # Loans that are scored one by one all have the same header.
-_tidied = lru_cache(maxsize=8)(tidy_names)
+_cached_tidy_names = lru_cache(maxsize=8)(tidy_names)
 
 
 def _from_pandas_column(column: Any) -> pl.Series:

@@ -15,7 +15,7 @@ from obligor.reading.values.numbers import CURRENCY, PERIODS, parse_quantity
 Row = Sequence[str]
 
 HEAD_ROWS = 100
-_ROWS_TO_TYPE = 8
+_SAMPLE_ROWS = 8
 _UNIT = re.compile(rf"(?i)[(\[]?(-|%|{CURRENCY}|{'|'.join(PERIODS)})[)\]]?")
 
 
@@ -49,13 +49,13 @@ def find_layout(file: str, rows: Sequence[Row]) -> Layout:
         raise InputError(f"{file} is empty. Give a file that holds a header and loans.")
     top = _first_table_row(rows, counts)
     below = [number for number in range(top + 1, len(rows)) if filled(rows[number])]
-    body = [rows[number] for number in below[: _ROWS_TO_TYPE + 1]]
+    body = [rows[number] for number in below[: _SAMPLE_ROWS + 1]]
     full = [rows[number] for number in [top, *below] if 2 * counts[number] >= counts[top]]
-    margin = min(map(_indent, full))
-    if _is_loan(rows[top], body):
+    margin = min(map(_leading_blanks, full))
+    if _is_data_row(rows[top], body):
         return Layout(rows[:top], [], margin)
     if body and _is_second_header(body[0], body[1:]):
-        return Layout(rows[: below[0] + 1], _merged(*_better_first(rows[top], body[0])), margin)
+        return Layout(rows[: below[0] + 1], _merged(*_ranked_headers(rows[top], body[0])), margin)
     # A name in a cell that is merged over two rows sits in the upper one.
     above = rows[top - 1] if top and counts[top - 1] > 1 else []
     return Layout(rows[: top + 1], _merged(rows[top], above), margin)
@@ -66,7 +66,7 @@ def _first_table_row(rows: Sequence[Row], counts: list[int]) -> int:
     wide = max(usual[len(usual) * 3 // 4], min(usual[-1], 2))
     top = next(number for number, count in enumerate(counts) if 2 * count > wide)
     # In a narrow table, a title such as "Report date, 2024-01-31" is wide enough to pass.
-    for number in range(top + 1, min(top + _ROWS_TO_TYPE, len(rows))):
+    for number in range(top + 1, min(top + _SAMPLE_ROWS, len(rows))):
         if counts[number] > max(counts[top:number]) and not any(map(is_value, rows[number])):
             return number if any(map(is_value, rows[top])) else top
     return top
@@ -76,11 +76,11 @@ def _is_comment(row: Row) -> bool:
     return bool(row) and row[0].startswith("# ") and 2 * len(filled(row)) <= max(len(row), 2)
 
 
-def _indent(row: Row) -> int:
+def _leading_blanks(row: Row) -> int:
     return next(position for position, cell in enumerate(row) if cell.strip())
 
 
-def _over_values(row: Row, body: Sequence[Row]) -> list[str]:
+def _cells_above_numbers(row: Row, body: Sequence[Row]) -> list[str]:
     """Return the filled cells of ``row`` that stand above columns of numbers or dates."""
     found = []
     for cell, *column in zip_longest(row, *body, fillvalue=""):
@@ -90,10 +90,10 @@ def _over_values(row: Row, body: Sequence[Row]) -> list[str]:
     return found
 
 
-def _is_loan(row: Row, body: Sequence[Row]) -> bool:
+def _is_data_row(row: Row, body: Sequence[Row]) -> bool:
     if len(row) > 2 and filled(row) == [str(number) for number in range(len(filled(row)))]:
         return False  # pandas' names for columns that have none
-    cells = _over_values(row, body) if body else [cell for cell in row if is_value(cell)]
+    cells = _cells_above_numbers(row, body) if body else [cell for cell in row if is_value(cell)]
     return bool(cells) and all(map(is_value, cells)) and (bool(body) or 2 * len(cells) > len(row))
 
 
@@ -101,19 +101,19 @@ def _is_second_header(row: Row, body: Sequence[Row]) -> bool:
     if body and len(filled(row)) > 1 and all(map(_UNIT.fullmatch, filled(row))):
         return True
     # A loan with "unknown" in each of its numbers repeats one word; a header does not.
-    return len(set(_over_values(row, body))) > 1 and not any(map(is_value, row))
+    return len(set(_cells_above_numbers(row, body))) > 1 and not any(map(is_value, row))
 
 
-def _better_first(upper: Row, lower: Row) -> tuple[Row, Row]:
-    """Prefer names to group headings, units, descriptions, and numbering such as X1, X2."""
+def _ranked_headers(upper: Row, lower: Row) -> tuple[Row, Row]:
+    """Put the row of names before one of group headings, units, descriptions or X1, X2."""
 
-    def merit(row: Row) -> tuple[int, int]:
+    def name_quality(row: Row) -> tuple[int, int]:
         names = {cell for cell in filled(row) if any(map(str.isalnum, cell))}
         stems = {re.sub(r"^(\w{1,8}?)\d+$", r"\1", name) for name in names}
         numbered = len(stems) <= 2 < len(names)
         return 0 if numbered else len(names), -sum(cell.count(" ") for cell in row)
 
-    return (upper, lower) if merit(upper) > merit(lower) else (lower, upper)
+    return (upper, lower) if name_quality(upper) > name_quality(lower) else (lower, upper)
 
 
 def _merged(names: Row, spare: Row) -> list[str]:

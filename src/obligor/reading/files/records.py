@@ -10,10 +10,10 @@ import numpy as np
 
 from obligor.base.arrays import Array
 from obligor.base.errors import InputError
-from obligor.reading.files.limits import MOST_ROW_BYTES, long_cell
+from obligor.reading.files.limits import MAX_ROW_BYTES, long_cell_error
 
 _QUOTE, _NEWLINE = ord('"'), ord("\n")
-_REWRITTEN_CHARACTERS = 4_000_000
+_REQUOTED_CHARACTERS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -40,22 +40,22 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
 def read_records(file: str, texts: Iterator[str], separator: str, line: int) -> Iterator[Records]:
     """Yield the records in pieces of text that each end a line. The first is at ``line``."""
     if separator == " ":
-        texts = _rewritten(file, texts, separator, line)
+        texts = _requoted(file, texts, separator, line)
     pending = b""
     while (text := next(texts, None)) is not None:
         data = pending + text.encode()
         records = _records(data, separator, line)
         if records is None:
-            texts = _rewritten(file, chain([data.decode()], texts), separator, line)
+            texts = _requoted(file, chain([data.decode()], texts), separator, line)
             pending = b""
             continue
         pending, line = data[len(records.data) :], records.next_line
-        if len(pending) > MOST_ROW_BYTES:
-            raise long_cell(f"{file}, line {line}")
+        if len(pending) > MAX_ROW_BYTES:
+            raise long_cell_error(f"{file}, line {line}")
         if records.data:
             yield records
     if pending:
-        raise _never_closed(file, line)
+        raise _unclosed_quote_error(file, line)
 
 
 def _records(data: bytes, separator: str, line: int) -> Records | None:
@@ -87,7 +87,7 @@ def _count_before(marks: Array, positions: Array) -> Array:
     return totals[word] + np.bitwise_count(words[word] & below)
 
 
-def _rewritten(file: str, texts: Iterator[str], separator: str, line: int) -> Iterator[str]:
+def _requoted(file: str, texts: Iterator[str], separator: str, line: int) -> Iterator[str]:
     """Write the text again with regular quoting, line for line."""
     ended = False
 
@@ -102,19 +102,19 @@ def _rewritten(file: str, texts: Iterator[str], separator: str, line: int) -> It
     try:
         for row in split_rows(lines(), separator):
             if ended:
-                raise _never_closed(file, line)
+                raise _unclosed_quote_error(file, line)
             writer.writerow(row)
             line += 1 + "".join(row).count("\n")
-            if output.tell() > _REWRITTEN_CHARACTERS:
+            if output.tell() > _REQUOTED_CHARACTERS:
                 yield output.getvalue()
                 output.seek(0)
                 output.truncate()
     except csv.Error:
-        raise long_cell(f"{file}, line {line}") from None
+        raise long_cell_error(f"{file}, line {line}") from None
     yield output.getvalue()
 
 
-def _never_closed(file: str, line: int) -> InputError:
+def _unclosed_quote_error(file: str, line: int) -> InputError:
     return InputError(
         f"{file}, line {line} opens a quotation that is never closed, so the file may be cut "
         "in mid-row. Close the quotation, or export the file again."

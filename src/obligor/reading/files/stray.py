@@ -1,4 +1,4 @@
-"""Lines that sit among the loans and are not loans: totals, notes and repeated headers."""
+"""Stray lines, which sit among the loans and are not loans: totals, notes and repeated headers."""
 
 import re
 from collections.abc import Sequence
@@ -15,40 +15,40 @@ from obligor.reading.values.levels import BLANKS
 
 _TOTAL = r"(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt)"
 _MENTIONS_TOTAL = rf"(?i)^\s*{_TOTAL}\b|\b{_TOTAL}:?\s*$"
-_RULE = re.compile(r"[-=_*~`+]{3,}")
+_HORIZONTAL_RULE = re.compile(r"[-=_*~`+]{3,}")
 _LABEL_COLUMNS = 3
-_LEAST_WIDTH_FOR_NOTES = 4
-_MOST_FULL_TOTALS = 2
+_MIN_WIDTH_FOR_NOTES = 4
+_MAX_FULL_TOTALS = 2
 
 
 def is_stray(row: Row, width: int, heading: Sequence[Row]) -> bool:
     """Tell whether a row that holds something is a heading again, a total or a note."""
     cells = filled(row)
-    if any(_folded(cells) == _folded(filled(above)) for above in heading):
+    if any(_normalised(cells) == _normalised(filled(above)) for above in heading):
         return True
     label, rest = cells[0].lstrip("\ufeff"), cells[1:]
-    if all(_RULE.fullmatch(cell) for cell in cells):
+    if all(_HORIZONTAL_RULE.fullmatch(cell) for cell in cells):
         return True
     if re.search(_MENTIONS_TOTAL, label):
         # "Total Wine" is an employer, unless its row has many gaps and only figures.
         exact = re.fullmatch(f"(?i){_TOTAL}:?", label) is not None
-        if exact + (2 * len(cells) <= width) + all(map(_is_figure, rest)) >= 2:
+        if exact + (2 * len(cells) <= width) + all(map(_is_number_or_blank, rest)) >= 2:
             return True
-    worded = re.search(r"[^\W\d]{2}", label) is not None and not is_value(label)
+    has_words = re.search(r"[^\W\d]{2}", label) is not None and not is_value(label)
     if len(row) >= width:
-        alone = not rest and bool(filled(row[:2])) and width >= _LEAST_WIDTH_FOR_NOTES
-        return worded and alone and " " in label
-    if label.startswith("#") or (worded and re.search(r":( |$)", label)):
+        alone = not rest and bool(filled(row[:2])) and width >= _MIN_WIDTH_FOR_NOTES
+        return has_words and alone and " " in label
+    if label.startswith("#") or (has_words and re.search(r":( |$)", label)):
         return 2 * len(cells) <= width or not rest
     prose = " " in label or not re.search(r"\d", label)
-    return worded and prose and 2 * len(cells) <= width and not any(map(is_value, rest))
+    return has_words and prose and 2 * len(cells) <= width and not any(map(is_value, rest))
 
 
-def _is_figure(cell: str) -> bool:
+def _is_number_or_blank(cell: str) -> bool:
     return is_value(cell) or cell.lower() in BLANKS
 
 
-def _folded(cells: Row) -> list[str]:
+def _normalised(cells: Row) -> list[str]:
     return [cell.lstrip("\ufeff").strip('"').casefold() for cell in cells]
 
 
@@ -61,15 +61,15 @@ def without_stray_rows(block: Block) -> Block:
     counts[sparse] = _filled_counts(cells[sparse])
     keep = counts > 0
     stray: list[int] = []
-    gapless: list[int] = []
-    suspects = np.flatnonzero(keep & ((counts == 1) | _suspect_label(block)))
+    full_totals: list[int] = []
+    suspects = np.flatnonzero(keep & ((counts == 1) | _may_be_stray(block)))
     for position, values in zip(suspects.tolist(), cells[suspects].iter_rows(), strict=True):
         row = ["" if value is None else str(value) for value in values]
         if not filled(row):
             keep[position] = False
         elif is_stray(row, cells.width, block.heading):
             is_total = re.fullmatch(f"(?i){_TOTAL}", filled(row)[0]) is not None
-            (gapless if is_total and all(row) else stray).append(position)
+            (full_totals if is_total and all(row) else stray).append(position)
         elif _is_reordered_header(row, block.heading):
             raise InputError(
                 f"{block.place(position)} starts a second table with its columns in another "
@@ -77,9 +77,9 @@ def without_stray_rows(block: Block) -> Block:
             )
     empty_rows = int(np.sum(~keep))
     keep[stray] = False
-    if gapless and _are_totals(gapless, cells.to_series(), keep):
-        stray += gapless
-        keep[gapless] = False
+    if full_totals and _are_totals(full_totals, cells.to_series(), keep):
+        stray += full_totals
+        keep[full_totals] = False
     if keep.all():
         return block
     lines = sorted(block.stray + block.lines[stray].tolist())
@@ -91,7 +91,7 @@ def without_stray_rows(block: Block) -> Block:
 def _are_totals(rows: list[int], labels: pl.Series, kept: Array) -> bool:
     """Tell totals from full loans that start with "Total", as a kind of cover may be called."""
     others = labels.gather(np.setdiff1d(np.flatnonzero(kept), rows))
-    if len(rows) > _MOST_FULL_TOTALS or len(others) < 2:
+    if len(rows) > _MAX_FULL_TOTALS or len(others) < 2:
         return False
     return rows[-1] == np.flatnonzero(kept)[-1] or 2 * others.n_unique() > len(others)
 
@@ -110,16 +110,18 @@ def _filled_counts(cells: pl.DataFrame) -> Array:
     return counts.to_series().to_numpy(writable=True)
 
 
-def _suspect_label(block: Block) -> Array:
+def _may_be_stray(block: Block) -> Array:
     leading = block.cells[:, :_LABEL_COLUMNS].select(pl.selectors.string())
     if not leading.width:
         return np.zeros(len(block.lines), bool)
-    names = ["", *(name for row in block.heading for name in _folded(filled(row)))]
+    names = ["", *(name for row in block.heading for name in _normalised(filled(row)))]
     label = pl.coalesce(pl.all()).str.strip_chars(' \t\ufeff"').str.to_lowercase()
-    suspect = label.is_in(names) | label.str.contains(f"{_MENTIONS_TOTAL}|^{_RULE.pattern}$")
+    suspect = label.is_in(names) | label.str.contains(
+        f"{_MENTIONS_TOTAL}|^{_HORIZONTAL_RULE.pattern}$"
+    )
     return leading.select(suspect.fill_null(False)).to_series().to_numpy()
 
 
 def _is_reordered_header(row: Row, heading: Sequence[Row]) -> bool:
-    names = set(_folded(filled(row)))
-    return len(names) > 1 and any(names == set(_folded(filled(above))) for above in heading)
+    names = set(_normalised(filled(row)))
+    return len(names) > 1 and any(names == set(_normalised(filled(above))) for above in heading)

@@ -16,7 +16,7 @@ from obligor.reading.columns import match_names
 from obligor.reading.files.blocks import Block
 from obligor.reading.files.frames import plain_types
 from obligor.reading.files.layout import HEAD_ROWS, find_layout
-from obligor.reading.files.limits import MOST_SHEET_CELLS, MOST_WORKBOOK_BYTES, check_unpacked
+from obligor.reading.files.limits import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, check_unpacked
 
 _ERROR_CELL = re.compile(rb'<c r="(\w+)"[^>]* t="e"')
 _EXTENT = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d+)"')
@@ -97,13 +97,13 @@ def _check_size(file: str, content: bytes) -> None:
         return
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         unpacked = sum(member.file_size for member in archive.infolist())
-        check_unpacked(file, unpacked, len(content), MOST_WORKBOOK_BYTES)
+        check_unpacked(file, unpacked, len(content), MAX_WORKBOOK_BYTES)
         for name in archive.namelist():
             with archive.open(name) as member:
                 extent = _EXTENT.search(member.read(4096))
-            if extent and _column_number(extent[1]) * int(extent[2]) > MOST_SHEET_CELLS:
+            if extent and _column_number(extent[1]) * int(extent[2]) > MAX_SHEET_CELLS:
                 raise InputError(
-                    f"{file} has a sheet that spans more than the limit of {MOST_SHEET_CELLS:,} "
+                    f"{file} has a sheet that spans more than the limit of {MAX_SHEET_CELLS:,} "
                     "cells. Clear the cells outside the table, or save it as CSV."
                 )
 
