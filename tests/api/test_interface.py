@@ -1,4 +1,5 @@
 import inspect
+import pkgutil
 import re
 import subprocess
 import sys
@@ -49,3 +50,19 @@ def test_every_public_name_can_be_imported_and_each_command_has_an_example():
     commands = [each for each in public.values() if ".api." in getattr(each, "__module__", "")]
     assert obligor.train in commands
     assert [each.__name__ for each in commands if ">>>" not in each.__doc__] == []
+
+
+RELEASED_PATHS = """
+features.binning.woe:WoeBinner features.preparing:Preparer features.ranking:CompositeRanking
+features.resampling:Resampler models.additive.blend:BlendClassifier models.pipeline:RiskPipeline
+models.additive.scorecard.classifier:ScorecardClassifier models.svm:SupportVectorMachine
+models.additive.scorecard.points_table:points_table models.neural.features:NetworkFeatures
+models.neural.networks:SequenceNetwork models.discriminant:LinearDiscriminant
+models.tree:SmoothedTree models.bayes_point:BayesPointMachine scoring.export.onnx:to_onnx
+simulation.book:simulate_book simulation.products:simulate_product
+"""
+
+
+def test_the_long_import_paths_of_the_first_release_still_work():
+    for path in RELEASED_PATHS.split():
+        assert pkgutil.resolve_name(f"obligor.{path}") is getattr(obligor, path.split(":")[1])

@@ -7,9 +7,14 @@ import polars as pl
 from obligor.base.arrays import Array
 
 
+def unnamed(column: pl.Series) -> pl.Series:
+    """Drop a column's name. Polars' methods take one such as ``^x$`` for a pattern, and fail."""
+    return column.alias("")
+
+
 def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
-    """Return a column without its name, which Polars might take for a pattern."""
-    return table.get_column(name).alias("")
+    """Return a table's column, ``unnamed``."""
+    return unnamed(table.get_column(name))
 
 
 def columns_of(table: pl.DataFrame, names: Iterable[str] | None = None) -> dict[str, pl.Series]:

@@ -8,7 +8,7 @@ import polars as pl
 from pydantic import Field, PositiveInt
 
 from obligor.base.arrays import Array, Floats
-from obligor.base.cells import commonest
+from obligor.base.cells import commonest, unnamed
 from obligor.base.errors import InputError
 from obligor.base.settings.preparation import CategoryImputing, Encoding, Imputing, Scaling
 from obligor.features.base import TableTransformer
@@ -202,7 +202,7 @@ def _positions(column: str, levels: list[str], blank: int | None, other: float) 
 
 def _blanks(column: pl.Series) -> Array:
     # Polars would take a series' own name, such as ^x$, for a pattern.
-    return column.alias("").is_null().to_numpy()
+    return unnamed(column).is_null().to_numpy()
 
 
 def _varies(marks: Array) -> bool:

@@ -11,6 +11,7 @@ import polars as pl
 from pydantic import Field
 
 from obligor.base.arrays import Floats
+from obligor.base.cells import cells_of, unnamed
 from obligor.base.record import Record
 
 # Below this many loans, a dictionary is quicker than starting a Polars query.
@@ -69,7 +70,7 @@ class Lookup(Record):
 
     def values(self, inputs: pl.DataFrame) -> Floats:
         # Polars would take a name such as ^x$ for a pattern.
-        column = inputs.get_column(self.column).alias("")
+        column = cells_of(inputs, self.column)
         if len(column) < _FEW_LOANS or not self.levels:
             found = [
                 self.blank if level is None else self.levels.get(level, self.unseen)
@@ -105,7 +106,7 @@ Value = Annotated[Number | Ratio | Lookup | Words, Field(discriminator="kind")]
 
 def clean_text(text: pl.Series) -> pl.Series:
     """Reduce text to lower-case words with one space between them. Nothing is stemmed."""
-    words = text.alias("").cast(pl.String).fill_null("").str.to_lowercase()
+    words = unnamed(text).cast(pl.String).fill_null("").str.to_lowercase()
     return words.str.replace_all(r"[^\p{L}\p{N}]+", " ").str.strip_chars()
 
 

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from obligor.base.cells import unnamed
 from obligor.base.errors import InputError
 from obligor.reading.columns import find_column
 
@@ -21,7 +22,7 @@ def rows_meeting(condition: str, table: pl.DataFrame) -> pl.Series:
         raise _unusable(condition, reason) from None
     if met.dtype != pl.Boolean or len(met) != table.height:
         raise _unusable(condition, "it is not true or false for each row")
-    return met.alias("").fill_null(False)
+    return unnamed(met).fill_null(False)
 
 
 def _widened(column: pl.Series) -> pl.Series:

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
+from obligor.base.cells import unnamed
 from obligor.base.errors import InputError, suggestion
 from obligor.base.settings.scorecard import BinSettings, Trend
 from obligor.reading.columns import match_names
@@ -60,7 +61,7 @@ def levels_and_groups(column: pl.Series, groups: Groups) -> tuple[list[str], lis
     if isinstance(column.dtype, pl.Enum):
         levels = column.dtype.categories.to_list()
     else:
-        levels = sorted(set(column.alias("").unique().to_list()) - {None})
+        levels = sorted(set(unnamed(column).unique().to_list()) - {None})
     if not groups:
         return levels, []
     places = {level.lower(): place for place, level in enumerate(levels)}

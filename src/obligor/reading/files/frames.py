@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from obligor.base.cells import columns_of
+from obligor.base.cells import columns_of, unnamed
 from obligor.reading.columns import tidy_names
 from obligor.reading.files.blocks import Block
 from obligor.reading.files.limits import check_width
@@ -48,9 +48,9 @@ def plain_type(column: pl.Series) -> pl.Series:
         # By way of text, so that a 32-bit 0.1 is the 0.1 that a CSV would hold.
         return column.cast(pl.String).cast(pl.Float64)
     if dtype == pl.Datetime:
-        return column.alias("").dt.date()
+        return unnamed(column).dt.date()
     if dtype == pl.Duration:
-        return column.alias("").dt.total_days()
+        return unnamed(column).dt.total_days()
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         return from_values(column.to_list())
     return column.cast(pl.String)

@@ -14,6 +14,7 @@ from typing import IO, Any, Protocol, TypeAlias
 
 import polars as pl
 
+from obligor.base.cells import cells_of
 from obligor.base.errors import InputError
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DecimalMark, ReadingSettings
@@ -146,7 +147,7 @@ def _check_cell_lengths(block: Block) -> None:
     longest = block.cells.select(pl.selectors.string().str.len_bytes().max())
     for name, length in zip(longest.columns, longest.row(0) if longest.width else (), strict=True):
         if length and length > MAX_CELL_BYTES:
-            row = block.cells.get_column(name).alias("").str.len_bytes().arg_max()
+            row = cells_of(block.cells, name).str.len_bytes().arg_max()
             raise long_cell_error(block.place(row or 0))
 
 
