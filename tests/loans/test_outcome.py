@@ -171,7 +171,7 @@ def test_vintage_curves_stop_where_the_vintage_was_last_seen(label):
 
 def test_a_horizon_that_cannot_be_applied(label):
     with pytest.raises(InputError, match="--default-date"):
-        label(HISTORIES, horizon=12, target="status", date="made")
+        label(vintage("2018-01", 20, 80), horizon=12, target="status", date="made")
     with pytest.raises(InputError, match="oldest has been watched for 16"):
         label(HISTORIES, horizon=60, **DATED)
 
@@ -194,13 +194,18 @@ def test_a_horizon_recovers_the_true_rate_of_a_mostly_open_book(label, young_boo
     book, tape = young_book
     loans = label(tape, horizon=18)
     truth = book.probability_within(18)[loans.table["row"].to_numpy()].mean()
-    assert loans.defaulted.mean() == pytest.approx(truth, rel=0.05)
+    assert len(loans) == tape.height
+    assert loans.dataset([]).rate == pytest.approx(truth, rel=0.05)
     assert label(tape, closed_only=True).defaulted.mean() > 1.5 * truth
 
 
-def test_a_young_lendingclub_book_is_told_which_horizon_to_pass(label, young_book):
-    with pytest.raises(InputError, match=r"Pass --horizon \d+"):
-        label(young_book[1])
+def test_a_book_that_has_seen_too_little_is_told_which_horizon_to_pass(label):
+    tape = simulate_book(8_000, seed=1, years=1).tape[
+        "loan_status", "issue_d", "last_pymnt_d", "term", "sub_grade"
+    ]
+    with pytest.raises(InputError, match=r"Too little has been seen.*Pass --horizon 12"):
+        label(tape)
+    assert label(tape, horizon=12).is_live
 
 
 def test_a_tape_from_which_open_loans_were_removed_is_flagged(label, young_book):

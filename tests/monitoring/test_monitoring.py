@@ -124,7 +124,7 @@ def test_streaming_back_tests_the_loans_that_training_would_use(horizon, tmp_pat
     result = obligor.monitor(model, tmp_path)
 
     settings = OutcomeSettings(horizon=horizon)
-    loans = loan_book(load_tape(new, settings), settings)
+    loans = loan_book(load_tape(new, settings), settings, matured_only=True)
     probability = model.predict(loans.table)["default_probability"].to_numpy()
     exact = Ranking(loans.defaulted, probability).auc_estimate()
     tested = result.backtests.to_dict()

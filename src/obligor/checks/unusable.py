@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 import polars as pl
 
 from obligor.checks.columns import is_category
-from obligor.checks.findings import Finding, note
+from obligor.checks.findings import Finding, leak, note
 from obligor.checks.identifiers import identifier_evidence
 from obligor.loans.book import LoanBook
 
@@ -24,10 +24,13 @@ def role_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[
         "the loan's identifier": roles.id,
         "the borrower's identifier": roles.borrower,
         "the date of default": roles.default_date,
+        "the date on which the loan closed": roles.end_date,
         "the sample weight": roles.weight,
     }
     for job, name in jobs.items():
-        if name in columns:
+        if name in columns and name in roles.post_origination:
+            yield leak("post-origination", name, f"It is {job}, which comes after the decision.")
+        elif name in columns:
             yield note("role", name, f"It is {job}.")
     if loans.dates is not None:
         decided = pl.Series(loans.dates)

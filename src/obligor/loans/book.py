@@ -1,17 +1,21 @@
-"""From a typed tape to the loans that count, each with its outcome."""
+"""The loan book: each loan's inputs, what has happened to it, and the target as a view of that."""
 
 import datetime
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import columns_of
+from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans import timeline
+from obligor.loans.curves import Curves, fit_curves
+from obligor.loans.events import Histories, at_extract, read_events
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.statuses import (
@@ -21,17 +25,24 @@ from obligor.loans.statuses import (
     NOT_LENT,
     NOT_LENT_REASON,
     OPEN,
+    are_flags,
     bad_and_good,
     knows_all,
     statuses,
+    still_running,
+    was_sold,
 )
 from obligor.loans.tape import Tape
-from obligor.loans.vintages import MOST_OPEN, vintage_curves, vintage_table
-from obligor.loans.windows import Histories, Selection, select_window
+from obligor.loans.vintages import MOST_OPEN, immature_vintages, vintage_curves, vintage_table
+from obligor.loans.windows import IMMATURE, cost_of_maturity, dates_its_defaults, select_window
 from obligor.reading.ages import model_inputs
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import tidy_level
+from obligor.stats.incidence import CENSORED, DEFAULT
 from obligor.stats.rates import weights_or_ones
+
+# Young loans with under this share of older loans' default rate have defaults still to come.
+_IMMATURE_RATE = 0.7
 
 
 @dataclass(frozen=True)
@@ -40,43 +51,98 @@ class LoanBook:
 
     Attributes
     ----------
-    table, defaulted, weights, dates, ended
-        For each loan used: its typed row, 1 for default, its weight, its decision date, and
-        whether it has closed, which under a horizon it need not have.
+    table, histories, dates, sample_weights
+        For each loan: its typed row, its event and timing, its decision date and its weight.
+    curves
+        Default and prepayment by age and term, if the tape dates its defaults.
     rows_read, set_aside
         Rows read are the loans used plus those set aside, which are counted by reason.
     as_of
         The extract's date.
+    open_statuses
+        The loans that count although they are open, by status.
     vintages
         ``vintage``, ``loans``, ``open_share``, how many were ``used``, and their ``default_rate``.
     vintage_curves
         ``vintage``, ``month`` and ``cumulative_default_rate``, if default dates are known.
+    notes
+        What a user should know of how open loans were treated.
     censored
         Evidence that open loans were removed before the tape was handed over.
     problem
-        Why these loans cannot train a model. Only set when not ``strict``.
+        Why these loans cannot train a model.
     """
 
     tape: Tape
     table: pl.DataFrame
-    defaulted: Array
-    weights: Floats | None
+    histories: Histories
     dates: Array | None
-    ended: Array
+    sample_weights: Floats | None
     outcome: Outcome
     set_aside: dict[str, int]
     as_of: datetime.date | None
     vintages: pl.DataFrame
-    vintage_curves: pl.DataFrame | None
-    censored: str | None
+    vintage_curves: pl.DataFrame | None = None
+    curves: Curves | None = None
+    open_statuses: dict[str, int] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    censored: str | None = None
     problem: str | None = None
+
+    def __len__(self) -> int:
+        return self.table.height
 
     @property
     def rows_read(self) -> int:
         return self.tape.rows_read
 
-    def __len__(self) -> int:
-        return len(self.defaulted)
+    @property
+    def ended(self) -> Array:
+        """Marks the loans that have closed."""
+        return ~self.histories.unresolved
+
+    @property
+    def is_live(self) -> bool:
+        """Whether some loans have been watched for only part of the outcome's time."""
+        return self.outcome.window == "live"
+
+    @cached_property
+    def defaulted(self) -> Array:
+        """1 for a loan that has defaulted so far, within the outcome's time."""
+        return self.histories.defaulted_within(self.outcome.months).astype(np.int8)
+
+    @cached_property
+    def maturity(self) -> Floats:
+        """Each loan's odds of default in the time that it was watched, over its odds in all."""
+        if not self.is_live or self.curves is None:
+            return np.ones(len(self))
+        watched = np.minimum(self.histories.watched, self.outcome.months or np.inf)
+        return self.curves.odds_ratio(self.histories.term, watched)
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """The weights under which ``defaulted`` stands for the whole outcome.
+
+        A default counts in full, and any other loan by its maturity. That divides the odds seen
+        so far by the maturity, so any classifier or weighted rate estimates the final figure.
+        """
+        if not self.is_live:
+            return self.sample_weights
+        own = weights_or_ones(self.sample_weights, len(self))
+        return own * np.where(self.defaulted, 1.0, self.maturity)
+
+    def expected_so_far(self, probability: Floats) -> Floats:
+        """Return the chance that each loan has defaulted by now, given its chance in all."""
+        odds = probability * self.maturity
+        return odds / (odds + 1 - probability)
+
+    def inputs(self, columns: Sequence[str]) -> pl.DataFrame:
+        """Return ``columns`` as model inputs, with dates as ages."""
+        return model_inputs(self.table, self.tape.rules, columns)
+
+    def dataset(self, columns: Sequence[str], groups: Array | None = None) -> Dataset:
+        """Return the view that a model of the outcome learns from."""
+        return Dataset(self.inputs(columns), self.defaulted, self.weights, groups, self.dates)
 
     def take(self, positions: Array) -> "LoanBook":
         """Return some of the loans. What describes the whole tape stays as it is."""
@@ -84,15 +150,30 @@ class LoanBook:
         return replace(
             self,
             table=self.table[rows],
-            defaulted=self.defaulted[rows],
-            weights=_at(self.weights, rows),
-            dates=_at(self.dates, rows),
-            ended=self.ended[rows],
+            histories=self.histories.take(rows),
+            dates=None if self.dates is None else self.dates[rows],
+            sample_weights=None if self.sample_weights is None else self.sample_weights[rows],
         )
 
-    def inputs(self, columns: Sequence[str]) -> pl.DataFrame:
-        """Return ``columns`` as model inputs, with dates as ages."""
-        return model_inputs(self.table, self.tape.rules, columns)
+    def with_own_curves(self) -> "LoanBook":
+        """Return the book with curves that are fitted on its own loans and no others."""
+        if self.curves is None or not np.isfinite(self.histories.months[self.defaulted > 0]).any():
+            return self
+        weights = weights_or_ones(self.sample_weights, len(self))
+        return replace(self, curves=fit_curves(self.histories, weights, self.outcome.months))
+
+    def rewound(self, months: int) -> "LoanBook":
+        """Return every loan as an extract made ``months`` earlier would have shown it.
+
+        Loans that had not yet been made have a negative age.
+        """
+        as_of = self.as_of and (np.datetime64(self.as_of, "M") - months + 1).astype("M8[D]") - 1
+        return replace(
+            self,
+            histories=self.histories.rewound(months),
+            outcome=self.outcome.model_copy(update={"window": "live"}),
+            as_of=as_of and as_of.item(),
+        )
 
 
 @dataclass
@@ -110,73 +191,189 @@ class _Ledger:
             self.rows = self.rows[~gone]
 
 
-def loan_book(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -> LoanBook:
-    """Define the outcome, and keep the loans for which it is known without bias.
+def loan_book(
+    tape: Tape, settings: OutcomeSettings, *, strict: bool = True, matured_only: bool = False
+) -> LoanBook:
+    """Define the outcome, and keep the loans that can speak for it without bias.
 
-    Unless ``strict``, a tape with too many open loans or only one class is not refused: its
-    closed loans come back, with the reason in ``problem``.
+    Unless ``strict``, a tape with too little seen or only one class is not refused: the reason
+    comes back in ``problem``. ``matured_only`` keeps only loans whose outcome is final.
     """
     outcome = _define(tape, settings)
     target = tape.table.get_column(outcome.target)
     status = statuses(target, outcome)
-    dates = None if tape.roles.date is None else tape.table.get_column(tape.roles.date).to_numpy()
-    weights = _weights(tape)
-    ledger = _complete_rows(tape, settings, status, dates, weights)
-    known = ledger.rows
-    all_closed = bool(np.mean(status[known] == OPEN) <= MOST_OPEN)
-    as_of = settings.as_of or timeline.latest_event(
-        tape.timeline, tape.roles, all_closed=all_closed
+    tape = replace(tape, roles=timeline.with_event_dates(tape.table, tape.roles, status))
+    roles = tape.roles
+    outcome = outcome.model_copy(
+        update={"default_date": roles.default_date, "end_date": roles.end_date}
     )
-    histories = _histories(tape, settings, status, known, as_of)
-    selection = select_window(histories, settings)
-    _set_aside(ledger, selection, target, status)
-    rows = ledger.rows
-    used = _spread(True, rows, len(status))[known]
-    defaulted = selection.defaulted[used].astype(np.int8)
-    outcome = outcome.model_copy(update={"window": selection.window, "horizon": selection.horizon})
-    problem = selection.problem or _one_class(target[known], defaulted, outcome)
+    dates = None if roles.date is None else tape.table.get_column(roles.date).to_numpy()
+    sample_weights = _weights(tape)
+    ledger = _complete_rows(tape, settings, status, dates, sample_weights)
+    everyone, outcome, as_of = _histories(tape, settings, outcome, status, ledger.rows)
+    ledger.drop(
+        "sold, with no end date", was_sold(target) & (status == OPEN) & (everyone.event != CENSORED)
+    )
+    ledger.drop("made after the extract's date", np.ceil(everyone.age) < 0)
+    _require_loans(tape, ledger)
+
+    known, histories = ledger.rows, everyone.take(ledger.rows)
+    weights = weights_or_ones(sample_weights, len(status))[known]
+    selection = select_window(histories, weights, settings, matured_only=matured_only)
+    outcome = outcome.model_copy(
+        update={name: getattr(selection, name) for name in ("window", "horizon", "life")}
+    )
+    open_statuses = _by_status(target, _marks(histories.unresolved, known, len(status)))
+    if not selection.keeps_open:
+        for value, marked in open_statuses.items():
+            ledger.drop(f"still open ({value})", marked)
+    for reason, marked in selection.unused.items():
+        ledger.drop(reason, _marks(marked, known, len(status)))
+
+    rows, dated = ledger.rows, dates_its_defaults(histories)
+    used = _marks(True, rows, len(status))[known]
+    defaulted = histories.defaulted_within(outcome.months)
+    problem = _one_class(target[known], defaulted[used], outcome)
+    problem = problem if selection.window == "live" and problem else selection.problem or problem
     if problem is not None and (strict or not len(rows)):
         raise InputError(problem)
     censored = None
-    if all_closed and not MOMENTS[settings.moment].mid_life:
-        censored = timeline.censoring_evidence(tape.table, tape.roles, status == GOOD, as_of)
-    vintages, curves = _by_vintage(
-        _at(dates, known),
-        histories,
-        selection,
-        used,
-        weights_or_ones(_at(weights, known), len(known)),
-    )
-    return LoanBook(
+    if histories.unresolved.mean() <= MOST_OPEN and not MOMENTS[settings.moment].mid_life:
+        censored = timeline.censoring_evidence(
+            tape.table, roles, everyone.term, status == GOOD, as_of
+        )
+    unbiased = dated and (selection.window == "live" or not (censored or outcome.biased))
+    known_dates = None if dates is None else dates[known]
+    loans = LoanBook(
         tape=tape,
         table=tape.table if len(rows) == len(status) else tape.table[rows],
-        defaulted=defaulted,
-        weights=_at(weights, rows),
-        dates=_at(dates, rows),
-        ended=status[rows] != OPEN,
+        histories=everyone.take(rows),
+        dates=None if dates is None else dates[rows],
+        sample_weights=None if sample_weights is None else sample_weights[rows],
         outcome=outcome,
         set_aside=ledger.set_aside,
         as_of=as_of,
-        vintages=vintages,
-        vintage_curves=curves,
+        vintages=vintage_table(known_dates, histories.unresolved, defaulted, used, weights),
+        vintage_curves=_vintage_curves(known_dates, histories, weights) if dated else None,
+        curves=fit_curves(histories, weights, outcome.months) if unbiased else None,
+        open_statuses={
+            value: count
+            for value, marked in open_statuses.items()
+            if (count := int(marked[rows].sum()))
+        },
         censored=censored,
         problem=problem,
     )
+    lost = len(known) - len(rows) if IMMATURE in selection.unused and not dated else 0
+    return replace(loans, notes=_notes(loans, settings, lost))
 
 
-def _at(values: Array | None, rows: Array) -> Array | None:
-    return None if values is None else values[rows]
+def _notes(loans: LoanBook, settings: OutcomeSettings, lost: int) -> tuple[str, ...]:
+    outcome, notes = loans.outcome, []
+    for name, what in (
+        ("default_date", "default date"),
+        ("end_date", "date on which a loan closed"),
+    ):
+        if (column := getattr(outcome, name)) and not getattr(settings, name):
+            notes.append(
+                f"Took {column!r} for the {what}. --{name.replace('_', '-')} names another."
+            )
+    if outcome.good_so_far:
+        notes.append(
+            f"Young loans carry {listing(outcome.good)} in {outcome.target!r} because they have "
+            "had little time to default. They are immature, and count as open, not as repaid."
+        )
+    if loans.open_statuses:
+        counts = "; ".join(f"{value}: {count:,}" for value, count in loans.open_statuses.items())
+        notes.append(f"Open loans count for as long as they were watched ({counts}).")
+    if lost:
+        notes.append(cost_of_maturity(lost))
+    return tuple(notes)
 
 
-def _set_aside(ledger: _Ledger, selection: Selection, target: pl.Series, status: Array) -> None:
-    """Set aside what the window leaves out, counting open loans by their status."""
-    known = ledger.rows
-    if selection.horizon is None:
-        values, positions = distinct_values(target)
-        for position in np.unique(positions[status == OPEN]):
-            ledger.drop(f"still open ({tidy_level(values[position])})", positions == position)
-    for reason, marked in selection.unused.items():
-        ledger.drop(reason, _spread(marked, known, len(status)))
+def _histories(
+    tape: Tape, settings: OutcomeSettings, outcome: Outcome, status: Array, rows: Array
+) -> tuple[Histories, Outcome, datetime.date | None]:
+    """Return every row's history, the outcome with what a flag means, and the extract's date."""
+    table, roles = tape.table, tape.roles
+    unknown = np.full(table.height, np.nan)
+    term = unknown if MOMENTS[settings.moment].mid_life else tape.terms.months(table)
+    flagged = are_flags(outcome.good)
+    all_closed = bool(np.mean(status[rows] == OPEN) <= MOST_OPEN)
+    as_of = settings.as_of or timeline.latest_event(
+        _past_dates(tape, status, term, outcome), roles, all_closed=all_closed
+    )
+    age = unknown
+    if roles.date is not None and as_of is not None:
+        age = timeline.months_observed(table.get_column(roles.date).to_numpy(), as_of)
+
+    def read(outcome: Outcome) -> Histories:
+        event, months = read_events(table, status, roles, outcome, term)
+        return at_extract(Histories(event, months, age, term), roles, outcome)
+
+    loans, so_far = read(outcome), outcome.model_copy(update={"good_so_far": True})
+    if not flagged or roles.date is None:
+        return loans, outcome, as_of
+    if dates_its_defaults(loans.take(rows)):
+        running = read(so_far)
+        # Past its term, a loan that has not defaulted is as good as repaid.
+        if _defaults_are_to_come(running.take(rows)):
+            return running, so_far, as_of
+        return loans, outcome, as_of
+    young = _marks(immature_vintages(age[rows], term[rows], status[rows] == BAD), rows, len(age))
+    if not young.any():
+        return loans, outcome, as_of
+    return replace(loans, event=np.where(young, read(so_far).event, loans.event)), so_far, as_of
+
+
+def _defaults_are_to_come(loans: Histories) -> bool:
+    """Tell whether flagged loans are open, by their end dates or by their few early defaults."""
+    if loans.payoffs_dated:
+        return bool(loans.unresolved.mean() > MOST_OPEN)
+    bad = loans.event == DEFAULT
+    young = loans.age < np.nanquantile(loans.months[bad], 0.75)
+    if young.all() or not young.any():
+        return bool(np.mean(loans.age < loans.term) > MOST_OPEN)
+    return bool(bad[young].mean() < _IMMATURE_RATE * bad[~young].mean())
+
+
+def _past_dates(tape: Tape, status: Array, term: Floats, outcome: Outcome) -> pl.DataFrame:
+    """Return the tape's dates, without end dates that may only be scheduled."""
+    end = tape.roles.end_date
+    if end is None or outcome.target == outcome.default_date:
+        return tape.timeline
+    at_term = timeline.months_to_end(tape.table, tape.roles) >= np.round(term)
+    running = still_running(tape.table.get_column(outcome.target))
+    scheduled = at_term & (running | ((status == GOOD) & are_flags(outcome.good)))
+    if not scheduled.any():
+        return tape.timeline
+    past = tape.table.get_column(end).filter(~scheduled)
+    return tape.timeline.with_columns(past.extend_constant(None, tape.timeline.height - len(past)))
+
+
+def _by_status(target: pl.Series, marked: Array) -> dict[str, Array]:
+    """Divide the ``marked`` rows by their value of the target, commonest first."""
+    if target.dtype == pl.Date:
+        return {"no default date": marked} if marked.any() else {}
+    values, positions = distinct_values(target)
+    counts = np.bincount(positions[marked], minlength=len(values))
+    found: dict[str, Array] = {}
+    for position in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        level = tidy_level(values[position])
+        found[level] = found.get(level, False) | (marked & (positions == position))
+    return found
+
+
+def _marks(marked: Array | bool, rows: Array, count: int) -> Array:
+    """Turn marks on some ``rows`` into marks on all."""
+    everywhere = np.zeros(count, bool)
+    everywhere[rows] = marked
+    return everywhere
+
+
+def _vintage_curves(dates: Array | None, loans: Histories, weights: Floats) -> pl.DataFrame | None:
+    months = np.where(loans.event == DEFAULT, loans.months, np.nan)
+    return None if dates is None else vintage_curves(dates, loans.age, months, weights)
 
 
 def _define(tape: Tape, settings: OutcomeSettings) -> Outcome:
@@ -240,36 +437,14 @@ def _complete_rows(
     ledger.drop("blank outcome", status == BLANK)
     if weights is not None:
         ledger.drop("zero weight", weights == 0)
-    if not len(ledger.rows):
-        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in ledger.set_aside.items())
-        raise InputError(f"No loan of {tape.name} can be used ({reasons}). Fill in those columns.")
+    _require_loans(tape, ledger)
     return ledger
 
 
-def _histories(
-    tape: Tape, settings: OutcomeSettings, status: Array, rows: Array, as_of: datetime.date | None
-) -> Histories:
-    table, roles = tape.table, tape.roles
-    zeros = np.zeros(len(rows))
-    if roles.date is None or as_of is None:
-        return Histories(status[rows], zeros, zeros, None, None)
-    dates = table.get_column(roles.date).to_numpy()[rows]
-    term = None if MOMENTS[settings.moment].mid_life else roles.term
-    default_months = timeline.months_to_default(table, roles)
-    return Histories(
-        status[rows],
-        timeline.month_numbers(dates),
-        zeros if term is None else table.get_column(term).cast(pl.Float64).to_numpy()[rows],
-        timeline.months_observed(dates, as_of),
-        None if default_months is None else default_months[rows],
-    )
-
-
-def _spread(marked: Array | bool, rows: Array, count: int) -> Array:
-    """Turn marks on some ``rows`` into marks on all."""
-    everywhere = np.zeros(count, bool)
-    everywhere[rows] = marked
-    return everywhere
+def _require_loans(tape: Tape, ledger: _Ledger) -> None:
+    if not len(ledger.rows):
+        reasons = ", ".join(f"{reason}: {count:,}" for reason, count in ledger.set_aside.items())
+        raise InputError(f"No loan of {tape.name} can be used ({reasons}). Fill in those columns.")
 
 
 def _one_class(target: pl.Series, defaulted: Array, outcome: Outcome) -> str | None:
@@ -285,13 +460,3 @@ def _one_class(target: pl.Series, defaulted: Array, outcome: Outcome) -> str | N
         f"There are no {lacking}{within}, and a model needs both classes ({outcome.target!r} is "
         f"{seen}). Use a tape whose loans have had time to default, or check --target and --bad."
     )
-
-
-def _by_vintage(
-    dates: Array | None, loans: Histories, selection: Selection, used: Array, weights: Floats
-) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    table = vintage_table(dates, loans.status == OPEN, selection.defaulted, used, weights)
-    if dates is None or loans.age is None or loans.default_month is None:
-        return table, None
-    months = np.where(loans.status == BAD, loans.default_month, np.nan)
-    return table, vintage_curves(dates, loans.age, months, weights)

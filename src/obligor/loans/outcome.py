@@ -6,7 +6,7 @@ from obligor.base.record import Record
 from obligor.base.settings.tape import Moment
 from obligor.loans.moments import MOMENTS
 
-Window = Literal["all", "matured", "horizon", "closed-only"]
+Window = Literal["all", "matured", "horizon", "closed-only", "live"]
 
 _AMONG = {
     "matured": ", in vintages that have run their course",
@@ -23,11 +23,16 @@ class Outcome(Record):
         The status column, and its values that mean default and repaid. Others are open loans.
     by_profile
         Whether the lender's profile gave those values, and so knows their other spellings.
-    date, default_date
-        The columns that a horizon runs between. A profile may derive the second.
+    good_so_far
+        Whether ``good`` is a flag that also marks open loans that have not yet defaulted.
+    date, default_date, end_date
+        The columns that date the decision, a default, and a closing for any reason. A profile may
+        derive the last two.
+    life
+        On a live book with no term, the months that the tape can speak for.
     window
-        Which loans count: all of them, matured vintages, those old enough for the horizon, or
-        the closed ones.
+        Which loans count: on a ``live`` book each for as long as it was watched. Otherwise all of
+        them, matured vintages, those old enough for the horizon, or the closed ones.
     """
 
     target: str
@@ -39,6 +44,14 @@ class Outcome(Record):
     window: Window = "all"
     date: str | None = None
     by_profile: bool = False
+    good_so_far: bool = False
+    end_date: str | None = None
+    life: int | None = None
+
+    @property
+    def months(self) -> int | None:
+        """The time within which a default counts, or None for a loan's whole life."""
+        return self.horizon or self.life
 
     @property
     def biased(self) -> bool:
@@ -55,6 +68,9 @@ class Outcome(Record):
         start = MOMENTS[self.moment].start
         if self.horizon is not None:
             return f"{event} within {self.horizon} months of {start}"
+        if self.life is not None:
+            longest = "the longest life that the tape supports, as it gives no term"
+            return f"{event} within {self.life} months of {start}, {longest}"
         when = (
             f"after {start}" if MOMENTS[self.moment].mid_life else "at any time in the loan's life"
         )
@@ -68,6 +84,7 @@ class Outcome(Record):
             **statuses,
             "date": self.date,
             "default_date": self.default_date,
+            "end_date": self.end_date,
             "horizon": self.horizon,
             "moment": self.moment,
             "closed_only": self.biased,

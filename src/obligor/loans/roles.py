@@ -37,7 +37,7 @@ class Roles(Record):
     lender_view, lender_grade
         The lender's own opinion of a loan, and the finest of its rankings.
     post_origination
-        Columns that the profile knows to be written after the decision.
+        Columns that the profile, or their being event dates, shows to follow the decision.
     text
         Free text that was asked for.
     amount, rate, term, received
@@ -50,6 +50,7 @@ class Roles(Record):
     id: str | None = None
     borrower: str | None = None
     default_date: str | None = None
+    end_date: str | None = None
     weight: str | None = None
     lender_view: tuple[str, ...] = ()
     lender_grade: str | None = None
@@ -83,7 +84,7 @@ def named_roles(
 
     given: dict[str, Any] = {
         option: find(option, name)
-        for option in ("target", "date", "id", "borrower", "default_date", "weight")
+        for option in ("target", "date", "id", "borrower", "default_date", "end_date", "weight")
         if (name := getattr(settings, option)) is not None
     }
     for option in ("lender_view", "text"):

@@ -22,10 +22,11 @@ NOT_LENT_REASON = "declined, withdrawn or cancelled application"
 _FLAGS = dict.fromkeys(("1", "yes", "y", "true", "t"), BAD) | dict.fromkeys(
     ("0", "no", "n", "false", "f"), GOOD
 )
+_SOLD = r"(loan )?(sold|transferred|securiti[sz]ed|repurchased)( .*)?"
 _WORDS = {
     BAD: r"bad( loan)?|(in )?default(ed|er)?|charged? ?off|chgoff|writ(e|ten) ?off",
     GOOD: r"good( loan)?|(fully |re|pre)?paid( off| in full)?|p ?i ?f|no[tn]? ?default(ed|er)?",
-    OPEN: r"current|open|active|issued|in grace period|late\b.*|past due\b.*",
+    OPEN: r"current|open|active|issued|in grace period|late\b.*|past due\b.*|" + _SOLD,
 }
 # An application that never became a loan has no outcome, and never will.
 _NOT_LENT = re.compile(
@@ -72,14 +73,41 @@ def statuses(target: pl.Series, outcome: Outcome) -> Array:
     return np.array(list(map(status, distinct)), np.int8)[positions]
 
 
+def still_running(target: pl.Series) -> Array:
+    """Mark the loans whose status says that they were running when last seen, or were sold."""
+    return _saying(target, _WORDS[OPEN])
+
+
+def was_sold(target: pl.Series) -> Array:
+    """Mark the loans whose status says that they went to another owner."""
+    return _saying(target, _SOLD)
+
+
+def _saying(target: pl.Series, pattern: str) -> Array:
+    if target.dtype == pl.Date:
+        return np.zeros(len(target), bool)
+    distinct, positions = distinct_values(target)
+    words = ("" if value is None else re.sub(r"[\s_-]+", " ", _key(value)) for value in distinct)
+    return np.array([re.fullmatch(pattern, each) is not None for each in words])[positions]
+
+
+def are_flags(good: Sequence[str]) -> bool:
+    """Tell whether these values say only that a loan has not defaulted, not that it is repaid."""
+    return bool(good) and all(
+        key in _FLAGS or key.isdigit() or re.match("good|no[tn]?.?default", key)
+        for key in map(_key, good)
+    )
+
+
 def bad_and_good(
     target: pl.Series, settings: OutcomeSettings, by_profile: bool
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Return the target's values that mean default and repaid, or ask for them."""
     name, values = target.name, _values(target)
     bad = _declared(settings.bad, values, name, "--bad", needed=True)
-    # Under a horizon, a young book need not have a repaid loan yet.
-    good = _declared(settings.good, values, name, "--good", needed=settings.horizon is None)
+    # A young book need not have a repaid loan yet.
+    dated = bool(settings.horizon or settings.default_date or settings.end_date)
+    good = _declared(settings.good, values, name, "--good", needed=not dated)
     if both := set(map(_key, bad)) & set(map(_key, good)):
         raise InputError(f"{listing(sorted(both))} is both --bad and --good. Choose one.")
     if bad and good:
@@ -96,7 +124,7 @@ def bad_and_good(
         meanings = _plain_meanings(name, values, meanings)
     bad = bad or tuple(value for value, status in meanings.items() if status == BAD)
     good = good or tuple(value for value, status in meanings.items() if status == GOOD)
-    if bad and meanings and not (good or by_profile or settings.horizon or len(values) == 1):
+    if bad and meanings and not (good or by_profile or dated or len(values) == 1):
         raise _ask(name, values, "which mean repaid, as an open loan may yet default", "--good")
     return bad, good
 

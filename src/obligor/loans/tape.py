@@ -124,7 +124,11 @@ def _gather(
 ) -> tuple[Gatherer, list[str], DecimalMark | None]:
     """Return the cells, the places of the stray lines, and the usual decimal mark."""
     known = rules.columns if rules else {}
-    named = [name for name in (*settings.text, settings.date, settings.default_date) if name]
+    named = [
+        name
+        for name in (*settings.text, settings.date, settings.default_date, settings.end_date)
+        if name
+    ]
 
     def as_written(name: str) -> bool:
         if name in known:

@@ -8,8 +8,11 @@ from obligor.loans.timeline import month_numbers
 
 MOST_OPEN = 0.05
 # Fewer closed loans than this cannot show that 95% have closed.
-_LEAST_MATURED = 20
-_MOST_MONTHLY, _MOST_QUARTERLY = 24, 72
+_MIN_MATURED = 20
+# As shares of the oldest loans' default rate; and the defaults that the youngest must lack.
+_IMMATURE_RATE, _MATURE_RATE, _MIN_MISSING = 0.15, 0.85, 10
+_MATURE_SHARE_OF_TERM = 2 / 3
+_MAX_MONTHLY, _MAX_QUARTERLY = 24, 72
 _LONGEST_CURVE = 120
 _SCHEMA = {
     "vintage": pl.String,
@@ -34,9 +37,9 @@ def vintage_labels(dates: Array) -> pl.Series:
 
 
 def _label(year: int, month: int, span: int) -> str:
-    if span < _MOST_MONTHLY:
+    if span < _MAX_MONTHLY:
         return f"{year}-{month + 1:02}"
-    return f"{year}-Q{month // 3 + 1}" if span < _MOST_QUARTERLY else str(year)
+    return f"{year}-Q{month // 3 + 1}" if span < _MAX_QUARTERLY else str(year)
 
 
 def matured(months: Floats, terms: Floats, is_open: Array) -> Array:
@@ -46,13 +49,13 @@ def matured(months: Floats, terms: Floats, is_open: Array) -> Array:
     answer depends on a loan's date and term alone, never on how it ended.
     """
     bands = np.ceil(np.nan_to_num(terms) / 12)
-    ripe = np.zeros(len(months), bool)
+    mature = np.zeros(len(months), bool)
     for band in np.unique(bands):
         rows = bands == band
         distinct, positions = np.unique(months[rows], return_inverse=True)
         count = matured_periods(np.bincount(positions), np.bincount(positions, is_open[rows]))
-        ripe[rows] = months[rows] <= distinct[count - 1] if count else False
-    return ripe
+        mature[rows] = months[rows] <= distinct[count - 1] if count else False
+    return mature
 
 
 def matured_periods(loans: Array, still_open: Array) -> int:
@@ -64,9 +67,28 @@ def matured_periods(loans: Array, still_open: Array) -> int:
     >>> matured_periods(np.array([100, 100, 100, 3]), np.array([0, 4, 40, 0]))
     2
     """
-    slack = np.r_[0, np.cumsum(MOST_OPEN * loans - still_open)].round(6)
-    count = len(loans) - int(np.argmax(slack[::-1]))
-    return count if count == len(loans) or loans[:count].sum() >= _LEAST_MATURED else 0
+    margin = np.r_[0, np.cumsum(MOST_OPEN * loans - still_open)].round(6)
+    count = len(loans) - int(np.argmax(margin[::-1]))
+    return count if count == len(loans) or loans[:count].sum() >= _MIN_MATURED else 0
+
+
+def immature_vintages(age: Floats, term: Floats, defaulted: Array) -> Array:
+    """Mark the loans that a flag calls good only because they have had no time to default.
+
+    The sign is a default rate that falls to almost nothing in the latest loans. Vintages count as
+    mature while their rate is near that of the oldest, and most of their term has run.
+    """
+    old, young = age >= np.quantile(age, 2 / 3), age <= np.quantile(age, 0.1)
+    rate = defaulted[old].mean()
+    too_few = defaulted[young].sum() <= _IMMATURE_RATE * rate * young.sum()
+    if not too_few or rate * young.sum() < _MIN_MISSING or np.all(age[young] >= term[young]):
+        return np.zeros(len(age), bool)
+    from scipy.optimize import isotonic_regression
+
+    ages, positions, counts = np.unique(age, return_inverse=True, return_counts=True)
+    fitted = isotonic_regression(np.bincount(positions, defaulted) / counts, weights=counts).x
+    first_mature = ages[np.argmax(fitted >= _MATURE_RATE * rate)]
+    return (age < first_mature) | (age < _MATURE_SHARE_OF_TERM * term)
 
 
 def vintage_table(

@@ -1,112 +1,163 @@
-"""Choosing the loans whose outcome is known without favouring those that ended early."""
+"""Choosing the loans that count, without favouring those that ended early."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans.curves import Curves, fit_curves
+from obligor.loans.events import Histories
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Window
-from obligor.loans.statuses import BAD, OPEN
 from obligor.loans.vintages import MOST_OPEN, matured
-
-_USUAL_HORIZONS = (12, 24, 18, 36, 9, 6)
-_ENOUGH_DEFAULTS, _AMPLE_DEFAULTS = 20, 200
-_MOST_UNDATED_DEFAULTS = 0.05
+from obligor.stats.incidence import DEFAULT
 
 UNDATED_DEFAULT = "default has no date"
+IMMATURE = "vintage has not run its course"
 
-
-@dataclass(frozen=True)
-class Histories:
-    """Each loan's status and, in months, its vintage, term, age and time to default.
-
-    What the tape does not give is 0 for the first two, and None for the others.
-    """
-
-    status: Array
-    vintage: Floats
-    term: Floats
-    age: Floats | None
-    default_month: Floats | None
+_USUAL_HORIZONS = (12, 24, 18, 36, 9, 6, 3)
+_ENOUGH_DEFAULTS, _AMPLE_DEFAULTS = 20, 200
+_MAX_UNDATED_DEFAULTS = 0.05
+# The share of defaults that may rest on ages that the tape has hardly seen.
+MAX_EXTRAPOLATED = 2 / 3
+_NAME_THE_DATES = (
+    "Name the decision date with --date, and the date on which each loan closed with --end-date "
+    "(or each default's with --default-date)"
+)
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The outcome of each loan, and the loans to set aside by reason.
+    """The window, and the loans to set aside by reason.
 
-    Open loans are set aside too, unless there is a ``horizon``. A ``problem`` says why no sound
-    window exists.
+    Open loans are set aside too, unless ``keeps_open``. A ``problem`` says why no sound window
+    exists.
     """
 
     window: Window
-    defaulted: Array
-    unused: dict[str, Array]
+    unused: dict[str, Array] = field(default_factory=dict)
     horizon: int | None = None
+    life: int | None = None
     problem: str | None = None
 
+    @property
+    def keeps_open(self) -> bool:
+        return self.window in ("horizon", "live")
 
-def select_window(loans: Histories, settings: OutcomeSettings) -> Selection:
-    """Apply the horizon if there is one, and otherwise keep the vintages that have matured."""
-    bad, is_open = loans.status == BAD, loans.status == OPEN
-    if settings.horizon is not None:
-        return _by_horizon(loans, settings.horizon)
-    if not is_open.any():
-        return Selection("all", bad, {})
-    ripe = matured(loans.vintage, loans.term, is_open)
-    if settings.closed_only and not ripe.all():
-        return Selection("closed-only", bad, {})
-    if (
-        (usual := MOMENTS[settings.moment].horizon)
-        and is_open.mean() > MOST_OPEN
-        and _defaults_within(loans, usual)
-    ):
-        return _by_horizon(loans, usual)
-    found = int((bad & ripe).sum())
+
+def select_window(
+    loans: Histories, weights: Floats, settings: OutcomeSettings, *, matured_only: bool
+) -> Selection:
+    """Count every loan for as long as it was watched, or else only those with a final outcome."""
+    unresolved, horizon = loans.unresolved, settings.horizon
+    usual = MOMENTS[settings.moment].horizon
+    if usual and not settings.closed_only and unresolved.mean() > MOST_OPEN:
+        horizon = horizon or (usual if _defaults_within(loans, usual) else None)
+    if horizon is not None:
+        return _by_horizon(loans, weights, horizon, matured_only=matured_only)
+    if not unresolved.any():
+        return Selection("all")
+    mature = matured(-np.nan_to_num(loans.age), loans.term, unresolved)
+    if settings.closed_only and not mature.all():
+        return Selection("closed-only")
+    if dates_its_defaults(loans) and not (matured_only or settings.closed_only):
+        return _live(loans, weights, None)
+    bad = loans.event == DEFAULT
+    found = int((bad & mature).sum())
     better = _better_horizon(loans, found)
-    if not ripe.all() and (better or (not found and bad.any())):
-        return Selection("closed-only", bad, {}, problem=_why_not(loans, found, better))
-    if not ripe.any():  # There is no default either, which is the plainer thing to tell.
-        return Selection("closed-only", bad, {})
-    return Selection("matured", bad, {"vintage has not run its course": ~ripe})
+    if not mature.all() and (better or (not found and bad.any())):
+        return Selection("closed-only", problem=_why_not_matured(loans, found, better))
+    if not mature.any():  # There is no default either, which is the plainer thing to tell.
+        return Selection("closed-only")
+    return Selection("matured", {IMMATURE: ~mature})
 
 
-def _by_horizon(loans: Histories, horizon: int) -> Selection:
-    if loans.age is None or loans.default_month is None:
-        raise InputError(
-            "A horizon needs each loan's decision date and default date. "
-            "Name them with --date and --default-date."
-        )
-    young = loans.age < horizon
-    if young.all():
-        raise InputError(
-            f"No loan is old enough for a horizon of {horizon} months: the oldest has been watched "
-            f"for {max(loans.age.max(), 0):.0f}. Shorten --horizon, or give the extract's date "
-            "with --as-of."
-        )
-    bad = (loans.status == BAD) & ~young
-    undated = bad & np.isnan(loans.default_month)
-    if too_many_undated(int(undated.sum()), int(bad.sum())):
-        raise InputError(
-            f"{undated.sum():,} of {bad.sum():,} defaulted loans have no default date on or after "
-            "their decision date. Fill those in, or check --default-date."
-        )
-    unused = {f"too young for a {horizon}-month horizon": young, UNDATED_DEFAULT: undated}
-    return Selection("horizon", bad & (loans.default_month <= horizon), unused, horizon)
+def dates_its_defaults(loans: Histories) -> bool:
+    """Tell whether a tape has defaults, and says when nearly all of them happened."""
+    defaults, undated = int((loans.event == DEFAULT).sum()), int(loans.undated_defaults.sum())
+    return defaults > undated and not too_many_undated(undated, defaults)
 
 
 def too_many_undated(undated: int, defaults: int) -> bool:
     """Tell whether setting the undated defaults aside would understate the risk of the rest."""
-    return undated > max(1, _MOST_UNDATED_DEFAULTS * defaults)
+    return undated > max(1, _MAX_UNDATED_DEFAULTS * defaults)
+
+
+def cost_of_maturity(lost: int) -> str:
+    """Say what falling back on matured vintages costs, and how to avoid it."""
+    return (
+        f"The tape does not date its defaults, so only vintages that have run their course are "
+        f"used. That costs {lost:,} loans. {_NAME_THE_DATES}, and every loan will count."
+    )
+
+
+def _live(loans: Histories, weights: Floats, horizon: int | None) -> Selection:
+    curves = fit_curves(loans, weights, horizon)
+    life = None
+    if horizon is None and curves.by_term[0].term is None:
+        life = max(min(curves.by_term[0].seen, curves.last_age), 1)
+        # Where the loans that have reached that age have closed, it is their whole life.
+        if loans.unresolved[loans.age >= life].sum() <= MOST_OPEN * np.sum(loans.age >= life):
+            life = None
+    problem = None
+    if curves.extrapolated_share(horizon or life) > MAX_EXTRAPOLATED:
+        problem = _too_little_seen(loans, curves, horizon)
+    return Selection("live", {}, horizon, life, problem)
+
+
+def _too_little_seen(loans: Histories, curves: Curves, horizon: int | None) -> str:
+    seen = max(curve.seen for curve in curves.by_term)
+    working = [
+        months
+        for months in _USUAL_HORIZONS
+        if months <= seen and loans.defaulted_within(months).sum() >= _ENOUGH_DEFAULTS
+    ]
+    fix = "No shorter horizon holds enough defaults either. Use an older or a larger book"
+    if working:
+        count = loans.defaulted_within(max(working)).sum()
+        fix = f"Pass --horizon {max(working)}, which counts {count:,} defaults"
+    span = f"within {horizon} months" if horizon else "over these loans' whole life"
+    return (
+        f"Too little has been seen to estimate default {span}: the tape speaks for the first "
+        f"{seen} months, and {curves.extrapolated_share(horizon):.0%} of the defaults would come "
+        f"from later ages. {fix}."
+    )
+
+
+def _by_horizon(
+    loans: Histories, weights: Floats, horizon: int, *, matured_only: bool
+) -> Selection:
+    bad, undated = loans.event == DEFAULT, loans.undated_defaults
+    if np.isnan(loans.age).all() or (bad.any() and undated[bad].all()):
+        raise InputError(f"A horizon needs to know when each loan defaulted. {_NAME_THE_DATES}.")
+    if too_many_undated(int(undated.sum()), int(bad.sum())):
+        raise InputError(
+            f"{undated.sum():,} of {bad.sum():,} defaulted loans have no default date on or after "
+            "their decision date. Fill those in, or check --default-date and --end-date."
+        )
+    young = loans.watched < horizon
+    # With no term to say how long risk goes on, nothing can be extrapolated.
+    out_of_reach = young.all() and np.isnan(loans.term).all()
+    if young.any() and loans.defaulted_within(horizon).any() and not (matured_only or out_of_reach):
+        live = replace(_live(loans, weights, horizon), unused={UNDATED_DEFAULT: undated})
+        if live.problem is None or young.all():
+            return live
+    if young.all():
+        raise InputError(
+            f"No loan is old enough for a horizon of {horizon} months: the oldest has been watched "
+            f"for {max(int(loans.age.max()), 0)}. Shorten --horizon, or give the extract's date "
+            "with --as-of."
+        )
+    unused = {f"too young for a {horizon}-month horizon": young, UNDATED_DEFAULT: undated}
+    return Selection("horizon", unused, horizon)
 
 
 def _defaults_within(loans: Histories, horizon: int) -> int:
-    if loans.age is None or loans.default_month is None:
-        return 0
+    """Count the dated defaults of the loans that have been watched for the whole horizon."""
     return int(
-        np.sum((loans.status == BAD) & (loans.age >= horizon) & (loans.default_month <= horizon))
+        np.sum((loans.event == DEFAULT) & (loans.age >= horizon) & (loans.months <= horizon))
     )
 
 
@@ -119,8 +170,7 @@ def _better_horizon(loans: Histories, found: int) -> int | None:
     return best if _defaults_within(loans, best) >= max(to_beat, _ENOUGH_DEFAULTS) else None
 
 
-def _why_not(loans: Histories, found: int, horizon: int | None) -> str:
-    share = np.mean(loans.status == OPEN)
+def _why_not_matured(loans: Histories, found: int, horizon: int | None) -> str:
     state = (
         f"the vintages that are 95% closed hold {found} defaults"
         if found
@@ -130,11 +180,12 @@ def _why_not(loans: Histories, found: int, horizon: int | None) -> str:
         fix = (
             f"Pass --horizon {horizon}, which counts {_defaults_within(loans, horizon):,} defaults"
         )
-    elif loans.default_month is not None:
+    elif dates_its_defaults(loans):
         fix = "No horizon holds enough defaults either. Use an older book"
     else:
-        fix = "Pass --date, --default-date and --horizon to count defaults within a fixed time"
+        fix = f"{_NAME_THE_DATES}, so that every loan counts"
     return (
-        f"{share:.0%} of the loans are still open, and {state}. Dropping open loans would keep "
-        f"only early payoffs and early defaults. {fix}, or pass --closed-only for biased results."
+        f"{loans.unresolved.mean():.0%} of the loans are still open, and {state}. Dropping open "
+        f"loans would keep only early payoffs and early defaults. {fix}, or pass --closed-only "
+        "for biased results."
     )

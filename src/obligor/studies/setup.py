@@ -13,7 +13,8 @@ from obligor.base.progress import stage
 from obligor.base.settings.study import StudySettings
 from obligor.checks.audit import Audit, audit_loans
 from obligor.features.weights import as_loan_counts
-from obligor.loans.book import LoanBook, loan_book
+from obligor.loans.book import LoanBook
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import Tape
 from obligor.reading.columns import match_names
 from obligor.stats.splits import Fold, holdout, stratified_folds
@@ -139,11 +140,11 @@ def set_up(
     tape: Tape, settings: StudySettings, datasets: Sequence[PaperData], quick_loans: int
 ) -> Setup:
     """Label and audit a tape for both protocols."""
-    sound_loans = loan_book(tape, settings, strict=settings.protocol == "sound")
+    sound_loans = loan_book(tape, settings, strict=settings.protocol == "sound", matured_only=True)
     closed_loans = sound_loans
     if tape.roles.target is not None and sound_loans.outcome.window != "all":
         whole_life = settings.model_copy(update={"closed_only": True, "horizon": None})
-        closed_loans = loan_book(tape, whole_life)
+        closed_loans = loan_book(tape, whole_life, matured_only=True)
     _check_classes(closed_loans)
     closed = sound = _audited(closed_loans, settings)
     if sound_loans is not closed_loans and sound_loans.problem is None:

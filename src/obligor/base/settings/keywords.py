@@ -36,6 +36,8 @@ class OutcomeOptions(ReadingOptions, total=False):
     """The borrower's identifier, to keep their loans together."""
     default_date: str | None
     """The date on which a loan defaulted."""
+    end_date: str | None
+    """The date on which a loan closed, for whatever reason."""
     horizon: int | None
     """Count defaults within this many months."""
     as_of: datetime.date | str | None

@@ -48,6 +48,9 @@ class OutcomeSettings(ReadingSettings):
     default_date: str | None = option(
         None, "The date on which a loan defaulted.", group=OUTCOME, metavar="COL"
     )
+    end_date: str | None = option(
+        None, "The date on which a loan closed, for whatever reason.", group=OUTCOME, metavar="COL"
+    )
     horizon: int | None = option(
         None,
         "Count defaults within this many months.",
