@@ -19,12 +19,16 @@ _FEW_LOANS = 200
 
 
 class Number(Record):
-    """A numeric column. ``blank_codes`` count as blanks, and a blank becomes ``fill`` if given."""
+    """A numeric column. ``blank_codes`` count as blanks, and a blank becomes ``fill`` if given.
+
+    A value below ``floor`` is raised to it, which keeps a ratio monotone at zero and below.
+    """
 
     kind: Literal["number"] = "number"
     column: str
     blank_codes: tuple[float, ...] = ()
     fill: float | None = None
+    floor: float | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -34,7 +38,8 @@ class Number(Record):
         values = np.asarray(inputs.get_column(self.column).to_numpy(), np.float64)
         if self.blank_codes:
             values = np.where(np.isin(values, self.blank_codes), np.nan, values)
-        return _filled(values, self.fill)
+        values = _filled(values, self.fill)
+        return values if self.floor is None else np.maximum(values, self.floor)
 
 
 class Ratio(Record):
