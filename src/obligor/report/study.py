@@ -8,6 +8,7 @@ import polars as pl
 
 from obligor.base.exhibits import Chart, Document, Exhibit, Headline, Section, Table
 from obligor.report.formats import printed
+from obligor.studies.exhibits.results import approximations_note
 from obligor.studies.findings import Findings
 from obligor.studies.paper import REFERENCE
 from obligor.studies.trials import Protocol
@@ -16,6 +17,7 @@ _METRICS = "auc auc_low auc_high ks pr_auc brier accuracy precision recall f1".s
 _SIGNED = dict.fromkeys(("worth", "low", "high"), "+.3f")
 _FOUR_PLACES = dict.fromkeys(("paper", "ours"), ".4f") | {"difference": "+.4f"}
 _MIN_MODELS_TO_CHART = 3
+_CLAIMS, _QUESTIONS = "What the paper claims", "Our own questions, which are not the paper's claims"
 
 Part = str | Exhibit | Section
 
@@ -43,19 +45,18 @@ def study_document(found: Findings) -> Document:
 
 
 def study_summary(found: Findings) -> str:
-    """Return the claims and their verdicts in a few lines."""
-    lines = [f"{found.study.paper.title}, on {_tape_name(found)}.", *_cautions(found), ""]
-    for claim in found.claims.iter_rows(named=True):
-        sound = printed(claim["sound"], ".3f")
-        if claim["low"] is not None:
-            sound += f" ({claim['low']:.3f} to {claim['high']:.3f})"
-        figures = (printed(claim[column], ".3f") for column in ("paper", "as_published"))
-        lines += [
-            claim["claim"],
-            "  {}: paper {}, as published {}, sound {}; {}".format(
-                claim["measure"], *figures, sound, claim["verdict"]
-            ),
-        ]
+    """Return the report's first screen, then each claim and question in two or three lines."""
+    lines = [f"{found.study.paper.title}, on {_tape_name(found)}.", *_cautions(found)]
+    lines += _verdict(found)
+    for title, table in ((_CLAIMS, found.claims), (_QUESTIONS, found.questions)):
+        if table.height:
+            lines += ["", f"{title}:"]
+        for statement, verdict, measure, paper, ours, _, sound, low, high, note in table.rows():
+            interval = "" if low is None else f" ({low:.3f} to {high:.3f})"
+            paper, ours, sound = (printed(figure, ".3f") for figure in (paper, ours, sound))
+            figures = f"paper {paper}, as published {ours}, sound {sound}{interval}"
+            lines += [statement, f"  {measure}: {figures}; {verdict}"]
+            lines += [f"  {note}"] if note else []
     return "\n".join(lines)
 
 
@@ -70,6 +71,13 @@ def _cautions(found: Findings) -> Iterator[str]:
             "These loans are simulated. They show how a method or a flaw works, and can neither "
             "confirm nor refute the paper."
         )
+    if not_run := " and ".join(found.datasets_not_run):
+        consequence = (
+            "The paper's claims about that data are left out."
+            if setup.paper_data
+            else "Every figure of ours is from other loans, whichever data a claim names."
+        )
+        yield f"Not run: {not_run}, which the paper uses. {consequence}"
     if problem := setup.sound.loans.problem:
         yield f"This tape cannot support the sound protocol, which was not run. {problem}"
     elif setup.censoring:
@@ -114,31 +122,43 @@ def _headlines(found: Findings) -> list[Headline]:
 def _verdict(found: Findings) -> Iterator[str]:
     counts = Counter(found.claims["verdict"]).most_common()
     tally = "; ".join(f"{name} ({count})" for name, count in counts)
-    yield f"Verdicts on {found.claims.height} claims: {tally}."
-    clear = found.worth.filter(pl.col("low") > 0, metric="auc").sort("worth")
+    yield f"Verdicts on the paper's {found.claims.height} claims: {tally}."
+    clear = found.worth.filter(pl.col("low") > 0, pl.col("basis") != "general", metric="auc")
     if clear.height:
-        most = clear.row(-1, named=True)
+        most = clear.sort("worth").row(-1, named=True)
+        basis = (
+            "which the paper states"
+            if most["basis"] == "stated"
+            else "which is inferred: the paper does not state it, and may not have it"
+        )
         yield (
-            f"The flaw that adds most is {most['flaw']}: it lifts the AUC of {most['model']} from "
-            f"{most['without']:.3f} to {most['with']:.3f}."
+            f"The flaw that adds most is {most['flaw']}, {basis}. In our run it lifts the AUC of "
+            f"{most['model']} from {most['without']:.3f} to {most['with']:.3f}."
         )
 
 
 def _claims(found: Findings) -> Section:
-    claims = found.claims
-    if not claims["with_inferred_flaw"].count():
-        claims = claims.drop("with_inferred_flaw")
-    note = (
+    rules = (
         "Low and high bound the sound figure's 95% interval. A lead is over the nearest rival, and "
         "holds if its whole interval is above zero. A level holds if the paper's figure is within "
         "the two figures' joint sampling error, and is judged only on all of the paper's data."
     )
-    formats = dict.fromkeys(claims.columns, ".3f")
-    return Section("Claims", [Table("claims", "What the paper claims", claims, note, formats)])
+    ours = "Answered by the same rules. A figure under Paper is read from its tables."
+    tables = []
+    for name, title, frame, note in (
+        ("claims", _CLAIMS, found.claims, rules),
+        ("questions", _QUESTIONS, found.questions, ours),
+    ):
+        empty = [column for column in ("with_inferred_flaw", "note") if not frame[column].count()]
+        formats = dict.fromkeys(frame.columns, ".3f")
+        tables.append(Table(name, title, frame.drop(empty), note, formats))
+    return Section("Claims", tables)
 
 
 def _flaws(found: Findings) -> Section:
-    worth = found.worth
+    general = pl.col("basis") == "general"
+    flaws, worth = found.flaws.remove(general), found.worth.remove(general)
+    traps = found.flaws.filter(general).drop("basis").rename({"flaw": "trap"})
     basis = (
         "Stated: the paper describes it. Inferred: its figures suggest it, and the authors may "
         "not have done it."
@@ -163,17 +183,18 @@ def _flaws(found: Findings) -> Section:
     return Section(
         "What each flaw is worth",
         [
-            Table("flaws", "The flaws and their remedies", found.flaws, basis),
+            Table("flaws", "The flaws and their remedies", flaws, basis),
             chart,
             Table("flaw_worth", "Each model with and without each flaw", worth, sample, _SIGNED),
+            Table("traps", "General traps, which are not the paper's flaws", traps),
         ],
     )
 
 
 def _published(found: Findings) -> Section:
-    note = (
-        "" if found.setup.paper_data else "These loans are not the paper's, so levels will differ."
-    )
+    note = approximations_note(found.trials.of("published", "original"))
+    if not found.setup.paper_data:
+        note = f"These loans are not the paper's, so levels will differ. {note}".strip()
     title = "The paper's figures beside ours"
     beside = Table("paper_beside_ours", title, found.beside, note, _FOUR_PLACES)
     opening = (
@@ -212,6 +233,8 @@ def _protocol_tables(found: Findings, protocol: Protocol) -> list[Table]:
     conditions = found.conditions.filter(protocol=protocol).drop("protocol")
     runs = found.runs.filter(protocol=protocol).select("condition", "model", *_METRICS)
     note = "Means over the folds. A loan counts as a predicted default above probability 0.5."
+    if approximations := approximations_note(found.trials.of(protocol, "original")):
+        note += f" In the original condition, {approximations}"
     return [
         Table(f"{protocol}_conditions", "The conditions", conditions),
         Table(f"{protocol}_results", "Results", runs, note),

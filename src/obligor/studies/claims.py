@@ -1,12 +1,13 @@
 """Each of a paper's claims beside our figures, with the verdict that follows from them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
 
-from obligor.studies.paper import Claim, Paper, PaperData, PublishedFigure
+from obligor.studies.exhibits.results import approximations_note
+from obligor.studies.paper import Claim, Paper, PaperData
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Interval, Protocol, Trials, difference
 
@@ -15,19 +16,23 @@ _CLAIM_SCHEMA = {
     **dict.fromkeys(
         ("paper", "as_published", "with_inferred_flaw", "sound", "low", "high"), pl.Float64
     ),
+    "note": pl.String,
 }
+_ANSWERS = {"holds": "yes", "reversed": "no", "overstated": "no, less", "understated": "no, more"}
 _NO_ESTIMATE = Interval(math.nan, math.nan, math.nan)
 
 
-def claims_table(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
+def claims_table(claims: Sequence[Claim], setup: Setup, trials: Trials) -> pl.DataFrame:
     """Judge the claims about this tape's data set, or all of them if it is not the paper's."""
     rows = []
-    for claim in paper.claims:
+    for claim in claims:
         if setup.paper_data and claim.paper_data not in (None, setup.paper_data):
             continue
         # A censored tape has no sound figure.
         sound = _NO_ESTIMATE if setup.censoring else _figure(claim, trials, "sound", claim.sound)
         inferred = _figure(claim, trials, "published", claim.inferred) if claim.inferred else None
+        models = [name.rpartition("/")[2] for name in (claim.model, *claim.rivals)]
+        note = approximations_note(trials.of("published", claim.condition), models)
         rows.append(
             (
                 claim.statement,
@@ -37,9 +42,18 @@ def claims_table(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFrame:
                 _figure(claim, trials, "published", None).value,
                 inferred and inferred.value,
                 *sound,
+                f"In our run as published, {note}" if note else None,
             )
         )
     return pl.DataFrame(rows, schema=_CLAIM_SCHEMA, orient="row").fill_nan(None)
+
+
+def questions_table(questions: Sequence[Claim], setup: Setup, trials: Trials) -> pl.DataFrame:
+    """Answer our own questions by the rules for claims, in words that do not judge the paper."""
+    table = claims_table(questions, setup, trials).rename(
+        {"claim": "question", "verdict": "answer"}
+    )
+    return table.with_columns(pl.col("answer").str.replace_many(_ANSWERS))
 
 
 def verdict(claim: Claim, sound: Interval, paper_data: PaperData | None) -> str:
@@ -52,7 +66,8 @@ def verdict(claim: Claim, sound: Interval, paper_data: PaperData | None) -> str:
     'holds on this tape'
     """
     if not claim.is_level:
-        found = "holds" if sound.low > 0 else "reversed" if sound.high < 0 else "no clear lead"
+        tie = "not contradicted" if claim.allows_tie else "no clear lead"
+        found = "holds" if sound.low > 0 else "reversed" if sound.high < 0 else tie
         return found if paper_data else f"{found} on this tape"
     if paper_data is None or claim.published is None:
         return "level not testable"
@@ -86,7 +101,7 @@ def _figure(claim: Claim, trials: Trials, protocol: Protocol, condition: str | N
             *(end - (claim.above or 0) for end in own[0].estimate(own[1], claim.metric))
         )
     leads = []
-    for rival in claim.rivals:
+    for rival in (protocol == "sound" and claim.sound_rivals) or claim.rivals:
         elsewhere, _, model = rival.rpartition("/")
         other = trials.find(protocol, elsewhere or condition, model)
         if other is None:
@@ -102,9 +117,7 @@ def paper_against_ours(paper: Paper, setup: Setup, trials: Trials) -> pl.DataFra
 
 def _comparisons(paper: Paper, setup: Setup, trials: Trials) -> Iterator[dict[str, Any]]:
     shown = setup.paper_data or paper.datasets[0]
-    figures: list[PublishedFigure] = [
-        each for each in paper.figures if each.paper_data in (None, shown)
-    ]
+    figures = [each for each in paper.figures if each.paper_data in (None, shown)]
     for condition, model, metric, value, _ in sorted(figures, key=lambda f: f.metric != "auc"):
         if found := trials.find("published", condition, model):
             ours = float(found[0].values(model, metric).mean())
@@ -112,8 +125,6 @@ def _comparisons(paper: Paper, setup: Setup, trials: Trials) -> Iterator[dict[st
             gap = {"paper": value, "ours": ours, "difference": ours - value}
             if setup.paper_data:
                 # Two random test sets of this size differ by more than either's own error.
-                errors = (
-                    setup.paper_data.sampling_error(metric, abs(each)) for each in (value, ours)
-                )
+                errors = (shown.sampling_error(metric, abs(each)) for each in (value, ours))
                 gap["within_sampling_error"] = abs(ours - value) <= math.hypot(*errors)
             yield row | gap

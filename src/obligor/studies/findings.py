@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from obligor.base.exhibits import Section, exhibits_in
-from obligor.studies.claims import claims_table, paper_against_ours
+from obligor.studies.claims import claims_table, paper_against_ours, questions_table
 from obligor.studies.exhibits import results
 from obligor.studies.paper import Flaw, Paper
 from obligor.studies.runner import StudyRun
@@ -15,7 +15,7 @@ from obligor.studies.trials import Protocol, Trial, Trials, difference
 
 _NEEDS_BOTH_PROTOCOLS = "It needs both protocols, on a tape that supports them."
 _WORTH_SCHEMA = {
-    **dict.fromkeys(("flaw", "model", "metric"), pl.String),
+    **dict.fromkeys(("flaw", "basis", "model", "metric"), pl.String),
     **dict.fromkeys(("without", "with", "worth", "low", "high"), pl.Float64),
     "loans": pl.Int64,
 }
@@ -29,6 +29,8 @@ class Findings(StudyRun):
     ----------
     claims : polars.DataFrame
         Each claim's published figure, ours as published and sound, and the verdict.
+    questions : polars.DataFrame
+        The same figures for our own questions, each with its answer.
     flaws, worth : polars.DataFrame
         Each flaw in words, and each model's figures with and without it.
     beside : polars.DataFrame
@@ -42,6 +44,7 @@ class Findings(StudyRun):
     """
 
     claims: pl.DataFrame
+    questions: pl.DataFrame
     flaws: pl.DataFrame
     worth: pl.DataFrame
     beside: pl.DataFrame
@@ -49,6 +52,11 @@ class Findings(StudyRun):
     runs: pl.DataFrame
     remarks: pl.DataFrame
     sections: list[Section]
+
+    @property
+    def datasets_not_run(self) -> list[str]:
+        """The names of the paper's data sets other than this tape."""
+        return [each.name for each in self.study.paper.datasets if each != self.setup.paper_data]
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``results.json`` holds."""
@@ -59,10 +67,12 @@ class Findings(StudyRun):
             "settings": setup.settings.model_dump(mode="json"),
             "simulated": setup.tape.simulated,
             "papers_data": setup.paper_data and setup.paper_data.name,
+            "papers_data_not_run": self.datasets_not_run,
             "censored": setup.censoring,
             "loans": {"published": len(setup.closed.loans), "sound": len(setup.sound.loans)},
             "audit": setup.sound.audit.to_dict(),
             "claims": self.claims.to_dicts(),
+            "questions": self.questions.to_dicts(),
             "flaws": self.worth.to_dicts(),
             "remarks": self.remarks.to_dicts(),
             "runs": [self._run(trial, model) for trial in self.trials for model in trial.runs],
@@ -86,7 +96,8 @@ def collect_findings(done: StudyRun) -> Findings:
     worth, sections = worth_table(paper, trials), list(done.study.exhibits(setup, trials))
     return Findings(
         **vars(done),
-        claims=claims_table(paper, setup, trials),
+        claims=claims_table(paper.claims, setup, trials),
+        questions=questions_table(done.study.questions, setup, trials),
         flaws=flaws_table(done, worth, sections),
         worth=worth,
         beside=paper_against_ours(paper, setup, trials),
@@ -123,6 +134,7 @@ def worth_table(paper: Paper, trials: Trials) -> pl.DataFrame:
             rows += [
                 (
                     flaw.name,
+                    flaw.basis,
                     model,
                     metric,
                     reference.values(model, metric).mean(),

@@ -85,6 +85,10 @@ class Claim:
         with a flaw that is only inferred.
     rivals : sequence of str
         Models of the same run, or ``condition/model`` for those of another.
+    sound_rivals : sequence of str
+        The rivals under the sound protocol, where they differ.
+    allows_tie : bool
+        The claim is only that the rivals do no better.
     above : float, optional
         A fixed level to beat, such as chance.
     paper_data : PaperData, optional
@@ -100,6 +104,8 @@ class Claim:
     inferred: str | None = None
     rivals: Sequence[str] = ()
     above: float | None = None
+    sound_rivals: Sequence[str] = ()
+    allows_tie: bool = False
     paper_data: PaperData | None = None
 
     @property
@@ -115,8 +121,9 @@ class Flaw:
     ----------
     name : str
         The condition that switches it on.
-    basis : {"stated", "inferred"}
-        Whether the paper says so itself, or its figures only suggest it.
+    basis : {"stated", "inferred", "general"}
+        Whether the paper says so itself, its figures only suggest it, or it is a common error
+        that we measure without attributing it to the paper.
     metric, against : str
         The metric that shows its effect, and the sound run that differs only by this flaw.
     shown_in : str, optional
@@ -124,7 +131,7 @@ class Flaw:
     """
 
     name: str
-    basis: Literal["stated", "inferred"]
+    basis: Literal["stated", "inferred", "general"]
     description: str
     remedy: str
     metric: str = "auc"

@@ -1,6 +1,6 @@
 """A study (a paper, three recipes and the exhibits), and the built-in studies by name."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 
@@ -11,7 +11,7 @@ from obligor.loans.tape import Tape, load_tape
 from obligor.reading.files.sources import Source
 from obligor.simulation.book import simulate_book
 from obligor.studies.experiment import Recipe
-from obligor.studies.paper import Paper
+from obligor.studies.paper import Claim, Paper
 from obligor.studies.setup import Setup, set_up
 from obligor.studies.trials import Trials
 
@@ -42,6 +42,8 @@ class Study:
         Turns the setup and the finished trials into the paper's tables and figures.
     quick_loans : int
         How many loans are sampled at quick effort.
+    questions : sequence of Claim
+        What we ask of the same runs. The paper does not claim these.
     """
 
     name: str
@@ -52,6 +54,7 @@ class Study:
     exhibits: Callable[[Setup, Trials], Iterable[Section]]
     read: Callable[[Source | None, StudySettings], tuple[Tape, StudySettings]] = read_tape
     quick_loans: int = 3_000
+    questions: Sequence[Claim] = ()
 
     def set_up(self, source: Source | None, settings: StudySettings) -> Setup:
         """Read, label and audit a tape for this study."""

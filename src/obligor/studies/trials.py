@@ -93,6 +93,14 @@ class Trial:
         first = {model: run.folds[0].observed for model, run in self.runs.items()}
         return {model: noted[key] for model, noted in first.items() if noted.get(key)}
 
+    def approximations(self, models: Sequence[str] = ()) -> list[str]:
+        """Describe each sample or approximation that a fit used: of all models, or those named."""
+        return [
+            f"{model} {'; '.join(notes)} (the training set has {len(self.folds[0].train):,})."
+            for model, notes in self.observed("notes").items()
+            if model in models or not models
+        ]
+
     def scores_same_loans(self, other: "Trial") -> bool:
         return (
             np.array_equal(self.rows.outcomes, other.rows.outcomes)

@@ -20,9 +20,12 @@ _CLAIMS = (
         rivals=("cnn-1d+forest", "cnn-1d+tree"),
         **_ACCURACY,
     ),
+)
+
+QUESTIONS = (
     *(
         Claim(
-            f"The CNN's features help the {name}, as the paper assumes.",
+            f"Do the CNN's features help the {name}?",
             hybrid,
             None,
             sound="tuned",
@@ -31,7 +34,7 @@ _CLAIMS = (
         for name, (hybrid, head) in zip(("SVM", "forest", "tree"), HEADS.items(), strict=True)
     ),
     Claim(
-        "The CNN with an SVM beats logistic regression and LightGBM, which the paper does not run.",
+        "Does the CNN with an SVM beat logistic regression and LightGBM?",
         "cnn-1d+svm",
         None,
         sound="tuned",
@@ -130,10 +133,11 @@ PAPER = Paper(
     ),
     choices=(
         "Its layers were not available, so two blocks of 32 and 64 filters are our choice, as is "
-        "Gini where it names both criteria. Beyond 3,000 loans the SVM sees a sample as published, "
-        "and has its kernel approximated in the sound runs, where an approximated or linear one "
-        "uses the squared hinge. The columns enter in the tape's order, on which a convolution "
-        "depends."
+        "Gini where it names both criteria. To save time, our SVM as published trains on at most "
+        "3,000 loans while the other models have them all. That handicap is ours, not the paper's. "
+        "In the sound runs it has every loan, its kernel is approximated beyond 3,000, and an "
+        "approximated or linear one uses the squared hinge. The columns enter in the tape's order, "
+        "on which a convolution depends."
     ),
     datasets=(PaperData("an Ethiopian bank's borrowers", 14_454, 6_823, tested_share=0.2),),
     claims=_CLAIMS,

@@ -14,7 +14,7 @@ from obligor.studies.bank_hybrid.models import (
     sweeps,
     without_rare_blanks,
 )
-from obligor.studies.bank_hybrid.paper import HEADS, PAPER
+from obligor.studies.bank_hybrid.paper import HEADS, PAPER, QUESTIONS
 from obligor.studies.experiment import Experiment, Skipped, Step
 from obligor.studies.mistakes import ChosenOnTest, before_split
 from obligor.studies.paper import REFERENCE
@@ -114,4 +114,4 @@ def flaws(setup: Setup) -> Iterator[Step]:
         yield Skipped("protected-traits", "No input is a protected trait. --protected names one.")
 
 
-STUDY = Study("bank-hybrid", PAPER, published, sound, flaws, exhibits)
+STUDY = Study("bank-hybrid", PAPER, published, sound, flaws, exhibits, questions=QUESTIONS)

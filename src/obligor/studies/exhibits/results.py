@@ -43,6 +43,13 @@ def protocol_note(trials: Sequence[Trial]) -> str:
     return "".join(f"Under the {trial.protocol} protocol." for trial in trials[:1])
 
 
+def approximations_note(trials: Iterable[Trial], models: Sequence[str] = ()) -> str:
+    """Say which models were fitted on a sample, or with an approximation."""
+    return " ".join(
+        dict.fromkeys(note for trial in trials for note in trial.approximations(models))
+    )
+
+
 def conditions_frame(trials: Iterable[Trial]) -> pl.DataFrame:
     """Describe the conditions, with those that share a description on one row."""
     rows = pl.DataFrame(
@@ -87,7 +94,8 @@ def metric_table(
         for trial, model in each_run(trials, models)
     ]
     formats = dict.fromkeys(metrics, ".4f") | dict.fromkeys(_CELLS, ",.0f")
-    return Table(name, title, pl.DataFrame(rows), protocol_note(trials), formats)
+    note = f"{protocol_note(trials)} {approximations_note(trials, models)}".strip()
+    return Table(name, title, pl.DataFrame(rows), note, formats)
 
 
 def metrics_in_long_form(

@@ -20,6 +20,7 @@ _PERMUTATIONS = {
     "Permutation 1: default settings": ("original", "smote"),
     "Permutation 2: tuned": ("tuned", "tuned-smote"),
     "Permutation 3: tuned, on the top predictors": ("reduced", "reduced-smote"),
+    "PCA, which the paper announces but does not report": ("pca", "pca-smote"),
 }
 _WITH_CURVES = ("original", "smote", "tuned", "tuned-smote", "sequence-networks")
 _MAX_CORRELATED, _MAX_DRAWN, _MAX_VIFS = 24, 7, 100

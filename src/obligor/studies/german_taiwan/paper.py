@@ -115,19 +115,50 @@ _CLAIMS = (
         rivals=("svm-rbf", "mlp"),
         paper_data=TAIWAN,
     ),
+    *(
+        Claim(
+            f"{name}: SMOTE does not help the dense network.",
+            "mlp",
+            lead,
+            rivals=["smote/mlp"],
+            allows_tie=True,
+            paper_data=data,
+        )
+        for name, lead, data in (("German", -0.0120, GERMAN), ("Taiwan", 0.0089, TAIWAN))
+    ),
     Claim(
-        "Taiwan: SMOTE does not help every model; LightGBM is better without it.",
+        "Taiwan: the SVM is slightly more accurate without SMOTE.",
+        "svm-rbf",
+        0.0373,
+        "accuracy",
+        rivals=["smote/svm-rbf"],
+        sound_rivals=["smote-uncorrected/svm-rbf"],
+        paper_data=TAIWAN,
+    ),
+)
+
+QUESTIONS = (
+    Claim(
+        "German: is LightGBM better on all columns than on ten principal components?",
+        "lightgbm",
+        None,
+        condition="reported-values",
+        rivals=["pca/lightgbm"],
+        paper_data=GERMAN,
+    ),
+    Claim(
+        "Taiwan: is LightGBM's AUC higher without SMOTE?",
         "lightgbm",
         0.0080,
-        rivals=("smote/lightgbm",),
+        rivals=["smote/lightgbm"],
         paper_data=TAIWAN,
     ),
     Claim(
-        "Taiwan: SMOTE helps the SVM.",
+        "Taiwan: does SMOTE raise the SVM's AUC?",
         "svm-rbf",
         0.0490,
         condition="smote",
-        rivals=("original/svm-rbf",),
+        rivals=["original/svm-rbf"],
         paper_data=TAIWAN,
     ),
 )
@@ -173,8 +204,11 @@ _FLAWS = (
     ),
     Flaw(
         "smote-before-split",
-        "inferred",
-        "It does not say which rows SMOTE saw.",
+        "general",
+        "SMOTE on all rows puts synthetic copies of test loans among the training rows. The "
+        "paper's figures speak against it: its SMOTE recalls in permutations 1 and 2 are "
+        "multiples of 1/90, as its 90 real test defaults would give, and it reaches AUC 0.999 "
+        "without SMOTE too.",
         "Resample training rows only.",
         against="no-flaw-smote",
     ),
@@ -225,7 +259,9 @@ PAPER = Paper(
         "Its grids and its random state are not given, so we search a few values around those it "
         "reports. It names four top predictors; we keep the ten encoded columns that matter most "
         "on the training rows. The model called svm-rbf also chooses its kernel when it is "
-        "tuned. Where the paper's prose and its tables disagree, we take the tables."
+        "tuned. It announces PCA but reports no such run, so ten components, at its tuned values, "
+        "are our choice. It gives the dense network's L2 penalty as 0.001 in one place and 0.01 in "
+        "another; we use 0.001. Where its prose and its tables disagree, we take the tables."
     ),
     datasets=(GERMAN, TAIWAN),
     claims=_CLAIMS,

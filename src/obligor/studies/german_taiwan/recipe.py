@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from obligor.features.selection import ImportanceSelection
+from obligor.features.selection import ImportanceSelection, PrincipalComponents
 from obligor.models.entry import Steps
 from obligor.models.neural.networks import LstmNetwork
 from obligor.studies.experiment import (
@@ -23,7 +23,7 @@ from obligor.studies.german_taiwan.models import (
     sequence_models,
     tuned_models,
 )
-from obligor.studies.german_taiwan.paper import GERMAN, PAPER, TAIWAN
+from obligor.studies.german_taiwan.paper import GERMAN, PAPER, QUESTIONS, TAIWAN
 from obligor.studies.mistakes import HardLabels, before_split, seen_in_training
 from obligor.studies.paper import REFERENCE
 from obligor.studies.parts import Models, baselines, behind, only, resampling, with_grid_search
@@ -33,7 +33,8 @@ from obligor.studies.study import Study
 TEST_SHARE, FOLDS, INNER_FOLDS, TOP_PREDICTORS, SPLITS = 0.3, 5, 5, 10, 10
 # The paper tunes only on its small data set. Other tapes are tuned on a sample of that size.
 SMALL = GERMAN.loans
-ON_TAIWAN = Skipped("tuned, reduced", "The paper runs only the default settings on Taiwan.")
+ABOUT_PCA = "Its reported tuned values: on all columns, and after the PCA that it announces."
+ON_TAIWAN = Skipped("tuned, reduced, pca", "The paper runs only the default settings on Taiwan.")
 
 
 def with_and_without_smote(
@@ -54,6 +55,13 @@ def searches(setup: Setup, models: Models) -> Iterator[dict[str, Pipelines]]:
     for name, first in (("tuned", PREPARATION), ("reduced", reduction(setup))):
         for condition, pipelines in with_and_without_smote(setup, name, first, models).items():
             yield {condition: with_grid_search(pipelines, SPACES, setup, folds=INNER_FOLDS)}
+
+
+def with_and_without_pca(setup: Setup, models: Models) -> dict[str, Pipelines]:
+    """Return the PCA step that the paper announces, and the same models on all columns."""
+    components = [*PREPARATION, ("pca", PrincipalComponents(TOP_PREDICTORS))]
+    on_columns = {"reported-values": behind(PREPARATION, models)}
+    return on_columns | with_and_without_smote(setup, "pca", components, models)
 
 
 def sequence_networks(setup: Setup) -> dict[str, Pipelines]:
@@ -81,6 +89,7 @@ def published(setup: Setup) -> Iterator[Step]:
     about = "Permutations 2 and 3: a grid search on the training rows, as the paper describes."
     for search in searches(setup, reported):
         yield as_published(about, rows, split, search, observe=record_fit_and_importance)
+    yield as_published(ABOUT_PCA, rows, split, with_and_without_pca(setup, reported))
     yield as_published(
         "The LSTM and the 1-D CNN, with SMOTE.", rows, split, sequence_networks(setup)
     )
@@ -101,6 +110,9 @@ def sound(setup: Setup) -> Iterator[Step]:
     defaults = with_and_without_smote(setup, "original", PREPARATION, default_models(setup))
     defaults["original"] = baselines(setup) | defaults["original"]
     yield Experiment("Default settings, cross-validated.", rows, folds, defaults)
+    about = "The same SVM, with its probabilities left as SMOTE made them, as in the paper."
+    uncorrected = {"smote-uncorrected": only(defaults["smote"], ["svm-rbf"])}
+    yield Experiment(about, rows, folds, uncorrected, correct_prior=False)
 
     if months := monthly_columns(setup.sound.columns):
         lstm = LstmNetwork(steps=MONTHS, epochs=setup.by_effort(50, 5), random_state=setup.seed)
@@ -115,6 +127,8 @@ def sound(setup: Setup) -> Iterator[Step]:
     about = "Nested cross-validation: each fold runs its own search, and its own selection."
     for search in searches(setup, tuned_models(setup)):
         yield Experiment(about, rows, setup.folds(rows, FOLDS), search)
+    pca = with_and_without_pca(setup, tuned_models(setup))
+    yield Experiment(ABOUT_PCA, rows, setup.folds(rows, FOLDS), pca)
     folds = setup.folds(rows, FOLDS, repeats=3)
     yield Experiment("The LSTM and the 1-D CNN, with SMOTE.", rows, folds, sequence_networks(setup))
 
@@ -146,4 +160,4 @@ def flaws(setup: Setup) -> Iterator[Step]:
         )
 
 
-STUDY = Study("german-taiwan", PAPER, published, sound, flaws, exhibits)
+STUDY = Study("german-taiwan", PAPER, published, sound, flaws, exhibits, questions=QUESTIONS)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+from scipy.stats import fisher_exact
 
 from obligor.base.exhibits import Section, Table
 from obligor.features.screening import chi_square
@@ -11,6 +12,7 @@ from obligor.studies.hardship.paper import MAIN_FIGURES
 
 REPAID, DEFAULTED = 9_362, 5_993
 TERM_LEVEL = 0.001
+_EMPLOYMENT_CHI2 = 47_128.645
 
 # Repaid/defaulted loans at each level, and the chi-square that the paper gives.
 _LEVELS = {
@@ -65,7 +67,11 @@ def printed_terms() -> pl.DataFrame:
     fair = term_tests(counts, REPAID, DEFAULTED).select(
         "term", chi_square_at_base_rate="chi2", p_at_base_rate="chi2_p"
     )
-    return even.join(fair, "term", maintain_order="left")
+    fisher = [
+        fisher_exact([[repaid, defaulted], [REPAID - repaid, DEFAULTED - defaulted]]).pvalue
+        for repaid, defaulted in even["repaid", "defaulted"].rows()
+    ]
+    return even.join(fair, "term", maintain_order="left").with_columns(fisher_p=np.array(fisher))
 
 
 def implied_figures() -> pl.DataFrame:
@@ -82,17 +88,25 @@ def implied_figures() -> pl.DataFrame:
 
 
 def counts_section() -> Section:
-    """Show the paper's arithmetic, redone."""
+    """Recompute the paper's tests from its counts."""
     terms, base_rate = printed_terms(), DEFAULTED / (REPAID + DEFAULTED)
-    at_half, at_base_rate = ((terms[p] < TERM_LEVEL).sum() for p in ("p_at_half", "p_at_base_rate"))
+    at_half, at_base_rate, by_fisher = (
+        terms.filter(pl.col(p) < TERM_LEVEL) for p in ("p_at_half", "p_at_base_rate", "fisher_p")
+    )
+    passing = ", ".join(
+        f'"{term}", p = {p:.5f}' for term, p in by_fisher["term", "fisher_p"].rows()
+    )
     finding = (
         "These tables use only the counts printed in the paper, so they are the same on any tape. "
-        f"Of its {terms.height} terms, {at_half} reach p < {TERM_LEVEL} against 50:50, and "
-        f"{at_base_rate} against its own default rate of {base_rate:.0%}."
+        f"Of its {terms.height} terms, {at_half.height} reach p < {TERM_LEVEL} against 50:50. "
+        f"Against its own default rate of {base_rate:.0%}, {at_base_rate.height} do by chi-square, "
+        f"and {by_fisher.height} by Fisher's exact test, which suits rare words ({passing}). Its "
+        f"chi-square for employment length, {_EMPLOYMENT_CHI2:,}, is impossible: with two classes "
+        f"the statistic cannot exceed the number of loans, {REPAID + DEFAULTED:,}."
     )
     chi_squares = dict.fromkeys(
         ("paper_chi_square", "our_chi_square", "chi_square_at_half"), ",.3f"
-    )
+    ) | {"fisher_p": ".5f"}
     shares = f"The SVM's test rows have a default share of {base_rate:.3f}."
     return Section(
         "The paper's own counts",

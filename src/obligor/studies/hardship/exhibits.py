@@ -15,7 +15,7 @@ from obligor.studies.exhibits import fits, results
 from obligor.studies.exhibits import loans as descriptive
 from obligor.studies.hardship import plans
 from obligor.studies.hardship.counts import counts_section
-from obligor.studies.hardship.paper import METRICS, RIVALS, SVM
+from obligor.studies.hardship.paper import LINEAR_SVM, METRICS, RIVALS, SVM
 from obligor.studies.hardship.title_exhibits import titles_section
 from obligor.studies.setup import Setup
 from obligor.studies.trials import COUNTS, Protocol, Trial, Trials
@@ -61,15 +61,14 @@ def _censoring(trials: Trials) -> Table:
         "matured plans only": ("sound", "no-flaw-matured"),
         "the sound protocol": ("sound", "original"),
     }
-    ran = {(trial.protocol, trial.condition): trial for trial, _ in results.each_run(trials, [SVM])}
     frame = pl.DataFrame(
-        {"view": view, "loans": len(ran[run].rows), "default_rate": ran[run].rows.rate}
-        | dict(zip(("auc", "auc_low", "auc_high"), ran[run].estimate(SVM, "auc"), strict=True))
+        {"view": view, "model": model, "loans": len(trial.rows), "default_rate": trial.rows.rate}
+        | dict(zip(("auc", "auc_low", "auc_high"), trial.estimate(model, "auc"), strict=True))
         for view, run in views.items()
-        if run in ran
+        for trial, model in results.each_run(trials.of(*run), [SVM, LINEAR_SVM])
     )
     note = (
-        "The SVM's AUC. Censoring is the step from matured plans to all finished loans. Under a "
+        "Censoring is the step from matured plans to all finished loans. Under a "
         "horizon the sound protocol predicts another outcome, early default, so its AUC differs "
         "for that reason too."
     )
@@ -143,7 +142,7 @@ def _against_svm(trials: Sequence[Trial]) -> Table:
     rows = []
     for trial, _ in results.each_run(trials, [SVM]):
         own = trial.metrics(SVM)
-        for _, model in results.each_run([trial], [SVM, *RIVALS, "svm-sigmoid"]):
+        for _, model in results.each_run([trial], [SVM, LINEAR_SVM, *RIVALS]):
             metrics = trial.metrics(model)
             matched = [name for name in METRICS if metrics[name] >= own[name] and model != SVM]
             figures = {name: metrics[name] for name in METRICS}

@@ -14,7 +14,7 @@ from obligor.models.entry import Steps
 from obligor.models.neural.networks import DenseNetwork
 from obligor.models.svm import SupportVectorMachine
 from obligor.studies.hardship.counts import TERM_LEVEL
-from obligor.studies.hardship.paper import SVM
+from obligor.studies.hardship.paper import LINEAR_SVM, SVM
 from obligor.studies.parts import Models
 from obligor.studies.setup import Setup
 
@@ -23,7 +23,7 @@ PREPARE: Steps = [("prepare", Preparer(blank_indicators=False, scale="standard")
 
 
 def models(setup: Setup, *, balanced: bool = False) -> Models:
-    """Return both readings of the paper's SVM, and its four rivals.
+    """Return the paper's sigmoid SVM, a linear one, and its four rivals.
 
     Where defaults are few and hard to tell apart, an SVM approves everyone unless it is
     ``balanced``. Its probabilities are calibrated to the true rate either way.
@@ -31,8 +31,8 @@ def models(setup: Setup, *, balanced: bool = False) -> Models:
     seed, folds, epochs = setup.seed, setup.by_effort(5, 2), setup.by_effort(50, 8)
     svm = partial(SupportVectorMachine, balanced=balanced, folds=folds, random_state=seed)
     return {
-        SVM: svm("linear"),
-        "svm-sigmoid": svm("sigmoid", gamma="auto"),
+        SVM: svm("sigmoid", gamma="auto"),
+        LINEAR_SVM: svm("linear"),
         "bayes-point": BayesPointMachine(),
         "tree": DecisionTreeClassifier(max_depth=6, min_samples_leaf=10, random_state=seed),
         "logistic": LogisticClassifier(**PLAIN_LOGISTIC),
@@ -42,7 +42,8 @@ def models(setup: Setup, *, balanced: bool = False) -> Models:
 
 def title_svm(setup: Setup, *, balanced: bool = False) -> Models:
     """Return the linear SVM with the squared hinge, which is far quicker on a bag of words."""
-    return {SVM: models(setup, balanced=balanced)[SVM].set_params(loss="squared_hinge")}
+    svm = models(setup, balanced=balanced)[LINEAR_SVM]
+    return {LINEAR_SVM: svm.set_params(loss="squared_hinge")}
 
 
 def bag_of_words(title: str, n: int) -> Steps:

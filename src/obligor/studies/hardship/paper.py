@@ -3,7 +3,8 @@
 from obligor.studies.paper import Claim, Flaw, Paper, PaperData, published_table
 
 METRICS = ("accuracy", "precision", "recall", "f1", "auc")
-SVM = "svm-linear"
+# The paper's main model has a sigmoid kernel. Its section on titles calls the SVM linear.
+SVM, LINEAR_SVM = "svm-sigmoid", "svm-linear"
 RIVALS = ("bayes-point", "tree", "logistic", "mlp")
 
 MAIN_FIGURES = {
@@ -25,39 +26,53 @@ _TITLE_FIGURES = {
 }
 
 _CLAIMS = (
-    Claim("The SVM reaches AUC 0.933.", SVM, 0.933),
+    Claim("The sigmoid SVM reaches AUC 0.933.", SVM, 0.933),
     Claim("It is 85.5% accurate.", SVM, 0.855, "accuracy"),
     Claim("It beats its four rivals.", SVM, 0.004, rivals=RIVALS),
     Claim("It beats logistic regression.", SVM, 0.170, rivals=["logistic"]),
     Claim("It has an AUC above 0.70, which it calls rich information.", SVM, 0.233, above=0.7),
-    Claim("Job titles alone predict default.", SVM, 0.178, condition="titles-1-grams", above=0.5),
+    Claim(
+        "Job titles alone predict default.",
+        LINEAR_SVM,
+        0.178,
+        condition="titles-1-grams",
+        above=0.5,
+    ),
     Claim(
         "Single words beat pairs of words.",
-        SVM,
+        LINEAR_SVM,
         0.142,
         condition="titles-1-grams",
-        rivals=[f"titles-2-grams/{SVM}"],
+        rivals=[f"titles-2-grams/{LINEAR_SVM}"],
     ),
     Claim(
         "The significant words alone reach AUC 0.918.",
-        SVM,
+        LINEAR_SVM,
         0.918,
         condition="significant-terms",
         inferred="terms-and-predictors",
     ),
     Claim(
         "The significant words beat all the words.",
-        SVM,
+        LINEAR_SVM,
         0.240,
         condition="significant-terms",
-        rivals=[f"titles-1-grams/{SVM}"],
+        rivals=[f"titles-1-grams/{LINEAR_SVM}"],
     ),
+)
+
+QUESTIONS = (
+    Claim("Does a linear SVM reach AUC 0.933?", LINEAR_SVM, 0.933),
+    Claim("Is it 85.5% accurate?", LINEAR_SVM, 0.855, "accuracy"),
+    Claim("Does it beat the four rivals?", LINEAR_SVM, None, rivals=RIVALS),
+    Claim("Does it beat logistic regression?", LINEAR_SVM, None, rivals=["logistic"]),
+    Claim("Is its AUC above 0.70?", LINEAR_SVM, None, above=0.7),
     Claim(
-        "Titles add to the other predictors, as calling them important implies.",
-        SVM,
+        "Do titles add to the other predictors?",
+        LINEAR_SVM,
         None,
         condition="terms-and-predictors",
-        rivals=[f"original/{SVM}"],
+        rivals=[f"original/{LINEAR_SVM}"],
     ),
 )
 
@@ -112,8 +127,9 @@ _FLAWS = (
     ),
     Flaw(
         "ratio-chosen-on-test",
-        "stated",
-        "The split ratio is tuned on test results, with no validation set.",
+        "inferred",
+        "It varies the split ratio to tune the model, and describes no validation set, so test "
+        "results may have chosen the ratio.",
         "Cross-validate.",
         shown_in="The SVM at each split ratio",
     ),
@@ -144,20 +160,20 @@ PAPER = Paper(
     ),
     choices=(
         "It names its columns in plain words, so the mapping to LendingClub's is ours, as are "
-        "the rivals' settings. It calls its SVM both linear and sigmoid; the linear one leads "
-        "here, and the sigmoid one runs beside it. On titles it uses the squared hinge. "
-        "A few of its figures are misprints, such as a "
-        "no-skill accuracy of 69% where its counts give 61%."
+        "the rivals' settings. It gives its SVM a sigmoid kernel, on which its claims are judged, "
+        "with a linear one beside it. Its section on titles calls the SVM linear, so titles use "
+        "that one, with the squared hinge. A few of its figures are misprints, such as a no-skill "
+        "accuracy of 69% where its counts give 61%, and the chi-square of employment length."
     ),
     datasets=(PaperData("LendingClub's hardship plans to 2020", 15_355, 5_993, tested_share=0.5),),
     claims=_CLAIMS,
     flaws=_FLAWS,
     figures=[
-        *published_table("original", METRICS, MAIN_FIGURES),
+        *published_table("original", METRICS, MAIN_FIGURES | {LINEAR_SVM: MAIN_FIGURES[SVM]}),
         *(
             figure
             for condition, values in _TITLE_FIGURES.items()
-            for figure in published_table(condition, METRICS, {SVM: values})
+            for figure in published_table(condition, METRICS, {LINEAR_SVM: values})
         ),
     ],
 )

@@ -19,7 +19,7 @@ from obligor.studies.hardship.models import (
     title_svm,
     with_words,
 )
-from obligor.studies.hardship.paper import PAPER, SVM
+from obligor.studies.hardship.paper import LINEAR_SVM, PAPER, QUESTIONS, SVM
 from obligor.studies.hardship.plans import predictors, title_column, with_titles
 from obligor.studies.mistakes import before_split
 from obligor.studies.paper import REFERENCE
@@ -82,7 +82,7 @@ def sound(setup: Setup) -> Iterator[Step]:
     about = "Trained on the earlier plans or loans, and tested on the latest quarter of them."
     yield out_of_time_test(setup, about, seven, rows)
 
-    few = only(seven, [SVM, "logistic", "lightgbm"])
+    few = only(seven, [SVM, LINEAR_SVM, "logistic", "lightgbm"])
     at_origination = predictors(setup, cohort, without=lendingclub.POST_ORIGINATION)
     if at_origination.inputs.width < rows.inputs.width:
         about = "Without the plan's fields, as a model for applicants would have to be."
@@ -95,13 +95,13 @@ def sound(setup: Setup) -> Iterator[Step]:
     alone["significant-terms"] = behind(sound_terms(title), svm)
     about = "Job titles alone. Words are tested inside each fold, against the base rate."
     yield Experiment(about, cohort.rows([title]), folds, alone)
-    both = {"terms-and-predictors": behind(with_words(title), only(six, [SVM]))}
+    both = {"terms-and-predictors": behind(with_words(title), only(six, [LINEAR_SVM]))}
     about = "The predictors, and the title's significant words."
     yield Experiment(about, with_titles(rows, cohort, title), folds, both)
 
 
 def flaws(setup: Setup) -> Iterator[Step]:
-    cohort, few = setup.sound, only(models(setup, balanced=True), [SVM, "logistic"])
+    cohort, few = setup.sound, only(models(setup, balanced=True), [SVM, LINEAR_SVM, "logistic"])
     rows, reference = predictors(setup, cohort), behind([*SCREEN, *PREPARE], few)
     folds = setup.folds(rows, FOLDS, repeats=2)
     yield Experiment(
@@ -132,7 +132,7 @@ def flaws(setup: Setup) -> Iterator[Step]:
     titles, svm = cohort.rows([title]), title_svm(setup, balanced=True)
     flawed = {"even-null": behind(papers_terms(title), svm)}
     yield Experiment("Words are tested against 50:50.", titles, folds, flawed)
-    flawed = {"predictors-among-titles": behind(with_words(title), only(few, [SVM]))}
+    flawed = {"predictors-among-titles": behind(with_words(title), only(few, [LINEAR_SVM]))}
     yield Experiment("The predictors are added.", with_titles(rows, cohort, title), folds, flawed)
 
     shuffled = replace(
@@ -146,5 +146,13 @@ def flaws(setup: Setup) -> Iterator[Step]:
 
 
 STUDY = Study(
-    "hardship", PAPER, published, sound, flaws, exhibits, plans.read_plans, quick_loans=15_000
+    "hardship",
+    PAPER,
+    published,
+    sound,
+    flaws,
+    exhibits,
+    plans.read_plans,
+    quick_loans=15_000,
+    questions=QUESTIONS,
 )

@@ -10,7 +10,7 @@ from obligor.stats.odds import logit
 from obligor.studies.exhibits import results
 from obligor.studies.exhibits.loans import CLASSES, diagram
 from obligor.studies.hardship.counts import TERM_LEVEL
-from obligor.studies.hardship.paper import METRICS, SVM
+from obligor.studies.hardship.paper import LINEAR_SVM, METRICS
 from obligor.studies.hardship.plans import has_plans, matured, title_column
 from obligor.studies.setup import Cohort, Setup
 from obligor.studies.trials import Trials
@@ -53,8 +53,10 @@ def titles_section(setup: Setup, trials: Trials) -> Section:
             results.metric_table(
                 "by_selection", "All words, and significant words", selections, METRICS
             ),
-            results.roc("roc_grams", "Single words against pairs", grams[:2], [SVM]),
-            results.roc("roc_terms", "All words against significant words", selections[:2], [SVM]),
+            results.roc("roc_grams", "Single words against pairs", grams[:2], [LINEAR_SVM]),
+            results.roc(
+                "roc_terms", "All words against significant words", selections[:2], [LINEAR_SVM]
+            ),
         ],
     )
 

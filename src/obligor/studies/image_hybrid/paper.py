@@ -27,19 +27,22 @@ _CLAIMS = (
         rivals=("cnn-image+svm", "cnn-image+tree"),
     ),
     Claim("It beats the CNN alone.", "cnn-image+forest", 0.0, rivals=("cnn-image",)),
+)
+
+QUESTIONS = (
     Claim(
-        "It beats the four models that use no image, as its recommendation implies.",
+        "Does the CNN with a forest beat the four models that use no image?",
         "cnn-image+forest",
         0.0,
         rivals=("mlp", "svm-linear", "forest", "tree"),
     ),
     Claim(
-        "It beats logistic regression and LightGBM, which the paper does not run.",
+        "Does it beat logistic regression and LightGBM?",
         "cnn-image+forest",
         None,
         rivals=("logistic", "lightgbm"),
     ),
-    Claim("Images help: the CNN beats the dense network.", "cnn-image", 0.002, rivals=("mlp",)),
+    Claim("Does the CNN beat the dense network?", "cnn-image", 0.002, rivals=("mlp",)),
 )
 
 _FLAWS = (

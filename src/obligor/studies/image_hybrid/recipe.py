@@ -8,7 +8,7 @@ from obligor.studies.experiment import Experiment, Pipelines, Skipped, Step
 from obligor.studies.image_hybrid.exhibits import exhibits
 from obligor.studies.image_hybrid.folding import literal_image
 from obligor.studies.image_hybrid.models import CONDITIONS, HYBRIDS, TABULAR, models, preparation
-from obligor.studies.image_hybrid.paper import NAMED_LEAKS, PAPER
+from obligor.studies.image_hybrid.paper import NAMED_LEAKS, PAPER, QUESTIONS
 from obligor.studies.mistakes import before_split, seen_in_training
 from obligor.studies.paper import REFERENCE
 from obligor.studies.parts import (
@@ -129,4 +129,6 @@ def _without_lender_view(setup: Setup, condition: str, pipelines: Pipelines, fol
     return Experiment(about, rows, setup.folds(rows, folds), {condition: pipelines})
 
 
-STUDY = Study("image-hybrid", PAPER, published, sound, flaws, exhibits, quick_loans=2_000)
+STUDY = Study(
+    "image-hybrid", PAPER, published, sound, flaws, exhibits, quick_loans=2_000, questions=QUESTIONS
+)

@@ -32,9 +32,12 @@ _CLAIMS = (
         "It beats the three statistical models.",
         *("lightgbm", 0.0210, "auc", "logistic", "lda", "naive-bayes"),
     ),
-    _claim("Logistic regression beats the forest.", "logistic", 0.0376, "auc", "forest"),
+)
+
+QUESTIONS = (
+    _claim("Does logistic regression beat the forest?", "logistic", 0.0376, "auc", "forest"),
     _claim(
-        "Logistic regression beats naive Bayes and the tree.",
+        "Does it beat naive Bayes and the tree?",
         *("logistic", 0.0424, "auc", "naive-bayes", "tree"),
     ),
 )
@@ -88,8 +91,9 @@ _FLAWS = (
     ),
     Flaw(
         "untuned",
-        "stated",
-        "No model is tuned, so the ranking partly reflects their default settings.",
+        "inferred",
+        "It says that tuning was not its focus, and its settings were not available. A forest "
+        "well behind logistic regression suggests that the ranking partly reflects them.",
         "Give every model the same budget, inside each fold.",
         against="tuned",
     ),
@@ -109,7 +113,7 @@ PAPER = Paper(
     ),
     merits=(
         "To its credit, it leaves out every column written after the lending decision, "
-        "cross-validates, says that it tuned nothing, and reports an AUC that is believable."
+        "cross-validates, says that tuning was not its focus, and reports a believable AUC."
     ),
     choices=(
         "Its appendices were not available, so the list of features, one-hot coding and every "

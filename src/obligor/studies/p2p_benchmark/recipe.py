@@ -19,7 +19,7 @@ from obligor.models.neural.networks import DenseNetwork, GridNetwork
 from obligor.studies.experiment import Experiment, Pipelines, Skipped, Step
 from obligor.studies.mistakes import before_split
 from obligor.studies.p2p_benchmark.exhibits import exhibits
-from obligor.studies.p2p_benchmark.paper import PAPER
+from obligor.studies.p2p_benchmark.paper import PAPER, QUESTIONS
 from obligor.studies.paper import REFERENCE
 from obligor.studies.parts import (
     Models,
@@ -128,4 +128,4 @@ def flaws(setup: Setup) -> Iterator[Step]:
     yield closed_loans_only(setup, reference, FLAW_FOLDS)
 
 
-STUDY = Study("p2p-benchmark", PAPER, published, sound, flaws, exhibits)
+STUDY = Study("p2p-benchmark", PAPER, published, sound, flaws, exhibits, questions=QUESTIONS)
