@@ -4,17 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.random import Generator
 
 from obligor.base.arrays import Array, Floats
-from obligor.simulation.bureau import Traits, credit_files
+from obligor.simulation.bureau import Factors, credit_files
 from obligor.simulation.layout import (
     Columns,
     draw,
+    labels,
+    masked,
     month_number,
     month_text,
-    only,
     percent_text,
-    spelt,
 )
 from obligor.simulation.titles import ORDINARY_SHARE, draw_titles
 from obligor.stats.odds import expit
@@ -62,22 +63,22 @@ class Applications:
     probability: Floats
 
 
-def draw_applications(random: np.random.Generator, issued: Array) -> Applications:
+def draw_applications(random: Generator, issued: Array) -> Applications:
     """Draw a loan for each issue month. True risk depends only on columns of the tape."""
     count = len(issued)
-    strain, means, experience = random.normal(size=(3, count))
-    traits = Traits(strain, 0.95 * means + 0.3 * experience, experience)
-    fields = credit_files(random, traits, issued)
-    fields |= _request(random, traits, issued)
+    distress, wealth, experience = random.normal(size=(3, count))
+    factors = Factors(distress, 0.95 * wealth + 0.3 * experience, experience)
+    fields = credit_files(random, factors, issued)
+    fields |= _request(random, factors, issued)
     titles, title_effect = draw_titles(random, count)
     purpose = draw(random, [share for share, _ in _PURPOSES.values()], count)
     owns = (fields["mort_acc"] > 0) & (random.random(count) < 0.75)
     home = np.where(owns, 0, 1 + (random.random(count) < 0.2))
 
-    plain = _plain_risk(fields) + 0.2 * (home == 1)
-    subtle = _subtle_risk(fields, issued)
-    subtle += np.array([effect for _, effect in _PURPOSES.values()])[purpose]
-    lender_view = plain + 0.35 * subtle + random.normal(0, 0.3, count)
+    linear = _linear_risk(fields) + 0.2 * (home == 1)
+    nonlinear = _nonlinear_risk(fields, issued)
+    nonlinear += np.array([effect for _, effect in _PURPOSES.values()])[purpose]
+    lender_view = linear + 0.35 * nonlinear + random.normal(0, 0.3, count)
     sub_grade = np.floor(35 * expit(1.15 * lender_view - 0.85)).astype(int)
     percent = np.round(5.4 + 0.62 * sub_grade + 0.5 * np.sin(issued // 6), 2)
 
@@ -91,14 +92,14 @@ def draw_applications(random: np.random.Generator, issued: Array) -> Application
         **_joint_fields(random, fields, issued),
         "funded_amnt": amount,
         "funded_amnt_inv": invested,
-        "term": spelt((" 36 months", " 60 months"), term == 60),
+        "term": labels((" 36 months", " 60 months"), term == 60),
         "int_rate": percent_text(percent, 2, width=7),
         "installment": instalment,
-        "grade": spelt(list(_GRADES), sub_grade // 5),
-        "sub_grade": spelt(_SUB_GRADES, sub_grade),
-        "home_ownership": spelt(("MORTGAGE", "RENT", "OWN"), home),
-        "purpose": spelt(list(_PURPOSES), purpose),
-        "title": spelt([name.replace("_", " ").capitalize() for name in _PURPOSES], purpose),
+        "grade": labels(list(_GRADES), sub_grade // 5),
+        "sub_grade": labels(_SUB_GRADES, sub_grade),
+        "home_ownership": labels(("MORTGAGE", "RENT", "OWN"), home),
+        "purpose": labels(list(_PURPOSES), purpose),
+        "title": labels([name.replace("_", " ").capitalize() for name in _PURPOSES], purpose),
     }
     return Applications(
         columns=columns,
@@ -110,29 +111,29 @@ def draw_applications(random: np.random.Generator, issued: Array) -> Application
         instalment=instalment,
         fico=fields["fico_range_low"],
         title_effect=title_effect,
-        probability=expit(-2.33 + 1.12 * (plain + subtle) + ORDINARY_SHARE * title_effect),
+        probability=expit(-2.33 + 1.12 * (linear + nonlinear) + ORDINARY_SHARE * title_effect),
     )
 
 
-def _request(random: np.random.Generator, traits: Traits, issued: Array) -> dict[str, Array]:
+def _request(random: Generator, factors: Factors, issued: Array) -> dict[str, Array]:
     count = len(issued)
-    income = np.round(65_000 * random.lognormal(0.42 * traits.means, 0.28), -2)
-    wanted = 12_000 * random.lognormal(0.3 * traits.means, 0.6)
+    income = np.round(65_000 * random.lognormal(0.42 * factors.wealth, 0.28), -2)
+    wanted = 12_000 * random.lognormal(0.3 * factors.wealth, 0.6)
     amount = np.clip(25 * np.round(np.minimum(wanted, income / 2) / 25), 1_000, 40_000)
     long = (amount >= 10_000) & (random.random(count) < 0.3)
     # Later borrowers carry more debt.
-    usual_burden = 17 + 0.03 * (issued - month_number("2014-01"))
-    burden = random.normal(usual_burden + 2 * traits.strain - 1.2 * traits.means, 7)
+    mean_dti = 17 + 0.03 * (issued - month_number("2014-01"))
+    dti = random.normal(mean_dti + 2 * factors.distress - 1.2 * factors.wealth, 7)
     return {
         "annual_inc": income,
         "loan_amnt": amount,
         "term": np.where(long, 60, 36),
-        "dti": np.round(np.abs(burden), 2),
+        "dti": np.round(np.abs(dti), 2),
     }
 
 
-def _plain_risk(fields: dict[str, Array]) -> Floats:
-    """Return the straight-line part of the log-odds, which the lender's grade captures."""
+def _linear_risk(fields: dict[str, Array]) -> Floats:
+    """Return the linear part of the log-odds, which the lender's grade captures."""
     return (
         -0.009 * (fields["fico_range_low"] - 695)
         + 0.7 * ((fields["term"] == 60) - 0.2)
@@ -142,12 +143,12 @@ def _plain_risk(fields: dict[str, Array]) -> Floats:
     )
 
 
-def _subtle_risk(fields: dict[str, Array], issued: Array) -> Floats:
-    """Return the bends, interactions, telling blanks and credit cycle that it mostly misses."""
-    stretch = fields["loan_amnt"] / fields["annual_inc"]
+def _nonlinear_risk(fields: dict[str, Array], issued: Array) -> Floats:
+    """Return the curves, interactions, informative blanks and credit cycle, mostly ungraded."""
+    loan_to_income = fields["loan_amnt"] / fields["annual_inc"]
     used = np.nan_to_num(fields["revol_util"], nan=90) / 100
     return (
-        2.2 * np.maximum(stretch - 0.2, 0)
+        2.2 * np.maximum(loan_to_income - 0.2, 0)
         + 2.5 * (used - 0.45) ** 2
         + 0.45 * ((fields["dti"] > 24) & (used > 0.65))
         + 0.4 * (fields["mo_sin_old_rev_tl_op"] < 90)
@@ -158,7 +159,7 @@ def _subtle_risk(fields: dict[str, Array], issued: Array) -> Floats:
 
 
 def _descriptions(
-    random: np.random.Generator, fields: dict[str, Array], issued: Array, titles: pl.Series
+    random: Generator, fields: dict[str, Array], issued: Array, titles: pl.Series
 ) -> Columns:
     count = len(issued)
     state = draw(random, 1 / np.arange(2, len(_STATES) + 2), count)
@@ -168,30 +169,30 @@ def _descriptions(
     return {
         "issue_d": month_text(issued),
         "emp_title": titles,
-        "emp_length": spelt(_EMPLOYMENT, employment, titles.is_not_null().to_numpy()),
-        "verification_status": spelt(_VERIFICATION, random.integers(0, 3, count)),
-        "addr_state": spelt(_STATES, state),
-        "zip_code": spelt(postcodes, 30 * state + random.integers(0, 30, count)),
+        "emp_length": labels(_EMPLOYMENT, employment, titles.is_not_null().to_numpy()),
+        "verification_status": labels(_VERIFICATION, random.integers(0, 3, count)),
+        "addr_state": labels(_STATES, state),
+        "zip_code": labels(postcodes, 30 * state + random.integers(0, 30, count)),
         "earliest_cr_line": month_text(issued - history),
         "revol_util": percent_text(fields["revol_util"], 1),
-        "initial_list_status": spelt(("f", "w"), random.random(count) < 0.5),
-        "disbursement_method": spelt(("Cash", "DirectPay"), random.random(count) < 0.04),
+        "initial_list_status": labels(("f", "w"), random.random(count) < 0.5),
+        "disbursement_method": labels(("Cash", "DirectPay"), random.random(count) < 0.04),
         "policy_code": np.ones(count),
     }
 
 
-def _joint_fields(random: np.random.Generator, fields: dict[str, Array], issued: Array) -> Columns:
+def _joint_fields(random: Generator, fields: dict[str, Array], issued: Array) -> Columns:
     """Give a few recent loans a second applicant, whose file is another borrower's."""
     count = len(issued)
     joint = (issued >= _JOINT_FROM) & (random.random(count) < 0.06)
     other = random.permutation(count)
     history = fields["mo_sin_old_rev_tl_op"][other]
     return {
-        **{f"sec_app_{name}": only(joint, fields[name][other]) for name in _SECOND_APPLICANT},
+        **{f"sec_app_{name}": masked(joint, fields[name][other]) for name in _SECOND_APPLICANT},
         "sec_app_earliest_cr_line": month_text(issued - history, joint),
-        "application_type": spelt(("Individual", "Joint App"), joint),
-        "annual_inc_joint": only(joint, fields["annual_inc"] + fields["annual_inc"][other]),
-        "dti_joint": only(joint, np.round((fields["dti"] + fields["dti"][other]) / 2, 2)),
-        "revol_bal_joint": only(joint, fields["revol_bal"] + fields["revol_bal"][other]),
-        "verification_status_joint": spelt(_VERIFICATION, random.integers(0, 3, count), joint),
+        "application_type": labels(("Individual", "Joint App"), joint),
+        "annual_inc_joint": masked(joint, fields["annual_inc"] + fields["annual_inc"][other]),
+        "dti_joint": masked(joint, np.round((fields["dti"] + fields["dti"][other]) / 2, 2)),
+        "revol_bal_joint": masked(joint, fields["revol_bal"] + fields["revol_bal"][other]),
+        "verification_status_joint": labels(_VERIFICATION, random.integers(0, 3, count), joint),
     }

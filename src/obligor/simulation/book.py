@@ -9,14 +9,14 @@ import polars as pl
 
 from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
+from obligor.loans.lendingclub import MONTHS_TO_CHARGE_OFF
 from obligor.simulation.applications import draw_applications
-from obligor.simulation.hardship import USUAL_PLAN_SHARE, draw_plans
+from obligor.simulation.hardship import DEFAULT_PLAN_SHARE, draw_plans
 from obligor.simulation.layout import COLUMNS, Columns, as_frame, month_number
-from obligor.simulation.outcomes import MONTHS_TO_CHARGE_OFF, draw_fates, stopped_within
-from obligor.simulation.servicing import servicing_columns
+from obligor.simulation.servicing import draw_outcomes, payments_cdf, servicing_columns
 
 AS_OF = datetime.date(2020, 12, 1)
-USUAL_YEARS, MOST_YEARS = 14, 30
+DEFAULT_YEARS, MAX_YEARS = 14, 30
 # A lender this young has about 70% of its loans still open.
 YOUNG_BOOK_YEARS = 2
 
@@ -56,7 +56,7 @@ class Book:
     def probability_within(self, months: int) -> Floats:
         """Return each loan's chance of a charge-off within ``months`` of its issue."""
         term = self.truth["term"].to_numpy()
-        timing = stopped_within(months - MONTHS_TO_CHARGE_OFF, term, defaults=True)
+        timing = payments_cdf(months - MONTHS_TO_CHARGE_OFF, term, defaults=True)
         return self.true_probability * timing
 
     def plan_probability(self, months: int | None = None) -> Floats:
@@ -67,14 +67,14 @@ class Book:
         ever = self.truth["plan_probability"].to_numpy()
         if months is None:
             return ever
-        term, age, fewest = self.truth["term", "plan_age", "plan_fewest_payments"].to_numpy().T
-        before = stopped_within(fewest - 1, term, defaults=True)
-        by_then = stopped_within(age + months - MONTHS_TO_CHARGE_OFF, term, defaults=True)
+        term, age, min_paid = self.truth["term", "plan_age", "plan_min_payments"].to_numpy().T
+        before = payments_cdf(min_paid - 1, term, defaults=True)
+        by_then = payments_cdf(age + months - MONTHS_TO_CHARGE_OFF, term, defaults=True)
         return ever * np.maximum(by_then - before, 0) / (1 - before)
 
 
 def simulate_book(
-    rows: int, seed: int = 0, *, years: int = USUAL_YEARS, plan_share: float = USUAL_PLAN_SHARE
+    rows: int, seed: int = 0, *, years: int = DEFAULT_YEARS, plan_share: float = DEFAULT_PLAN_SHARE
 ) -> Book:
     """Simulate a book, as extracted in December 2020.
 
@@ -96,7 +96,7 @@ def simulate_book(
 
 def book_batches(rows: int, seed: int = 0) -> Iterator[pl.DataFrame]:
     """Yield the tape of ``simulate_book(rows, seed)`` in pieces, so that memory stays flat."""
-    return (part.tape for part in _parts(rows, seed, USUAL_YEARS, USUAL_PLAN_SHARE))
+    return (part.tape for part in _parts(rows, seed, DEFAULT_YEARS, DEFAULT_PLAN_SHARE))
 
 
 def _parts(rows: int, seed: int, years: int, plan_share: float) -> Iterator[Book]:
@@ -104,8 +104,8 @@ def _parts(rows: int, seed: int, years: int, plan_share: float) -> Iterator[Book
         raise InputError(f"A book needs at least one loan, not {rows}. Raise --rows.")
     if seed < 0:
         raise InputError(f"The seed {seed} is negative. Give --seed a number from 0 up.")
-    if not 1 <= years <= MOST_YEARS:
-        raise InputError(f"A book cannot span {years} years. Choose from 1 to {MOST_YEARS}.")
+    if not 1 <= years <= MAX_YEARS:
+        raise InputError(f"A book cannot span {years} years. Choose from 1 to {MAX_YEARS}.")
     if not 0 <= plan_share <= 1:
         raise InputError(f"plan_share is {plan_share}. Give a share between 0 and 1.")
     return (
@@ -118,16 +118,16 @@ def _part(first: int, rows: int, seed: int, years: int, plan_share: float) -> Bo
     random = np.random.default_rng([seed, first])
     as_of = month_number(f"{AS_OF:%Y-%m}")
     loans = draw_applications(random, as_of - random.integers(1, 12 * years + 1, rows))
-    fates = draw_fates(random, loans.probability, loans.term)
-    servicing = servicing_columns(random, loans, fates, as_of)
-    plans = draw_plans(random, loans, fates, as_of, plan_share)
+    outcomes = draw_outcomes(random, loans.probability, loans.term)
+    servicing = servicing_columns(random, loans, outcomes, as_of)
+    plans = draw_plans(random, loans, outcomes, as_of, plan_share)
     columns = _identifiers(first, rows) | loans.columns | servicing | plans.columns
     truth = {
         "probability": loans.probability,
         "term": loans.term,
-        "defaults": fates.defaults,
+        "defaults": outcomes.defaults,
         "plan_age": plans.age,
-        "plan_fewest_payments": plans.fewest_payments,
+        "plan_min_payments": plans.min_paid,
         "plan_probability": plans.probability,
     }
     return Book(as_frame({name: columns[name] for name in COLUMNS}), pl.DataFrame(truth))

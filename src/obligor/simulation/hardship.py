@@ -1,6 +1,6 @@
 """Hardship plans: ordinary ones all along, and a late wave that is mostly still open.
 
-A plan is drawn after the loan's fate, with chances that depend on it. Bayes' rule then gives the
+A plan is drawn after the loan's outcome, with chances that depend on it. Bayes' rule then gives the
 exact probability of default at the plan's start, and the risk at origination is left as it was.
 """
 
@@ -8,17 +8,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
 from obligor.base.arrays import Array, Floats
 from obligor.simulation.applications import Applications
-from obligor.simulation.layout import Columns, draw, month_number, month_text, only, spelt
-from obligor.simulation.outcomes import Fates, stopped_within
-from obligor.simulation.servicing import balance_after
+from obligor.simulation.layout import Columns, draw, labels, masked, month_number, month_text
+from obligor.simulation.servicing import Outcomes, balance_after, payments_cdf
 from obligor.simulation.titles import ORDINARY_SHARE
 
 WAVE_TYPE = "CVD19SKIP"
 WAVE_START, _WAVE_MONTHS = month_number("2020-03"), 4
-USUAL_PLAN_SHARE = 0.05
+DEFAULT_PLAN_SHARE = 0.05
 # Payments are excused in the wave, so none of its loans can fall behind for this long.
 _WAVE_RELIEF = 3
 
@@ -57,17 +57,17 @@ _ARREARS = {
 class Plans:
     """The plan columns, and the true risk at each plan's start, or NaN for a loan without one.
 
-    ``age`` is the loan's at that start, and a default makes at least ``fewest_payments``.
+    ``age`` is the loan's at that start, and a default makes at least ``min_paid``.
     """
 
     columns: Columns
     age: Array
-    fewest_payments: Array
+    min_paid: Array
     probability: Floats
 
 
 def draw_plans(
-    random: np.random.Generator, loans: Applications, fates: Fates, as_of: int, share: float
+    random: Generator, loans: Applications, outcomes: Outcomes, as_of: int, share: float
 ) -> Plans:
     """Put about ``share`` of the loans on a plan."""
     count = len(loans.term)
@@ -75,34 +75,35 @@ def draw_plans(
     wave = (wave_age > 0) & (wave_age < loans.term) & (random.random(count) < 0.75)
     age = np.where(wave, wave_age, np.minimum(1 + random.geometric(0.12, count), loans.term - 2))
 
-    good, bad = np.where(wave[:, None], _WAVE_CHANCE, _ORDINARY_CHANCE).T * share / USUAL_PLAN_SHARE
+    good, bad = (
+        np.where(wave[:, None], _WAVE_CHANCE, _ORDINARY_CHANCE).T * share / DEFAULT_PLAN_SHARE
+    )
     bad *= np.exp((1 - ORDINARY_SHARE) * loans.title_effect)
     good, bad = np.minimum(good, 1), np.minimum(bad, 1)
-    asks = random.random(count) < np.where(fates.defaults, bad, good)
-    fewest_payments = np.minimum(age + _WAVE_RELIEF * wave, loans.term - 1)
-    still_paying = np.where(fates.defaults, fates.payments >= fewest_payments, fates.payments > age)
+    asks = random.random(count) < np.where(outcomes.defaults, bad, good)
+    min_paid = np.minimum(age + _WAVE_RELIEF * wave, loans.term - 1)
+    still_paying = np.where(
+        outcomes.defaults, outcomes.payments >= min_paid, outcomes.payments > age
+    )
     has_plan = asks & still_paying & (loans.issued + age <= as_of)
 
-    bad *= loans.probability * (1 - stopped_within(fewest_payments - 1, loans.term, defaults=True))
-    good *= (1 - loans.probability) * (1 - stopped_within(age, loans.term, defaults=False))
+    bad *= loans.probability * (1 - payments_cdf(min_paid - 1, loans.term, defaults=True))
+    good *= (1 - loans.probability) * (1 - payments_cdf(age, loans.term, defaults=False))
     levels = []
     for table in (_REASONS, _TYPES, _ARREARS):
-        level, if_good, if_bad = _draw_level(random, table, wave, fates.defaults)
+        level, if_good, if_bad = _draw_level(random, table, wave, outcomes.defaults)
         good, bad = good * if_good, bad * if_bad
         levels.append(level)
     return Plans(
-        _plan_columns(random, loans, fates, as_of, has_plan, age, levels),
+        _plan_columns(random, loans, outcomes, as_of, has_plan, age, levels),
         age,
-        fewest_payments,
-        bad / only(has_plan, good + bad),
+        min_paid,
+        bad / masked(has_plan, good + bad),
     )
 
 
 def _draw_level(
-    random: np.random.Generator,
-    table: Mapping[str, tuple[float, ...]],
-    wave: Array,
-    defaults: Array,
+    random: Generator, table: Mapping[str, tuple[float, ...]], wave: Array, defaults: Array
 ) -> tuple[Array, Floats, Floats]:
     """Return each plan's level, and its likelihood if the loan repays and if it defaults."""
     weights = np.array(list(table.values()), float).T
@@ -112,9 +113,9 @@ def _draw_level(
 
 
 def _plan_columns(
-    random: np.random.Generator,
+    random: Generator,
     loans: Applications,
-    fates: Fates,
+    outcomes: Outcomes,
     as_of: int,
     shown: Array,
     age: Array,
@@ -126,27 +127,27 @@ def _plan_columns(
     interest = np.round(owed * loans.rate, 2)
     skipped = kind >= list(_TYPES).index(WAVE_TYPE)
     active = shown & (start + months > as_of)
-    broken = fates.defaults & (fates.payments < age + months)
+    broken = outcomes.defaults & (outcomes.payments < age + months)
     days_late = np.where(arrears == 0, 0, 15 * (arrears - 1) + random.integers(1, 16, len(age)))
     return {
-        "hardship_flag": spelt(("N", "Y"), active),
-        "pymnt_plan": spelt(("n", "y"), active),
-        "hardship_type": spelt(list(_TYPES), kind, shown),
-        "hardship_reason": spelt(list(_REASONS), reason, shown),
-        "hardship_status": spelt(
+        "hardship_flag": labels(("N", "Y"), active),
+        "pymnt_plan": labels(("n", "y"), active),
+        "hardship_type": labels(list(_TYPES), kind, shown),
+        "hardship_reason": labels(list(_REASONS), reason, shown),
+        "hardship_status": labels(
             ("COMPLETED", "BROKEN", "ACTIVE"), np.where(active, 2, broken), shown
         ),
-        "deferral_term": only(shown, months),
-        "hardship_amount": only(shown, interest * ~skipped),
+        "deferral_term": masked(shown, months),
+        "hardship_amount": masked(shown, interest * ~skipped),
         "hardship_start_date": month_text(start, shown),
         "hardship_end_date": month_text(start + months, shown),
         "payment_plan_start_date": month_text(start + random.integers(0, 2, len(age)), shown),
-        "hardship_length": only(shown, months),
-        "hardship_dpd": only(shown, days_late),
-        "hardship_loan_status": spelt(list(_ARREARS), arrears, shown),
-        "orig_projected_additional_accrued_interest": only(shown, np.round(months * interest, 2)),
-        "hardship_payoff_balance_amount": only(shown, np.round(owed + interest, 2)),
-        "hardship_last_payment_amount": only(
+        "hardship_length": masked(shown, months),
+        "hardship_dpd": masked(shown, days_late),
+        "hardship_loan_status": labels(list(_ARREARS), arrears, shown),
+        "orig_projected_additional_accrued_interest": masked(shown, np.round(months * interest, 2)),
+        "hardship_payoff_balance_amount": masked(shown, np.round(owed + interest, 2)),
+        "hardship_last_payment_amount": masked(
             shown, np.round(loans.instalment * np.minimum(random.uniform(0, 2, len(age)), 1), 2)
         ),
     }

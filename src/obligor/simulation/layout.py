@@ -5,6 +5,7 @@ from functools import cache
 
 import numpy as np
 import polars as pl
+from numpy.random import Generator
 
 from obligor.base.arrays import Array
 
@@ -55,7 +56,9 @@ def month_number(month: str) -> int:
     return int(np.datetime64(month, "M").astype(int))
 
 
-def spelt(levels: Sequence[str] | pl.Series, codes: Array, shown: Array | None = None) -> pl.Series:
+def labels(
+    levels: Sequence[str] | pl.Series, codes: Array, shown: Array | None = None
+) -> pl.Series:
     """Return each code's level, and a blank where it is not ``shown``."""
     positions = pl.Series(codes.astype(np.int64))
     if shown is not None:
@@ -65,7 +68,7 @@ def spelt(levels: Sequence[str] | pl.Series, codes: Array, shown: Array | None =
 
 def month_text(months: Array, shown: Array | None = None) -> pl.Series:
     """Spell month numbers as ``Sep-2016``."""
-    return spelt(_month_names(), months - _FIRST_MONTH.astype(int), shown)
+    return labels(_month_names(), months - _FIRST_MONTH.astype(int), shown)
 
 
 def percent_text(percents: Array, decimals: int, width: int = 0) -> pl.Series:
@@ -74,12 +77,12 @@ def percent_text(percents: Array, decimals: int, width: int = 0) -> pl.Series:
     return (digits + "%").str.pad_start(width)
 
 
-def only(shown: Array, values: Array | float) -> Array:
+def masked(shown: Array, values: Array | float) -> Array:
     """Return ``values`` where ``shown``, and blanks elsewhere."""
     return np.where(shown, values, np.nan)
 
 
-def draw(random: np.random.Generator, weights: Sequence[float] | Array, count: int) -> Array:
+def draw(random: Generator, weights: Sequence[float] | Array, count: int) -> Array:
     """Draw positions in proportion to ``weights``."""
     return random.choice(len(weights), count, p=np.divide(weights, np.sum(weights)))
 

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.random import Generator
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError, suggestion
-from obligor.simulation.layout import Columns, as_frame, draw, only, spelt
+from obligor.simulation.layout import Columns, as_frame, draw, labels, masked
 from obligor.stats.odds import expit
 
 TARGET, DATE = "defaulted", "opened"
@@ -41,41 +42,41 @@ def simulate_product(product: str, rows: int, seed: int = 0) -> ProductTape:
     return ProductTape(tape, tuple(honest), tuple(leaks))
 
 
-def _cards(random: np.random.Generator, opened: Array) -> tuple[Array, Columns, Columns]:
+def _cards(random: Generator, opened: Array) -> tuple[Array, Columns, Columns]:
     """Accounts reviewed on their behaviour, which predicts far better than an application."""
     count = len(opened)
-    strain = random.normal(size=count)
-    score = np.round(690 - 55 * strain + random.normal(0, 20, count))
-    limit = np.round(4_000 * random.lognormal(-0.35 * strain, 0.5), -2) + 500
-    balance = np.round(limit * expit(strain - 0.6 + random.normal(0, 0.9, count)), 2)
-    behind = np.minimum(random.poisson(0.12 * np.exp(1.1 * strain)), 3)
-    bad = _happens(random, expit(-2.9 + 1.45 * strain + 0.7 * behind))
+    distress = random.normal(size=count)
+    score = np.round(690 - 55 * distress + random.normal(0, 20, count))
+    limit = np.round(4_000 * random.lognormal(-0.35 * distress, 0.5), -2) + 500
+    balance = np.round(limit * expit(distress - 0.6 + random.normal(0, 0.9, count)), 2)
+    behind = np.minimum(random.poisson(0.12 * np.exp(1.1 * distress)), 3)
+    bad = _bernoulli(random, expit(-2.9 + 1.45 * distress + 0.7 * behind))
     used_now = np.where(bad, random.uniform(0.95, 1.2, count), random.beta(1.5, 3, count))
-    handed_over = bad & _happens(random, np.full(count, 0.4))
+    handed_over = bad & _bernoulli(random, np.full(count, 0.4))
     honest: Columns = {
         "bureau_score": score,
         "credit_limit": limit,
         "statement_balance": balance,
-        "statement_payment": np.round(balance * expit(random.normal(-strain - 1, 1)), 2),
+        "statement_payment": np.round(balance * expit(random.normal(-distress - 1, 1)), 2),
         "days_past_due": 30 * behind,
         "months_since_arrears": np.where(
-            random.random(count) < expit(strain - 1), random.integers(0, 60, count), -9
+            random.random(count) < expit(distress - 1), random.integers(0, 60, count), -9
         ),
         "account_age": random.integers(6, 240, count),
-        "channel": spelt(("branch", "web", "partner"), random.integers(0, 3, count)),
+        "channel": labels(("branch", "web", "partner"), random.integers(0, 3, count)),
         "card_expiry": _months_later(opened, np.full(count, 36)),
     }
     leaks: Columns = {
         "balance_now": np.round(limit * used_now, 2),
         "score_now": np.round(score - 105 * bad + random.normal(0, 30, count)),
-        "agency": spelt(("north", "south"), random.integers(0, 2, count), handed_over),
-        "agency_calls": only(handed_over, random.integers(1, 30, count)),
+        "agency": labels(("north", "south"), random.integers(0, 2, count), handed_over),
+        "agency_calls": masked(handed_over, random.integers(1, 30, count)),
         "last_purchase": _months_later(opened, random.integers(1, np.where(bad, 14, 40))),
     }
     return bad, honest, leaks
 
 
-def _small_business(random: np.random.Generator, opened: Array) -> tuple[Array, Columns, Columns]:
+def _small_business(random: Generator, opened: Array) -> tuple[Array, Columns, Columns]:
     """Guaranteed loans, where an odd term marks a risky one and accounts predict well."""
     count = len(opened)
     health, odd = random.normal(size=count), random.random(count) < 0.27
@@ -84,7 +85,7 @@ def _small_business(random: np.random.Generator, opened: Array) -> tuple[Array, 
     amount = np.round(900 * term * random.lognormal(0, 0.7, count), -3) + 5_000
     assets = np.round(amount * random.lognormal(1.2, 0.5, count))
     filed = random.random(count) > expit(-3 - 0.9 * health)
-    bad = _happens(random, expit(-3.9 + 4.2 * odd - 1.1 * health + 1.2 * ~filed))
+    bad = _bernoulli(random, expit(-3.9 + 4.2 * odd - 1.1 * health + 1.2 * ~filed))
     lasted = np.where(bad, np.ceil(np.minimum(term, 70) * random.beta(2, 3, count)), term)
     repaid = np.round(amount * lasted / term, 2)
     claimed = bad & (random.random(count) < 0.06)
@@ -93,11 +94,11 @@ def _small_business(random: np.random.Generator, opened: Array) -> tuple[Array, 
         "amount": amount,
         "guaranteed": amount * random.choice((0.5, 0.75, 0.85), count),
         "total_assets": assets,
-        "net_profit": only(filed, np.round(assets * random.normal(0.04 + 0.05 * health, 0.02))),
-        "interest_cover": only(filed, np.round(random.lognormal(0.8 + 0.6 * health, 0.4), 2)),
+        "net_profit": masked(filed, np.round(assets * random.normal(0.04 + 0.05 * health, 0.02))),
+        "interest_cover": masked(filed, np.round(random.lognormal(0.8 + 0.6 * health, 0.4), 2)),
         "employees": random.geometric(0.12, count),
         "business_age": random.geometric(0.1, count),
-        "sector": spelt([f"S{code:03}" for code in range(150)], random.integers(0, 150, count)),
+        "sector": labels([f"S{code:03}" for code in range(150)], random.integers(0, 150, count)),
         "matures": _months_later(opened, term),
     }
     leaks: Columns = {
@@ -110,7 +111,7 @@ def _small_business(random: np.random.Generator, opened: Array) -> tuple[Array, 
     return bad, honest, leaks
 
 
-def _mortgages(random: np.random.Generator, opened: Array) -> tuple[Array, Columns, Columns]:
+def _mortgages(random: Generator, opened: Array) -> tuple[Array, Columns, Columns]:
     """Home loans with few defaults, special codes, and dates that the contract fixes."""
     count = len(opened)
     score = np.clip(np.round(random.normal(735, 48, count)), 500, 850)
@@ -118,7 +119,7 @@ def _mortgages(random: np.random.Generator, opened: Array) -> tuple[Array, Colum
     ltv = np.round(100 * random.beta(8, 3, count))
     amount, term = np.round(value * ltv / 100, -3), np.where(random.random(count) < 0.8, 360, 180)
     rate = np.round(4.5 - (score - 735) / 200 + random.normal(0, 0.4, count), 2)
-    bad = _happens(random, expit(-3.7 - (score - 735) / 38 + (ltv - 73) / 22))
+    bad = _bernoulli(random, expit(-3.7 - (score - 735) / 38 + (ltv - 73) / 22))
     lasted = np.ceil(np.where(bad, 70, 110) * random.beta(2, 2.5, count))
     sold = bad & (random.random(count) < 0.6)
     modified = random.random(count) < np.where(bad, 0.25, 0.01)
@@ -133,16 +134,16 @@ def _mortgages(random: np.random.Generator, opened: Array) -> tuple[Array, Colum
         "dti": np.where(random.random(count) < 0.03, 999, random.integers(10, 56, count)),
         "note_rate": rate,
         "term": term,
-        "insured_share": only(ltv > 80, 5 * random.integers(2, 7, count)),
+        "insured_share": masked(ltv > 80, 5 * random.integers(2, 7, count)),
         "first_due": _months_later(opened, random.integers(1, 3, count)),
         "matures": _months_later(opened, term + 1),
     }
     leaks: Columns = {
         "ended": _months_later(opened, lasted),
         "ending_code": np.where(bad, np.where(sold, 9, 3), 1),
-        "sale_proceeds": only(sold, np.round(value * random.uniform(0.5, 0.9, count))),
+        "sale_proceeds": masked(sold, np.round(value * random.uniform(0.5, 0.9, count))),
         "modified_on": _months_later(opened, np.ceil(lasted / 2), modified),
-        "modified_rate": only(modified, np.round(rate - random.uniform(0.5, 2, count), 2)),
+        "modified_rate": masked(modified, np.round(rate - random.uniform(0.5, 2, count), 2)),
         "cash_collected": np.round(principal + interest + fees, 2),
         "principal_collected": principal,
         "interest_collected": interest,
@@ -151,7 +152,7 @@ def _mortgages(random: np.random.Generator, opened: Array) -> tuple[Array, Colum
     return bad, honest, leaks
 
 
-def _happens(random: np.random.Generator, chance: Floats) -> Array:
+def _bernoulli(random: Generator, chance: Floats) -> Array:
     return random.random(len(chance)) < chance
 
 
@@ -160,7 +161,7 @@ def _months_later(dates: Array, months: Array, shown: Array | None = None) -> Ar
     return later if shown is None else np.where(shown, later, np.datetime64("NaT", "D"))
 
 
-PRODUCTS: dict[str, Callable[[np.random.Generator, Array], tuple[Array, Columns, Columns]]] = {
+PRODUCTS: dict[str, Callable[[Generator, Array], tuple[Array, Columns, Columns]]] = {
     "cards": _cards,
     "small-business": _small_business,
     "mortgages": _mortgages,

@@ -1,35 +1,79 @@
-"""The columns that are written after a loan is made: status, payments and settlements."""
+"""How each loan ends, and the columns written after it is made: status, cash, settlements."""
+
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.random import Generator
 
 from obligor.base.arrays import Array, Floats
+from obligor.loans.lendingclub import MONTHS_TO_CHARGE_OFF
 from obligor.simulation.applications import Applications
-from obligor.simulation.layout import Columns, month_text, only, spelt
-from obligor.simulation.outcomes import MONTHS_TO_CHARGE_OFF, Fates
+from obligor.simulation.layout import Columns, labels, masked, month_text
 
 _STATUSES = ("Current", "Late (31-120 days)", "Charged Off", "Fully Paid")
 _CURRENT, _LATE, _CHARGED_OFF, _PAID = range(4)
-_COLLECTORS_CUT = 0.18
+_COLLECTION_FEE_SHARE = 0.18
+_TERMS = (36, 60)
+_MONTHLY_PREPAYMENT = 0.03
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """Each loan's whole life, including the part that lies beyond the extract."""
+
+    defaults: Array
+    payments: Array
+
+
+def draw_outcomes(random: Generator, probability: Floats, term: Array) -> Outcomes:
+    """Draw who defaults, and then the number of payments made."""
+    defaults, quantile = random.random(len(term)) < probability, random.random(len(term))
+    payments = np.zeros(len(term), int)
+    for months in _TERMS:
+        for bad in (False, True):
+            these = (term == months) & (defaults == bad)
+            payments[these] = np.searchsorted(_payments_cdf(months, bad), quantile[these])
+    return Outcomes(defaults, payments)
+
+
+def payments_cdf(payments: Array | int, term: Array, *, defaults: bool) -> Floats:
+    """Return the chance of making at most this many payments, given how the loan ends."""
+    position = np.clip(payments, -1, term) + 1
+    chance = np.zeros(len(term))
+    for months in _TERMS:
+        these = term == months
+        chance[these] = np.r_[0, _payments_cdf(months, defaults)][position[these]]
+    return chance
+
+
+def _payments_cdf(term: int, defaults: bool) -> Floats:
+    """Return the distribution function of the number of payments, from 0 to ``term``."""
+    payments = np.arange(term + 1)
+    if not defaults:
+        return np.r_[1 - (1 - _MONTHLY_PREPAYMENT) ** payments[:-1], 1]
+    # Defaults peak early in the term and then thin out.
+    total = np.cumsum((payments + 1) * np.exp(-6.5 * payments / term) * (payments < term))
+    return total / total[-1]
 
 
 def servicing_columns(
-    random: np.random.Generator, loans: Applications, fates: Fates, as_of: int
+    random: Generator, loans: Applications, outcomes: Outcomes, as_of: int
 ) -> Columns:
     """Return the servicing record as it stands in the month ``as_of``."""
     age = as_of - loans.issued
     status = np.select(
         [
-            fates.defaults & (age >= fates.payments + MONTHS_TO_CHARGE_OFF),
-            fates.defaults & (age > fates.payments),
-            ~fates.defaults & (age >= fates.payments),
+            outcomes.defaults & (age >= outcomes.payments + MONTHS_TO_CHARGE_OFF),
+            outcomes.defaults & (age > outcomes.payments),
+            ~outcomes.defaults & (age >= outcomes.payments),
         ],
         [_CHARGED_OFF, _LATE, _PAID],
         _CURRENT,
     )
-    made = np.minimum(fates.payments, age)
+    made = np.minimum(outcomes.payments, age)
     last_payment = loans.issued + made
     return {
-        "loan_status": spelt(_STATUSES, status),
+        "loan_status": labels(_STATUSES, status),
         "last_pymnt_d": month_text(last_payment, made > 0),
         "next_pymnt_d": month_text(np.full(len(age), as_of + 1), status <= _LATE),
         **_cash(random, loans, status, made),
@@ -44,7 +88,7 @@ def balance_after(loans: Applications, payments: Array) -> Floats:
     return np.round(loans.amount * (full - (1 + loans.rate) ** payments) / (full - 1), 2)
 
 
-def _cash(random: np.random.Generator, loans: Applications, status: Array, made: Array) -> Columns:
+def _cash(random: Generator, loans: Applications, status: Array, made: Array) -> Columns:
     count, owed = len(made), balance_after(loans, made)
     paid_off, troubled = status == _PAID, np.isin(status, (_LATE, _CHARGED_OFF))
     principal = np.round(loans.amount - owed * ~paid_off, 2)
@@ -66,13 +110,13 @@ def _cash(random: np.random.Generator, loans: Applications, status: Array, made:
         "total_rec_int": interest,
         "total_rec_late_fee": fees,
         "recoveries": recoveries,
-        "collection_recovery_fee": np.round(_COLLECTORS_CUT * recoveries, 4),
+        "collection_recovery_fee": np.round(_COLLECTION_FEE_SHARE * recoveries, 4),
         "last_pymnt_amnt": np.round((made > 0) * loans.instalment + owed * paid_off, 2),
     }
 
 
 def _later_scores(
-    random: np.random.Generator, loans: Applications, status: Array, last_payment: Array, as_of: int
+    random: Generator, loans: Applications, status: Array, last_payment: Array, as_of: int
 ) -> Columns:
     count, troubled = len(status), np.isin(status, (_LATE, _CHARGED_OFF))
     score = np.where(
@@ -88,7 +132,7 @@ def _later_scores(
 
 
 def _settlements(
-    random: np.random.Generator, status: Array, owed: Floats, last_payment: Array, as_of: int
+    random: Generator, status: Array, owed: Floats, last_payment: Array, as_of: int
 ) -> Columns:
     count = len(status)
     agreed = last_payment + MONTHS_TO_CHARGE_OFF + random.integers(0, 9, count)
@@ -96,11 +140,11 @@ def _settlements(
     months, percent = random.integers(1, 25, count), 5.0 * random.integers(8, 14, count)
     progress = np.where(random.random(count) < 0.15, 2, agreed + months <= as_of)
     return {
-        "debt_settlement_flag": spelt(("N", "Y"), settled),
+        "debt_settlement_flag": labels(("N", "Y"), settled),
         "debt_settlement_flag_date": month_text(np.minimum(agreed + months, as_of), settled),
-        "settlement_status": spelt(("ACTIVE", "COMPLETE", "BROKEN"), progress, settled),
+        "settlement_status": labels(("ACTIVE", "COMPLETE", "BROKEN"), progress, settled),
         "settlement_date": month_text(agreed, settled),
-        "settlement_amount": only(settled, np.round(owed * percent / 100, 2)),
-        "settlement_percentage": only(settled, percent),
-        "settlement_term": only(settled, months),
+        "settlement_amount": masked(settled, np.round(owed * percent / 100, 2)),
+        "settlement_percentage": masked(settled, percent),
+        "settlement_term": masked(settled, months),
     }

@@ -5,9 +5,10 @@ from itertools import product
 
 import numpy as np
 import polars as pl
+from numpy.random import Generator
 
 from obligor.base.arrays import Floats
-from obligor.simulation.layout import draw, spelt
+from obligor.simulation.layout import draw, labels
 
 # What each word adds to the log-odds of default of a loan on a hardship plan, all else equal.
 TITLE_EFFECTS = {
@@ -35,11 +36,11 @@ _CASES = (str.title, str.lower, str.upper)
 _BLANK_SHARE = 0.06
 
 
-def draw_titles(random: np.random.Generator, count: int) -> tuple[pl.Series, Floats]:
+def draw_titles(random: Generator, count: int) -> tuple[pl.Series, Floats]:
     """Return the titles, and each one's effect from ``TITLE_EFFECTS``."""
     titles, weights, effects = _all_titles()
     chosen, given = draw(random, weights, count), random.random(count) > _BLANK_SHARE
-    return spelt(titles, chosen, given), effects[chosen] * given
+    return labels(titles, chosen, given), effects[chosen] * given
 
 
 @cache
@@ -50,7 +51,7 @@ def _all_titles() -> tuple[pl.Series, Floats, Floats]:
     titles, weights, effects = [], [], []
     for before, job, after, case in product(_BEFORE, jobs, _AFTER, _CASES):
         titles.append(case(f"{before} {job} {after}".strip()))
-        plainness = (1 if before else 9) * (1 if after else 12) * (5 if case is str.title else 1)
-        weights.append(jobs[job] * plainness)
+        frequency = (1 if before else 9) * (1 if after else 12) * (5 if case is str.title else 1)
+        weights.append(jobs[job] * frequency)
         effects.append(TITLE_EFFECTS.get(job, 0.0))
     return pl.Series(titles), np.array(weights), np.array(effects)
