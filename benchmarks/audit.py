@@ -16,10 +16,8 @@ from splits import data_folder
 
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
-from obligor.checks.impact import leak_impact
 from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import load_tape
-from obligor.stats.splits import holdout
 
 REPEATS = 3
 
@@ -48,14 +46,12 @@ def main() -> None:
     # LightGBM gets the honest columns only. With the leaks its trees are tiny, and so is its time.
     matrix = loans.inputs(audit.features).select(pl.all().to_physical()).to_numpy()
     fit = seconds(lambda: lightgbm.LGBMClassifier(verbose=-1).fit(matrix, loans.defaulted))
-    fold = holdout(loans.defaulted, 0.25)
     jobs = {
         f"Audit, {len(audit.leaks)} leaks found": (loans, partial(audit_loans, loans, settings))
     }
     for times in (4, 16):
         larger = loans.take(np.tile(np.arange(len(loans)), times))
         jobs[f"Audit, each loan {times} times"] = (larger, partial(audit_loans, larger, settings))
-    jobs["AUC with and without the leaks"] = (loans, partial(leak_impact, loans, audit, fold))
 
     timings = {"One default LightGBM fit": (loans, fit)}
     timings |= {name: (rows, seconds(work)) for name, (rows, work) in jobs.items()}

@@ -14,7 +14,7 @@ from obligor.base.errors import InputError
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
 from obligor.checks.drift import drift_findings
-from obligor.checks.findings import CODES
+from obligor.checks.findings import AT_FUNDING, CODES, DOUBTFUL
 from obligor.checks.protected import protected_trait
 from obligor.checks.repeats import loan_groups
 from obligor.checks.special_codes import find_special_codes
@@ -32,9 +32,8 @@ def test_every_code_is_documented():
 
 def test_every_code_in_the_source_is_listed():
     source = "".join(path.read_text() for path in (ROOT / "src/obligor/checks").rglob("*.py"))
-    assert set(re.findall(r'\b(?:leak|note|warning|Finding)\)?\(\s*"([a-z-]+)"', source)) == set(
-        CODES
-    )
+    raised = re.findall(r'\b(?:leak|note|warning|Finding)\)?\(\s*"([a-z-]+)"', source)
+    assert {*raised, DOUBTFUL, AT_FUNDING} == set(CODES)
 
 
 def test_the_audit_loads_no_heavy_library():

@@ -13,6 +13,10 @@ def reasons(audit):
     return {name: audit.excluded[name] for name in audit.leaks}
 
 
+def verdicts(audit):
+    return audit.leaks, audit.doubtful
+
+
 def evidence(audit, name):
     return next(finding.evidence for finding in audit.findings if finding.column == name)
 
@@ -44,12 +48,13 @@ def test_a_column_that_predicts_through_its_blanks(loans, audited):
     assert reasons(audit) == {"a": "too-strong"}
 
 
-def test_a_lone_peak_is_a_leak_but_a_range_of_them_is_not(loans, audited):
+def test_a_lone_strong_column_is_doubtful_but_one_of_several_is_not(loans, audited):
     peak = loans.noise() + 2.05 * loans.bad
     weak = {name: loans.noise() for name in "xyz"}
-    assert reasons(audited(loans.tape(a=peak, **weak))) == {"a": "too-strong"}
+    assert verdicts(audited(loans.tape(a=peak, **weak))) == ([], ["a"])
+    assert verdicts(audited(loans.tape(bureau_score=peak, **weak))) == ([], [])
     others = {name: 0.6 * peak + loans.noise(0.6) for name in "bc"}
-    assert audited(loans.tape(a=peak, **weak, **others)).leaks == []
+    assert verdicts(audited(loans.tape(a=peak, **weak, **others))) == ([], [])
 
 
 def test_a_strong_score_is_kept_and_noted_even_beside_a_leak(loans, audited):
@@ -96,10 +101,11 @@ def test_a_small_pure_region_is_a_note_until_its_name_joins_it(loans, audited, f
     assert reasons(audited(loans.tape(recoveries=count))) == {"recoveries": "suspicious-name"}
 
 
-def test_a_rare_mark_of_defaults_is_a_leak_only_on_a_tape_with_others(loans, audited):
+def test_a_rare_mark_of_defaults_is_doubtful_whatever_else_has_leaked(loans, audited):
     rare = loans.bad & loans.chance(0.04)
-    assert audited(loans.tape(a=rare)).leaks == []
-    assert audited(loans.tape(a=rare, b=loans.later(loans.uniform(4, 40)))).leaks == ["a", "b"]
+    assert verdicts(audited(loans.tape(a=rare))) == ([], ["a"])
+    late = loans.later(loans.uniform(4, 40))
+    assert verdicts(audited(loans.tape(a=rare, b=late))) == (["b"], ["a"])
 
 
 def test_a_name_alone_is_not_enough(loans, audited):
@@ -165,8 +171,7 @@ def test_a_fee_charged_only_after_another_leak(loans, audited):
         c=np.where(secured, loans.uniform(1e4, 1e5) * ~loans.bad, np.nan),
     )
     audit = audited(tape)
-    assert audit.leaks == ["a", "b", "c"]
-    assert reasons(audit)["b"] == "filled-with-leak"
+    assert verdicts(audit) == (["a", "c"], ["b"])
 
 
 def test_dates_fixed_by_the_contract_pass_and_incriminate_nothing(loans, audited, found):
@@ -295,16 +300,18 @@ def test_a_copy_revised_for_loans_that_went_bad(loans, audited):
     assert audited(loans.tape(a=cut_back, b=loans.bad)).leaks == ["b"]
 
 
-def test_a_late_fee_counts_only_beside_other_leaks_and_weak_columns(loans, audited):
-    fee = loans.chance(np.where(loans.bad, 0.2, 0.02)) * loans.uniform(15, 60)
-    assert reasons(audited(loans.tape(a=fee, b=loans.bad)))["a"] == "penalty"
-    assert audited(loans.tape(a=fee)).leaks == []
-    assert audited(loans.tape(a=fee, b=loans.bad, c=loans.noise() + 1.3 * loans.bad)).leaks == ["b"]
+@pytest.mark.parametrize("name", ["a", "arrears_amount", "monto_vencido", "num_charge_offs"])
+def test_honest_arrears_stay_beside_unrelated_leaks(loans, audited, name):
+    arrears = loans.chance(np.where(loans.bad, 0.2, 0.02)) * loans.uniform(15, 60)
+    recovered = (loans.bad & loans.chance(0.5)) * loans.uniform(10, 500)
+    paid = loans.amount * np.where(loans.bad, loans.uniform(0, 0.7), loans.uniform(1, 1.3))
+    tape = loans.tape(**{name: arrears}, recoveries=recovered, total_paid=paid)
+    assert verdicts(audited(tape)) == (["recoveries", "total_paid"], [])
 
 
 def test_a_late_fee_counts_alone_if_it_is_named_as_one(loans, audited):
     fee = loans.chance(np.where(loans.bad, 0.2, 0.02)) * loans.uniform(15, 60)
-    assert reasons(audited(loans.tape(late_fees=fee))) == {"late_fees": "penalty"}
+    assert reasons(audited(loans.tape(late_fees=fee))) == {"late_fees": "suspicious-name"}
 
 
 def test_a_current_ratio_is_no_sign_of_servicing(loans, audited):

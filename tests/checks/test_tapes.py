@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from obligor.checks.findings import LEAK_CODES
+from obligor.checks.findings import DOUBTFUL, LEAK_CODES
 from obligor.loans.lendingclub import POST_ORIGINATION
 from obligor.simulation.book import simulate_book
 from obligor.simulation.products import DATE, PRODUCTS, TARGET, simulate_product
@@ -33,7 +33,7 @@ def lendingclub(data):
 
 
 def leaks_in(verdicts):
-    return {name for name, code in verdicts.items() if code in LEAK_CODES}
+    return {name for name, code in verdicts.items() if code in (*LEAK_CODES, DOUBTFUL)}
 
 
 def assert_exact(verdicts):

@@ -11,7 +11,7 @@ from obligor.base.exhibits import Document
 from obligor.base.settings.audit import AuditSettings
 from obligor.base.settings.file import resolve
 from obligor.checks.audit import Audit, audit_loans
-from obligor.checks.findings import Finding
+from obligor.checks.findings import DOUBTFUL, Finding
 from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import load_tape
 from obligor.report.audit import audit_sections
@@ -44,15 +44,17 @@ class AuditResult(Result):
 
     def document(self) -> Document:
         sections = audit_sections(self.audit, self.loans)
-        return Document("Audit", self.loans.tape.name, sections, verdict=self._opening())
+        return Document(
+            "Audit", self.loans.tape.name, sections, verdict=self._opening() + self.audit.cautions
+        )
 
     def summary(self) -> str:
         lines = self._opening()
         lines += [f"  set aside: {count:,} {why}" for why, count in self.loans.set_aside.items()]
-        leaks = set(self.audit.leaks)
+        leaks, doubtful = set(self.audit.leaks), set(self.audit.doubtful)
         by_code = defaultdict(list)
         for column, code in self.excluded.items():
-            if column not in leaks:
+            if column not in leaks | doubtful:
                 by_code[code].append(column)
         groups = {
             "Left out as leaks": [
@@ -60,6 +62,7 @@ class AuditResult(Result):
                 for finding in self.findings
                 if finding.column in leaks and self.excluded.get(finding.column) == finding.code
             ],
+            "Left out as doubtful": [_line(f) for f in self.findings if f.code == DOUBTFUL],
             "Left out otherwise": [f"{code}: {listing(names)}" for code, names in by_code.items()],
             "Also found": [
                 _line(each) for each in self.findings if each.column not in self.excluded

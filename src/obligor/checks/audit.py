@@ -12,7 +12,8 @@ from obligor.base.errors import InputError
 from obligor.base.parallel import in_threads
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.columns import figure
-from obligor.checks.findings import LEAK_CODES, Finding, gravest_first, note
+from obligor.checks.findings import Finding, by_severity, note
+from obligor.checks.impact import Impact, check_model
 from obligor.checks.outcome import outcome_findings
 from obligor.checks.repeats import copies, joined, repeat_findings, same_value
 from obligor.checks.special_codes import find_special_codes
@@ -33,9 +34,13 @@ class Audit:
     excluded : dict
         Every other column, with the code of the finding that explains it.
     findings : list of Finding
-        The gravest first.
+        The most severe first.
     leaks : list of str
         The columns left out because they were written after the decision.
+    doubtful : list of str
+        Those left out because they may have been.
+    impact : Impact
+        What a small model scores with and without them, and the columns that carry it.
     strong : list of str
         Features that predict unusually well, strongest first, after any leak kept on request.
     protected : list of str
@@ -50,6 +55,8 @@ class Audit:
     excluded: dict[str, str]
     findings: list[Finding]
     leaks: list[str]
+    doubtful: list[str]
+    impact: Impact
     strong: list[str]
     protected: list[str]
     special_codes: dict[str, tuple[float, ...]]
@@ -59,6 +66,11 @@ class Audit:
     set_aside: dict[str, int]
     defaults: int
 
+    @property
+    def cautions(self) -> list[str]:
+        """What a reader must hear first of doubtful and dominant columns."""
+        return [finding.evidence for finding in self.impact.findings(self.doubtful)]
+
     def to_dict(self) -> dict[str, Any]:
         """Return what ``obligor audit --json`` prints."""
         return {
@@ -67,6 +79,9 @@ class Audit:
             "features": self.features,
             "excluded": self.excluded,
             "leaks": self.leaks,
+            "doubtful": self.doubtful,
+            "dominant": self.impact.dominant,
+            "aucs": self.impact.aucs,
             "strong": self.strong,
             "protected": self.protected,
             "special_codes": {name: list(codes) for name, codes in self.special_codes.items()},
@@ -77,13 +92,16 @@ class Audit:
 def audit_loans(loans: LoanBook, settings: AuditSettings, *, jobs: int | None = None) -> Audit:
     """Decide which columns a model may use. The audit only ever removes columns."""
     verdicts, roles = judge_columns(loans, settings), loans.tape.roles
-    features = columns_of(loans.table, verdicts.features)
-    codes, code_findings = _special_codes(features, loans.table.columns, settings, jobs)
     described = list(dict.fromkeys(verdicts.features + verdicts.protected))
     repeated = joined([copies(loans.table, described), same_value(loans.table, roles.id)])
     borrowers = same_value(loans.table, roles.borrower)
+    groups = joined([repeated, borrowers])
+    verdicts, impact = check_model(loans, verdicts, groups)
+    features = columns_of(loans.table, verdicts.features)
+    codes, code_findings = _special_codes(features, loans.table.columns, settings, jobs)
     findings = [
         *verdicts.remarks,
+        *impact.findings(verdicts.doubtful),
         *outcome_findings(loans, features),
         *repeat_findings(repeated, borrowers),
         *code_findings,
@@ -94,12 +112,14 @@ def audit_loans(loans: LoanBook, settings: AuditSettings, *, jobs: int | None = 
     return Audit(
         features=verdicts.features,
         excluded={name: finding.code for name, finding in verdicts.reasons.items()},
-        findings=gravest_first(findings),
-        leaks=[name for name, finding in verdicts.reasons.items() if finding.code in LEAK_CODES],
+        findings=by_severity(findings),
+        leaks=verdicts.leaks,
+        doubtful=verdicts.doubtful,
+        impact=impact,
         strong=verdicts.strong,
         protected=verdicts.protected,
         special_codes=codes,
-        groups=joined([repeated, borrowers]),
+        groups=groups,
         rows_read=loans.rows_read,
         rows_used=len(loans),
         set_aside=dict(loans.set_aside),

@@ -19,11 +19,13 @@ LEAK_CODES = {
     "part-of-leak": "Adds up with a leak",
     "grows-with-age": "Grows with the loan's age",
     "off-schedule": "Follows the contract only for loans that were repaid",
-    "penalty": "A rare amount that falls on defaults",
     "changed": "Changed since the earlier extract",
     "suspicious-name": "Named like a leak, and behaves like one",
 }
+DOUBTFUL, AT_FUNDING = "doubtful", "set-at-funding"
 UNUSED_CODES = {
+    DOUBTFUL: "Doubtful: it may have been written after the decision",
+    AT_FUNDING: "Fixed only when the loan is funded",
     "role": "The outcome, date, id or weight",
     "dropped": "Left out on request",
     "empty": "Empty",
@@ -37,6 +39,9 @@ UNUSED_CODES = {
 }
 OTHER_CODES = {
     "kept": "Kept on request",
+    "doubts": "What the doubtful columns would add",
+    "dominant": "A few columns carry the model",
+    "near-perfect": "Prediction is all but perfect",
     "strong": "Strong but plausible",
     "small-pure-region": "A small group with one outcome",
     "fixed-date": "A later date that is fixed at the decision",
@@ -76,6 +81,11 @@ def leak(code: str, column: str, evidence: str) -> Finding:
     return Finding(code, "error", column, evidence)
 
 
+def doubt(column: str, evidence: str) -> Finding:
+    """Return the finding that a column looks like a leak, as an honest one sometimes does."""
+    return Finding(DOUBTFUL, "warning", column, evidence)
+
+
 def note(code: str, column: str | None, evidence: str) -> Finding:
     """Return a finding that asks for nothing."""
     return Finding(code, "note", column, evidence)
@@ -86,6 +96,6 @@ def warning(code: str, column: str | None, evidence: str) -> Finding:
     return Finding(code, "warning", column, evidence)
 
 
-def gravest_first(findings: Iterable[Finding]) -> list[Finding]:
+def by_severity(findings: Iterable[Finding]) -> list[Finding]:
     """Sort by severity, keeping the order within each."""
     return sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity))

@@ -1,29 +1,41 @@
-"""A small booster's AUC with and without the leaks."""
+"""The audit's own model: what the columns predict together, and which of them carry it."""
+
+import shlex
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import columns_of
-from obligor.base.parallel import in_threads
-from obligor.checks.audit import Audit
+from obligor.base.errors import listing
 from obligor.checks.columns import as_numbers
+from obligor.checks.findings import Finding, doubt, warning
+from obligor.checks.leaks import thresholds as th
+from obligor.checks.leaks.names import name_hint
+from obligor.checks.leaks.outcomes import comparable, ever_defaulted
+from obligor.checks.verdicts import Verdicts
 from obligor.loans.book import LoanBook
+from obligor.loans.moments import MOMENTS
 from obligor.stats.discrimination import auc
-from obligor.stats.splits import Fold
+from obligor.stats.splits import holdout
 
-HONEST, WITH_LEAKS = "The columns kept", "With the leaks too"
+KEPT, WITH_LEAKS = "The columns kept", "With the leaks too"
+WITH_DOUBTFUL, WITHOUT_DOMINANT = "With the doubtful columns too", "Without the dominant columns"
 
-_MAX_ROWS, _MAX_CELLS = 15_000, 1_000_000
-_MAX_STRONG = 4
-_ROUNDS = 40
+_MAX_ROWS, _MAX_CELLS, _TEST_SHARE = 12_000, 1_000_000, 0.3
+_MAX_REMOVALS, _MAX_NAMED = 8, 8
+# A tape of ordinary strength needs few rounds. One that is nearly separable needs more to show it.
+_ROUNDS, _MORE_ROUNDS = 30, 60
 _BOOSTER = {
     "objective": "binary",
-    "learning_rate": 0.15,
+    "learning_rate": 0.2,
     "num_leaves": 8,
     "max_bin": 63,
     "min_data_in_leaf": 10,
-    "lambda_l2": 10,
+    "lambda_l2": 5,
     "num_threads": 1,
     "deterministic": True,
     "force_row_wise": True,
@@ -33,62 +45,197 @@ _BOOSTER = {
 _PRIOR_LOANS = 50
 
 
-def leak_impact(
-    loans: LoanBook, audit: Audit, fold: Fold, seed: int = 0, jobs: int | None = None
-) -> pl.DataFrame:
-    """Return a small booster's AUC on ``fold``, for each of a few sets of ``columns``.
+@dataclass(frozen=True)
+class Impact:
+    """What a small booster scores on a random share of the loans, with each set of columns.
 
-    The sets are the features, the features with the leaks, and the features without each of the
-    strongest columns. The frame is empty when there is no leak and no strong column.
+    Attributes
+    ----------
+    aucs : dict
+        By set of columns. It is empty when the loans are too few to tell.
+    dominant : list of str
+        The few features that carry a prediction which is unusually good.
+    unsettled : list of str
+        Those that make it all but perfect, and that ``--keep`` does not name. Training stops.
     """
-    choices = {HONEST: audit.features}
-    if audit.leaks:
-        choices[WITH_LEAKS] = audit.features + audit.leaks
-    for strong in audit.strong[:_MAX_STRONG]:
-        choices[f"Without {strong}"] = [name for name in audit.features if name != strong]
-    if len(choices) == 1:
-        return pl.DataFrame(schema={"columns": pl.String, "auc": pl.Float64})
 
-    import lightgbm
+    aucs: dict[str, float] = field(default_factory=dict)
+    dominant: list[str] = field(default_factory=list)
+    unsettled: list[str] = field(default_factory=list)
 
-    names, random = audit.features + audit.leaks, np.random.default_rng(seed)
-    count = min(_MAX_ROWS, _MAX_CELLS // len(names))
-    train, test = (_balanced_sample(rows, loans.defaulted, count, random) for rows in fold)
-    values = _encoded(loans, names, train, test)
-    outcome = loans.defaulted[train]
-    weights = None if loans.weights is None else loans.weights[test]
+    @property
+    def table(self) -> pl.DataFrame:
+        """The ``auc`` of each set of ``columns``. It is empty if there is nothing to compare."""
+        rows = list(self.aucs.items()) if len(self.aucs) > 1 else []
+        return pl.DataFrame(rows, schema={"columns": pl.String, "auc": pl.Float64}, orient="row")
 
-    def score(chosen: list[str]) -> float:
-        if not chosen:
-            return 0.5
-        matrix = np.column_stack([values[name] for name in chosen])
-        parameters = _BOOSTER | {"seed": seed}
-        known = lightgbm.Dataset(matrix[: len(train)], outcome, params=parameters)
-        booster = lightgbm.train(parameters, known, _ROUNDS)
-        risk = booster.predict(matrix[len(train) :], num_threads=1)
-        return auc(loans.defaulted[test], np.asarray(risk), weights)
+    def findings(self, doubtful: list[str]) -> Iterator[Finding]:
+        """Say what the doubtful columns would add, and what rests on the dominant ones."""
+        if doubtful:
+            many, gain = len(doubtful) > 1, ""
+            if self.aucs:
+                gain = (
+                    f" A quick model's AUC is {self.aucs[KEPT]:.3f} without "
+                    f"{'them' if many else 'it'} and {self.aucs[WITH_DOUBTFUL]:.3f} with."
+                )
+            yield warning(
+                "doubts",
+                None,
+                f"Left out as doubtful: {listing(doubtful)}.{gain} If you know that "
+                f"{'they were' if many else 'it was'} recorded before the decision, add "
+                f"--keep {_as_arguments(doubtful)}",
+            )
+        if self.dominant:
+            many = len(self.dominant) > 1
+            rests = (
+                f"A quick model's AUC of {self.aucs[KEPT]:.3f} rests on {listing(self.dominant)}: "
+                f"without {'them' if many else 'it'} it is {self.aucs[WITHOUT_DOMINANT]:.3f}."
+            )
+            if self.unsettled:
+                names = shlex.join(self.unsettled)
+                yield warning(
+                    "near-perfect",
+                    None,
+                    f"{rests} That is all but perfect, which nearly always means a leak. To "
+                    f"train, --drop each of these that was written after the decision, and --keep "
+                    f"each that was known before it: {names}",
+                )
+            else:
+                check = f"Make sure that {'they were' if many else 'it was'} known at the decision."
+                yield warning("dominant", None, f"{rests} {check}")
 
-    scores = list(in_threads(score, choices.values(), jobs))
-    return pl.DataFrame({"columns": list(choices), "auc": scores})
+
+def check_model(
+    loans: LoanBook, verdicts: Verdicts, groups: Array | None
+) -> tuple[Verdicts, Impact]:
+    """Judge the features together, and doubt those that carry them under a name of servicing."""
+    defaulted = ever_defaulted(loans)
+    names = verdicts.features + verdicts.leaks + verdicts.doubtful
+    rows = np.flatnonzero(comparable(loans, defaulted))
+    rows = _balanced_sample(rows, defaulted, min(_MAX_ROWS, _MAX_CELLS // loans.table.width))
+    fold = holdout(defaulted[rows], _TEST_SHARE, groups=None if groups is None else groups[rows])
+    if (
+        min(np.bincount(defaulted[rows[side]], minlength=2).min() for side in fold)
+        < th.MIN_PER_CLASS
+    ):
+        return verdicts, Impact()
+    booster = _Booster(loans, names, defaulted, rows[fold.train], rows[fold.test])
+
+    mid_life = MOMENTS[loans.outcome.moment].mid_life
+    for _ in range(0 if mid_life else _MAX_REMOVALS):
+        if not (doubts := _named_carriers(booster, verdicts)):
+            break
+        verdicts = verdicts.leaving_out(doubts)
+
+    features = verdicts.features
+    sets = {KEPT: features}
+    if verdicts.leaks:
+        sets[WITH_LEAKS] = features + verdicts.leaks
+    if verdicts.doubtful:
+        sets[WITH_DOUBTFUL] = features + verdicts.doubtful
+    dominant = _perfect_predictors(booster, features, verdicts.kept)
+    unsettled = [name for name in dominant if name not in verdicts.kept]
+    if not dominant and (verdicts.strong or booster.auc(features) >= th.DOMINANT_AUC):
+        dominant = _dominant(booster, features)
+    if dominant:
+        sets[WITHOUT_DOMINANT] = [name for name in features if name not in dominant]
+    aucs = {label: booster.auc(columns) for label, columns in sets.items()}
+    return verdicts, Impact(aucs, dominant, unsettled)
 
 
-def _balanced_sample(
-    rows: Array, defaulted: Array, count: int, random: np.random.Generator
-) -> Array:
+def _as_arguments(names: list[str]) -> str:
+    if len(names) <= _MAX_NAMED:
+        return shlex.join(names)
+    return "with their names, or with patterns such as 'PMT*'."
+
+
+def _named_carriers(booster: "_Booster", verdicts: Verdicts) -> list[Finding]:
+    area = booster.auc(verdicts.features)
+    if area < th.IMPLAUSIBLE_AUC:
+        return []
+    # Arrears carry an honest behavioural model too, but do not make it perfect.
+    allowed = (None,) if area >= th.PERFECT_AUC else (None, "servicing")
+    carriers = booster.carriers(verdicts.features)
+    evidence = (
+        f"Its name suggests a later event, and it is one of the few columns that carry a model "
+        f"with an AUC of {area:.3f} ({listing(carriers)})."
+    )
+    named = [name for name in carriers if name_hint(name) not in allowed]
+    return [doubt(name, evidence) for name in named if name not in verdicts.kept]
+
+
+def _dominant(booster: "_Booster", features: list[str]) -> list[str]:
+    """Return the carriers, and in a second step any that stand in for them."""
+    area, removed = booster.auc(features), booster.carriers(features)
+    rest = [name for name in features if name not in removed]
+    if area - booster.auc(rest) >= th.DOMINANT_LOSS:
+        return removed
+    return removed + booster.carriers(rest) if rest and area >= th.IMPLAUSIBLE_AUC else []
+
+
+def _perfect_predictors(
+    booster: "_Booster", features: list[str], kept: Collection[str]
+) -> list[str]:
+    """Remove the carriers until the rest fall short of perfect, and return those removed."""
+    removed: list[str] = []
+    for _ in range(_MAX_REMOVALS):
+        rest = [name for name in features if name not in removed]
+        # Once a model is perfect, what is left must be clearly less, or the next fit may be too.
+        if booster.auc(rest) < (th.SETTLED_AUC if removed else th.PERFECT_AUC):
+            break
+        carriers = booster.carriers(rest)
+        if confirmed := [name for name in carriers if name in kept]:
+            carriers = confirmed
+        removed += carriers
+    return removed
+
+
+class _Booster:
+    """Fits LightGBM once to each set of columns that it is asked about, on one split."""
+
+    def __init__(
+        self, loans: LoanBook, names: list[str], defaulted: Array, train: Array, test: Array
+    ) -> None:
+        self._train, self._test = defaulted[train], defaulted[test]
+        rows = np.r_[train, test]
+        dates = None if loans.dates is None else loans.dates[rows]
+        self._values = {}
+        for name, column in columns_of(loans.table, names).items():
+            values = as_numbers(column.gather(rows), dates)
+            is_nominal = column.dtype == pl.Categorical
+            self._values[name] = _level_rates(values, self._train) if is_nominal else values
+        self._fitted = cache(self._fit)
+
+    def auc(self, names: Sequence[str]) -> float:
+        """Return the AUC on the test loans."""
+        return self._fitted(tuple(names))[0] if names else 0.5
+
+    def carriers(self, names: Sequence[str]) -> list[str]:
+        """Return the column with the most gain, and any other with a large share of it."""
+        gain = self._fitted(tuple(names))[1]
+        first, *others = np.argsort(-gain, kind="stable")
+        large = [place for place in others if gain[place] > th.CARRIER_SHARE * gain.sum()]
+        return [names[place] for place in (first, *large)]
+
+    def _fit(self, names: tuple[str, ...]) -> tuple[float, Array]:
+        import lightgbm
+
+        matrix = np.column_stack([self._values[name] for name in names])
+        train, test = np.split(matrix, [len(self._train)])
+        booster = lightgbm.Booster(_BOOSTER, lightgbm.Dataset(train, self._train, params=_BOOSTER))
+        for rounds in (_ROUNDS, _MORE_ROUNDS):
+            for _ in range(rounds):
+                booster.update()
+            area = auc(self._test, np.asarray(booster.predict(test, num_threads=1)))
+            if not th.IMPLAUSIBLE_AUC <= area < 0.999:
+                break
+        return area, booster.feature_importance("gain")
+
+
+def _balanced_sample(rows: Array, defaulted: Array, count: int) -> Array:
     """Keep up to half of ``count`` from each class. AUC does not depend on their balance."""
-    shuffled = random.permutation(rows)
+    shuffled = np.random.default_rng(0).permutation(rows)
     return np.concatenate([shuffled[defaulted[shuffled] == bad][: count // 2] for bad in (0, 1)])
-
-
-def _encoded(loans: LoanBook, names: list[str], train: Array, test: Array) -> dict[str, Floats]:
-    rows = np.r_[train, test]
-    dates = None if loans.dates is None else loans.dates[rows]
-    values = {}
-    for name, column in columns_of(loans.table, names).items():
-        values[name] = as_numbers(column.gather(rows), dates)
-        if column.dtype == pl.Categorical:
-            values[name] = _level_rates(values[name], loans.defaulted[train])
-    return values
 
 
 def _level_rates(codes: Floats, outcome: Array) -> Floats:

@@ -1,7 +1,7 @@
 """The verdict on each column: what the data says, then what the law and the user say."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -9,13 +9,15 @@ from obligor.base.cells import columns_of
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks import unusable
-from obligor.checks.findings import LEAK_CODES, Finding, leak, note, warning
+from obligor.checks.findings import AT_FUNDING, DOUBTFUL, LEAK_CODES, Finding, leak, note, warning
 from obligor.checks.leaks.earlier import compare_extracts
 from obligor.checks.leaks.find_leaks import find_leaks
+from obligor.checks.leaks.funding import set_at_funding
 from obligor.checks.protected import protected_trait
 from obligor.loans.book import LoanBook
+from obligor.loans.lendingclub import later_columns
 from obligor.loans.moments import MOMENTS
-from obligor.reading.columns import find_column
+from obligor.reading.columns import find_column, match_names, matching_columns
 
 # --keep cannot make a model input out of these.
 _UNUSABLE_CODES = ("empty", "undated")
@@ -30,6 +32,26 @@ class Verdicts:
     remarks: list[Finding]
     strong: list[str]
     protected: list[str]
+    kept: list[str]
+
+    @property
+    def leaks(self) -> list[str]:
+        return [name for name, finding in self.reasons.items() if finding.code in LEAK_CODES]
+
+    @property
+    def doubtful(self) -> list[str]:
+        return [name for name, finding in self.reasons.items() if finding.code == DOUBTFUL]
+
+    def leaving_out(self, findings: list[Finding]) -> "Verdicts":
+        """Return the verdicts without the features that these findings are about."""
+        gone = {str(finding.column): finding for finding in findings}
+        return replace(
+            self,
+            features=[name for name in self.features if name not in gone],
+            reasons=self.reasons | gone,
+            remarks=[finding for finding in self.remarks if finding.column not in gone],
+            strong=[name for name in self.strong if name not in gone],
+        )
 
 
 class _Selection:
@@ -55,11 +77,8 @@ class _Selection:
 def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     """Run every check that can leave a column out, and apply --keep and --drop."""
     selection = _Selection(loans.table)
-    keep, drop, declared = (
-        [find_column(name, selection.columns, f"--{option}") for name in getattr(settings, option)]
-        for option in ("keep", "drop", "protected")
-    )
-    _check_choices(keep, drop, loans.tape.roles.target)
+    declared = [find_column(name, selection.columns, "--protected") for name in settings.protected]
+    keep, drop, named = _choices(settings, loans)
     _leave_out_unusable(selection, loans)
     traits = _protected_traits(selection.remaining, declared)
     _leave_out_copies(selection, first=[*selection.left_out_as(*LEAK_CODES), *traits], drop=drop)
@@ -67,11 +86,23 @@ def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     selection.leave_out(unusable.undated_columns(loans, selection.remaining))
     protected = [name for name in selection.remaining if name in traits]
     selection.leave_out(_ruled_out(loans, settings, drop, traits))
+    selection.leave_out(finding for finding in remarks if finding.code == DOUBTFUL)
+    if not MOMENTS[settings.moment].mid_life:
+        selection.leave_out(set_at_funding(selection.remaining, loans.dates))
 
-    overridden = {name: selection.reasons.pop(name) for name in keep if name in selection.reasons}
+    # A pattern brings back no protected trait, identifier or empty column.
+    by_pattern = set(selection.left_out_as(*LEAK_CODES, DOUBTFUL, AT_FUNDING, "lender-view"))
+    restored = [name for name in keep if name in named or (name in by_pattern - set(traits))]
+    overridden = {
+        name: selection.reasons.pop(name) for name in restored if name in selection.reasons
+    }
     features = selection.remaining
-    remarks = [finding for finding in remarks if finding.column in (None, *features)]
-    strong = [name for name, reason in overridden.items() if reason.code in LEAK_CODES]
+    remarks = [
+        finding
+        for finding in remarks
+        if finding.column in (None, *features) and finding.code != DOUBTFUL
+    ]
+    strong = [name for name, reason in overridden.items() if reason.code in (*LEAK_CODES, DOUBTFUL)]
     strong += [f.column for f in remarks if f.code == "strong" and f.column is not None]
     return Verdicts(
         features=list(features),
@@ -81,14 +112,24 @@ def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
         remarks=[*(_kept(name, reason) for name, reason in overridden.items()), *remarks],
         strong=strong,
         protected=protected,
+        kept=keep,
     )
 
 
-def _check_choices(keep: list[str], drop: list[str], target: str | None) -> None:
-    if both := [name for name in keep if name in drop]:
+def _choices(settings: AuditSettings, loans: LoanBook) -> tuple[list[str], list[str], list[str]]:
+    """Return the columns to keep and to drop, and those named in full, which beat a pattern."""
+    columns, target = loans.table.columns, loans.tape.roles.target
+    keep = matching_columns(settings.keep, columns, "--keep")
+    drop = matching_columns(settings.drop, columns, "--drop")
+    kept, dropped = (
+        list(match_names(names, columns).values()) for names in (settings.keep, settings.drop)
+    )
+    if both := [name for name in keep if name in drop and (name in kept) == (name in dropped)]:
         raise InputError(f"Both --keep and --drop name {listing(both)}. Choose one.")
-    if target in keep:
+    if target in kept:
         raise InputError(f"{target!r} is the outcome, so it cannot be a feature. Do not --keep it.")
+    keep = [name for name in keep if name not in dropped]
+    return keep, [name for name in drop if name not in kept], kept
 
 
 def _leave_out_unusable(selection: _Selection, loans: LoanBook) -> None:
@@ -96,7 +137,7 @@ def _leave_out_unusable(selection: _Selection, loans: LoanBook) -> None:
     selection.leave_out(unusable.flat_columns(selection.remaining))
     selection.leave_out(
         leak("post-origination", name, "LendingClub writes it after the decision.")
-        for name in loans.tape.roles.post_origination
+        for name in later_columns(selection.columns, loans.outcome.moment)
     )
     selection.leave_out(unusable.label_columns(loans, selection.remaining))
 
@@ -121,7 +162,7 @@ def _leave_out_copies(selection: _Selection, first: list[str], drop: list[str]) 
 def _leave_out_leaks(
     selection: _Selection, loans: LoanBook, settings: AuditSettings
 ) -> list[Finding]:
-    """Return the findings that leave nothing out."""
+    """Return the doubts and the notes."""
     findings = []
     if settings.earlier is not None:
         labels = selection.left_out_as("identifier")

@@ -47,6 +47,9 @@ _OWN_SPELLINGS = _KEY_COLUMNS | set(
     total_pymnt last_pymnt_d last_pymnt_amnt total_rec_prncp""".split()
 )
 _LEAST_SPELLINGS = 4
+_OWN_ABBREVIATION = re.compile(
+    "pymnt|prncp|total_rec_|last_fico_range|credit_pull_d|debt_settlement"
+)
 _COPY = re.compile(r"(\.\d+|_duplicated_\d+|_\d|_[xy])$")
 
 
@@ -69,6 +72,18 @@ def first_of(fields: Iterable[str], columns: Iterable[str]) -> str | None:
     """Return the column of the first of ``fields`` that the tape has."""
     by_key = {name_key(column): column for column in reversed(list(columns))}
     return next((by_key[field] for field in fields if field in by_key), None)
+
+
+def later_columns(columns: Collection[str], moment: Moment) -> tuple[str, ...]:
+    """Return the columns named as LendingClub names what it writes after ``moment``.
+
+    Its own abbreviations count on any tape. Plain words, such as ``recoveries``, count only beside
+    several of its spellings.
+    """
+    later = holding(unknown_at(moment), columns)
+    if len(_OWN_SPELLINGS.intersection(map(name_key, columns))) >= _LEAST_SPELLINGS:
+        return later
+    return tuple(name for name in later if _OWN_ABBREVIATION.search(name_key(name)))
 
 
 def unknown_at(moment: Moment) -> tuple[str, ...]:

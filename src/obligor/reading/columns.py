@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from obligor.base.errors import InputError, suggestion
@@ -48,6 +49,24 @@ def find_column(name: str, columns: Collection[str], option: str) -> str:
         return found[name]
     flag = option if option.startswith("-") else "--" + option.replace("_", "-")
     raise InputError(f"The tape has no column {name!r} ({flag}). {suggestion(name, columns)}")
+
+
+def matching_columns(typed: Iterable[str], columns: Collection[str], option: str) -> list[str]:
+    """Return the columns that names or patterns stand for. ``*`` is any text, ``?`` one character.
+
+    >>> matching_columns(["pmt*", "Rate"], ["PMT1", "rate", "PMT2", "BAL1"], "--drop")
+    ['PMT1', 'PMT2', 'rate']
+    """
+    found = []
+    for name in typed:
+        if match_names([name], columns) or not {"*", "?"} & set(name):
+            found.append(find_column(name, columns, option))
+            continue
+        pattern = name_key(name).replace("[", "[[]")
+        if not (matched := [each for each in columns if fnmatchcase(name_key(each), pattern)]):
+            raise InputError(f"No column matches {name!r} ({option}). Check the pattern.")
+        found += matched
+    return list(dict.fromkeys(found))
 
 
 def tidy_names(header: Sequence[str]) -> list[str]:

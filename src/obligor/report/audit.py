@@ -7,21 +7,19 @@ import polars as pl
 
 from obligor.base.exhibits import Chart, Exhibit, Section, Table
 from obligor.checks.audit import Audit
-from obligor.checks.findings import CODES, LEAK_CODES, Finding, gravest_first
-from obligor.checks.impact import HONEST, WITH_LEAKS
+from obligor.checks.findings import CODES, LEAK_CODES, Finding, by_severity
+from obligor.checks.impact import KEPT, WITH_LEAKS, Impact
 from obligor.loans.book import LoanBook
 
-_MOST_NAMES = 12
+_MAX_NAMES = 12
 # With more columns than this under one finding, the overview names them and the details fold away.
-_MOST_ROWS_PER_CODE = 3
-_MOST_CURVES = 8
+_MAX_ROWS_PER_CODE = 3
+_MAX_CURVES = 8
 
 
-def audit_sections(
-    audit: Audit, loans: LoanBook, impact: pl.DataFrame | None = None
-) -> list[Section]:
-    """Arrange an audit, and what ``leak_impact`` measured, for a reader who is no modeller."""
-    return [_rows(audit, loans), _columns(audit, impact), _other_findings(audit)]
+def audit_sections(audit: Audit, loans: LoanBook) -> list[Section]:
+    """Arrange an audit for a reader who is no modeller."""
+    return [_rows(audit, loans), _columns(audit), _other_findings(audit)]
 
 
 def _rows(audit: Audit, loans: LoanBook) -> Section:
@@ -50,7 +48,7 @@ def _vintages(loans: LoanBook) -> list[Exhibit | Section]:
     if loans.vintage_curves is None or loans.vintage_curves.is_empty():
         return [folded]
     labels = loans.vintage_curves["vintage"].unique().sort()
-    step = -(-len(labels) // _MOST_CURVES)
+    step = -(-len(labels) // _MAX_CURVES)
     shown = labels.reverse().gather_every(step)
     curves = Chart(
         "vintage_curves",
@@ -69,7 +67,7 @@ def _vintages(loans: LoanBook) -> list[Exhibit | Section]:
     return [curves, folded]
 
 
-def _columns(audit: Audit, impact: pl.DataFrame | None) -> Section:
+def _columns(audit: Audit) -> Section:
     total = len(audit.features) + len(audit.excluded)
     leaks = (
         f"Leaks account for {len(audit.leaks):,} of the others: they were written after the "
@@ -79,7 +77,7 @@ def _columns(audit: Audit, impact: pl.DataFrame | None) -> Section:
     )
     parts: list[str | Exhibit | Section] = [
         f"A model may use {len(audit.features):,} of the tape's {total:,} columns. {leaks}",
-        *_impact(impact),
+        *_impact(audit.impact),
         _left_out(audit),
     ]
     detailed = [f for f in audit.findings if f.column in audit.excluded and f.code != "empty"]
@@ -106,22 +104,23 @@ def _left_out(audit: Audit) -> Table:
     )
 
 
-def _impact(impact: pl.DataFrame | None) -> list[str | Exhibit]:
-    if impact is None or impact.is_empty():
+def _impact(impact: Impact) -> list[str | Exhibit]:
+    if impact.table.is_empty():
         return []
     table = Table(
         "leak_impact",
         "AUC of a small, quick model on each set of columns",
-        impact,
-        note="These figures compare sets of columns. They are not the final model's.",
+        impact.table,
+        note="These figures compare sets of columns, on a random share of the loans and over all "
+        "their defaults so far. They are not the final model's.",
         formats={"auc": ".3f"},
     )
-    areas = dict(impact.iter_rows())
+    areas = impact.aucs
     if WITH_LEAKS not in areas:
         return [table]
     return [
         f"Given the leaks, a quick model scores an AUC of {areas[WITH_LEAKS]:.3f}. Without them it "
-        f"scores {areas[HONEST]:.3f}, and only that figure says anything about new loans.",
+        f"scores {areas[KEPT]:.3f}, and only that figure says anything about new loans.",
         table,
     ]
 
@@ -131,12 +130,12 @@ def _other_findings(audit: Audit) -> Section:
     if not others:
         return Section("Other findings", ["The other checks found nothing."])
     by_code = defaultdict(list)
-    for finding in gravest_first(others):
+    for finding in by_severity(others):
         by_code[finding.code].append(finding)
     overview, folded = [], []
     for code, findings in by_code.items():
         names = [finding.column for finding in findings if finding.column is not None]
-        if len(names) <= _MOST_ROWS_PER_CODE:
+        if len(names) <= _MAX_ROWS_PER_CODE:
             overview += findings
         else:
             summary = f"{len(names):,} columns: {_names(names)}."
@@ -161,5 +160,5 @@ def _findings_table(name: str, title: str, findings: Sequence[Finding]) -> Table
 
 
 def _names(names: Sequence[str]) -> str:
-    rest = len(names) - _MOST_NAMES
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+    rest = len(names) - _MAX_NAMES
+    return ", ".join(names[:_MAX_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")

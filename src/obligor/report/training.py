@@ -15,7 +15,7 @@ _RATES = dict.fromkeys(("share", "predicted", "observed", "low", "high", "defaul
 
 def training_document(run: Training) -> Document:
     """Arrange a run's results as a report."""
-    rows, *audit_details = audit_sections(run.audit, run.loans, run.leak_impact)
+    rows, *audit_details = audit_sections(run.audit, run.loans)
     sections = [
         Section(rows.title, [_sides(run), *rows.parts], rows.folded),
         *audit_details,

@@ -19,6 +19,7 @@ def cautions(run: Training) -> list[str]:
         )
     elif run.loans.censored:
         said.append(f"The tape looks censored, so its rates may be biased. {run.loans.censored}")
+    said += run.audit.cautions
     if run.model.refitted:
         said.append(
             "The saved model was fitted again on all loans, test loans included. The test figures "
@@ -76,7 +77,7 @@ def training_summary(run: Training) -> str:
     lines = [
         *cautions(run),
         f"Champion: {run.champion}, trained on {len(run.split.train):,} loans and "
-        f"{len(run.model.columns):,} columns; {len(run.audit.leaks):,} leaks left out.",
+        f"{len(run.model.columns):,} columns; {_left_out_counts(run)} left out.",
         f"Tested on {run.split.description} ({test['loans']:,} loans).",
         f"AUC {test['auc']:.3f} ({_interval(run)})"
         + (f", against {baseline.auc.value:.3f} for {baseline.name}." if baseline else "."),
@@ -84,6 +85,12 @@ def training_summary(run: Training) -> str:
         f"{test['observed_rate']:.1%} observed.",
     ]
     return "\n".join(lines)
+
+
+def _left_out_counts(run: Training) -> str:
+    leaks, doubtful = len(run.audit.leaks), len(run.audit.doubtful)
+    counts = f"{leaks:,} leak{'s' * (leaks != 1)}"
+    return counts + f" and {doubtful:,} doubtful column{'s' * (doubtful != 1)}" * bool(doubtful)
 
 
 def _interval(run: Training) -> str:
@@ -120,7 +127,8 @@ def _calibration(run: Training) -> str:
 
 def _left_out(run: Training) -> str:
     leaks, others = run.audit.leaks, len(run.audit.excluded) - len(run.audit.leaks)
-    rest = f"{others:,} more are left out for other reasons, such as being empty, ids or protected."
+    why = f"{'doubtful, ' if run.audit.doubtful else ''}empty, ids or protected"
+    rest = f"{others:,} more are left out for other reasons, such as being {why}."
     if not leaks:
         return f"The audit left out no column as a leak; {rest.replace(' more', '')}"
     return (

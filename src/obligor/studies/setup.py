@@ -12,11 +12,12 @@ from obligor.base.errors import InputError
 from obligor.base.progress import stage
 from obligor.base.settings.study import StudySettings
 from obligor.checks.audit import Audit, audit_loans
+from obligor.checks.findings import AT_FUNDING
 from obligor.features.weights import as_loan_counts
 from obligor.loans.book import LoanBook
 from obligor.loans.labelling import loan_book
 from obligor.loans.tape import Tape
-from obligor.reading.columns import match_names
+from obligor.reading.columns import matching_columns
 from obligor.stats.splits import Fold, holdout, stratified_folds
 from obligor.studies.paper import PaperData
 
@@ -100,7 +101,7 @@ class Setup:
     @property
     def dropped(self) -> list[str]:
         """The columns that ``--drop`` names."""
-        return list(match_names(self.settings.drop, self.tape.table.columns).values())
+        return matching_columns(self.settings.drop, self.tape.table.columns, "--drop")
 
     @property
     def censoring(self) -> str | None:
@@ -170,8 +171,9 @@ def _audited(loans: LoanBook, settings: StudySettings) -> Cohort:
     with stage("Auditing the columns"):
         audit = audit_loans(loans, settings, jobs=settings.jobs)
     traits = {name for name in audit.protected if audit.excluded.get(name) == "protected"}
-    dropped = match_names(settings.drop, loans.table.columns).values()
-    usable = {*audit.features, *traits} - {*dropped, *loans.tape.roles.text}
+    dropped = matching_columns(settings.drop, loans.table.columns, "--drop")
+    funded = {name for name, code in audit.excluded.items() if code == AT_FUNDING}
+    usable = {*audit.features, *traits, *funded} - {*dropped, *loans.tape.roles.text}
     if not usable:
         raise InputError(
             f"The audit leaves no column of {loans.tape.name} for a study to use. "

@@ -32,6 +32,8 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Au
             f"The audit left out every column: {listing(audit.excluded)}. "
             "See why with 'obligor audit', and --keep any that was known at the decision."
         )
+    if audit.impact.unsettled:
+        raise InputError(next(f.evidence for f in audit.findings if f.code == "near-perfect"))
     return loans, audit
 
 

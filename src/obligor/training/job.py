@@ -9,13 +9,10 @@ import polars as pl
 from obligor.base.dataset import Dataset
 from obligor.base.progress import stage
 from obligor.base.settings import TrainingSettings
-from obligor.checks.audit import Audit
 from obligor.checks.drift import drift_findings
-from obligor.checks.impact import leak_impact
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
 from obligor.models.additive.scorecard.points_table import fitted_bins
-from obligor.stats.splits import holdout
 from obligor.training.assembly import assemble_model
 from obligor.training.candidates import candidate_names, choose_champion
 from obligor.training.comparison import Finalist, hold_contest
@@ -57,7 +54,6 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
             model.predictor, model.policy, train, test, audit.protected, settings
         )
         drift = drift_findings(rows.inputs, split.test.inputs(audit.features))
-        impact = _leak_impact(loans, audit, split, settings)
 
     if settings.refit:
         with stage("Fitting it again on all loans"):
@@ -79,17 +75,8 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         test=held_out,
         lending=lending,
         scorecard=describe_scorecard(card.predictor, split.train) if card else None,
-        leak_impact=impact,
         segments=_segments(rows, settings),
     )
-
-
-def _leak_impact(
-    loans: LoanBook, audit: Audit, split: Split, settings: TrainingSettings
-) -> pl.DataFrame:
-    # A test file need not hold the leaks, so their worth is then measured within the tape.
-    fold = split.fold or holdout(loans.defaulted, settings.test_share, groups=audit.groups)
-    return leak_impact(loans, audit, fold, settings.seed, settings.jobs)
 
 
 def _segments(rows: Dataset, settings: TrainingSettings) -> pl.DataFrame | None:

@@ -31,8 +31,6 @@ class Training:
         Why the champion was chosen.
     test : HeldOut
         The champion on the test loans.
-    leak_impact : DataFrame or None
-        A small booster's AUC with and without the leaks.
     segments : DataFrame or None
         Readable rules for groups of hardship plans.
     """
@@ -50,7 +48,6 @@ class Training:
     test: HeldOut
     lending: LendingReview
     scorecard: Scorecard | None
-    leak_impact: pl.DataFrame | None
     segments: pl.DataFrame | None
 
     @property
@@ -94,7 +91,7 @@ class Training:
             "bands": self.test.bands.to_dicts(),
             "scorecard_cost": self.scorecard_cost,
             "scorecard": self.scorecard and self.scorecard.points.to_dicts(),
-            "leak_impact": None if self.leak_impact is None else self.leak_impact.to_dicts(),
+            "leak_impact": self.audit.impact.table.to_dicts(),
             "segments": None if self.segments is None else self.segments.to_dicts(),
             "lending": self.lending.to_dict(),
             "audit": self.audit.to_dict(),

@@ -10,9 +10,12 @@ class AuditSettings(OutcomeSettings):
     """Which columns a model may use."""
 
     keep: Names = option(
-        (), "Use a column that the audit would leave out.", group=COLUMNS, metavar="COL"
+        (),
+        "Use a column that the audit would leave out. Takes patterns: 'PMT*'.",
+        group=COLUMNS,
+        metavar="COL",
     )
-    drop: Names = option((), "Leave a column out.", group=COLUMNS, metavar="COL")
+    drop: Names = option((), "Leave a column out. Takes patterns.", group=COLUMNS, metavar="COL")
     protected: Names = option(
         (), "A protected trait that its name does not give away.", group=COLUMNS, metavar="COL"
     )

@@ -64,9 +64,9 @@ class OutcomeOptions(ReadingOptions, total=False):
 
 class AuditOptions(OutcomeOptions, total=False):
     keep: str | Sequence[str] | None
-    """Use a column that the audit would leave out."""
+    """Use a column that the audit would leave out. Takes patterns: 'PMT*'."""
     drop: str | Sequence[str] | None
-    """Leave a column out."""
+    """Leave a column out. Takes patterns."""
     protected: str | Sequence[str] | None
     """A protected trait that its name does not give away."""
     earlier: Any | None

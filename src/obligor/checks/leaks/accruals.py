@@ -9,13 +9,13 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import as_numbers, filled, is_whole, ranks, unit_length
-from obligor.checks.findings import Finding, leak
+from obligor.checks.findings import Finding, doubt, leak
 from obligor.checks.leaks import thresholds as th
 from obligor.checks.leaks.pairs import combine, measurements
 from obligor.checks.leaks.search import LeakSearch
 from obligor.reading.ages import DAYS_PER_MONTH
 
-_MIN_LOANS = 25
+_MIN_LOANS, _MAX_ROWS = 25, 2_000
 _COLLINEAR = 0.95
 _MAX_CONTROLS, _MAX_DURATIONS = 4, 8
 _MAX_COUNT = 2_000
@@ -99,18 +99,19 @@ def grows_until_extract(search: LeakSearch) -> Iterator[Finding]:
     """Find columns that count up from nothing as vintages get older."""
     if search.sample.dates is None:
         return
-    age = -search.subsample(as_numbers(pl.Series(search.sample.dates))) / DAYS_PER_MONTH
+    rows = slice(None, None, 1 + len(search.sample) // _MAX_ROWS)
+    age = -as_numbers(pl.Series(search.sample.dates[rows])) / DAYS_PER_MONTH
     if len(np.unique(np.round(filled(age)))) < 6:
         return
     young, old = np.nanquantile(age, [0.1, 0.9])
     age_ranks = ranks(age)
     for name in search.numbers(search.candidates):
-        values = search.subsample(search.values[name])
+        values = search.all_values[name][rows]
         correlation = ranks(values) @ age_ranks
         if correlation < 0.5 or np.isnan(values).mean() > 0.1:
             continue
         first, last = (
-            np.median(np.nan_to_num(values[rows])) for rows in (age <= young, age >= old)
+            np.median(np.nan_to_num(values[tenth])) for tenth in (age <= young, age >= old)
         )
         accrues = 0 < first < 0.25 * last and len(np.unique(values)) > 0.5 * len(values)
         if accrues or _equals_age(values, age):
@@ -120,6 +121,37 @@ def grows_until_extract(search: LeakSearch) -> Iterator[Finding]:
                 f"It rises with age at the extract (rank correlation {correlation:.2f}), "
                 f"from {first:,.0f} for the youngest tenth to {last:,.0f} for the oldest.",
             )
+
+
+def counts_down(search: LeakSearch) -> Iterator[Finding]:
+    """Doubt counts of months that fall by one for each month of age, as the remaining term does."""
+    if search.sample.dates is None:
+        return
+    rows = slice(None, None, 1 + len(search.sample) // _MAX_ROWS)
+    month = search.sample.dates[rows].astype("M8[M]").astype(int)
+    counts = {name: search.all_values[name][rows] for name in search.numbers(search.candidates)}
+    counts = {name: values for name, values in counts.items() if _is_count(values)}
+    terms = {name: values for name, values in counts.items() if np.all(values > 0)}
+    for (name, values), term in product(counts.items(), [None, *terms]):
+        left = values if term is None else values - terms[term]
+        if term is not None and np.mean(left <= 0) < 0.9:
+            continue
+        # Beside another loan's month, a column shows how often it would match by chance.
+        matched, by_chance = (_modal_share(left - each) for each in (month, np.roll(month, 1)))
+        if matched >= max(th.COUNTDOWN_SHARE, th.COUNTDOWN_LIFT * by_chance):
+            start = "" if term is None else f" from {term!r}"
+            yield doubt(
+                name,
+                f"On {matched:.0%} of loans it falls{start} by one for each month of age at the "
+                "extract, as the remaining term does.",
+            )
+
+
+def _modal_share(months: Floats) -> float:
+    """Return the share of loans that have the commonest two neighbouring values."""
+    known = filled(months).astype(int)
+    counts = np.bincount(known - known.min(initial=0), minlength=2)
+    return float((counts[1:] + counts[:-1]).max() / len(months))
 
 
 def _equals_age(values: Floats, age: Floats) -> bool:

@@ -9,9 +9,11 @@ import numpy as np
 
 from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import figure
+from obligor.stats.bands import cut_points
 
 _MAX_QUANTILES = 16
 _LOANS_PER_QUANTILE = 15
+_CUT_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,19 @@ class Bins:
         """The AUC of knowing only whether the column is blank."""
         return float(0.5 + np.ptp(self.counts[:, -1] / self.counts.sum(axis=1)) / 2)
 
+    @cached_property
+    def usual(self) -> int:
+        """The ``single`` bin with the most loans."""
+        return int((self.counts.sum(axis=0) * self.single).argmax())
+
+    @cached_property
+    def odds_ratio(self) -> float:
+        """The odds ratio of having the usual value, either way round, less two standard errors."""
+        usual = self.counts[:, self.usual]
+        cells = np.array([usual, self.counts.sum(axis=1) - usual]) + 0.5
+        log_ratio = math.log(cells[0, 0] * cells[1, 1] / (cells[0, 1] * cells[1, 0]))
+        return math.exp(abs(log_ratio) - 2 * math.sqrt(np.sum(1 / cells)))
+
     def value(self, place: int) -> str:
         """Describe what a ``single`` bin holds."""
         if place == self.counts.shape[1] - 1:
@@ -92,7 +107,8 @@ def number_bins(values: Floats, goods: int) -> Bins:
     steps = np.clip(min(goods, len(values) - goods) // _LOANS_PER_QUANTILE, 3, _MAX_QUANTILES)
     # Both classes set cuts, so that a region of rare defaults is not lost in a wide bin.
     quantiles = [
-        part[np.arange(steps + 1) * (len(part) - 1) // steps] for part in known[::2] if len(part)
+        part[np.searchsorted(part, cut_points(part[:: 1 + len(part) // _CUT_ROWS], steps))]
+        for part in known[::2]
     ]
     cuts = np.unique(
         np.concatenate(quantiles + [part[[0, -1]] for part in known if len(part)] + [[]])

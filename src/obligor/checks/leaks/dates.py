@@ -28,7 +28,7 @@ def late_dates(search: LeakSearch) -> Iterator[Finding]:
         ].all()
     )
     for name in search.date_columns(search.candidates):
-        days = search.values[name]
+        days = search.all_values[name]
         late = days >= (31 if by_month else 1)
         count, known = int(late.sum()), len(filled(days))
         if not count or (count < th.LATE_DATE_SHARE * known and not _mostly_defaults(search, late)):
@@ -45,7 +45,7 @@ def late_dates(search: LeakSearch) -> Iterator[Finding]:
 
 
 def _mostly_defaults(search: LeakSearch, late: Array) -> bool:
-    defaults, overall = late[search.goods :].sum(), search.defaults / len(late)
+    defaults, overall = search.sample.outcomes[late].sum(), search.sample.rate
     return bool(defaults >= 5 and defaults >= late.sum() * (1 + overall) / 2)
 
 
@@ -56,6 +56,8 @@ def _why_fixed(search: LeakSearch, name: str) -> str | None:
     if max(blanks) > 0.5 or np.ptp(blanks) > 0.2:
         return None
     if _always(search, np.abs(months) <= th.FUNDING_MONTHS + 0.1, months):
+        if _ends_short_loan(search, name):
+            return None
         return f"never by more than {th.FUNDING_MONTHS} months, as a funding or first due date does"
     if _is_constant(search, months):
         return "always by as long"
@@ -66,6 +68,17 @@ def _why_fixed(search: LeakSearch, name: str) -> str | None:
     if any(_always(search, np.abs((months - lag) % 6 - 3) <= 1.1, months) for lag in range(6)):
         return "always by whole half-years, as a maturity date does"
     return None
+
+
+def _ends_short_loan(search: LeakSearch, name: str) -> bool:
+    """Say whether a near date is when a short loan was repaid: it is late for the defaults."""
+    if min(search.goods, search.defaults) < th.MIN_PER_CLASS:
+        return False
+    days, bins = search.subsample(search.values[name]), search.bins(name)
+    for term in search.numbers(search.candidates):
+        if _always(search, np.abs(days - search.subsample(search.values[term])) <= 4, days):
+            return False
+    return bins.lower_bound(bins.monotonic_auc) >= th.NEAR_DATE_AUC
 
 
 def _matching_term(search: LeakSearch, months: Floats) -> str | None:

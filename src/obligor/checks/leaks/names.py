@@ -1,37 +1,36 @@
 """What a column's name suggests. It counts only beside evidence from the data."""
 
+from functools import lru_cache
+from itertools import pairwise
 from typing import Literal
 
-from obligor.checks.columns import mentions
+from obligor.loans.vocabulary import mentions, terms
 
-_AFTER_DEFAULT = (
-    r"recover(y|ies|ed)|(charge[ds]?|chg|write|written|wrt) ?offs?|settle(d|ment)|foreclos\w+"
-    r"|repossess\w+|late fees?|collection (fees?|costs?)|(net|gross|actual|principal) loss(es)?"
-    r"|default (amount|balance|reason)|(amount|balance) at default"
-    r"|mod|modif(ied|ication)|restructur\w+|reschedul\w+|forbearance|workout"
-)
-_PAYMENTS = r"outstanding|repaid|paid|received|collected|rec|pymnt"
-_SERVICING = (
-    r"dpd|past due|arrears|overdue|days (late|delinquent)|delinquency status|collections?"
-    r"|current(?! (ratio|assets?|liabilit\w+))|latest|last|updated|refreshed"
-)
-# Words that place a column before the decision, as in "chargeoff_within_12_mths".
-_BEFORE = (
-    r"prior|prev(ious)?|before|hist(ory|orical)?|bureau|within|since|ever|other|orig\w*"
-    r"|at application|expected|\d+ ?(m|mo|mths?|months?|y|yrs?|years?)"
-)
+Hint = Literal["default", "progress", "payments", "servicing"]
 
 
-def name_hint(name: str) -> Literal["default", "payments", "servicing"] | None:
-    """Say whether a name speaks of what follows a default, of payments, or of other servicing.
+@lru_cache(maxsize=4096)
+def name_hint(name: str) -> Hint | None:
+    """Say whether a name speaks of a default's aftermath, or of a running loan.
 
-    >>> [name_hint(name) for name in ("ChgOffPrinGr", "current_dpd", "chargeoff_within_12_mths")]
-    ['default', 'servicing', None]
+    ``progress`` can only be this loan's, such as the term that remains. ``payments`` and
+    ``servicing``, such as arrears, may be those of the borrower's other debts.
+
+    >>> list(map(name_hint, ["ChgOffPrinGr", "plazo_restante", "dpd", "chargeoff_within_12_mths"]))
+    ['default', 'progress', 'servicing', None]
     """
-    if mentions(name, _BEFORE):
+    if names_the_past(name):
         return None
-    if mentions(name, _AFTER_DEFAULT):
-        return "default"
-    if mentions(name, _PAYMENTS):
-        return "payments"
-    return "servicing" if mentions(name, _SERVICING) else None
+    if mentions(name, "after_default"):
+        # A loan is written off once, so a number of write-offs is the borrower's record.
+        return "servicing" if mentions(name, "count") else "default"
+    hints: tuple[Hint, ...] = ("progress", "payments", "servicing")
+    return next((hint for hint in hints if mentions(name, hint)), None)
+
+
+def names_the_past(name: str) -> bool:
+    """Say whether a name places its column before the decision, as "prior" and "12 mths" do."""
+    return mentions(name, "earlier") or any(
+        "digits" in number.concepts and (unit.text in "my" or unit.concepts & {"months", "years"})
+        for number, unit in pairwise(terms(name))
+    )

@@ -8,7 +8,7 @@ import numpy as np
 
 from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import figure, filled, is_round, ranks
-from obligor.checks.findings import Finding, leak
+from obligor.checks.findings import Finding, doubt, leak
 from obligor.checks.leaks import thresholds as th
 from obligor.checks.leaks.bins import Bins, number_bins, ordered_auc
 from obligor.checks.leaks.names import name_hint
@@ -34,7 +34,7 @@ def leaking_pairs(search: LeakSearch) -> Iterator[Finding]:
             return
         combined = combine(search.values[first], search.values[second], operation)
         alone = max(search.bins(first).auc, search.bins(second).auc)
-        matched = bool(search.leaks) and _equal_by_outcome(search, first, second)
+        matched = _equal_by_outcome(search, first, second)
         limit = th.MATCHED_PAIR_AUC if matched else th.PAIR_AUC
         if not _evidence(number_bins(combined, search.goods), alone, limit, ""):
             continue
@@ -43,7 +43,10 @@ def leaking_pairs(search: LeakSearch) -> Iterator[Finding]:
         subject = f"This column {operation} {second!r}"
         bins = number_bins(combined, search.goods)
         evidence = _evidence(bins, alone, limit, subject) or _strength(bins, alone, subject)
-        yield leak("telling-pair", first, evidence)
+        if matched and not _evidence(bins, alone, th.PAIR_AUC, subject):
+            yield doubt(first, evidence)
+        else:
+            yield leak("telling-pair", first, evidence)
 
 
 def _equal_by_outcome(search: LeakSearch, first: str, second: str) -> bool:
@@ -85,7 +88,7 @@ def refreshed_scores(search: LeakSearch) -> Iterator[Finding]:
             continue
         before, after = (search.values[name] for name in (first, later))
         related = ranks(before[search.good_rows]) @ ranks(after[search.good_rows]) >= 0.25
-        if related and _has_moved(search, before, after):
+        if related and _has_moved(search, before, after, named=bool(name_hint(later))):
             was, now = (figure(np.nanmedian(values[search.goods :])) for values in (before, after))
             yield leak(
                 "refreshed-score",
@@ -107,7 +110,7 @@ def _same_scale(first: _Scale, second: _Scale) -> bool:
     return abs(first.middle - second.middle) <= 0.75 * wide and wide < 3 * narrow
 
 
-def _has_moved(search: LeakSearch, first: Floats, later: Floats) -> bool:
+def _has_moved(search: LeakSearch, first: Floats, later: Floats, *, named: bool) -> bool:
     before, after = (filled(values[search.default_rows]) for values in (first, later))
     if min(len(before), len(after)) < 10:
         return False
@@ -115,9 +118,7 @@ def _has_moved(search: LeakSearch, first: Floats, later: Floats) -> bool:
     if abs(np.median(after) - middle) < 0.5 * spread:
         return False
     low, high = np.nanquantile(first[search.good_rows], [0.01, 0.99])
-    return bool(search.leaks) or bool(
-        np.mean((after < low) | (after > high)) >= th.REFRESHED_OUT_OF_RANGE
-    )
+    return named or bool(np.mean((after < low) | (after > high)) >= th.REFRESHED_OUT_OF_RANGE)
 
 
 def _scale(values: Floats) -> _Scale:
@@ -136,20 +137,15 @@ def revised_copies(search: LeakSearch) -> Iterator[Finding]:
         differs = np.abs(first - second) > 0
         goods, defaults = (int(part.sum()) for part in np.split(differs, [search.goods]))
         lift = defaults / search.defaults * search.goods / (goods + 1)
-        needed = (
-            th.REVISED_LIFT if search.leaks or any(map(name_hint, pair)) else th.REVISED_LIFT_ALONE
-        )
-        common = defaults >= max(
-            th.REVISED_MIN_DEFAULTS, th.REVISED_DEFAULT_SHARE * search.defaults
-        )
-        if common and lift >= needed and not set(pair) & set(search.leaks):
+        common = defaults >= max(th.REVISED_MIN_DEFAULTS, th.REVISED_SHARE * search.defaults)
+        if common and lift >= th.REVISED_LIFT and not set(pair) & set(search.leaks):
             revised, original = leak_first(search, *pair)
-            yield leak(
-                "revised-copy",
-                revised,
+            evidence = (
                 f"It differs from {original!r} on {defaults / search.defaults:.1%} of defaults, "
-                f"but on only {goods / search.goods:.1%} of good loans.",
+                f"but on only {goods / search.goods:.1%} of good loans."
             )
+            certain = lift >= th.REVISED_LEAK_LIFT or name_hint(revised)
+            yield leak("revised-copy", revised, evidence) if certain else doubt(revised, evidence)
 
 
 def _varies_freely(search: LeakSearch, name: str) -> bool:

@@ -1,6 +1,8 @@
 """What the leak checks share: summaries of each column, and the leaks found so far."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,7 +12,9 @@ from obligor.base.cells import columns_of
 from obligor.base.dataset import Dataset
 from obligor.checks.columns import as_numbers, is_category, is_round, levels_of
 from obligor.checks.leaks.bins import Bins, level_bins, number_bins
+from obligor.checks.leaks.outcomes import comparable, ever_defaulted, vintages
 from obligor.checks.leaks.regions import Region, find_regions
+from obligor.loans.book import LoanBook
 
 _MAX_ROWS, _MAX_CELLS = 200_000, 25_000_000
 # Checks on several columns at once look at this many loans of each class.
@@ -23,29 +27,38 @@ class LeakSearch:
     Attributes
     ----------
     sample : Dataset
-        The loans examined, in a fixed random order with the good ones first.
-    values : dict
-        Each column by ``as_numbers``: a date is the days since the decision.
-    leaks : list of str
-        The columns known so far to be written after the decision.
+        The loans examined, in a fixed random order: the ``goods``, the ``defaults``, and last
+        those that cannot be compared with the defaults.
+    all_values, values : dict
+        Each column by ``as_numbers``, for all of the sample and for its first two parts. A date
+        is the days since the decision.
+    leaks, doubtful
+        The columns known so far to be written after the decision, and those that may be.
     good_rows, default_rows : slice
         A subsample of each class.
     """
 
-    def __init__(self, dataset: Dataset, leaks: Iterable[str]) -> None:
-        count = min(_MAX_ROWS, _MAX_CELLS // dataset.inputs.width)
-        rows = np.random.default_rng(0).permutation(len(dataset))[:count]
-        self.sample = dataset.take(rows[np.argsort(dataset.outcomes[rows], kind="stable")])
-        self.leaks = list(leaks)
-        self.defaults = int(self.sample.outcomes.sum())
-        self.goods = len(rows) - self.defaults
+    def __init__(self, loans: LoanBook, names: Sequence[str], leaks: Sequence[str]) -> None:
+        self.leaks, self.doubtful = list(leaks), set[str]()
+        inputs = pl.DataFrame(columns_of(loans.table, [*names, *leaks]))
+        defaulted = ever_defaulted(loans)
+        part = np.where(comparable(loans, defaulted), defaulted, 2)
+        count = min(_MAX_ROWS, _MAX_CELLS // inputs.width)
+        rows = np.random.default_rng(0).permutation(len(loans))[:count]
+        rows = rows[np.argsort(part[rows], kind="stable")]
+        self.sample = Dataset(inputs, defaulted, dates=loans.dates).take(rows)
+        self.ended = loans.ended[rows]
+        self.goods, self.defaults, _ = np.bincount(part[rows], minlength=3).tolist()
         self.good_rows = slice(0, min(self.goods, _SUBSAMPLE_ROWS))
-        self.default_rows = slice(self.goods, self.goods + _SUBSAMPLE_ROWS)
-        self._columns = columns = columns_of(self.sample.inputs)
-        self.values = {name: as_numbers(c, self.sample.dates) for name, c in columns.items()}
-        if self.sample.dates is None:
+        self.default_rows = slice(self.goods, self.goods + min(self.defaults, _SUBSAMPLE_ROWS))
+        self._columns = columns_of(self.sample.inputs)
+        values = {name: as_numbers(c, self.sample.dates) for name, c in self._columns.items()}
+        if loans.dates is None:
             # With nothing to count from, a date only says that something happened.
-            self.values |= {name: 0 * self.values[name] + 1 for name in self.date_columns(columns)}
+            values |= {name: 0 * values[name] + 1 for name in self.date_columns(values)}
+        self.all_values = values
+        self.values = {name: each[: self.goods + self.defaults] for name, each in values.items()}
+        self._examined: Counter[str] = Counter()
         self._bins: dict[str, Bins] = {}
         self._regions: dict[str, list[Region]] = {}
 
@@ -53,6 +66,17 @@ class LeakSearch:
     def candidates(self) -> list[str]:
         """The columns not found to be leaks so far."""
         return [name for name in self.values if name not in self.leaks]
+
+    @cached_property
+    def vintages(self) -> Array:
+        """Each loan's vintage. Without dates there is one."""
+        dates = self.sample.dates
+        return np.zeros(len(self.sample), int) if dates is None else vintages(dates)
+
+    def new_leaks(self, check: str) -> list[str]:
+        """Return the leaks found since ``check`` last asked."""
+        start, self._examined[check] = self._examined[check], len(self.leaks)
+        return self.leaks[start:]
 
     def numbers(self, names: Iterable[str]) -> list[str]:
         """Pick the numeric columns out of ``names``."""

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from obligor.checks.columns import filled
-from obligor.checks.findings import Finding, leak, note
+from obligor.checks.findings import Finding, doubt, leak, note
 from obligor.checks.leaks import thresholds as th
 from obligor.checks.leaks.bins import Bins
-from obligor.checks.leaks.names import name_hint
+from obligor.checks.leaks.names import Hint, name_hint, names_the_past
 from obligor.checks.leaks.search import LeakSearch
+from obligor.loans.vocabulary import mentions
 
 _NAMED = "Its name suggests a later event"
 
@@ -38,24 +36,27 @@ def _single_column_leaks(search: LeakSearch, names: list[str]) -> Iterator[Findi
 
 
 def outliers(search: LeakSearch) -> Iterator[Finding]:
-    """Find very strong columns that are far ahead of all the others.
+    """Doubt very strong columns that are far ahead of all the others.
 
     Where honest data predicts this well, as company accounts do, several columns do.
     """
-    names = sorted(search.candidates, key=lambda name: -search.bins(name).monotonic_auc)
-    areas = np.array([*(search.bins(name).monotonic_auc for name in names), 0.5])
-    count = int((areas >= th.OUTLIER_AUC - 0.03).sum())
-    if not count or areas[0] < th.OUTLIER_AUC or areas[count - 1] - areas[count] < th.OUTLIER_GAP:
+    names = [name for name in search.candidates if name not in search.doubtful]
+    names.sort(key=lambda name: -search.bins(name).monotonic_auc)
+    areas = [search.bins(name).monotonic_auc for name in names]
+    count = sum(area >= th.OUTLIER_AUC - 0.03 for area in areas)
+    if not 0 < count < len(names) or areas[count - 1] - areas[count] < th.OUTLIER_GAP:
         return
-    compared = len(names) - count >= (1 if search.leaks else th.OUTLIER_MIN_OTHERS)
-    if compared and search.bins(names[0]).lower_bound(areas[0]) >= th.OUTLIER_AUC - 0.02:
+    if (
+        areas[0] >= th.OUTLIER_AUC
+        and search.bins(names[0]).lower_bound(areas[0]) >= th.OUTLIER_AUC - 0.02
+    ):
         for name, area in zip(names[:count], areas, strict=False):
-            yield leak(
-                "too-strong",
-                name,
-                f"Alone it has an AUC of {area:.3f}, where the best ordinary column, "
-                f"{names[count]!r}, has {areas[count]:.3f}.",
-            )
+            if not names_the_past(name) or mentions(name, "servicing"):
+                yield doubt(
+                    name,
+                    f"Alone it has an AUC of {area:.3f}, where the best ordinary column, "
+                    f"{names[count]!r}, has {areas[count]:.3f}.",
+                )
 
 
 def strong_columns(search: LeakSearch) -> Iterator[Finding]:
@@ -85,54 +86,49 @@ def _too_strong(bins: Bins) -> bool:
 
 
 def named_leaks(search: LeakSearch, *, mid_life: bool) -> Iterator[Finding]:
-    """Weigh small pure regions, names, and whether the tape holds servicing data at all."""
-    serviced = bool(search.leaks)
+    """Weigh each column's name with evidence that would not be enough alone."""
+    # Only a leak of the same kind shows that the tape follows its loans' balances and payments.
+    related = [name for name in search.leaks if name_hint(name) in ("progress", "payments")]
     for name in search.candidates:
-        bins, hint = search.bins(name), name_hint(name)
+        hint = name_hint(name)
         if mid_life and hint != "default":
             hint = None
-        regions = [region for region in search.regions(name) if region.risky]
-        only_defaults = [region for region in regions if region.shape == "unusual"]
-        if only_defaults and (serviced or hint):
-            context = _NAMED if hint else "The tape has other leaks"
-            yield leak(
-                "pure-region", name, f"{only_defaults[0].describe(search.subject(name))} {context}."
-            )
-        elif regions and hint and (hint != "servicing" or (serviced and regions[0].share >= 0.15)):
-            evidence = regions[0].describe(search.subject(name))
-            yield leak("suspicious-name", name, f"{_NAMED}. {evidence}")
-        elif hint and bins.lower_bound(bins.auc) >= th.NAMED_AUC[hint][serviced]:
-            evidence = f"{_NAMED}, and alone it has an AUC of {bins.auc:.3f}."
-            yield leak("suspicious-name", name, evidence)
+        if finding := _own_evidence(search, name, hint):
+            yield finding
+        elif hint and related and (evidence := _weak_evidence(search.bins(name), hint)):
+            yield doubt(name, f"{_NAMED}, as does that of the leak {related[0]!r}. {evidence}")
 
 
-def penalties(search: LeakSearch) -> Iterator[Finding]:
-    """Find amounts such as late fees: nearly always zero, but far less often for defaults.
+def _own_evidence(search: LeakSearch, name: str, hint: Hint | None) -> Finding | None:
+    bins, regions = search.bins(name), search.regions(name)
+    for region in regions:
+        evidence, only_defaults = (
+            region.describe(search.subject(name)),
+            region.risky and region.shape == "unusual",
+        )
+        # Honest arrears reach certain default in their tail, and a long record of payments none.
+        if hint and (only_defaults or hint == "default" or (region.risky and hint != "servicing")):
+            return leak("suspicious-name", name, f"{_NAMED}. {evidence}")
+        if only_defaults and not region.goods:
+            return doubt(name, evidence)
+    if hint and bins.lower_bound(bins.auc) >= th.NAMED_AUC[hint]:
+        return leak(
+            "suspicious-name", name, f"{_NAMED}, and alone it has an AUC of {bins.auc:.3f}."
+        )
+    if hint == "default" and bins.odds_ratio >= th.NAMED_ODDS_RATIO:
+        return leak("suspicious-name", name, f"{_NAMED}. {_how_often_set(bins)}")
+    return None
 
-    Honest arrears look the same, so the tape's other columns must be as weak as an application's,
-    and either the tape has leaks or the column's name speaks of a default.
-    """
-    if any(search.bins(name).auc >= th.APPLICATION_AUC for name in search.candidates):
-        return
-    context = "The tape has other leaks" if search.leaks else _NAMED
-    for name in search.numbers(search.candidates):
-        if not search.leaks and name_hint(name) != "default":
-            continue
-        values = search.values[name]
-        charged = np.abs(values) > 0
-        goods, defaults = (int(part.sum()) for part in np.split(charged, [search.goods]))
-        if goods > th.PENALTY_GOOD_SHARE * search.goods or np.isnan(values).mean() > 0.1:
-            continue
-        cells = np.array([defaults, search.goods - goods, goods, search.defaults - defaults]) + 0.5
-        odds = cells[0] * cells[1] / (cells[2] * cells[3])
-        least_odds = odds / np.exp(2 * np.sqrt(np.sum(1 / cells)))
-        if (
-            least_odds >= th.PENALTY_ODDS_RATIO
-            and len(np.unique(filled(values))) >= th.PENALTY_MIN_VALUES
-        ):
-            yield leak(
-                "penalty",
-                name,
-                f"It is other than zero on {defaults / search.defaults:.1%} of defaults and "
-                f"{goods / search.goods:.1%} of good loans. {context}.",
-            )
+
+def _weak_evidence(bins: Bins, hint: Hint) -> str | None:
+    if hint == "default" and bins.odds_ratio >= th.RELATED_ODDS_RATIO:
+        return _how_often_set(bins)
+    if bins.lower_bound(bins.auc) >= th.RELATED_AUC[hint]:
+        return f"Alone it has an AUC of {bins.auc:.3f}."
+    return None
+
+
+def _how_often_set(bins: Bins) -> str:
+    goods, defaults = 1 - bins.counts[:, bins.usual] / bins.counts.sum(axis=1)
+    usual = bins.value(bins.usual)
+    return f"It is other than {usual} on {defaults:.1%} of defaults and {goods:.1%} of good loans."

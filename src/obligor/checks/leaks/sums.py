@@ -8,16 +8,18 @@ from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import is_round, is_whole
 from obligor.checks.findings import Finding, leak
 from obligor.checks.leaks import thresholds as th
+from obligor.checks.leaks.names import name_hint
 from obligor.checks.leaks.search import LeakSearch
 
 _MAX_TERMS = 8
 _MIN_ROWS = 20
+_MAX_MONTHS = 600
 
 
 def parts_of_leaks(search: LeakSearch) -> Iterator[Finding]:
     """Find exact sums that involve a leak, and flag their terms other than the amount lent."""
     names = search.numbers(search.values)
-    known = [place for place, name in enumerate(names) if name in search.leaks]
+    known = [names.index(name) for name in search.numbers(search.new_leaks("sums"))]
     if not known:
         return
     matrix = np.nan_to_num(
@@ -89,7 +91,10 @@ def _refined_signs(matrix: Floats, signs: Floats, leak_at: int, tolerance: float
 def _leaked_terms(
     search: LeakSearch, names: list[str], matrix: Floats, leak_at: int, signs: Floats
 ) -> Iterator[Finding]:
-    tolerance = 1.5 if is_whole(matrix[:, leak_at]) else 0.03
+    tolerance = 0.03
+    if is_whole(matrix[:, leak_at]):
+        # Whole amounts were rounded one by one. Counts of months add up exactly.
+        tolerance = 1.5 if np.abs(matrix[:, leak_at]).max() > _MAX_MONTHS else 0.4
     # Small counts add up by accident, and so do zeros.
     nonzero = np.abs(matrix[:, leak_at]) >= 30 * tolerance
     signs = _refined_signs(matrix[nonzero], signs, leak_at, tolerance)
@@ -140,7 +145,7 @@ def _amounts_lent(
 ) -> list[int]:
     """Pick out the terms that were fixed at the decision, as in lent = repaid + outstanding."""
     sizes = np.abs(matrix).mean(axis=0)
-    candidates = [term for term in terms if names[term] not in search.leaks]
+    candidates = [t for t in terms if names[t] not in search.leaks and not name_hint(names[t])]
     if chosen := [term for term in candidates if is_round(matrix[:, term])]:
         return chosen
     large = [

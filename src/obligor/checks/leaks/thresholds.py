@@ -4,12 +4,14 @@ MIN_PER_CLASS = 10  # defaults, and good loans, without which the two are not co
 NOTE_LOG_P, LEAK_LOG_P = 12, 25  # minus the log of a p-value, for a note and for a leak
 MIN_Z = 4.5  # standard errors
 NEARLY_ALL = 0.97  # the share of loans for which a rule must hold
+RARE_STATUS_SHARE = 0.1  # an open status with fewer of the good loans is taken for arrears
+VINTAGE_RATE_FLOOR = 0.5  # a vintage's default rate is raised to this share of the book's
 
 # One column. Honest ones reach an AUC of about 0.92, and a little more if not monotonic.
 STRONG_AUC = 0.78
 LEAK_MONOTONIC_AUC, LEAK_AUC, LEAK_AUC_LOWER_BOUND = 0.955, 0.975, 0.92
 LEAK_BLANK_AUC = 0.84  # honest blanks, such as a missing debt ratio, reach about 0.8
-OUTLIER_AUC, OUTLIER_GAP, OUTLIER_MIN_OTHERS = 0.9, 0.15, 4
+OUTLIER_AUC, OUTLIER_GAP = 0.9, 0.15  # a doubt, if no ordinary column is within the gap
 MAX_OUTCOME_LEVELS = 20  # of a column that restates the outcome
 
 # Pure regions: the share of a class that one must hold. Honest tails reach certain default.
@@ -17,21 +19,38 @@ REGION_DEFAULT_SHARE = {"unusual": 0.1, "blank": 0.15, "level": 0.15, "tail": 0.
 REGION_GOOD_SHARE = {"unusual": 0.1, "blank": 0.2, "level": 0.2, "tail": 0.2}
 REGION_MIN_EXPECTED, TAIL_MIN_EXPECTED = 15, 40  # defaults expected where none was seen
 
-# Names: the AUC that confirms one, on a tape without other leaks and on one with them.
-NAMED_AUC = {"default": (0.65, 0.52), "payments": (0.8, 0.65), "servicing": (0.88, 0.72)}
-APPLICATION_AUC = 0.75  # no column of an application reaches this
-PENALTY_GOOD_SHARE, PENALTY_ODDS_RATIO, PENALTY_MIN_VALUES = 0.1, 3.5, 15
+# Names. The first two confirm a leak. The others raise a doubt, beside a leak that is named for
+# payments or a loan's progress. Arrears are honest, and strong, on a behavioural tape.
+NAMED_AUC = {"default": 0.65, "progress": 0.8, "payments": 0.8, "servicing": 0.88}
+NAMED_ODDS_RATIO = 3.5  # a bureau's record of such events seldom passes 3
+RELATED_AUC = {"default": 0.52, "progress": 0, "payments": 0.65, "servicing": 0.72}
+RELATED_ODDS_RATIO = 1.5
+
+# Families.
+EVENT_LIFT, STATUS_LIFT = 5, 2  # how much likelier one class is to have a leak's event or status
+EVENT_MAX_SHARE = 0.9  # columns that are nearly always filled share their blanks for any reason
+MIN_SERIES, SERIES_LEAK_SHARE = 3, 0.2  # the columns of a numbered series, and its leaks
+SERIES_CORRELATION = 0.4  # between its neighbours
+BLOCK_MIN_STEPS, BLOCK_MAX_MONTHS = 3, 36  # the different ages at which a block's columns fill in
+
+# The features together. Home-equity loans reach 0.98 honestly, and company accounts 0.99.
+DOMINANT_AUC, DOMINANT_LOSS = 0.85, 0.05  # from here columns that carry so much of it are named,
+IMPLAUSIBLE_AUC = 0.9  # from here they always are, and doubted if named for later events,
+PERFECT_AUC, SETTLED_AUC = 0.995, 0.98  # and from here training stops, until less is left
+CARRIER_SHARE = 0.15  # of the booster's gain
 
 # Pairs. Honest ratios reach about 0.9. A matched pair is equal for one outcome only.
 PAIR_AUC, MATCHED_PAIR_AUC, PAIR_AUC_MARGIN = 0.935, 0.85, 0.065
 REFRESHED_AUC, REFRESHED_OUT_OF_RANGE = 0.76, 0.35  # the second is a share of the defaults
-REVISED_MIN_DEFAULTS, REVISED_DEFAULT_SHARE = 15, 0.1
-REVISED_LIFT, REVISED_LIFT_ALONE = 5, 100  # with other signs of servicing, and without
+REVISED_MIN_DEFAULTS, REVISED_SHARE = 15, 0.1
+REVISED_LIFT, REVISED_LEAK_LIFT = 5, 100  # between the two it is a doubt, unless its name agrees
 
 # Dates, and what accrues with time.
 LATE_DATE_SHARE = 0.05  # fewer late dates are typing errors, unless mostly on defaults
 FUNDING_MONTHS = 3  # from the decision to funding or the first due date
+NEAR_DATE_AUC = 0.68  # a date within those months that predicts so well is when the loan ended
 AGE_COUNT_CORRELATION, AGE_AMOUNT_CORRELATION = 0.9, 0.6
+COUNTDOWN_SHARE, COUNTDOWN_LIFT = 0.6, 2  # the loans that match, and how far beyond chance
 SCHEDULE_SHARE, SCHEDULE_LIFT, SCHEDULE_MIN_MATCHES = 0.06, 4, 25
 
 # Sums.
