@@ -3,10 +3,9 @@ import polars as pl
 import pytest
 from pytest import approx
 
-from obligor.lending.emp import expected_maximum_profit
+from obligor.lending.strategies import expected_maximum_profit
 from obligor.stats.odds import expit, logit
-from obligor.validation.backtests import auc_deterioration, concentration, run_backtests
-from obligor.validation.tally import Tally
+from obligor.validation.backtests import Tally, auc_deterioration, concentration, run_backtests
 
 
 def by_name(backtests):

@@ -16,7 +16,6 @@ from obligor.lending.fitting import fit_policy
 from obligor.lending.strategies import EVERYONE, GRADE, MODEL
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.report.lending import lending_sections, lending_verdict
-from obligor.validation.breakdown import Judged
 from obligor.validation.fairness import cramers_v, fairness_table, trait_groups
 from obligor.validation.review import review_lending
 
@@ -136,11 +135,11 @@ def test_cramers_v_agrees_with_scipy_on_many_loans():
     assert cramers_v(first, second, np.ones(50_000)) == approx(expected, abs=1e-3)
 
 
-def test_four_fifths_ratio():
+def test_four_fifths_ratio(as_loans):
     groups = pl.Series(["a"] * 100 + ["b"] * 200 + ["c"] * 3)
     approved = np.r_[np.arange(100) < 45, np.arange(200) < 120, [1, 1, 1]].astype(float)
-    judged = Judged(np.arange(303) % 2, np.full(303, 0.3), np.ones(303), approved=approved)
-    table = fairness_table({"trait": groups}, judged)
+    loans = as_loans(pl.DataFrame({"trait": groups, "bad": np.arange(303) % 2}))
+    table = fairness_table(["trait"], loans, np.full(303, 0.3), approved).sort("group")
     assert table["ratio"][:2].to_list() == approx([0.75, 1])
     assert table["screen"].to_list() == ["below", "pass", "too few"]
     # Katz's interval, by hand: 0.75 * exp(1.96 * sqrt(.55 / 45 + .4 / 120)) either way.

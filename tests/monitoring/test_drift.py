@@ -4,9 +4,10 @@ import pytest
 from polars.testing import assert_frame_equal
 from scipy.stats import chi2_contingency
 
-from obligor.monitoring.drift import DriftCounter, same_distribution
+from obligor.monitoring.drift import DriftCounter, drift_between
 from obligor.report.drift import drift_parts
 from obligor.scoring.profiling import profile_column
+from obligor.validation.drift import drift_findings, same_distribution
 
 
 def normal(count, seed, mean=50):
@@ -82,3 +83,22 @@ def test_the_g_test_agrees_with_scipy():
     counts = np.array([[50.0, 30, 20], [40, 35, 25]])
     expected = chi2_contingency(counts, lambda_="log-likelihood").pvalue
     assert same_distribution(*counts) == pytest.approx(expected)
+
+
+def test_training_reports_drift_in_values_blanks_and_levels():
+    def inputs(seed, shift, blanks, levels):
+        kinds = np.random.default_rng(seed).choice(levels, 2_000)
+        return pl.DataFrame(
+            {
+                "steady": normal(2_000, seed),
+                "moved": normal(2_000, seed, 50 + shift),
+                "emptied": normal(2_000, seed).scatter(np.arange(blanks), None),
+                "kind": pl.Series(kinds, dtype=pl.Categorical),
+            }
+        )
+
+    train = inputs(0, 0, 0, ["a", "b"])
+    findings = drift_findings(drift_between(train, inputs(1, 10, 1_800, ["a", "b", "new"])))
+    assert [finding.column for finding in findings] == ["emptied", "kind", "moved"]
+    assert "(blank): 0%, now 90%" in findings[0].evidence
+    assert drift_findings(drift_between(train[:150], inputs(1, 0, 0, ["a", "b"])[:50])) == []

@@ -10,16 +10,18 @@ from obligor.base.arrays import Array, Floats
 from obligor.lending.policy import Grades
 
 # The outer edges lie this many standard deviations out, leaving 8% of loans beyond each.
-_REACH = 1.4
+_OUTER_EDGE = 1.4
 _DIGITS = 3
 
 
-def fit_grades(defaulted: Array, probability: Floats, weights: Floats, most: int) -> Grades:
-    """Cut up to ``most`` grades, then join neighbours until the observed default rate rises.
+def fit_grades(defaulted: Array, probability: Floats, weights: Floats, count: int) -> Grades:
+    """Cut up to ``count`` grades, then join neighbours until the observed default rate rises.
 
     The middle grades hold the most loans, which makes the steps in log-odds about equal.
     """
-    shares = ndtr(np.linspace(-_REACH, _REACH, most - 1)) if most > 2 else np.array([0.5])
+    shares = (
+        ndtr(np.linspace(-_OUTER_EDGE, _OUTER_EDGE, count - 1)) if count > 2 else np.array([0.5])
+    )
     edges = edges_at(probability, shares, weights, _DIGITS)
     edges = edges[edges <= probability.max()]
     while len(edges):
@@ -43,10 +45,8 @@ def supplied_grades(bounds: Mapping[str, float], probability: Floats, weights: F
 
 def edges_at(probability: Floats, shares: Floats, weights: Floats, digits: int) -> Floats:
     """Return round probabilities with at least each of ``shares`` of the loans below them."""
-    order = np.argsort(probability)
-    below = np.cumsum(weights[order]) / weights.sum()
-    last = np.searchsorted(below, shares - 1e-9).clip(max=len(order) - 1)
-    values = np.maximum(probability[order[last]], 1e-12)
+    quantiles = np.quantile(probability, shares - 1e-9, weights=weights, method="inverted_cdf")
+    values = np.maximum(quantiles, 1e-12)
     scale = 10.0 ** (digits - 1 - np.floor(np.log10(values)))
     return np.unique(np.minimum((np.floor(values * scale + 1e-6) + 1) / scale, 1))
 

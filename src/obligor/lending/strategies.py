@@ -2,20 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.optimize import isotonic_regression
 
-from obligor.base.arrays import Floats
-from obligor.lending.emp import expected_maximum_profit
+from obligor.base.arrays import Array, Floats
 from obligor.lending.profit import Money
 from obligor.lending.scored import Scored
 from obligor.stats.discrimination import Estimate
-from obligor.stats.rates import effective_count, wilson
+from obligor.stats.rates import effective_count, weights_or_ones, wilson
 
 MODEL, GRADE, EVERYONE = "model", "lender's grade", "approve everyone"
 SWAPPED_IN, SWAPPED_OUT = "only the model approves", "only the grade approves"
+
+# The figures of Verbraken, Bravo, Weber and Baesens (2014), so that results compare with published
+# ones: a good loan's return, and the chances that a default loses nothing or everything.
+RETURN, NO_LOSS, FULL_LOSS = 0.2644, 0.55, 0.10
 
 _APPROVAL_RATES = np.arange(1, 21) / 20
 
@@ -142,6 +146,35 @@ class _Book:
             error = np.linalg.norm(self.weights * (each - mean))
             total = Estimate(float(mean * len(each)), float(error))
         return {name: total.value, f"{name}_low": total.low, f"{name}_high": total.high}
+
+
+class MaximumProfit(NamedTuple):
+    """The gain over approving everyone, per unit lent, and the share of loans declined for it."""
+
+    emp: float
+    declined: float
+
+
+def expected_maximum_profit(
+    defaulted: Array, score: Array, weights: Array | None = None
+) -> MaximumProfit:
+    """Average, over the loss in a default, the profit of the best cut-off for that loss.
+
+    Isotonic regression pools the loans into the segments of the ROC curve's convex hull. Each
+    segment is worth declining from one loss upward, so the integral is exact.
+    """
+    weight = weights_or_ones(weights, len(score))
+    tie = np.unique_inverse(score).inverse_indices
+    mass, bads = np.bincount(tie, weight), np.bincount(tie, weight * defaulted)
+    mass, bads = mass[mass > 0], bads[mass > 0]
+    rate = isotonic_regression(bads / mass, weights=mass).x
+    share, rate = mass[rate > 0] / weight.sum(), rate[rate > 0]
+    worthwhile = np.maximum(1 - RETURN * (1 - rate) / rate, 0)
+    uniform = 1 - NO_LOSS - FULL_LOSS
+    return MaximumProfit(
+        float(np.sum(share * rate * (FULL_LOSS * worthwhile + uniform * worthwhile**2 / 2))),
+        float(np.sum(share * (FULL_LOSS * (worthwhile > 0) + uniform * worthwhile))),
+    )
 
 
 def _frame(rows: list[dict[str, Any]]) -> pl.DataFrame:

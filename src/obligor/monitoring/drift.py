@@ -1,66 +1,35 @@
-"""Counting loans into a profile's frozen bins, month by month, and judging how far they moved."""
+"""Counting loans into a profile's frozen bins, month by month, to measure their drift."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
-from scipy.special import chdtrc, xlogy
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
 from obligor.scoring.profile import UNSEEN, ColumnProfile, NumberProfile
-from obligor.stats.stability import PSI_ALERT, PSI_WATCH, psi
-
-# The chance, over all columns (and all months) together, of calling sampling noise drift.
-FALSE_ALARMS = 0.01
-LEAST_LOANS = 20
-UNIT_CHANGE, UNREADABLE = "unit change", "unreadable"
-ALARMING = ("alert", UNIT_CHANGE, UNREADABLE)
+from obligor.scoring.profiling import profile_column
+from obligor.stats.rates import weights_or_ones
+from obligor.validation.drift import ALARMING, UNIT_CHANGE, UNREADABLE, Drift, measure_drift
 
 _UNDATED = "undated"
-_LEAST_MISFITS = 15
+_MIN_MISFITS = 15
 
 
-@dataclass(frozen=True)
-class Drift:
-    """How far each column has moved from its reference.
-
-    Attributes
-    ----------
-    columns : polars.DataFrame
-        Over the whole tape, worst first. ``status`` is stable, watch, alert, unit change,
-        unreadable or too few.
-    by_month : polars.DataFrame
-        The same for each month of decision. It is empty for an undated tape.
-    bins : polars.DataFrame
-        Each bin's share of the reference and of the tape.
-    """
-
-    columns: pl.DataFrame
-    by_month: pl.DataFrame
-    bins: pl.DataFrame
-
-    @property
-    def drifted(self) -> list[str]:
-        """The columns that raise an alarm over the whole tape."""
-        return self.columns.filter(pl.col("status").is_in(ALARMING))["column"].to_list()
-
-    @property
-    def drifted_lately(self) -> list[str]:
-        """The columns that raise one in the latest month with enough loans."""
-        if not self.by_month.height:
-            return []
-        judged = self.by_month.filter(pl.col("status") != "too few")
-        latest = judged.filter(month=pl.col("month").max(), status="alert")
-        return latest["column"].to_list()
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the results as plain data."""
-        frames = {name: frame.to_dicts() for name, frame in vars(self).items()}
-        return {"drifted": self.drifted, "drifted_lately": self.drifted_lately, **frames}
+def drift_between(
+    before: pl.DataFrame,
+    after: pl.DataFrame,
+    weights: tuple[Floats | None, Floats | None] = (None, None),
+    dates: Array | None = None,
+) -> Drift:
+    """Compare two tables of model inputs, in bins of the first. ``dates`` are the second's."""
+    counter = DriftCounter(
+        {name: profile_column(cells_of(before, name), (), weights[0]) for name in before.columns}
+    )
+    counter.add(after, dates, weights_or_ones(weights[1], after.height))
+    return counter.result()
 
 
 class DriftCounter:
@@ -100,20 +69,19 @@ class DriftCounter:
                 self._misfits[name] += profile.misfits(column)
 
     def result(self) -> Drift:
-        """Judge all that was counted."""
+        """Measure all that was counted."""
         size = np.sum(list(self._sizes.values()), axis=0)
         totals = {
             name: np.sum(list(counts.values()), axis=0) for name, counts in self._counts.items()
         }
-        level = FALSE_ALARMS / max(len(totals), 1)
         whole = [
-            self._with_detail(self._judged(name, counts, size, level), counts)
+            self._with_detail(self._measured(name, counts, size, len(totals)), counts)
             for name, counts in totals.items()
         ]
         months = sorted(self._sizes.keys() - {_UNDATED})
         monthly = [
             {"month": month}
-            | self._judged(name, counts[month], self._sizes[month], level / len(months))
+            | self._measured(name, counts[month], self._sizes[month], len(totals) * len(months))
             for month in months
             for name, counts in self._counts.items()
         ]
@@ -129,23 +97,14 @@ class DriftCounter:
         columns = pl.DataFrame(whole, schema_overrides={"column": pl.String, "status": pl.String})
         return Drift(columns, pl.DataFrame(monthly), pl.DataFrame(bins))
 
-    def _judged(self, name: str, counts: Floats, size: Floats, level: float) -> dict[str, Any]:
+    def _measured(self, name: str, counts: Floats, size: Floats, tests: int) -> dict[str, Any]:
         """Compare a column's bins with the reference. Weights are scaled to effective loans."""
         loans, weight, square = size
         reference, labels = np.array(self._profiles[name].counts), self._labels[name]
-        current = counts[1] * weight / square
-        index, p_value = psi(reference, current), same_distribution(reference, current)
-        status = "stable"
-        if loans < LEAST_LOANS:
-            status = "too few"
-        elif p_value < level and index >= PSI_WATCH:
-            status = "alert" if index >= PSI_ALERT else "watch"
         far = isinstance(self._profiles[name], NumberProfile)
         return {
             "column": name,
-            "status": status,
-            "psi": index,
-            "p_value": p_value,
+            **measure_drift(reference, counts[1] * weight / square, loans, tests),
             "loans": int(loans),
             "blank": int(counts[0, -1]),
             "unseen": int(counts[0, -2]) if labels[-2] == UNSEEN else 0,
@@ -155,9 +114,9 @@ class DriftCounter:
     def _with_detail(self, row: dict[str, Any], counts: Floats) -> dict[str, Any]:
         name = row["column"]
         filled, unreadable = row["loans"] - row["blank"], self._unreadable[name]
-        if unreadable > max(filled, _LEAST_MISFITS):
+        if unreadable > max(filled, _MIN_MISFITS):
             row["status"] = UNREADABLE
-        elif self._misfits[name] > max(filled / 2, _LEAST_MISFITS):
+        elif self._misfits[name] > max(filled / 2, _MIN_MISFITS):
             row["status"] = UNIT_CHANGE
         before, after = self._shares(name, counts)
         moved = np.abs(after - before).argmax()
@@ -171,17 +130,6 @@ class DriftCounter:
     def _shares(self, name: str, counts: Floats) -> tuple[Floats, Floats]:
         reference = np.array(self._profiles[name].counts)
         return reference / reference.sum(), counts[1] / counts[1].sum()
-
-
-def same_distribution(reference: Floats, current: Floats) -> float:
-    """Return the G-test's p-value for two sets of counts having one distribution."""
-    counts = np.array([reference, current])
-    counts = counts[:, counts.any(axis=0)]
-    if counts.shape[1] < 2:
-        return 1.0
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    statistic = 2 * xlogy(counts, counts / expected).sum()
-    return float(chdtrc(counts.shape[1] - 1, max(statistic, 0)))
 
 
 def _months(dates: Array | None, loans: int) -> tuple[list[str], Array]:

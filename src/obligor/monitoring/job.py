@@ -11,7 +11,7 @@ from obligor.base.errors import InputError
 from obligor.base.progress import stage
 from obligor.base.settings.monitoring import MonitorSettings
 from obligor.loans.vintages import vintage_labels
-from obligor.monitoring.drift import Drift, DriftCounter
+from obligor.monitoring.drift import DriftCounter
 from obligor.monitoring.outcomes import Matured, OutcomeCounter
 from obligor.monitoring.reading import counted_batches, plan_reading
 from obligor.reading.ages import model_inputs
@@ -20,6 +20,7 @@ from obligor.scoring.model import Model
 from obligor.stats.odds import expit
 from obligor.validation.backtests import CALIBRATION_TESTS, Backtests, auc_columns, run_backtests
 from obligor.validation.breakdown import members_by_group
+from obligor.validation.drift import Drift
 
 SCORE = "default_probability"
 

@@ -17,7 +17,7 @@ from obligor.loans.statuses import BAD, BLANK, GOOD, NOT_LENT, NOT_LENT_REASON, 
 from obligor.loans.vintages import MOST_OPEN, matured_periods
 from obligor.loans.windows import UNDATED_DEFAULT, too_many_undated
 from obligor.stats.odds import logit
-from obligor.validation.tally import Tally
+from obligor.validation.backtests import Tally
 
 # Loans are pooled in cells this wide in log-odds, which moves an AUC by about 0.0001.
 CELL = 0.02

@@ -18,19 +18,18 @@ from obligor.lending.strategies import Queue
 from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import Tape, load_tape
 from obligor.loans.vintages import vintage_labels
-from obligor.monitoring.drift import Drift, DriftCounter
+from obligor.monitoring.drift import drift_between
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import find_column
 from obligor.reading.files.sources import Source
-from obligor.scoring.profiling import profile_column
 from obligor.stats.discrimination import Ranking, auc
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.significance import holm
-from obligor.validation.backtests import Backtests, run_backtests
-from obligor.validation.breakdown import Judged, breakdown, segment_table
-from obligor.validation.fairness import fairness_table, trait_groups
+from obligor.validation.backtests import Backtests, Tally, run_backtests
+from obligor.validation.breakdown import breakdown, segment_table
+from obligor.validation.drift import Drift
+from obligor.validation.fairness import fairness_table
 from obligor.validation.outside_scores import OutsideScore, outside_scores
-from obligor.validation.tally import Tally
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,7 @@ class Validation:
 
     Attributes
     ----------
-    loans : Loans
+    loans : LoanBook
         Those with a known outcome and every score.
     comparisons : polars.DataFrame
         DeLong's paired test of each two scores, with Holm's adjustment.
@@ -150,30 +149,30 @@ def _review(
     earlier: LoanBook | None,
     settings: ValidateSettings,
 ) -> ScoreReview:
-    risk, weights = score.risk(loans.table), weights_or_ones(loans.weights, len(loans))
-    judged = Judged(loans.defaulted, risk, weights, score.kind == "probability")
+    risk, probabilities = score.risk(loans.table), score.kind == "probability"
     initial_auc = None
     if earlier is not None:
         initial_auc = auc(earlier.defaulted, score.risk(earlier.table), earlier.weights)
     grades, graded, initial_shares = _grades(score, loans, reference)
     vintages = None
     if loans.dates is not None:
-        vintages = breakdown(vintage_labels(loans.dates), judged).rename({"group": "vintage"})
+        vintages = breakdown(vintage_labels(loans.dates), loans, risk, probabilities=probabilities)
+        vintages = vintages.rename({"group": "vintage"})
     return ScoreReview(
         score=score,
-        ks=Ranking(loans.defaulted, risk, weights).ks,
+        ks=Ranking(loans.defaulted, risk, loans.weights).ks,
         initial_auc=initial_auc,
         backtests=run_backtests(
-            Tally.of_loans(loans.defaulted, risk, weights),
+            Tally.of_loans(loans.defaulted, risk, loans.weights),
             grades,
-            probabilities=judged.probabilities,
+            probabilities=probabilities,
             graded=graded,
             initial_auc=initial_auc,
             initial_shares=initial_shares,
         ),
         vintages=vintages,
-        segments=segment_table(loans.table, settings.segment, judged),
-        fairness=_fairness(loans, judged, settings),
+        segments=segment_table(settings.segment, loans, risk, probabilities=probabilities),
+        fairness=_fairness(loans, risk, settings, probabilities=probabilities),
     )
 
 
@@ -194,16 +193,18 @@ def _grades(
     return grades.head(len(values)), True, shares
 
 
-def _fairness(loans: LoanBook, judged: Judged, settings: ValidateSettings) -> pl.DataFrame | None:
+def _fairness(
+    loans: LoanBook, risk: Floats, settings: ValidateSettings, *, probabilities: bool
+) -> pl.DataFrame | None:
     traits = [find_column(name, loans.table.columns, "--protected") for name in settings.protected]
     traits += [
         name for name in loans.table.columns if protected_trait(name, cells_of(loans.table, name))
     ]
     if not traits:
         return None
-    approved = Queue(judged.score, judged.weights).approved(settings.target_approval)
-    groups = {trait: trait_groups(loans, trait) for trait in traits}
-    return fairness_table(groups, replace(judged, approved=approved))
+    weights = weights_or_ones(loans.weights, len(loans))
+    approved = Queue(risk, weights).approved(settings.target_approval)
+    return fairness_table(traits, loans, risk, approved, probabilities=probabilities)
 
 
 def _comparisons(scores: Sequence[OutsideScore], loans: LoanBook) -> pl.DataFrame:
@@ -234,14 +235,11 @@ def _drift(tape: Tape, reference: Tape, scores: Sequence[OutsideScore]) -> Drift
     ]
     names = list(dict.fromkeys([*(score.column for score in scores), *others]))
     before, after = (model_inputs(each.table, each.rules, names) for each in (reference, tape))
-    counter = DriftCounter(
-        {name: profile_column(cells_of(before, name), (), _weights(reference)) for name in names}
-    )
     dates = None if roles.date is None else tape.table.get_column(roles.date).to_numpy()
     weights = _weights(tape)
     rows = np.flatnonzero(weights > 0)
-    counter.add(after[rows], None if dates is None else dates[rows], weights[rows])
-    return counter.result()
+    dates = None if dates is None else dates[rows]
+    return drift_between(before, after[rows], (_weights(reference), weights[rows]), dates)
 
 
 def _weights(tape: Tape) -> Floats:

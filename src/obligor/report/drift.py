@@ -4,8 +4,8 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Chart, Section, Table
-from obligor.monitoring.drift import LEAST_LOANS, UNIT_CHANGE, UNREADABLE, Drift
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH
+from obligor.validation.drift import MIN_LOANS, UNIT_CHANGE, UNREADABLE, Drift
 
 _COLUMNS_NAMED, _COLUMNS_DRAWN, _MONTHS_DRAWN = 25, 12, 18
 _FORMATS = {"psi": ".3f", "p_value": ".4f", "reference": ".1%", "share": ".1%"}
@@ -15,7 +15,7 @@ def drift_sentences(drift: Drift, subject: str) -> list[str]:
     """Name the columns that drifted. ``subject`` says what they are, in the plural."""
     status = dict(drift.columns["column", "status"].rows())
     if set(status.values()) == {"too few"}:
-        return [f"Drift was not judged: it needs {LEAST_LOANS} loans."]
+        return [f"Drift was not judged: it needs {MIN_LOANS} loans."]
     named = {
         wanted: [name for name, found in status.items() if found == wanted]
         for wanted in ("watch", UNIT_CHANGE, UNREADABLE)
@@ -95,6 +95,6 @@ def _heatmap(drift: Drift, name: str) -> list[Chart]:
             text="shown",
             formats={"shown": ".2f"},
             note="An empty cell is stable, or within sampling noise. Months with fewer than "
-            f"{LEAST_LOANS} loans are left out.",
+            f"{MIN_LOANS} loans are left out.",
         )
     ]

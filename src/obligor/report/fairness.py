@@ -5,7 +5,7 @@ import polars as pl
 from obligor.base.errors import listing
 from obligor.base.exhibits import Table
 from obligor.report.groups import group_table
-from obligor.validation.fairness import FOUR_FIFTHS, LEAST_GROUP
+from obligor.validation.fairness import FOUR_FIFTHS, MIN_GROUP
 
 
 def fairness_sentence(fairness: pl.DataFrame) -> str | None:
@@ -42,7 +42,7 @@ def fairness_parts(
             fairness,
             "The ratio is a group's approval rate over the most approved group's. It is 'below' "
             f"under {FOUR_FIFTHS}, and 'clearly below' when its whole interval is. Groups of "
-            f"fewer than {LEAST_GROUP} loans are not judged.",
+            f"fewer than {MIN_GROUP} loans are not judged.",
             ("loans", "approval_rate", "ratio", "screen"),
         ),
         group_table(

@@ -4,8 +4,15 @@ from typing import Any
 
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.base.settings.lending import LendingSettings
-from obligor.lending import emp
-from obligor.lending.strategies import EVERYONE, GRADE, MODEL, Strategies
+from obligor.lending.strategies import (
+    EVERYONE,
+    FULL_LOSS,
+    GRADE,
+    MODEL,
+    NO_LOSS,
+    RETURN,
+    Strategies,
+)
 from obligor.report.groups import group_table
 from obligor.validation.review import LendingReview
 
@@ -136,8 +143,8 @@ def _detail(review: LendingReview) -> list[str | Table]:
         "Expected maximum profit",
         review.strategies.emp,
         note="The gain over approving everyone, per unit lent, with the published figures of "
-        f"Verbraken and others (2014): a return of {emp.RETURN:.2%}, and a default that loses "
-        f"nothing in {emp.NO_LOSS:.0%} of cases and everything in {emp.FULL_LOSS:.0%}.",
+        f"Verbraken and others (2014): a return of {RETURN:.2%}, and a default that loses "
+        f"nothing in {NO_LOSS:.0%} of cases and everything in {FULL_LOSS:.0%}.",
         formats={"emp": ".3%", "declined": ".1%"},
     )
     trade_off = review.strategies.trade_off

@@ -1,7 +1,7 @@
 """The tests that a validator runs on a model once outcomes are known."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +9,68 @@ import polars as pl
 from numpy.typing import ArrayLike
 from scipy.special import betainc, chdtrc, ndtr
 
-from obligor.base.arrays import Floats
+from obligor.base.arrays import Array, Floats
 from obligor.stats.calibration import shift_to_rate, slope_and_intercept
-from obligor.stats.discrimination import Estimate
+from obligor.stats.discrimination import Estimate, Ranking
 from obligor.stats.odds import LEAST_PROBABILITY, expit, logit
-from obligor.validation.tally import Tally
+from obligor.stats.rates import rates_by, weights_or_ones, wilson
 
 # A test fails below the first p-value, and is worth watching below the second.
 FAIL_BELOW, WATCH_BELOW = 0.01, 0.05
 
 CALIBRATION_TESTS = ("jeffreys", "hosmer_lemeshow", "spiegelhalter", "slope", "level")
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Loans pooled by outcome and score, so that a streamed tape can be tested too.
+
+    A row stands for some ``loans``. ``weight`` sums their weights and ``square`` their squared
+    weights. Tests use both, so that a weight never counts as extra loans.
+    """
+
+    defaulted: Array
+    score: Floats
+    loans: Array
+    weight: Floats
+    square: Floats
+
+    @classmethod
+    def of_loans(cls, defaulted: Array, score: Floats, weights: Array | None = None) -> "Tally":
+        """Give each loan a row of its own."""
+        weight = weights_or_ones(weights, len(score))
+        return cls(np.asarray(defaulted), score, np.ones(len(score), np.int32), weight, weight**2)
+
+    def take(self, rows: Array) -> "Tally":
+        """Return the chosen rows."""
+        return Tally(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def auc(self) -> Estimate:
+        """Return the AUC with DeLong's standard error: NaN without both outcomes."""
+        pooled = (self.loans, self.square)
+        return Ranking(self.defaulted, self.score, self.weight, pooled).auc_estimate()
+
+    def rates(self, groups: pl.Series) -> pl.DataFrame:
+        """Tabulate as ``stats.rates.rates_by`` does, with each group's ``effective`` count.
+
+        ``groups`` has no blanks.
+        """
+        table = rates_by(groups, self.defaulted, self.score, self.weight)
+        position = groups.rank("dense").to_numpy().astype(np.int64) - 1
+        loans, defaults, weight, square = (
+            np.bincount(position, values)
+            for values in (self.loans, self.loans * self.defaulted, self.weight, self.square)
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            effective = weight**2 / square
+            low, high = wilson(table["observed"].to_numpy(), effective)
+        return table.with_columns(
+            loans=loans.astype(np.int64),
+            defaults=defaults.astype(np.int64),
+            low=low,
+            high=high,
+            effective=effective,
+        )
 
 
 class Result(NamedTuple):
@@ -94,7 +146,7 @@ def run_backtests(
     results = {}
     if probabilities:
         table = table.with_columns(jeffreys_p=jeffreys(table))
-        table = table.with_columns(result=_verdict("jeffreys_p"))
+        table = table.with_columns(result=_result("jeffreys_p"))
         results = _calibration_tests(tally, table)
     else:
         table = table.drop("predicted")
@@ -108,7 +160,7 @@ def run_backtests(
         [(name, *map(float, result)) for name, result in results.items()],
         schema={"test": pl.String} | dict.fromkeys(Result._fields, pl.Float64),
         orient="row",
-    ).select("test", "value", "low", "high", "p_value", result=_verdict("p_value"))
+    ).select("test", "value", "low", "high", "p_value", result=_result("p_value"))
     grades_table = table.drop("effective").cast({"grade": pl.String})
     return Backtests(auc, grades_table.fill_nan(None), tests.fill_nan(None))
 
@@ -129,7 +181,7 @@ def _calibration_tests(tally: Tally, grades: pl.DataFrame) -> dict[str, Result]:
     }
 
 
-def _verdict(column: str) -> pl.Expr:
+def _result(column: str) -> pl.Expr:
     p_value = pl.col(column)
     return (
         pl.when(p_value.is_nan())
@@ -162,11 +214,11 @@ def hosmer_lemeshow(grades: pl.DataFrame) -> Result:
 
 def spiegelhalter(tally: Tally) -> Result:
     """Test whether the Brier score is what true probabilities would give (Spiegelhalter 1986)."""
-    lever = 1 - 2 * tally.score
-    variance = np.sum(tally.square * tally.score * (1 - tally.score) * lever**2)
+    factor = 1 - 2 * tally.score
+    variance = np.sum(tally.square * tally.score * (1 - tally.score) * factor**2)
     if variance <= 0:
         return _UNTESTED
-    z = np.sum(tally.weight * (tally.defaulted - tally.score) * lever) / math.sqrt(variance)
+    z = np.sum(tally.weight * (tally.defaulted - tally.score) * factor) / math.sqrt(variance)
     return Result(z, Estimate(z, 1).p_value)
 
 
@@ -195,9 +247,9 @@ def calibration_line(tally: Tally) -> dict[str, Result]:
 
 def _standard_errors(design: Floats, fitted: Floats, tally: Tally) -> Floats:
     """Return sandwich errors, which without weights are the usual ones of a logistic fit."""
-    spread = expit(fitted) * expit(-fitted)
-    bread = np.linalg.pinv((design.T * (tally.weight * spread)) @ design)
-    return np.sqrt(np.abs(np.diag(bread @ (design.T * (tally.square * spread)) @ design @ bread)))
+    variance = expit(fitted) * expit(-fitted)
+    bread = np.linalg.pinv((design.T * (tally.weight * variance)) @ design)
+    return np.sqrt(np.abs(np.diag(bread @ (design.T * (tally.square * variance)) @ design @ bread)))
 
 
 def _against(ideal: float, estimate: Estimate) -> Result:

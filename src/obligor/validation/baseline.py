@@ -12,7 +12,7 @@ from obligor.loans.book import LoanBook
 from obligor.stats.discrimination import auc
 from obligor.stats.rates import rates_by
 
-# A grade with no known order is placed by its default rate, pulled to the mean by this many loans.
+# A grade with no known order is placed by its default rate, shrunk to the mean by this many loans.
 _PRIOR_LOANS = 20
 
 
@@ -46,8 +46,8 @@ def _ranks(name: str, train: LoanBook) -> Lookup:
         grades = column.cast(pl.String).alias("grade")
         rates = rates_by(grades, train.defaulted, weights=train.weights).drop_nulls("grade")
         mean = np.average(train.defaulted, weights=train.weights)
-        pulled = rates["observed"].fill_nan(mean) * rates["loans"] + mean * _PRIOR_LOANS
-        levels = dict(zip(rates["grade"], pulled / (rates["loans"] + _PRIOR_LOANS), strict=True))
+        shrunk = rates["observed"].fill_nan(mean) * rates["loans"] + mean * _PRIOR_LOANS
+        levels = dict(zip(rates["grade"], shrunk / (rates["loans"] + _PRIOR_LOANS), strict=True))
     placed = Lookup(column=name, levels=levels, blank=0, unseen=0)
     middle = float(np.median(placed.values(column.drop_nulls().to_frame(name))))
     return Lookup(column=name, levels=levels, blank=middle, unseen=middle)

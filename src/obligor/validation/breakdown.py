@@ -1,13 +1,15 @@
 """Every metric of a score, split by a segment, a vintage or a protected group."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
+from obligor.lending.scored import Scored
+from obligor.loans.book import LoanBook
 from obligor.loans.vintages import vintage_labels
 from obligor.reading.columns import find_column
 from obligor.stats.bands import grouped
@@ -16,30 +18,17 @@ from obligor.stats.metrics import probability_metrics
 from obligor.stats.rates import effective_count, wilson
 from obligor.validation.backtests import auc_columns
 
-MOST_SEGMENTS = 60
+_MAX_SEGMENTS = 60
 _NUMBER_BANDS, _FEW_NUMBERS = 5, 12
 
 
-@dataclass(frozen=True)
-class Judged:
-    """Loans with their outcome and a score, where higher is riskier.
-
-    ``approved`` is the part of each loan that a cut-off approves, and ``profit`` what it earned.
-    """
-
-    defaulted: Array
-    score: Floats
-    weights: Floats
-    probabilities: bool = True
-    approved: Floats | None = None
-    profit: Floats | None = None
-
-
-def segment_table(table: pl.DataFrame, names: Sequence[str], judged: Judged) -> pl.DataFrame | None:
-    """Split every metric by each of the named columns."""
-    columns = [find_column(name, table.columns, "--segment") for name in names]
+def segment_table(
+    names: Sequence[str], loans: LoanBook, score: Floats, **decided: Any
+) -> pl.DataFrame | None:
+    """Give the ``breakdown`` by each of the named columns."""
+    columns = [find_column(name, loans.table.columns, "--segment") for name in names]
     tables = [
-        breakdown(_segments_of(cells_of(table, name)), judged).select(
+        breakdown(_segments_of(cells_of(loans.table, name)), loans, score, **decided).select(
             pl.lit(name).alias("column"), pl.all()
         )
         for name in columns
@@ -53,16 +42,37 @@ def _segments_of(column: pl.Series) -> pl.Series:
         column = vintage_labels(column.to_numpy()).cast(pl.String)
         column = column.cast(pl.Enum(column.drop_nulls().unique().sort()))
     many_numbers = column.dtype.is_numeric() and column.n_unique() > _FEW_NUMBERS
-    return grouped(column, _NUMBER_BANDS if many_numbers else MOST_SEGMENTS)
+    return grouped(column, _NUMBER_BANDS if many_numbers else _MAX_SEGMENTS)
 
 
-def breakdown(groups: pl.Series, judged: Judged) -> pl.DataFrame:
-    """Measure each ``group`` of an enum in turn. Every rate has a 95% interval."""
-    rows = [
-        {"group": group} | _measures(judged, members)
-        for group, members in members_by_group(groups)
-        if judged.weights[members].any()
-    ]
+def breakdown(
+    groups: pl.Series,
+    loans: LoanBook,
+    score: Floats,
+    *,
+    probabilities: bool = True,
+    approved: Floats | None = None,
+    profit: Floats | None = None,
+) -> pl.DataFrame:
+    """Measure a score, where higher is riskier, in each ``group`` of an enum.
+
+    ``approved`` is the part of each loan that a cut-off approves, and ``profit`` what it earned.
+    Every rate has a 95% interval.
+    """
+    all_weights, rows = Scored(loans, score).weights, []
+    for group, members in members_by_group(groups):
+        defaulted, weights = loans.defaulted[members], all_weights[members]
+        if not weights.any():
+            continue
+        row = {"group": group} | _accuracy(defaulted, score[members], weights, probabilities)
+        if approved is not None:
+            part = approved[members]
+            row |= _rate("approval_rate", part, weights)
+            row |= _rate("good_declined", 1 - part, weights * (defaulted == 0))
+            row |= _rate("bad_approved", part, weights * (defaulted == 1))
+            if profit is not None:
+                row["profit"] = float(np.sum(weights * part * profit[members]))
+        rows.append(row)
     return pl.DataFrame(rows).fill_nan(None)
 
 
@@ -74,28 +84,20 @@ def members_by_group(groups: pl.Series) -> Iterator[tuple[str, Array]]:
         yield group, rows.to_numpy()
 
 
-def _measures(judged: Judged, members: Array) -> dict[str, float]:
-    defaulted, score = judged.defaulted[members], judged.score[members]
-    weights = judged.weights[members]
+def _accuracy(
+    defaulted: Array, score: Floats, weights: Floats, probabilities: bool
+) -> dict[str, Any]:
     row = {
-        "loans": len(members),
+        "loans": len(score),
         "defaults": int(defaulted.sum()),
         "effective_loans": effective_count(weights),
         **_rate("observed_rate", defaulted, weights),
     }
-    if judged.probabilities:
-        row |= probability_metrics(defaulted, score, weights)
-    else:
-        ranking = Ranking(defaulted, score, weights)
-        row |= auc_columns(ranking.auc_estimate()) | {"gini": 2 * ranking.auc - 1, "ks": ranking.ks}
-    if judged.approved is not None:
-        approved = judged.approved[members]
-        row |= _rate("approval_rate", approved, weights)
-        row |= _rate("good_declined", 1 - approved, weights * (defaulted == 0))
-        row |= _rate("bad_approved", approved, weights * (defaulted == 1))
-        if judged.profit is not None:
-            row["profit"] = float(np.sum(weights * approved * judged.profit[members]))
-    return row
+    if probabilities:
+        return row | probability_metrics(defaulted, score, weights)
+    ranking = Ranking(defaulted, score, weights)
+    auc = auc_columns(ranking.auc_estimate())
+    return row | auc | {"gini": 2 * ranking.auc - 1, "ks": ranking.ks}
 
 
 def _rate(name: str, values: Array, weights: Floats) -> dict[str, float]:

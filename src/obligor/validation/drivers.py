@@ -24,11 +24,11 @@ from obligor.validation.breakdown import members_by_group
 MAIN_COLUMNS = 6
 
 _BANDS = 8
-_LEAST_LOANS, _MOST_LOANS = 150, 5_000
+_MIN_LOANS, _MAX_LOANS = 150, 5_000
 # Contributions take time in step with the size of the trees, or with the number of columns
 # where they are approximated. The sample shrinks to match, and never depends on a clock.
 _TREE_BYTES_TIMES_LOANS, _COLUMNS_TIMES_LOANS = 100_000_000, 10_000
-_LOANS_PER_BACKGROUND_LOAN, _MOST_BACKGROUND = 6, 100
+_LOANS_PER_BACKGROUND_LOAN, _MAX_BACKGROUND = 6, 100
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def find_drivers(predictor: Predictor, wording: Wording, test: Scored) -> Driver
         keys: float(np.average(np.abs(sum(parts[key] for key in keys)), weights=test.weights[rows]))
         for keys in wording.related(sorted(parts, key=len))
     }
-    few = min(size // _LOANS_PER_BACKGROUND_LOAN, _MOST_BACKGROUND)
+    few = min(size // _LOANS_PER_BACKGROUND_LOAN, _MAX_BACKGROUND)
     background = inputs[fixed_sample(inputs.height, few)]
     curves = [
         _effect_curve(predictor, background, inputs, columns, test)
@@ -93,7 +93,7 @@ def _sample_size(predictor: Predictor) -> int:
         affordable = _TREE_BYTES_TIMES_LOANS // max(tree_bytes, 1)
     else:
         affordable = _COLUMNS_TIMES_LOANS // max(len(predictor.columns), 1)
-    return int(np.clip(affordable, _LEAST_LOANS, _MOST_LOANS))
+    return int(np.clip(affordable, _MIN_LOANS, _MAX_LOANS))
 
 
 def _importance(sizes: dict[tuple[Key, ...], float], wording: Wording) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """A screen for unequal treatment of protected groups. It is not a legal verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -12,15 +12,15 @@ from obligor.loans.book import LoanBook
 from obligor.stats.bands import banded, grouped
 from obligor.stats.rates import Z_95, effective_count, weights_or_ones
 from obligor.stats.samples import fixed_sample
-from obligor.validation.breakdown import Judged, breakdown
+from obligor.validation.breakdown import breakdown
 
 FOUR_FIFTHS = 0.8
-# A smaller group is shown, but is neither flagged nor made the yardstick.
-LEAST_GROUP = 30
+# A smaller group is shown, but is neither flagged nor made the reference.
+MIN_GROUP = 30
 # With no cut-off that tells loans apart, the screen approves this share of the safest loans.
 SCREEN_APPROVAL = 0.8
 
-_MOST_GROUPS = 12
+_MAX_GROUPS = 12
 # Regulation B treats 62 and over as elderly.
 _AGE_CUTS = np.array([25, 35, 45, 62])
 _PROXY_SAMPLE, _PROXY_BINS, _PROXIES = 5_000, 10, 3
@@ -33,13 +33,13 @@ def trait_groups(loans: LoanBook, trait: str) -> pl.Series:
         if loans.dates is None:
             return grouped(column.dt.year(), len(_AGE_CUTS) + 1)
         return banded(cells_of(loans.inputs([trait]), trait) // 12, _AGE_CUTS)
-    if column.n_unique() <= _MOST_GROUPS:
-        return grouped(column, _MOST_GROUPS)
+    if column.n_unique() <= _MAX_GROUPS:
+        return grouped(column, _MAX_GROUPS)
     kind = protected_trait(trait, column)
     if kind == "postcode":
-        return grouped(_regions(column), _MOST_GROUPS)
+        return grouped(_regions(column), _MAX_GROUPS)
     if not column.dtype.is_numeric():
-        return grouped(column, _MOST_GROUPS)
+        return grouped(column, _MAX_GROUPS)
     in_years = kind == "age" and 18 <= np.nanmedian(column.to_numpy()) <= 90
     return banded(column, _AGE_CUTS) if in_years else grouped(column, len(_AGE_CUTS) + 1)
 
@@ -53,44 +53,52 @@ def _regions(postcodes: pl.Series) -> pl.Series:
     return text.str.head(length) + "..."
 
 
-def fairness_table(groups: Mapping[str, pl.Series], judged: Judged) -> pl.DataFrame:
+def fairness_table(
+    traits: Sequence[str],
+    loans: LoanBook,
+    score: Floats,
+    approved: Floats,
+    *,
+    probabilities: bool = True,
+) -> pl.DataFrame:
     """Measure each trait's groups, and compare each approval rate with the highest.
 
     ``screen`` is "below" for a ratio under four fifths, "clearly below" when its whole interval
     is, "too few" for a small group, and otherwise "pass".
     """
-    tables = [
-        _with_ratios(breakdown(labels, judged)).select(pl.lit(trait).alias("trait"), pl.all())
-        for trait, labels in groups.items()
-    ]
+    tables = []
+    for trait in traits:
+        groups = trait_groups(loans, trait)
+        table = breakdown(groups, loans, score, probabilities=probabilities, approved=approved)
+        tables.append(_with_ratios(table).select(pl.lit(trait).alias("trait"), pl.all()))
     return pl.concat(tables, how="vertical_relaxed")
 
 
 def _with_ratios(table: pl.DataFrame) -> pl.DataFrame:
     """Add each group's ratio, with the log-ratio interval of Katz and others (1978)."""
     rate, count = table["approval_rate", "effective_loans"].to_numpy().T
-    large = table["loans"].to_numpy() >= LEAST_GROUP
+    large = table["loans"].to_numpy() >= MIN_GROUP
     best = np.lexsort((count, rate, large))[-1]
     # Half a loan on each side keeps the interval finite at rates of 0 and 1.
     smoothed = (rate * count + 0.5) / (count + 1)
     variance = (1 - smoothed) / (smoothed * count)
-    reach = np.exp(Z_95 * np.sqrt(variance + variance[best]))
-    reach[best] = 1
-    yardstick = rate[best] or np.nan
-    ratio = rate / yardstick
-    high = np.where(rate > 0, ratio, smoothed / yardstick) * reach
+    margin = np.exp(Z_95 * np.sqrt(variance + variance[best]))
+    margin[best] = 1
+    reference = rate[best] or np.nan
+    ratio = rate / reference
+    high = np.where(rate > 0, ratio, smoothed / reference) * margin
     screen = np.select(
         [~large, high < FOUR_FIFTHS, ratio < FOUR_FIFTHS - 1e-12],
         ["too few", "clearly below", "below"],
         "pass",
     )
     return table.with_columns(
-        ratio=ratio, ratio_low=ratio / reach, ratio_high=high, screen=pl.Series(screen)
+        ratio=ratio, ratio_low=ratio / margin, ratio_high=high, screen=pl.Series(screen)
     ).fill_nan(None)
 
 
 def proxies(loans: LoanBook, traits: Sequence[str], columns: Sequence[str]) -> pl.DataFrame:
-    """Return the model's inputs that best stand in for each trait, by Cramér's V.
+    """Return the model's inputs that are the closest proxies for each trait, by Cramér's V.
 
     V runs from 0, for no link, to 1, where the input gives the group away.
     """

@@ -16,7 +16,7 @@ from obligor.reading.columns import find_column
 from obligor.reading.values.levels import level_key
 from obligor.stats.bands import banded, cut_points
 
-_BANDS, _MOST_GRADES = 10, 40
+_BANDS, _MAX_GRADES = 10, 40
 # Names whose order is plain: A, B2, or one word and a number. AAA and BB+ are not.
 _LETTER, _NUMBERED = re.compile(r"([^\W\d])\W?(\d*)"), re.compile(r"(\D*)(\d+)")
 
@@ -46,7 +46,7 @@ class OutsideScore:
 
     def is_graded(self, values: Floats) -> bool:
         """Tell whether each value is a grade of its own, as opposed to lying in a tenth."""
-        return self.kind == "grade" or len(np.unique(values)) <= min(_MOST_GRADES, len(values) / 5)
+        return self.kind == "grade" or len(np.unique(values)) <= min(_MAX_GRADES, len(values) / 5)
 
     def bands(self, values: Floats, *, graded: bool) -> pl.Series:
         """Label each score with its grade or its tenth, in an enum that starts with the safest."""

@@ -1,7 +1,7 @@
 """The evidence on a model as a lending tool, from its test loans."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,14 +18,13 @@ from obligor.loans.book import LoanBook
 from obligor.loans.vintages import vintage_labels
 from obligor.predictors.protocol import Predictor
 from obligor.reading.columns import find_column
-from obligor.stats.rates import effective_count
+from obligor.stats.rates import effective_count, rates_by
 from obligor.stats.stability import psi
-from obligor.validation.backtests import Backtests, run_backtests
+from obligor.validation.backtests import Backtests, Tally, run_backtests
 from obligor.validation.baseline import lender_score
-from obligor.validation.breakdown import Judged, breakdown, members_by_group, segment_table
+from obligor.validation.breakdown import breakdown, members_by_group, segment_table
 from obligor.validation.drivers import Drivers, find_drivers
-from obligor.validation.fairness import SCREEN_APPROVAL, fairness_table, proxies, trait_groups
-from obligor.validation.tally import Tally
+from obligor.validation.fairness import SCREEN_APPROVAL, fairness_table, proxies
 
 
 @dataclass(frozen=True)
@@ -102,19 +101,17 @@ def review_lending(
     protected: Sequence[str],
     settings: TrainingSettings,
 ) -> LendingReview:
-    """Judge a policy that was fitted on ``train`` by what it does on ``test``."""
+    """Evaluate a policy that was fitted on ``train`` by what it does on ``test``."""
     money = loan_money(test.loans, settings)
     grade_column = train.loans.tape.roles.lender_grade
     baseline = lender_score(train.loans) if grade_column in test.loans.table.columns else None
-    judged = Judged(test.defaulted, test.probability, test.weights)
-    strategies = None
+    strategies = approved = None
     if policy.cutoff is not None:
         approved = (test.probability < policy.cutoff).astype(float)
-        judged = replace(judged, approved=approved, profit=money.profit)
         grade = None if baseline is None else baseline(test.loans)
         strategies = compare_strategies(test, money, policy.cutoff, grade)
     traits = [trait for trait in protected if trait in test.loans.table.columns]
-    fairness, screen_approval = _fairness(test, traits, judged)
+    fairness, screen_approval = _fairness(test, traits, approved)
     return LendingReview(
         policy=policy,
         settings=settings,
@@ -133,7 +130,9 @@ def review_lending(
             policy.grades.ordered(test.probability),
             initial_shares=policy.grades.shares or None,
         ),
-        segments=segment_table(test.loans.table, settings.segment, judged),
+        segments=segment_table(
+            settings.segment, test.loans, test.probability, approved=approved, profit=money.profit
+        ),
         vintages=_vintages(policy.grades, {"training": train, "test": test}),
         fairness=fairness,
         screen_approval=screen_approval,
@@ -142,24 +141,23 @@ def review_lending(
 
 
 def _fairness(
-    test: Scored, traits: Sequence[str], judged: Judged
+    test: Scored, traits: Sequence[str], approved: Floats | None
 ) -> tuple[pl.DataFrame | None, float | None]:
     if not traits:
         return None, None
     assumed = None
-    if judged.approved is None or np.ptp(judged.approved) == 0:
+    if approved is None or np.ptp(approved) == 0:
         assumed = SCREEN_APPROVAL
-        judged = replace(judged, approved=Queue(judged.score, judged.weights).approved(assumed))
-    groups = {trait: trait_groups(test.loans, trait) for trait in traits}
-    return fairness_table(groups, replace(judged, profit=None)), assumed
+        approved = Queue(test.probability, test.weights).approved(assumed)
+    return fairness_table(traits, test.loans, test.probability, approved), assumed
 
 
 def _scale_table(grades: Grades, train: Scored) -> pl.DataFrame:
     bounds = pl.DataFrame(
         {"grade": grades.names, "from": (0.0, *grades.edges), "below": (*grades.edges, 1.0)}
     )
-    tally = Tally.of_loans(train.defaulted, train.probability, train.weights)
-    rates = tally.rates(grades.of(train.probability)).drop("effective").fill_nan(None)
+    graded = grades.of(train.probability)
+    rates = rates_by(graded, train.defaulted, train.probability, train.weights).fill_nan(None)
     table = bounds.join(rates, on="grade", how="left", maintain_order="left")
     return table.with_columns(pl.col("loans", "defaults", "share").fill_null(0))
 
@@ -175,7 +173,7 @@ def _vintages(grades: Grades, samples: dict[str, Scored]) -> pl.DataFrame | None
     for name, sample in samples.items():
         vintages = labels.slice(start, len(sample.probability))
         start += len(vintages)
-        table = breakdown(vintages, Judged(sample.defaulted, sample.probability, sample.weights))
+        table = breakdown(vintages, sample.loans, sample.probability)
         drift = {
             vintage: psi(reference, _grade_counts(grades, sample, members))
             for vintage, members in members_by_group(vintages)

@@ -7,14 +7,13 @@ import polars as pl
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.stats.metrics import confusion_metrics
 from obligor.stats.odds import expit
-from obligor.stats.rates import weights_or_ones
 from obligor.studies.bank_hybrid.models import KERNELS, SHAPES
 from obligor.studies.bank_hybrid.paper import HEADS, MODELS
 from obligor.studies.exhibits import fits, results
 from obligor.studies.exhibits import loans as descriptive
 from obligor.studies.setup import Setup
 from obligor.studies.trials import Trial, Trials
-from obligor.validation.breakdown import Judged, breakdown
+from obligor.validation.breakdown import breakdown
 from obligor.validation.fairness import trait_groups
 
 METRICS = ("accuracy", "precision", "recall", "f1", "auc", "specificity", "error")
@@ -104,11 +103,12 @@ def _two_panels(trial: Trial, model: str) -> Chart:
 
 def _by_group(setup: Setup, trials: Trials) -> Table:
     loans, frames = setup.sound.loans, []
-    weights = weights_or_ones(loans.weights, len(loans))
     for trial, model in results.each_run(trials.of("sound", "original"), ["cnn-1d"]):
-        judged = Judged(loans.defaulted, expit(trial.runs[model].out_of_fold()[1]), weights)
+        risk = expit(trial.runs[model].out_of_fold()[1])
         frames += [
-            results.labelled(breakdown(trait_groups(loans, trait), judged)[_BY_GROUP], trait=trait)
+            results.labelled(
+                breakdown(trait_groups(loans, trait), loans, risk)[_BY_GROUP], trait=trait
+            )
             for trait in setup.sound.audit.protected
         ]
     note = "The CNN's sound out-of-fold probabilities. --drop leaves a trait out of every model."
