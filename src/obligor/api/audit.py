@@ -40,7 +40,7 @@ class AuditResult(Result):
         return self.audit.findings
 
     def to_dict(self) -> dict[str, Any]:
-        return self.audit.to_dict()
+        return self.audit.to_dict() | {"open_statuses": self.loans.open_statuses}
 
     def document(self) -> Document:
         sections = audit_sections(self.audit, self.loans)
@@ -51,6 +51,7 @@ class AuditResult(Result):
     def summary(self) -> str:
         lines = self._opening()
         lines += [f"  set aside: {count:,} {why}" for why, count in self.loans.set_aside.items()]
+        lines += self.loans.notes
         leaks, doubtful = set(self.audit.leaks), set(self.audit.doubtful)
         by_code = defaultdict(list)
         for column, code in self.excluded.items():

@@ -265,16 +265,16 @@ def loan_book(
         problem=problem,
     )
     lost = len(known) - len(rows) if IMMATURE in selection.unused and not dated else 0
-    return replace(loans, notes=_notes(loans, settings, lost))
+    return replace(loans, notes=_notes(loans, lost))
 
 
-def _notes(loans: LoanBook, settings: OutcomeSettings, lost: int) -> tuple[str, ...]:
+def _notes(loans: LoanBook, lost: int) -> tuple[str, ...]:
     outcome, notes = loans.outcome, []
     for name, what in (
         ("default_date", "default date"),
         ("end_date", "date on which a loan closed"),
     ):
-        if (column := getattr(outcome, name)) and not getattr(settings, name):
+        if (column := getattr(outcome, name)) in loans.tape.roles.post_origination:
             notes.append(
                 f"Took {column!r} for the {what}. --{name.replace('_', '-')} names another."
             )

@@ -154,6 +154,27 @@ class LogOddsSum(Record):
                 parts[value.columns] += shares[:, position]
         return Contributions(base, dict(parts))
 
+    def plus(self, step: Term) -> "LogOddsSum":
+        """Return the sum with a step function added, merged into any other of the same value."""
+        terms = list(self.terms)
+        for position, own in enumerate(terms):
+            if own.value == step.value and own.shape == "steps":
+                knots = np.union1d(own.knots, step.knots)
+                starts, codes = np.r_[-np.inf, knots], np.array(own.special_codes, float)
+                plain = own.model_copy(update={"special_codes": (), "special_heights": ()})
+                merged = {
+                    "knots": tuple(knots.tolist()),
+                    "heights": tuple((plain.log_odds(starts) + step.log_odds(starts)).tolist()),
+                    "special_heights": tuple((own.log_odds(codes) + step.blank).tolist()),
+                    "blank": own.blank + step.blank,
+                    "mean": own.mean + step.mean,
+                }
+                terms[position] = own.model_copy(update=merged)
+                break
+        else:
+            terms.append(step)
+        return self.model_copy(update={"terms": tuple(terms)})
+
     def calibrated(self, intercept: float, slope: float) -> "LogOddsSum":
         """Return the sum whose log-odds are ``intercept + slope *`` this one's.
 

@@ -5,6 +5,7 @@ import polars as pl
 from obligor.base.exhibits import Chart, Document, Section, Table
 from obligor.report.audit import audit_sections
 from obligor.report.comparison import comparison_section
+from obligor.report.curves import curves_section
 from obligor.report.lending import lending_sections
 from obligor.report.scorecard import scorecard_section
 from obligor.report.verdict import cautions, headlines, verdict
@@ -22,6 +23,7 @@ def training_document(run: Training) -> Document:
         comparison_section(run),
         _ranking(run),
         _calibration(run),
+        *curves_section(run),
         *([_segments(run.segments)] if run.segments is not None else []),
         *lending_sections(run.lending),
     ]
@@ -125,11 +127,14 @@ def _calibration(run: Training) -> Section:
     ]
     if run.test.vintages is not None:
         vintages = run.test.vintages
-        charts.append(_vintage_chart(vintages, whole_percent))
+        title = (
+            "Default rate so far, by vintage" if run.loans.is_live else "Default rate by vintage"
+        )
+        charts.append(_vintage_chart(vintages, title, whole_percent))
         tables.append(
             Table(
                 "vintage_rates",
-                "Default rate by vintage",
+                title,
                 vintages.select("vintage", "side", pl.exclude("vintage", "side", "share")),
                 formats=_RATES,
             )
@@ -138,18 +143,23 @@ def _calibration(run: Training) -> Section:
         "The probabilities are calibrated on the training folds by a straight line in log-odds, "
         f"with slope {line.slope:.2f} and intercept {line.intercept:+.2f}."
     )
+    if run.loans.is_live:
+        explanation += (
+            " A test loan that has not defaulted counts only by the share of its risk that it has "
+            "lived through, so the rates by score band are projections, not counts."
+        )
     more = [Section("Vintages in figures", tables[1:], folded=True)] if tables[1:] else []
     return Section("Whether its probabilities are true", [explanation, *charts, tables[0], *more])
 
 
-def _vintage_chart(vintages: pl.DataFrame, formats: dict[str, str]) -> Chart:
+def _vintage_chart(vintages: pl.DataFrame, title: str, formats: dict[str, str]) -> Chart:
     observed = vintages.select("vintage", "low", "high", rate="observed", series=pl.lit("observed"))
     predicted = vintages.select(
         "vintage", rate="predicted", series=pl.format("predicted, {} loans", "side")
     )
     return Chart(
         "vintage_default_rate",
-        "Default rate by vintage",
+        title,
         "line",
         pl.concat([observed, predicted], how="diagonal"),
         x="vintage",

@@ -1,10 +1,16 @@
 """A training run in a few sentences: how good, against what, and what was left out."""
 
+import numpy as np
+
 from obligor.base.errors import listing
 from obligor.base.exhibits import Headline
+from obligor.report.curves import out_of_time_verdict
 from obligor.report.lending import lending_verdict
 from obligor.training.result import Training
+from obligor.training.split import BY_VINTAGE
 from obligor.training.testing import Baseline
+
+_COMMON_TERM, _HARDLY_WATCHED = 0.05, 0.1
 
 
 def cautions(run: Training) -> list[str]:
@@ -25,6 +31,7 @@ def cautions(run: Training) -> list[str]:
             "The saved model was fitted again on all loans, test loans included. The test figures "
             "are those of the model before that."
         )
+    said += _unseen_terms(run)
     if run.test.metrics["auc_low"] <= 0.5:
         said.append("On the test loans, the champion cannot be told apart from chance.")
     return said
@@ -41,11 +48,7 @@ def headlines(run: Training) -> list[Headline]:
         )
     return [
         *figures,
-        Headline(
-            "Default rate predicted",
-            f"{test['predicted_rate']:.1%}",
-            f"observed: {test['observed_rate']:.1%}",
-        ),
+        _level(run),
         Headline(
             "Leaks left out",
             f"{len(run.audit.leaks):,}",
@@ -64,6 +67,7 @@ def verdict(run: Training) -> list[str]:
         f"(Gini {test['gini']:.3f}, KS {test['ks']:.3f}).",
         _against(run.test.baseline),
         _calibration(run),
+        *_live_book(run),
         *lending_verdict(run.lending),
         _left_out(run),
         _scorecard_cost(run),
@@ -73,7 +77,7 @@ def verdict(run: Training) -> list[str]:
 
 def training_summary(run: Training) -> str:
     """Return a few lines for the terminal."""
-    test, baseline = run.test.metrics, run.test.baseline
+    test, baseline, level = run.test.metrics, run.test.baseline, _level(run)
     lines = [
         *cautions(run),
         f"Champion: {run.champion}, trained on {len(run.split.train):,} loans and "
@@ -81,8 +85,8 @@ def training_summary(run: Training) -> str:
         f"Tested on {run.split.description} ({test['loans']:,} loans).",
         f"AUC {test['auc']:.3f} ({_interval(run)})"
         + (f", against {baseline.auc.value:.3f} for {baseline.name}." if baseline else "."),
-        f"Default rate: {test['predicted_rate']:.1%} predicted, "
-        f"{test['observed_rate']:.1%} observed.",
+        f"{level.label}: {level.value}; {level.detail}.",
+        *_live_book(run),
     ]
     return "\n".join(lines)
 
@@ -91,6 +95,52 @@ def _left_out_counts(run: Training) -> str:
     leaks, doubtful = len(run.audit.leaks), len(run.audit.doubtful)
     counts = f"{leaks:,} leak{'s' * (leaks != 1)}"
     return counts + f" and {doubtful:,} doubtful column{'s' * (doubtful != 1)}" * bool(doubtful)
+
+
+def _level(run: Training) -> Headline:
+    test = run.test.metrics
+    if run.split.test.is_live:
+        expected = f"{test['expected_defaults']:,.0f}"
+        return Headline("Defaults expected by now", expected, f"seen: {test['defaults']:,}")
+    observed = f"observed: {test['observed_rate']:.1%}"
+    return Headline("Default rate predicted", f"{test['predicted_rate']:.1%}", observed)
+
+
+def _live_book(run: Training) -> list[str]:
+    """Say how open loans were treated, and what a live book's figures rest on."""
+    lines, curves, months = list(run.loans.notes), run.curves, run.model.outcome.months
+    if run.loans.is_live and curves is not None:
+        span = f"within {months} months" if months else "over their whole life"
+        lines.append(
+            f"The test loans' default rate {span} is forecast at "
+            f"{run.test.metrics['mean_probability']:.1%}. {curves.extrapolated_share(months):.0%} "
+            "of that rests on ages that the tape has hardly seen."
+        )
+    if run.loans.outcome.life:
+        lines.append(f"Default means that {run.loans.outcome.description}. --term would extend it.")
+    if run.split.kind == BY_VINTAGE:
+        lines.append(out_of_time_verdict(run.rewound))
+    return lines
+
+
+def _unseen_terms(run: Training) -> list[str]:
+    """Name the terms of the book that the test loans lack, or have hardly watched."""
+    book, test = run.loans.histories.term, run.split.test.histories.term
+    terms, counts = np.unique(book[~np.isnan(book)], return_counts=True)
+    common = terms[counts >= _COMMON_TERM * len(book)]
+    said = []
+    for term in common:
+        own = test == term
+        if not own.any():
+            said.append(
+                f"No test loan has a term of {term:g} months, so the test does not speak for those."
+            )
+        elif (maturity := run.split.test.maturity[own].mean()) < _HARDLY_WATCHED:
+            said.append(
+                f"The {term:g}-month test loans have lived through only "
+                f"{maturity:.1%} of their risk, so the test says little of them."
+            )
+    return said
 
 
 def _interval(run: Training) -> str:
@@ -114,14 +164,15 @@ def _calibration(run: Training) -> str:
     test, (low, high) = run.test.metrics, run.test.observed_interval
     if run.settings.anchor_rate:
         finding = f"It is anchored to a long-run rate of {run.settings.anchor_rate:.1%}"
-    elif low <= test["predicted_rate"] <= high:
+    elif low <= test["predicted_so_far"] <= high:
         finding = "The gap is within chance"
     else:
-        side = "low" if test["predicted_rate"] < low else "high"
+        side = "low" if test["predicted_so_far"] < low else "high"
         finding = f"That is more than chance: its probabilities run {side} on these loans"
     return (
-        f"It predicted that {test['predicted_rate']:.1%} of the test loans would default, and "
-        f"{test['observed_rate']:.1%} did. {finding}."
+        f"It predicted that {test['predicted_so_far']:.1%} of the test loans would default"
+        f"{' by now' if run.split.test.is_live else ''}, and "
+        f"{test['observed_so_far']:.1%} did. {finding}."
     )
 
 

@@ -20,6 +20,17 @@ def effective_count(weights: Array) -> float:
     return float(weights.sum() ** 2 / np.square(weights).sum())
 
 
+def effective_loans(rate: Floats, weight: Floats, square: Floats, square_bad: Floats) -> Floats:
+    """Return how many unweighted loans would measure a rate as well (Korn and Graubard 1998).
+
+    The arguments are the weights' sum, their squares' sum, and the defaults' part of that. Unlike
+    Kish's count, this holds when the weights depend on the outcome.
+    """
+    spread = square_bad * (1 - rate) ** 2 + (square - square_bad) * rate**2
+    mixed = (rate > 0) & (rate < 1)
+    return weight**2 * np.where(mixed, rate * (1 - rate), 1) / np.where(mixed, spread, square)
+
+
 def wilson(rate: Floats, count: Floats) -> tuple[Floats, Floats]:
     """Return the 95% Wilson interval of a ``rate`` seen among ``count`` loans."""
     shrinkage = Z_95**2 / count
@@ -51,7 +62,8 @@ def rates_by(
     mass = total(weight)
     with np.errstate(divide="ignore", invalid="ignore"):
         observed = total(weight * outcome) / mass
-        low, high = wilson(observed, mass**2 / total(weight**2))
+        effective = effective_loans(observed, mass, total(weight**2), total(weight**2 * outcome))
+        low, high = wilson(observed, effective)
         predicted = {} if probability is None else {"predicted": total(weight * probability) / mass}
     return levels.to_frame().with_columns(
         loans=np.bincount(position, minlength=len(levels)),

@@ -31,15 +31,26 @@ def stratified_folds(
     return folds
 
 
-def holdout(outcome: Array, share: float, *, groups: Array | None = None, seed: int = 0) -> Fold:
-    """Set aside ``share`` of the defaults and of the other loans, at random."""
+def holdout(
+    outcome: Array,
+    share: float,
+    *,
+    groups: Array | None = None,
+    seed: int = 0,
+    periods: Array | None = None,
+) -> Fold:
+    """Set aside ``share`` of the defaults and of the other loans at random, in each period."""
     place, has_default, member = _shuffled_groups(outcome, groups, np.random.default_rng(seed))
     order, sizes = np.argsort(place), np.bincount(member)
     # The share is of loans, not of groups. A group too large for the test set trains.
     order = order[sizes[order] <= max(1, share * len(member))]
     share *= len(member) / max(1, sizes[order].sum())
     tested = np.zeros(len(sizes), bool)
-    for stratum in (order[~has_default[order]], order[has_default[order]]):
+    strata = np.zeros(len(sizes), np.int64)
+    if periods is not None:
+        np.maximum.at(strata, member, 2 * periods)
+    strata = (strata + has_default)[order]
+    for stratum in (order[strata == each] for each in np.unique(strata)):
         counts = sizes[stratum]
         tested[stratum] = np.cumsum(counts) - counts / 2 < round(share * counts.sum())
     return _fold(tested[member])

@@ -1,40 +1,63 @@
-"""Making a model's probabilities true, from its results on the folds."""
+"""Calibrating a model, and its default curves, on its out-of-fold results."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from obligor.base.arrays import Array, Floats
-from obligor.base.dataset import Dataset
+from obligor.base.arrays import Floats
 from obligor.evaluation.runs import ModelRun
+from obligor.lending.scored import Scored
+from obligor.loans.book import LoanBook
 from obligor.stats.calibration import shift_to_rate, slope_and_intercept
 from obligor.stats.odds import expit
 
 # A model that has learnt nothing is flattened towards the base rate, but never turned over.
-LEAST_SLOPE, MOST_SLOPE = 0.01, 5.0
+MIN_SLOPE, MAX_SLOPE = 0.01, 5.0
+# On a live book the line and the curves depend on each other, and settle in a few rounds.
+_ROUNDS = 3
 
 
 @dataclass(frozen=True)
 class Calibration:
     """The straight line in log-odds that makes a model's out-of-fold probabilities true.
 
-    ``probability`` holds those probabilities, for the training loans at ``positions``.
+    ``scored`` holds the training loans that the folds scored, with the calibrated curves and those
+    probabilities.
     """
 
     intercept: float
     slope: float
-    positions: Array
-    probability: Floats
+    scored: Scored
 
 
-def calibrate(model_run: ModelRun, rows: Dataset, anchor_rate: float | None) -> Calibration:
-    """Fit the line on out-of-fold log-odds, at the loans' own default rate or at the anchor."""
-    positions, log_odds = model_run.out_of_fold()
-    outcome = rows.outcomes[positions]
-    weights = None if rows.weights is None else rows.weights[positions]
-    slope = float(
-        np.clip(slope_and_intercept(outcome, log_odds, weights)[0], LEAST_SLOPE, MOST_SLOPE)
-    )
-    rate = anchor_rate or float(np.average(outcome, weights=weights))
-    intercept = shift_to_rate(slope * log_odds, rate, weights)
-    return Calibration(intercept, slope, positions, expit(intercept + slope * log_odds))
+def calibrate(
+    model_run: ModelRun, training: LoanBook, offset: Floats, anchor_rate: float | None
+) -> Calibration:
+    """Fit the line so that the defaults expected by now are those seen, or to the anchor rate.
+
+    ``offset`` is the part of each loan's log-odds that is known beforehand, and is not rescaled.
+    """
+    positions, learnt = model_run.out_of_fold()
+    loans = training if len(positions) == len(training) else training.take(positions)
+    outcome, weights, offset = loans.defaulted, loans.sample_weights, offset[positions]
+    seen = float(np.average(outcome, weights=weights))
+    for _ in range(_ROUNDS if loans.is_live else 1):
+        slope, _ = slope_and_intercept(outcome, learnt, without_offset(loans, offset))
+        slope = float(np.clip(slope, MIN_SLOPE, MAX_SLOPE))
+        log_odds = slope * learnt + offset
+        intercept = shift_to_rate(log_odds + np.log(loans.maturity), seen, weights)
+        if loans.curves is not None:
+            term, months = loans.histories.term, loans.outcome.months
+            loans = replace(
+                loans, curves=loans.curves.matched_to(intercept + log_odds, term, months)
+            )
+    if anchor_rate:
+        intercept = shift_to_rate(log_odds, anchor_rate, weights)
+    return Calibration(intercept, slope, Scored(loans, expit(intercept + log_odds)))
+
+
+def without_offset(loans: LoanBook, offset: Floats) -> Floats | None:
+    """Return the weights under which a classifier learns the log-odds less ``offset``."""
+    if loans.weights is None:
+        return None
+    return loans.weights * np.where(loans.defaulted, 1.0, np.exp(offset))

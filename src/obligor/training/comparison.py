@@ -1,25 +1,32 @@
 """The comparison of models on the training loans, and their final fits."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
 from obligor.base.dataset import Dataset
 from obligor.base.progress import notice
 from obligor.base.settings import TrainingSettings
+from obligor.base.settings.preparation import PreparationSettings
 from obligor.evaluation.comparison import Comparison, compare
 from obligor.evaluation.runner import fit, run
 from obligor.evaluation.runs import ModelRun
+from obligor.features.values import Number
+from obligor.features.weights import as_loan_counts
 from obligor.lending.scored import Scored
 from obligor.loans.book import LoanBook
 from obligor.models.freezing import freeze
 from obligor.models.pipeline import RiskPipeline
 from obligor.predictors.chain import Chain
-from obligor.predictors.log_odds_sum import LogOddsSum
+from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.odds import expit
 from obligor.stats.splits import Fold
-from obligor.training.calibration import Calibration, calibrate
-from obligor.training.candidates import build_candidates, require_savable
+from obligor.training.calibration import Calibration, calibrate, without_offset
+from obligor.training.candidates import SUMS, build_candidates, require_savable
 from obligor.training.details import observe_fit
 
 
@@ -32,26 +39,32 @@ class Finalist:
     predictor: LogOddsSum | Chain
     calibration: Calibration
 
-    def out_of_fold(self, training: LoanBook) -> Scored:
-        """Return the ``training`` loans that the folds scored, with those probabilities."""
-        positions = self.calibration.positions
-        scored = training if len(positions) == len(training) else training.take(positions)
-        return Scored(scored, self.calibration.probability)
+    @property
+    def out_of_fold(self) -> Scored:
+        """The training loans that the folds scored, with those probabilities."""
+        return self.calibration.scored
 
     def score(self, loans: LoanBook) -> Scored:
-        """Score loans that the model has not seen."""
-        return Scored(loans, expit(self.predictor.log_odds(loans.inputs(self.predictor.columns))))
+        """Score loans that the model has not seen, and judge their maturity by its own curves."""
+        probability = expit(self.predictor.log_odds(loans.inputs(self.predictor.columns)))
+        curves = self.out_of_fold.loans.curves or loans.curves
+        return Scored(replace(loans, curves=curves), probability)
 
 
 @dataclass(frozen=True)
-class Contest:
-    """Models that have been compared on shared folds."""
+class Candidates:
+    """Models that have been compared on shared folds.
+
+    ``term_effect`` is added to each after fitting: see ``length_of_life``.
+    """
 
     pipelines: dict[str, RiskPipeline]
     runs: dict[str, ModelRun]
     comparison: Comparison
+    training: LoanBook
     rows: Dataset
     folds: list[Fold]
+    term_effect: Term | None
     settings: TrainingSettings
 
     def finalist(self, name: str, rows: Dataset | None = None) -> Finalist:
@@ -59,19 +72,26 @@ class Contest:
         fitted = self.runs[name].fitted if rows is None else None
         rows = rows or self.rows
         fitted = fitted or fit(self.pipelines[name], rows, self.settings)
-        line = calibrate(self.runs[name], self.rows, self.settings.anchor_rate)
-        predictor = freeze(fitted, rows.inputs).calibrated(line.intercept, line.slope)
-        return Finalist(name, fitted, predictor, line)
+        offset = _offset(self.term_effect, self.training)
+        line = calibrate(self.runs[name], self.training, offset, self.settings.anchor_rate)
+        predictor = freeze(fitted, rows.inputs)
+        if self.term_effect is not None and isinstance(predictor, LogOddsSum):
+            predictor = predictor.plus(self.term_effect.rescaled(1 / line.slope))
+        return Finalist(name, fitted, predictor.calibrated(line.intercept, line.slope), line)
 
 
-def hold_contest(
+def compare_candidates(
     names: list[str],
     own: Mapping[str, Any],
-    rows: Dataset,
+    training: LoanBook,
+    features: Sequence[str],
+    groups: Array | None,
     folds: list[Fold],
     settings: TrainingSettings,
-) -> Contest:
+) -> Candidates:
     """Compare the catalogue's ``names`` and the user's ``own`` classifiers."""
+    term_effect = length_of_life(training, features, settings)
+    rows = training_rows(training, features, groups, term_effect)
     pipelines, errors = build_candidates(names, own, settings)
     runs = run(pipelines, rows, folds, settings, label="Comparing models", observe=observe_fit)
     errors |= {name: result.error for name, result in runs.items() if result.error}
@@ -79,4 +99,50 @@ def hold_contest(
     for name, error in errors.items():
         notice("The model %r failed, and is left out of the comparison. %s", name, error)
     comparison = replace(compare(runs, rows, folds), errors=errors)
-    return Contest(pipelines, runs, comparison, rows, folds, settings)
+    return Candidates(pipelines, runs, comparison, training, rows, folds, term_effect, settings)
+
+
+def training_rows(
+    loans: LoanBook, features: Sequence[str], groups: Array | None, term_effect: Term | None
+) -> Dataset:
+    """Return the loans as the runner takes them."""
+    rows, weights = (
+        loans.dataset(features, groups),
+        without_offset(loans, _offset(term_effect, loans)),
+    )
+    # Other libraries' penalties count a weight as so many loans.
+    return replace(
+        rows, weights=None if weights is None else as_loan_counts(rows.outcomes, weights)
+    )
+
+
+def length_of_life(
+    loans: LoanBook, features: Sequence[str], settings: TrainingSettings
+) -> Term | None:
+    """Return what a longer term adds to the log-odds merely by giving more time to default.
+
+    The curves know this even when a term is too new to have many defaults. A model would shrink it
+    away, so on a live book it is an offset, and the model learns only what remains.
+    """
+    term, curves = loans.tape.terms.term, loans.curves
+    if not loans.is_live or curves is None or len(curves.by_term) < 2 or term is None:
+        return None
+    is_sum = settings.champion in (None, *SUMS) and settings.prepare == PreparationSettings()
+    if term.column not in features or not is_sum:
+        return None
+    [months_in_unit] = term.values(pl.DataFrame({term.column: [1.0]}))
+    heights = np.maximum.accumulate(np.log([curve.length_ratio for curve in curves.by_term]))
+    return Term(
+        value=Number(column=term.column),
+        shape="steps",
+        knots=tuple(curves.term_edges / months_in_unit),
+        heights=tuple(heights),
+        blank=heights[curves.commonest],
+        mean=np.average(heights, weights=[curve.loans for curve in curves.by_term]),
+    )
+
+
+def _offset(term_effect: Term | None, loans: LoanBook) -> Floats:
+    if term_effect is None:
+        return np.zeros(len(loans))
+    return term_effect.log_odds(term_effect.value.values(loans.table))

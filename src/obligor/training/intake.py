@@ -10,7 +10,7 @@ from obligor.checks.audit import Audit, audit_loans
 from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import load_tape
 from obligor.reading.columns import find_column
-from obligor.training.split import LEAST_ON_TAPE, require_both_outcomes
+from obligor.training.split import MIN_ON_TAPE, require_both_outcomes
 from obligor.validation.review import check_lending
 
 
@@ -21,7 +21,7 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Au
     # The loans that were set aside are not needed again, and on a large tape memory is short.
     loans = replace(loans, tape=replace(loans.tape, table=loans.table))
     advice = "Give a tape with more loans whose outcome is known."
-    require_both_outcomes(loans.defaulted, LEAST_ON_TAPE, "the loans that can be used", advice)
+    require_both_outcomes(loans.defaulted, MIN_ON_TAPE, "the loans that can be used", advice)
     check_lending(loans, settings)
     if settings.received is not None:
         settings = settings.model_copy(update={"drop": (*settings.drop, settings.received)})

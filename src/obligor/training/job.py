@@ -15,19 +15,20 @@ from obligor.loans.moments import MOMENTS
 from obligor.models.additive.scorecard.points_table import fitted_bins
 from obligor.training.assembly import assemble_model
 from obligor.training.candidates import candidate_names, choose_champion
-from obligor.training.comparison import Finalist, hold_contest
+from obligor.training.comparison import Finalist, compare_candidates, training_rows
 from obligor.training.details import describe_scorecard, fit_details
 from obligor.training.intake import audited_loans, with_tape_facts
 from obligor.training.result import Training
+from obligor.training.rewinding import rewind
 from obligor.training.split import (
+    BY_VINTAGE,
     Split,
-    all_rows,
+    all_loans,
     comparison_folds,
     fold_count,
-    rows_of,
     split_loans,
 )
-from obligor.training.testing import baseline_on_folds, judge
+from obligor.training.testing import baseline_on_folds, evaluate_champion, fitted_vintage_curves
 from obligor.validation.review import review_lending
 from obligor.validation.segments import segment_rules
 
@@ -39,25 +40,37 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
     settings = with_tape_facts(asked, loans, audit)
     split = split_loans(loans, audit, settings)
 
-    rows = rows_of(split.train, audit, split.groups)
-    contest = hold_contest(names, own, rows, comparison_folds(split, settings), settings)
-    name, choice = choose_champion(contest.comparison, settings.champion)
+    folds = comparison_folds(split, settings)
+    candidates = compare_candidates(
+        names, own, split.train, audit.features, split.groups, folds, settings
+    )
+    rows = candidates.rows
+    name, choice = choose_champion(candidates.comparison, settings.champion)
     with stage("Fitting the champion"):
-        compared = contest.comparison.table["model"]
-        finalists = {each: contest.finalist(each) for each in {name, "scorecard"} & set(compared)}
+        compared = candidates.comparison.table["model"]
+        finalists = {
+            each: candidates.finalist(each) for each in {name, "scorecard"} & set(compared)
+        }
 
     with stage("Testing it"):
-        train, test = finalists[name].out_of_fold(split.train), finalists[name].score(split.test)
-        held_out = judge(name, train, test)
+        train, test = finalists[name].out_of_fold, finalists[name].score(split.test)
+        held_out = evaluate_champion(name, train, test)
         model = assemble_model(finalists[name], train, held_out.metrics, settings)
         lending = review_lending(
             model.predictor, model.policy, train, test, audit.protected, settings
         )
         drift = drift_findings(rows.inputs, split.test.inputs(audit.features))
 
+    rewound = None
+    if split.kind == BY_VINTAGE:
+        with stage("Checking it out of time"):
+            rewound = rewind(loans, audit.features, audit.groups, name, own, settings)
+
     if settings.refit:
         with stage("Fitting it again on all loans"):
-            finalists[name] = contest.finalist(name, all_rows(loans, audit, split))
+            everyone, groups = all_loans(loans, audit, split)
+            all_rows = training_rows(everyone, audit.features, groups, candidates.term_effect)
+            finalists[name] = candidates.finalist(name, all_rows)
             model = assemble_model(finalists[name], train, held_out.metrics, settings)
 
     card = finalists.get("scorecard")
@@ -67,12 +80,14 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         loans=loans,
         audit=replace(audit, findings=[*audit.findings, *drift]),
         split=split,
-        comparison=contest.comparison,
-        fold_baseline=baseline_on_folds(contest, name, split.train),
-        details=fit_details(contest.runs, finalists[name].pipeline),
+        comparison=candidates.comparison,
+        fold_baseline=baseline_on_folds(candidates, name, split.train),
+        details=fit_details(candidates.runs, finalists[name].pipeline),
         choice=choice,
         calibration=finalists[name].calibration,
         test=held_out,
+        rewound=rewound,
+        vintage_curves=fitted_vintage_curves(loans, [train, test]),
         lending=lending,
         scorecard=describe_scorecard(card.predictor, split.train) if card else None,
         segments=_segments(rows, settings),

@@ -9,9 +9,11 @@ from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.evaluation.comparison import Comparison
 from obligor.loans.book import LoanBook
+from obligor.loans.curves import Curves
 from obligor.scoring.model import Model
 from obligor.training.calibration import Calibration
 from obligor.training.details import FitDetails, Scorecard
+from obligor.training.rewinding import Rewound
 from obligor.training.split import Split
 from obligor.training.testing import Baseline, HeldOut
 from obligor.validation.review import LendingReview
@@ -31,6 +33,10 @@ class Training:
         Why the champion was chosen.
     test : HeldOut
         The champion on the test loans.
+    rewound : Rewound or None
+        The out-of-time check, where the test loans are a share of each vintage.
+    vintage_curves : DataFrame or None
+        Each vintage's default rate by month: observed, fitted and forecast.
     segments : DataFrame or None
         Readable rules for groups of hardship plans.
     """
@@ -46,6 +52,8 @@ class Training:
     choice: str
     calibration: Calibration
     test: HeldOut
+    rewound: Rewound | None
+    vintage_curves: pl.DataFrame | None
     lending: LendingReview
     scorecard: Scorecard | None
     segments: pl.DataFrame | None
@@ -56,6 +64,11 @@ class Training:
         return self.model.name
 
     @property
+    def curves(self) -> Curves | None:
+        """Default and prepayment by age and term, if the tape dates its defaults."""
+        return self.calibration.scored.loans.curves
+
+    @property
     def scorecard_cost(self) -> float | None:
         """The champion's AUC on the folds less the scorecard's, if both were compared."""
         aucs = dict(self.comparison.table.select("model", "auc").iter_rows())
@@ -63,6 +76,7 @@ class Training:
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``results.json`` holds."""
+        curves = self.curves
         return {
             "tape": self.loans.tape.name,
             "simulated": self.model.simulated,
@@ -75,6 +89,12 @@ class Training:
             "split": self.split.to_dict(),
             "test": self.test.metrics,
             "baseline": self.test.baseline and self.test.baseline.to_dict(),
+            "out_of_time": self.rewound and self.rewound.to_dict(),
+            "curves": curves
+            and {
+                "extrapolated_share": curves.extrapolated_share(self.model.outcome.months),
+                "by_age": curves.table().to_dicts(),
+            },
             "baseline_on_folds": self.fold_baseline and self.fold_baseline.to_dict(),
             "models": {
                 row.pop("model"): row for row in self.comparison.table.iter_rows(named=True)
@@ -94,5 +114,5 @@ class Training:
             "leak_impact": self.audit.impact.table.to_dicts(),
             "segments": None if self.segments is None else self.segments.to_dicts(),
             "lending": self.lending.to_dict(),
-            "audit": self.audit.to_dict(),
+            "audit": self.audit.to_dict() | {"open_statuses": self.loans.open_statuses},
         }

@@ -1,20 +1,20 @@
 """Which loans train the model, which test it, and how the training loans are folded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
-from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError, listing
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.checks.repeats import loan_groups
-from obligor.features.weights import as_loan_counts
 from obligor.loans.book import LoanBook, loan_book
+from obligor.loans.events import Histories
 from obligor.loans.tape import load_tape
+from obligor.loans.vintages import vintage_labels
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import (
     Fold,
@@ -26,16 +26,19 @@ from obligor.stats.splits import (
 )
 
 # Of each outcome: on the whole tape, among the training loans, and among the test loans.
-LEAST_ON_TAPE, LEAST_TO_TRAIN, LEAST_TO_TEST = 25, 15, 5
+MIN_ON_TAPE, MIN_TO_TRAIN, MIN_TO_TEST = 25, 15, 5
 # From this many training loans on, three folds tell models apart as well as five.
 MANY_LOANS = 300_000
+# The latest loans can test a model only if they have had time to show this share of their defaults.
+_MIN_MATURITY = 0.8
+BY_VINTAGE = "by-vintage"
 
 
 @dataclass(frozen=True)
 class Split:
     """The two sides. ``fold`` gives their positions, unless the test loans came from a file.
 
-    ``neither`` counts loans on no side, because their borrower or their twin is on the other.
+    ``neither`` counts loans on no side, because their borrower or their duplicate is on the other.
     """
 
     train: LoanBook
@@ -81,9 +84,10 @@ def split_loans(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Sp
     else:
         split = _by_default(loans, audit, settings)
     advice = "Choose other test loans with --test, --test-from or --test-share."
-    require_both_outcomes(split.train.defaulted, LEAST_TO_TRAIN, "the training loans", advice)
-    require_both_outcomes(split.test.defaulted, LEAST_TO_TEST, "the test loans", advice)
-    return split
+    require_both_outcomes(split.train.defaulted, MIN_TO_TRAIN, "the training loans", advice)
+    require_both_outcomes(split.test.defaulted, MIN_TO_TEST, "the test loans", advice)
+    # The curves are part of the model, so they must not see the test loans either.
+    return replace(split, train=split.train.with_own_curves())
 
 
 def fold_count(split: Split, settings: TrainingSettings) -> int:
@@ -113,30 +117,24 @@ def comparison_folds(split: Split, settings: TrainingSettings) -> list[Fold]:
     return folds
 
 
-def rows_of(loans: LoanBook, audit: Audit, groups: Array | None) -> Dataset:
-    """Return the loans as the runner takes them."""
-    return _weighted(loans.inputs(audit.features), loans.defaulted, loans.weights, groups)
-
-
-def all_rows(loans: LoanBook, audit: Audit, split: Split) -> Dataset:
-    """Return the training and the test loans together."""
+def all_loans(loans: LoanBook, audit: Audit, split: Split) -> tuple[LoanBook, Array | None]:
+    """Return the training and the test loans together, and their groups."""
+    train, test = split.train, split.test
     if split.fold is not None:
-        return rows_of(loans, audit, audit.groups)
-    sides = (split.train, split.test)
-    inputs = _stacked(*(side.inputs(audit.features) for side in sides))
-    weights = np.concatenate([weights_or_ones(side.weights, len(side)) for side in sides])
-    outcome = np.concatenate([side.defaulted for side in sides])
-    groups = loan_groups(inputs, audit.features, None)
-    return _weighted(inputs, outcome, None if loans.weights is None else weights, groups)
-
-
-def _weighted(
-    inputs: pl.DataFrame, outcome: Array, weights: Array | None, groups: Array | None
-) -> Dataset:
-    # Other libraries' penalties count a weight as so many loans.
-    return Dataset(
-        inputs, outcome, None if weights is None else as_loan_counts(outcome, weights), groups
+        return replace(loans, curves=train.curves), audit.groups
+    columns = train.tape.rules.select(audit.features).columns
+    table = _stacked(train.table[list(columns)], test.table[list(columns)])
+    histories = zip(vars(train.histories).values(), vars(test.histories).values(), strict=True)
+    weights = [weights_or_ones(side.sample_weights, len(side)) for side in (train, test)]
+    both = replace(
+        train,
+        table=table,
+        histories=Histories(*map(np.concatenate, histories)),
+        dates=None,
+        sample_weights=None if train.sample_weights is None else np.concatenate(weights),
+        outcome=test.outcome if test.is_live else train.outcome,
     )
+    return both, loan_groups(table, audit.features, None)
 
 
 def _stacked(training: pl.DataFrame, test: pl.DataFrame) -> pl.DataFrame:
@@ -153,6 +151,8 @@ def _by_default(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Sp
     if loans.dates is not None:
         start = start_of_latest(loans.dates, settings.test_share)
         fold = out_of_time(loans.dates, start, groups=audit.groups)
+        if loans.maturity[loans.dates >= start].mean() < _MIN_MATURITY:
+            return _by_vintage(loans, audit, settings)
         if _is_usable(fold, loans.defaulted, settings.test_share):
             return _by_fold(loans, audit, fold, "out-of-time", f"the latest loans, from {start} on")
         why_not_latest = ", since no date divides the loans into two usable parts"
@@ -161,13 +161,21 @@ def _by_default(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Sp
     return _by_fold(loans, audit, fold, "stratified", description)
 
 
+def _by_vintage(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split:
+    vintages = vintage_labels(_dates(loans, "A live book")).rank("dense").to_numpy().astype(int)
+    share, seed = settings.test_share, settings.seed
+    fold = holdout(loans.defaulted, share, groups=audit.groups, seed=seed, periods=vintages)
+    description = f"a random {share:.0%} of each vintage, since the latest loans are too young"
+    return _by_fold(loans, audit, fold, BY_VINTAGE, description)
+
+
 def _is_usable(fold: Fold, defaulted: Array, share: float) -> bool:
     """Tell whether a division by date leaves each side enough of both outcomes."""
     train, test = (np.bincount(defaulted[side], minlength=2) for side in fold)
     sizeable = train.sum() >= (1 - share) / 2 * len(defaulted) and test.sum() >= share / 5 * len(
         defaulted
     )
-    return bool(sizeable and train.min() >= LEAST_TO_TRAIN and test.min() >= LEAST_TO_TEST)
+    return bool(sizeable and train.min() >= MIN_TO_TRAIN and test.min() >= MIN_TO_TEST)
 
 
 def _by_fold(loans: LoanBook, audit: Audit, fold: Fold, kind: str, description: str) -> Split:
@@ -182,7 +190,11 @@ def _by_file(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split
     """Test on another tape, and keep its borrowers and its loans out of training."""
     same_outcome = settings.model_copy(update=loans.outcome.as_options())
     tape = load_tape(settings.test, same_outcome, loans.tape.rules, loans.tape.terms)
-    test = loan_book(tape, same_outcome)
+    # The training loans' curves judge a test tape that is too young to give its own.
+    test = loan_book(tape, same_outcome, strict=loans.curves is None)
+    test = replace(test, outcome=test.outcome.model_copy(update={"life": loans.outcome.life}))
+    if test.problem and not test.is_live:
+        raise InputError(test.problem)
     if absent := [column for column in audit.features if column not in test.table.columns]:
         raise InputError(
             f"The test tape lacks the columns {listing(absent)}. Add them, or --drop them."

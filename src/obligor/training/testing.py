@@ -1,8 +1,10 @@
 """The one test of the champion, on loans that nothing was fitted or chosen on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from obligor.evaluation.comparison import auc_gain, fold_rankings, mean_over
@@ -13,9 +15,13 @@ from obligor.loans.vintages import vintage_labels
 from obligor.stats.calibration import calibration_table
 from obligor.stats.discrimination import Estimate, Ranking
 from obligor.stats.metrics import measure
+from obligor.stats.odds import logit
 from obligor.stats.rates import rates_by
-from obligor.training.comparison import Contest
+from obligor.stats.samples import fixed_sample
+from obligor.training.comparison import Candidates
 from obligor.validation.baseline import lender_score
+
+_MAX_CURVE_LOANS, _MAX_CURVE_MONTHS = 2_000, 120
 
 
 @dataclass(frozen=True)
@@ -44,7 +50,9 @@ class HeldOut:
     """What the test found.
 
     ``curves`` holds the ROC curve of the champion and of the baseline, ``bands`` the default rate
-    by tenth of the score, and ``vintages`` by vintage, out of fold for the training loans.
+    by tenth of the score, and ``vintages`` by vintage, out of fold for the training loans. On a
+    live book, rates are projected to the whole outcome, except those of ``vintages`` and
+    ``observed_interval``, which are of the defaults so far.
     """
 
     metrics: dict[str, float]
@@ -55,7 +63,7 @@ class HeldOut:
     vintages: pl.DataFrame | None
 
 
-def judge(name: str, train: Scored, test: Scored) -> HeldOut:
+def evaluate_champion(name: str, train: Scored, test: Scored) -> HeldOut:
     """Measure the champion on the test loans, beside the lender's own ranking if there is one."""
     outcome, weights = test.loans.defaulted, test.loans.weights
     ranking = Ranking(outcome, test.probability, weights)
@@ -65,8 +73,17 @@ def judge(name: str, train: Scored, test: Scored) -> HeldOut:
         theirs = Ranking(outcome, lender(test.loans), weights)
         baseline = Baseline(_grade(train.loans), theirs.auc_estimate(), ranking.auc_gain(theirs))
         curves.append(theirs.curve().with_columns(model=pl.lit(f"lender's {baseline.name}")))
-    counts = {"loans": len(outcome), "defaults": int(outcome.sum())}
-    overall = rates_by(pl.zeros(len(outcome), eager=True), outcome, weights=weights)
+    expected = test.loans.expected_so_far(test.probability)
+    everyone = pl.zeros(len(outcome), eager=True)
+    overall = rates_by(everyone, outcome, expected, test.loans.sample_weights)
+    counts = {
+        "loans": len(outcome),
+        "defaults": int(outcome.sum()),
+        "expected_defaults": float(expected.sum()),
+        "mean_probability": float(np.average(test.probability, weights=test.loans.sample_weights)),
+        "predicted_so_far": overall["predicted"].item(),
+        "observed_so_far": overall["observed"].item(),
+    }
     return HeldOut(
         metrics=counts | measure(outcome, test.probability, weights),
         observed_interval=overall.select("low", "high").row(0),
@@ -77,14 +94,14 @@ def judge(name: str, train: Scored, test: Scored) -> HeldOut:
     )
 
 
-def baseline_on_folds(contest: Contest, champion: str, training: LoanBook) -> Baseline | None:
+def baseline_on_folds(candidates: Candidates, champion: str, training: LoanBook) -> Baseline | None:
     """Measure the lender's own ranking on the training folds, as the models were."""
     if (lender := lender_score(training)) is None:
         return None
-    score, rows, folds = lender(training), contest.rows, contest.folds
+    score, rows, folds = lender(training), candidates.rows, candidates.folds
     theirs = fold_rankings(ModelRun([FoldResult(test, score[test]) for _, test in folds]), rows)
     level = mean_over(folds, [ranking.auc_estimate() for ranking in theirs])
-    gain = auc_gain(fold_rankings(contest.runs[champion], rows), theirs, folds)
+    gain = auc_gain(fold_rankings(candidates.runs[champion], rows), theirs, folds)
     return Baseline(_grade(training), level, gain)
 
 
@@ -104,7 +121,43 @@ def _by_vintage(sides: dict[str, Scored]) -> pl.DataFrame | None:
     for name, side in sides.items():
         loans = side.loans
         own = labels.slice(start, len(loans))
-        table = rates_by(own, loans.defaulted, side.probability, loans.weights)
+        expected = loans.expected_so_far(side.probability)
+        table = rates_by(own, loans.defaulted, expected, loans.sample_weights)
         tables.append(table.with_columns(side=pl.lit(name)))
         start += len(loans)
     return pl.concat(tables).drop_nulls("vintage").sort("vintage", maintain_order=True)
+
+
+def fitted_vintage_curves(loans: LoanBook, sides: Sequence[Scored]) -> pl.DataFrame | None:
+    """Return each vintage's default rate by month: ``observed``, ``fitted`` and ``forecast``.
+
+    The forecast adds the fitted defaults still to come to those seen, as Bornhuetter and Ferguson
+    (1972) reserve claims.
+    """
+    curves, observed = sides[0].loans.curves, loans.vintage_curves
+    if curves is None or observed is None or loans.dates is None:
+        return None
+    dated = [(side, side.loans.dates) for side in sides if side.loans.dates is not None]
+    dates = np.concatenate(
+        [loans.dates[[loans.dates.argmin(), loans.dates.argmax()]], *(d for _, d in dated)]
+    )
+    labels = vintage_labels(dates)[2:].to_numpy()
+    log_odds = logit(np.concatenate([side.probability for side, _ in dated]))
+    term = np.concatenate([side.loans.histories.term for side, _ in dated])
+    months = np.arange(min(curves.last_age, _MAX_CURVE_MONTHS) + 1)
+    tables = []
+    for (vintage,), seen in observed.group_by("vintage", maintain_order=True):
+        rows = np.flatnonzero(labels == vintage)
+        if not len(rows):
+            continue
+        rows = rows[fixed_sample(len(rows), _MAX_CURVE_LOANS)]
+        fitted = curves.default_within(log_odds[rows], term[rows], months[:, None]).mean(axis=1)
+        so_far = seen["cumulative_default_rate"].to_numpy()[: len(months)]
+        last = len(so_far) - 1
+        columns = {
+            "observed": np.r_[so_far, np.full(len(months) - len(so_far), np.nan)],
+            "fitted": fitted,
+            "forecast": np.where(months >= last, so_far[-1] + fitted - fitted[last], np.nan),
+        }
+        tables.append(pl.DataFrame({"vintage": vintage, "month": months} | columns))
+    return pl.concat(tables).fill_nan(None) if tables else None
