@@ -6,7 +6,7 @@ from scipy.stats import chi2_contingency
 
 from obligor.monitoring.drift import DriftCounter, drift_between
 from obligor.report.drift import drift_parts
-from obligor.scoring.profiling import profile_column
+from obligor.scoring.profile import profile_column
 from obligor.validation.drift import drift_findings, same_distribution
 
 

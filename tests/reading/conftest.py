@@ -9,9 +9,9 @@ from obligor.reading.scoring_input import read_batches
 def batch(save):
     """Read loans for scoring that fit in one batch."""
 
-    def read(source, rules, optional=None, **options):
+    def read(source, rules, optional=None, refers=True, **options):
         source = save(source, "new.csv") if isinstance(source, str) else source
-        (only,) = read_batches(source, rules, ReadingSettings(**options), optional)
+        (only,) = read_batches(source, rules, ReadingSettings(**options), optional, refers=refers)
         return only
 
     return read

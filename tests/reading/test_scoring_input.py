@@ -96,8 +96,10 @@ def test_another_separator_decimal_mark_and_date_spelling(batch, load):
     rules = load(TRAINING).rules.select(["rate", "dti", "first_line"])
     text = "rate;dti;first_line;issue_date\n9,5%;1.234;25/03/1999;01/06/2015\n"
     assert batch(text, rules).table.row(0) == (0.095, 1234, datetime.date(1999, 3, 25), JUNE)
+    unordered = text.replace("25/03", "02/03")
+    assert list(batch(unordered, rules).unreadable) == ["first_line", "issue_date"]
     with pytest.raises(InputError, match=r"line 2: the date '01/06/2015'.*--date-order"):
-        batch(text.replace("25/03", "02/03"), rules)
+        batch(unordered, rules, refers=False)
 
 
 def test_the_training_tapes_spelling_settles_what_one_loan_cannot(batch, load):
@@ -106,31 +108,88 @@ def test_the_training_tapes_spelling_settles_what_one_loan_cannot(batch, load):
     assert batch({"made": JUNE, "amount": 1.234}, rules).table.row(0) == (JUNE, 1.234)
 
 
-def test_a_lendingclub_loans_own_rate_tells_the_scale(batch, load):
-    rules = load(LENDINGCLUB).rules
-    text = "int_rate,revol_util\n0.1122,0.009\n11.22,0.9\n 11.22%,0.9%\n"
-    both = batch(text, rules.select(["int_rate", "revol_util"])).table
-    assert both.rows() == [(0.1122, 0.009)] * 3
-    alone = rules.select(["revol_util"])
-    assert batch(text, alone).table.rows() == [(0.009,)] * 3
+def test_lendingclubs_three_exports_read_alike_whichever_was_trained_on(batch, load):
+    loans = [(11.22 + n, share) for n, share in enumerate([0.9, 0, *range(10, 100, 9)])]
+    exports = [
+        "int_rate,revol_util,loan_status,sub_grade\n"
+        + "".join(
+            f"{rate / by:.6g}{sign},{share / by:.6g}{sign},Fully Paid,A1\n" for rate, share in loans
+        )
+        for by, sign in ((100, ""), (1, ""), (1, "%"))
+    ]
+    expected = [(round(rate / 100, 6), round(share / 100, 6)) for rate, share in loans]
+    for trained in exports:
+        rules = load(trained).rules.select(["int_rate", "revol_util"])
+        for text in exports:
+            read = batch(text, rules)
+            assert (read.table.rows(), read.doubts) == (expected, [])
+    parts = [pl.read_csv(text.encode(), infer_schema=False) for text in exports]
+    assert load(pl.concat(parts[1:])).table["int_rate", "revol_util"].rows() == expected * 2
 
 
-@pytest.mark.parametrize(("trained", "value"), [("0.5", 0.9), ("50", 0.009)])
-def test_without_a_rate_a_loan_keeps_the_training_unit_alone_or_in_a_batch(
-    batch, load, trained, value
+def test_each_file_of_a_training_tape_shows_its_own_unit(load, save):
+    head, shares = "int_rate,revol_util,loan_status,sub_grade\n", [0.9, *range(10, 100, 9)]
+    files = [
+        save(head + "".join(f"{11 / by},{n / by:.6g},Fully Paid,A1\n" for n in shares), f"{by}.csv")
+        for by in (1, 100)
+    ]
+    assert load(files).table["revol_util"].to_list() == pytest.approx([n / 100 for n in shares] * 2)
+
+
+@pytest.mark.parametrize(
+    ("rate", "doubted"), [(0.1493, False), ("14.93%", False), ("14,93 %", False), (14.93, True)]
+)
+def test_the_rates_spelling_may_put_a_share_in_doubt_but_does_not_change_it(
+    batch, load, rate, doubted
 ):
-    rules = load(LENDINGCLUB.replace("int_rate,", "").replace("0.11,0.5", trained)).rules
-    for others in (0, 40):
-        text = "revol_util\n" + "36.2\n" * others + "0.9\n"
-        assert batch(text, rules.select(["revol_util"])).table[-1].item() == value
+    rules = load(LENDINGCLUB).rules.select(["int_rate", "revol_util"])
+    read = batch({"int_rate": rate, "revol_util": "0.892"}, rules)
+    assert (read.table.row(0), bool(read.doubts)) == ((0.1493, 0.892), doubted)
 
 
-def test_a_file_of_fractions_is_not_divided_again(batch, load):
-    rules = load(LENDINGCLUB.replace("0.11,0.5", "11,50")).rules.select(["revol_util"])
-    text = "revol_util\n" + "0.362\n" * 40
-    with pytest.raises(InputError, match="--unit revol_util=fraction"):
-        batch(text, rules)
-    assert batch(text, rules, unit="revol_util=fraction").table[0].item() == 0.362
+@pytest.mark.parametrize("amount", ["$15,000", "15,000", "15000"])
+@pytest.mark.parametrize("loans", [1, 40])
+def test_one_fields_decimal_comma_does_not_change_another(batch, load, amount, loans):
+    rules = load("rate,amount\n13.5,12000\n").rules
+    table = batch([{"rate": "13,5", "amount": amount}] * loans, rules).table
+    assert table.rows() == [(13.5, 15_000)] * loans
+
+
+def test_one_loans_decimal_comma_does_not_change_anothers_thousands(batch, load):
+    loans = [{"amount": "1500,5"}, {"amount": "15,000"}]
+    assert batch(loans, load("amount\n12000\n").rules).table.rows() == [(1500.5,), (15_000,)]
+
+
+def test_a_column_of_points_shows_by_its_size_what_they_mark(batch, load):
+    text = "rate\tamount\n" + "".join(f"1{n}.500\t1{n}.500\n" for n in range(6))
+    assert batch(text, load("rate,amount\n13.5,12000\n").rules).table.row(0) == (10.5, 10_500)
+
+
+def test_in_training_dollars_are_thousands_beside_decimal_commas(load):
+    assert load('rate,amount\n"13,5","$15,000"\n').table.row(0) == (13.5, 15_000)
+    with pytest.raises(InputError, match=r"'15,000' in 'amount'.*--decimal"):
+        load('rate,amount\n"13,5","15,000"\n')
+
+
+def test_one_dates_order_only_puts_another_in_doubt(batch, load):
+    rules = load("first,issue_date\n03/25/1999,06/25/2015\n").rules
+    read = batch({"first": "25/03/1999", "issue_date": "06/01/2015"}, rules)
+    assert read.table.row(0) == (datetime.date(1999, 3, 25), JUNE)
+    assert [doubt.column for doubt in read.doubts] == ["issue_date"]
+
+
+def test_a_level_matches_across_gaps_but_keeps_its_signs(batch, load):
+    written = ["small_business", "small_business", "Small business", "A", "A-", "< 5", "< -5"]
+    rules = load(pl.DataFrame({"kind": written})).rules
+    assert rules.columns["kind"].levels == ("< -5", "< 5", "A", "A-", "small_business")
+    loans = [{"kind": kind} for kind in ("small - business", "a", "a-", "< -5", "<_5")]
+    assert batch(loans, rules).table["kind"].to_list() == [
+        "small_business",
+        "A",
+        "A-",
+        "< -5",
+        "< 5",
+    ]
 
 
 def test_a_row_of_units_is_not_a_loan(batch, load):

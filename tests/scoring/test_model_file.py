@@ -93,7 +93,7 @@ def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
 
 
 def test_a_zip_that_unpacks_past_the_limit_is_refused(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(model_file, "MOST_BYTES", 2**21)
+    monkeypatch.setattr(model_file, "MAX_BYTES", 2**21)
     with pytest.raises(InputError, match="limits of 2 MB"):
         obligor.load(
             repack(members_of(saved) | {"zeros": bytes(2**22)}, tmp_path / "model.obligor")

@@ -2,8 +2,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from obligor.scoring.profile import Profile
-from obligor.scoring.profiling import fit_profile
+from obligor.reading.rules import ColumnRule, TapeRules
+from obligor.reading.scoring_input import Batch
+from obligor.scoring.input_checks import loan_warnings
+from obligor.scoring.profile import Profile, fit_profile
 
 
 def draw(count, seed):
@@ -30,22 +32,33 @@ def profile():
     return Profile.model_validate_json(fitted.model_dump_json())
 
 
+def warnings(profile, loans):
+    rules = TapeRules(columns=dict.fromkeys(loans.columns, ColumnRule(kind="number")))
+    found = loan_warnings(profile, rules, Batch(loans, {}), loans)
+    return ["; ".join(own.text for own in found if own.row == row) for row in range(len(loans))]
+
+
+def in_other_unit(profile, loans):
+    numbers = loans.select(pl.selectors.numeric())
+    return {own.name: profile.columns[own.name].count_in_other_unit(own) for own in numbers}
+
+
 def test_ordinary_and_drifted_loans_raise_next_to_nothing(profile):
     loans = draw(2_000, 1).with_columns(pl.col("income", "dti", "rate") * 1.4)
-    assert profile.row_warnings(loans).count() < 15
-    assert max(profile.far_outside(loans).values()) < 200
+    assert np.count_nonzero(warnings(profile, loans)) < 15
+    assert max(in_other_unit(profile, loans).values()) < 200
 
 
 @pytest.mark.parametrize("column", ["rate", "dti", "income", "use", "change"])
 @pytest.mark.parametrize("factor", [100, 1 / 100, 1_000, 1 / 1_000])
 def test_a_change_of_unit_shows_in_most_of_a_column(profile, column, factor):
     loans = draw(200, 2).with_columns(pl.col(column) * factor)
-    assert profile.far_outside(loans)[column] > 100
+    assert in_other_unit(profile, loans)[column] > 100
 
 
 def test_copies_of_one_unusual_loan_are_no_change_of_unit(profile):
     loan = draw(1, 3).with_columns(dti=0.1, use=0.5)
-    assert profile.far_outside(pl.concat([loan] * 100)) == {}
+    assert not any(in_other_unit(profile, pl.concat([loan] * 100)).values())
 
 
 def test_warnings_name_the_column_and_are_the_same_alone_and_in_a_batch(profile):
@@ -53,13 +66,13 @@ def test_warnings_name_the_column_and_are_the_same_alone_and_in_a_batch(profile)
         {"rate": [11.2, None, 0.1], "late": [98, 0, -1], "purpose": ["car", "yacht", None]}
     )
     loans = draw(3, 4).with_columns(odd)
-    alone = [profile.row_warnings(loans[row])[0] for row in range(3)]
+    alone = [warnings(profile, loans[row])[0] for row in range(3)]
     assert alone[0].startswith("rate is 11.2, far outside the training range of 0.05")
     assert alone[1] == (
         "rate is blank, as it never was in training; purpose is 'yacht', which training never saw"
     )
     assert alone[2].startswith("late is -1, far outside") and "purpose is blank" in alone[2]
-    assert profile.row_warnings(pl.concat([loans] * 100)).to_list() == alone * 100
+    assert warnings(profile, pl.concat([loans] * 100)) == alone * 100
 
 
 def test_a_profile_is_small_and_holds_no_text_or_rare_names():

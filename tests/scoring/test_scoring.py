@@ -117,7 +117,7 @@ def test_a_blank_that_training_never_had_is_not_the_safest_value(model, loans):
 
 def test_a_changed_unit_is_refused_until_it_is_declared(model, loans, scores, tmp_path):
     bare = loans.with_columns(pl.col(DEBT).str.strip_chars("%"))
-    with pytest.raises(InputError, match=r"--unit debt/income \[%\]=percent"):
+    with pytest.raises(InputError, match=r"pass unit={'debt/income \[%\]': 'percent'}"):
         obligor.score(model, bare, out=tmp_path / "scored.csv")
     assert not list(tmp_path.iterdir())
     assert model.predict(bare, unit={DEBT: "percent"}, reasons=True).equals(scores)

@@ -11,7 +11,7 @@ import httpx
 import pytest
 
 import obligor
-from obligor.scoring.service.app import MOST_BODY_BYTES, MOST_LOANS
+from obligor.scoring.service.app import MAX_BODY_BYTES, MAX_LOANS
 
 
 @contextmanager
@@ -79,8 +79,8 @@ def test_values_at_the_edge_of_json_never_fail_the_server(client, loan, value):
 
 
 def test_too_large_a_request_is_refused(client):
-    assert client.post("/score", content=b" " * (MOST_BODY_BYTES + 1)).status_code == 413
-    assert client.post("/score", json=[{}] * (MOST_LOANS + 1)).status_code == 413
+    assert client.post("/score", content=b" " * (MAX_BODY_BYTES + 1)).status_code == 413
+    assert client.post("/score", json=[{}] * (MAX_LOANS + 1)).status_code == 413
 
 
 def test_the_service_describes_its_model(client, blend_run):

@@ -92,15 +92,19 @@ def score(
     check_table_name(Path(out))
     protect_inputs([Path(out)], [model, tape])
     scores = as_model(model).scores(tape, settings)
-    counts = {"loans": 0, "warned": 0}
+    counts = {"loans": 0, "warned": 0, "referred": 0}
 
     def counted() -> Iterator[pl.DataFrame]:
         for frame in scores:
             counts["loans"] += frame.height
             counts["warned"] += frame["warnings"].count()
+            counts["referred"] += int((frame["decision"] == "refer").sum())
             yield frame
 
     with stage("Scoring"), staged_file(Path(out)) as path:
         write_table(counted(), path)
-    notice(f"Scored {counts['loans']:,} loans, {counts['warned']:,} of them with a warning.")
+    notice(
+        f"Scored {counts['loans']:,} loans, {counts['warned']:,} of them with a warning."
+        f" {counts['referred']:,} are referred."
+    )
     return None

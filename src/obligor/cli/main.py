@@ -13,11 +13,12 @@ BAD_INPUT, INTERRUPTED = 2, 130
 def run(arguments: list[str] | None = None) -> int:
     """Run a command line, and return its exit status."""
     from obligor.base.errors import InputError
+    from obligor.base.interface import used_through
     from obligor.cli.commands import app
     from obligor.cli.terminal import print_message, terminal_progress
 
     try:
-        with terminal_progress():
+        with terminal_progress(), used_through("command"):
             app(arguments, prog_name="obligor")
     except (InputError, OSError) as error:
         print_message(f"Error: {error}")

@@ -13,11 +13,11 @@ from obligor.loans.roles import Roles, evident_date, evident_index, is_identifie
 from obligor.reading.columns import name_words
 from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
 from obligor.reading.values.inference import TEXT, category_rule, date_rule, infer_rule
-from obligor.reading.values.number_columns import are_fractions, bare_percentages, face_values
+from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
 from obligor.reading.values.parsing import Parser, date_order_of
 
 _SAMPLED = 2_000
-_MOST_UNDATED = 0.01
+_MAX_UNDATED_SHARE = 0.01
 _FEW_VALUES = 50
 _BIRTH_WORDS = {"birth", "dob", "born", "birthdate", "birthday"}
 # How far ahead a two-digit year may lie: of the loan's date, or for that date of FIXED_DATE.
@@ -48,7 +48,9 @@ def learn_rules(
             raise InputError(f"The column {name!r} (--unit) holds no numbers. Name another.")
     dated = [name for name, rule in rules.items() if rule.kind == "date"]
     filled = [
-        name for name in dated if columns[name].null_count() <= _MOST_UNDATED * len(columns[name])
+        name
+        for name in dated
+        if columns[name].null_count() <= _MAX_UNDATED_SHARE * len(columns[name])
     ]
     order = settings.date_order or date_order_of(columns[name] for name in dated)
     # No name makes a column the start of a hardship plan.
@@ -105,12 +107,10 @@ def _lendingclub_rule(name: str, columns: Mapping[str, pl.Series]) -> ColumnRule
         return infer_rule(name, cells, period=lendingclub.UNITS.get(field, ""))
     rate = lendingclub.first_of(["int_rate"], columns)
     rule = ColumnRule(kind="number", unit="%", scale_from=rate or "int_rate")
-    step = len(cells) // _SAMPLED + 1
-    values = face_values(cells.gather_every(step), rule)
-    if rate is None:
-        return rule.model_copy(update={"bare_percent": not are_fractions(values)})
-    percentages = bare_percentages(values, rule, columns[rate].gather_every(step))
-    return rule.model_copy(update={"bare_percent": bool(np.mean(percentages) > 0.5)})
+    sample = cells.gather_every(len(cells) // _SAMPLED + 1)
+    bare = np.where(has_percent_sign(sample), 0, face_values(sample, rule))
+    percent = 2 * np.sum(bare > MAX_USUAL_FRACTION) > np.sum(bare > 0)
+    return rule.model_copy(update={"bare_percent": bool(percent)})
 
 
 def _years_ahead(

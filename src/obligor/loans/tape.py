@@ -86,7 +86,10 @@ def load_tape(
         roles = named_roles(list(columns), settings, rules)
         units = {find_column(name, columns, "--unit"): unit for name, unit in settings.unit.items()}
         learnt = learn_rules(columns, roles, settings, units, rules, decimal, gatherer.places)
-        parser = Parser(learnt, units, learnt.date_order, gatherer.places)
+        learnt = learnt.model_copy(update={"headers": gatherer.headers})
+        parser = Parser(
+            learnt, units, learnt.date_order, gatherer.places, file_starts=gatherer.file_starts
+        )
         cells: dict[str, Cells] = {name: columns.pop(name) for name in list(columns)}
         table, warnings = _typed_table(parser, cells, ordered=rules is None)
     identifiers = [

@@ -9,8 +9,7 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
-from obligor.scoring.profile import UNSEEN, ColumnProfile, NumberProfile
-from obligor.scoring.profiling import profile_column
+from obligor.scoring.profile import UNSEEN, ColumnProfile, NumberProfile, profile_column
 from obligor.stats.rates import weights_or_ones
 from obligor.validation.drift import ALARMING, UNIT_CHANGE, UNREADABLE, Drift, measure_drift
 
@@ -66,7 +65,7 @@ class DriftCounter:
             for label, count in zip(names, by_month, strict=True):
                 self._counts[name][label] += count
             if isinstance(profile, NumberProfile):
-                self._misfits[name] += profile.misfits(column)
+                self._misfits[name] += profile.count_in_other_unit(column)
 
     def result(self) -> Drift:
         """Measure all that was counted."""

@@ -7,7 +7,7 @@ import polars as pl
 
 from obligor.base.cells import columns_of
 from obligor.base.errors import InputError, listing
-from obligor.reading.columns import match_names
+from obligor.reading.columns import match_names, tidy_names
 from obligor.reading.files.blocks import Block, Places
 from obligor.reading.files.frames import LARGEST_EXACT
 from obligor.reading.values.cells import largest_size, narrowed
@@ -16,8 +16,8 @@ from obligor.reading.values.levels import BLANKS
 # A zip code or an account number: its digits are not a quantity.
 CODE = r"^\s*(0[0-9]+|[0-9]{16,})\s*$"
 
-_GLANCE = 2_000
-_LARGEST_QUANTITY = 1e12
+_SAMPLE_ROWS = 2_000
+_MAX_QUANTITY = 1e12
 
 
 class Gatherer:
@@ -36,6 +36,10 @@ class Gatherer:
         # Columns that have shown themselves to be amounts, where 07 would only mean 7.
         self.quantities: set[str] = set()
         self.notes: list[str] = []
+        # The rows at which the second and later files start.
+        self.file_starts: list[int] = []
+        # The names that the first file spells with other spaces.
+        self.headers: dict[str, str] = {}
         self._known = list(known)
         self._as_written = as_written
         self._chunks: dict[str, list[pl.Series]] = {}
@@ -67,6 +71,13 @@ class Gatherer:
         self._file, self._names = block.file, {renamed.get(name, name): name for name in header}
         if self._chunks:
             self._compare(block.file)
+            self.file_starts.append(self.places.rows)
+        else:
+            written = [name.replace("\ufeff", "") for row in block.heading for name in row]
+            spellings = {tidy_names([name])[0]: name for name in reversed(written) if name.strip()}
+            self.headers = {
+                name: own for name in header if (own := spellings.get(name, name)) != name
+            }
         for name in self._names:
             if name not in self._chunks:
                 self._chunks[name] = [_blanks(self.places.rows)]
@@ -101,10 +112,10 @@ class Gatherer:
                 if _is_quantity(cells, numbers):
                     self.quantities.add(self._names[name])
                 return narrowed(numbers)
-            glance = cells.drop_nulls().head(_GLANCE)
-            if glance.str.to_lowercase().is_in(list(BLANKS)).all():
+            sample = cells.drop_nulls().head(_SAMPLE_ROWS)
+            if sample.str.to_lowercase().is_in(list(BLANKS)).all():
                 return cells.cast(pl.Categorical)
-            varied = glance.n_unique() > _GLANCE / 2
+            varied = sample.n_unique() > _SAMPLE_ROWS / 2
             self._text_types[name] = pl.String if varied else pl.Categorical
         return cells.rechunk().cast(self._text_types[name])
 
@@ -122,7 +133,7 @@ def _plain_numbers(cells: pl.Series) -> pl.Series | None:
 
 
 def _is_quantity(cells: pl.Series, numbers: pl.Series) -> bool:
-    if numbers.null_count() > cells.null_count() or largest_size(numbers) > _LARGEST_QUANTITY:
+    if numbers.null_count() > cells.null_count() or largest_size(numbers) > _MAX_QUANTITY:
         return False
     lengths = cells.str.len_bytes()
     one_width = lengths.min() == lengths.max() != 1

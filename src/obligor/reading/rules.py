@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from obligor.base.record import Record
 from obligor.base.settings.tape import DateOrder, DecimalMark
-from obligor.reading.values.digit_dates import DigitLayout
+from obligor.reading.values.dates import DigitLayout
 from obligor.reading.values.levels import level_lookup
 
 # Stands in for the decision date on a tape that has none.
@@ -31,8 +31,11 @@ class ColumnRule(Record):
         Whether a number without ``%`` is a percentage too, and so is divided by 100.
     large
         Whether the values are too large to be fractions, so that ``13.5%`` belongs with 13.5.
+    size
+        The median absolute value, roughly. It tells whether a column of ``15.000`` is thousands.
     scale_from
-        The interest rate column that tells, loan by loan, whether bare numbers are percentages.
+        Set for LendingClub's percentages, which come in three spellings: the interest rate column.
+        Its spelling can put this column's unit in doubt, but never changes how it is read.
     digits
         How dates that are bare numbers are laid out, such as ``mmyyyy``.
     years_ahead
@@ -50,6 +53,7 @@ class ColumnRule(Record):
     unit: str = ""
     bare_percent: bool = False
     large: bool = False
+    size: float | None = Field(None, gt=0)
     scale_from: str | None = None
     digits: DigitLayout = ""
     years_ahead: int = Field(50, ge=0, le=99)
@@ -80,6 +84,8 @@ class TapeRules(Record):
         How the training tape wrote ``01/02/2024`` and ``1.234``, if it showed that.
     profile
         The lender whose layout the tape has.
+    headers
+        A column's name as the training file spelt it, where that differs in its spaces.
     """
 
     columns: dict[str, ColumnRule]
@@ -87,6 +93,7 @@ class TapeRules(Record):
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     profile: Literal["lendingclub"] | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _date_is_a_date(self) -> Self:
@@ -101,4 +108,5 @@ class TapeRules(Record):
         date = self.date if any(rule.kind == "date" for rule in kept.values()) else None
         if date is not None:
             kept[date] = self.columns[date]
-        return self.model_copy(update={"columns": kept, "date": date})
+        headers = {name: header for name, header in self.headers.items() if name in kept}
+        return self.model_copy(update={"columns": kept, "date": date, "headers": headers})

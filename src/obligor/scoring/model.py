@@ -23,7 +23,7 @@ from obligor.reading.columns import match_names
 from obligor.reading.files.sources import source_files
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.scoring_input import Batch, read_batches
-from obligor.scoring.input_checks import Screen, row_warnings
+from obligor.scoring.input_checks import FileCheck, loan_warnings, with_warnings
 from obligor.scoring.profile import Profile
 
 
@@ -62,7 +62,7 @@ class Model(Record):
 
         Parameters
         ----------
-        loans : path, frame, dict or list of dicts
+        loans : path, frame, dict, list of dicts or dict of lists
             With values as they stand on the tape, or already typed.
         **options
             Those of ``obligor score``, such as ``reasons=True`` and ``unit={"rate": "percent"}``.
@@ -91,23 +91,23 @@ class Model(Record):
         )
 
     def _scores_here(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
-        screen = Screen(self.profile)
+        check = FileCheck(self.profile, self.rules)
         for batch in self.batches(source, settings):
             inputs = model_inputs(batch.table, self.rules, self.columns)
-            screen.count(inputs, batch.unreadable)
+            check.count(batch, inputs)
             yield self.score_batch(batch, inputs, with_reasons=settings.reasons)
-        screen.conclude()
+        check.conclude()
 
     def batches(self, source: Any, settings: ReadingSettings) -> Iterator[Batch]:
         """Read a tape by the model's rules."""
-        return read_batches(source, self.rules, settings, self.optional_rules)
+        return read_batches(source, self.rules, settings, self.optional_rules, refers=True)
 
     def score_batch(
         self, batch: Batch, inputs: pl.DataFrame, *, with_reasons: bool
     ) -> pl.DataFrame:
         """Score loans that have been read."""
         columns = self.policy.decide(self.predictor.log_odds(inputs), batch.table).get_columns()
-        columns.append(row_warnings(self.profile, inputs, batch, self.rules.date))
+        columns = with_warnings(columns, loan_warnings(self.profile, self.rules, batch, inputs))
         if with_reasons:
             from obligor.lending.reasons import reasons
 

@@ -14,11 +14,11 @@ from obligor.base.version import __version__
 from obligor.scoring.model import Model
 
 FORMAT_VERSION = 1
-MOST_BYTES = 512 * 2**20
-MOST_MEMBERS = 2000
+MAX_BYTES = 512 * 2**20
+MAX_MEMBERS = 2000
 
 _MANIFEST, _MODEL = "manifest.json", "model.json"
-_SEAL_LENGTH = 64
+_HASH_LENGTH = 64
 # What zipfile and json raise for bytes that are not what they claim to be.
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -50,9 +50,9 @@ def model_bytes(model: Model) -> bytes:
             **members,
         }.items():
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-        archive.comment = bytes(_SEAL_LENGTH)
-    # The zip's comment seals the bytes that no member's hash covers.
-    body = buffer.getvalue()[:-_SEAL_LENGTH]
+        archive.comment = bytes(_HASH_LENGTH)
+    # The zip's comment is a hash of all before it, for the bytes that no member's hash covers.
+    body = buffer.getvalue()[:-_HASH_LENGTH]
     return body + digest(body).encode()
 
 
@@ -64,7 +64,7 @@ def save_model(model: Model, path: Path) -> None:
 def load_model(path: Path) -> Model:
     """Read a model's file. Every hash is checked before any library sees a member."""
     try:
-        if path.stat().st_size > MOST_BYTES:
+        if path.stat().st_size > MAX_BYTES:
             raise _too_large(path)
         content = path.read_bytes()
     except OSError as error:
@@ -92,7 +92,7 @@ def digest(content: bytes) -> str:
 def _checked_members(content: bytes, path: Path) -> dict[str, bytes]:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         entries = archive.infolist()
-        if len(entries) > MOST_MEMBERS or sum(entry.file_size for entry in entries) > MOST_BYTES:
+        if len(entries) > MAX_MEMBERS or sum(entry.file_size for entry in entries) > MAX_BYTES:
             raise _too_large(path)
         if any(
             entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -108,7 +108,7 @@ def _checked_members(content: bytes, path: Path) -> dict[str, bytes]:
         # A zip that was packed again has no comment, and ends in that comment's length.
         if (
             not content.endswith(b"\0\0")
-            and archive.comment != digest(content[:-_SEAL_LENGTH]).encode()
+            and archive.comment != digest(content[:-_HASH_LENGTH]).encode()
         ):
             raise _damaged(path, "its bytes do not match its hash")
         members = {name: _unpack(archive, name) for name in manifest["sha256"]}
@@ -133,6 +133,6 @@ def _damaged(path: Path, cause: str) -> InputError:
 
 def _too_large(path: Path) -> InputError:
     return InputError(
-        f"{path} is past a model's limits of {MOST_BYTES // 2**20} MB unpacked and "
-        f"{MOST_MEMBERS:,} members. Check that it is the file that 'obligor train' wrote."
+        f"{path} is past a model's limits of {MAX_BYTES // 2**20} MB unpacked and "
+        f"{MAX_MEMBERS:,} members. Check that it is the file that 'obligor train' wrote."
     )

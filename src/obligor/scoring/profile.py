@@ -3,26 +3,42 @@
 A profile holds ranges, levels and counts by bin, and no row of the tape.
 """
 
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 import polars as pl
 from pydantic import Field, model_validator
 
 from obligor.base.arrays import Array, Floats
-from obligor.base.cells import cells_of
+from obligor.base.cells import cells_of, commonest
 from obligor.base.record import Record
-from obligor.stats.bands import BLANK, OTHER
+from obligor.predictors.protocol import Predictor
+from obligor.reading.values.number_columns import MAX_USUAL_FRACTION
+from obligor.scoring.referral import (
+    MAX_SHARE_EACH,
+    NumberLimits,
+    Referral,
+    WrongUnit,
+    far_limits,
+    fit_referral,
+)
+from obligor.stats.bands import BLANK, OTHER, cut_points
+from obligor.stats.odds import expit
+from obligor.stats.rates import effective_count, weights_or_ones
+from obligor.stats.samples import fixed_sample
 
 UNSEEN = "(unseen)"
 
-LEVEL_BINS = 20
-_FEW_LOANS = 50
-_SHOWN_CHARACTERS = 40
+LEVEL_BINS, _NUMBER_BINS = 20, 10
+# With more levels than this, new ones are ordinary: they are neither listed nor warned of.
+MAX_LEVELS = 2_000
+_MIN_LEVEL_SHARE = 0.002
 # One odd loan copied many times is no change of unit.
-_LEAST_DISTINCT = 5
+_MIN_DISTINCT = 5
+_SCORES_SAMPLED, _FEW_OUTPUTS = 500, 0.5
 
 
 class _Column(Record):
@@ -39,16 +55,14 @@ class _Column(Record):
         """Number each loan's drift bin."""
         return column.is_null().to_numpy().astype(np.int64)
 
-    def warning(self, value: Any) -> str | None:
-        """Say how a value is unlike any in training, in words that follow the column's name."""
-        return "is blank, as it never was in training" if self._is_new_blank(value) else None
+    @property
+    def filled_share(self) -> float:
+        """The share of the training loans that had a value."""
+        return 1 - self.counts[-1] / sum(self.counts)
 
-    def suspects(self, column: pl.Series) -> Array:
-        """Mark the loans for which ``warning`` has something to say."""
-        return column.is_null().to_numpy() & self._is_new_blank(None)
-
-    def _is_new_blank(self, value: Any) -> bool:
-        return value is None and not self.counts[-1]
+    def unlike_training(self, column: pl.Series) -> Array:
+        """Mark the filled values that are far outside the range, or new levels."""
+        return np.zeros(len(column), bool)
 
     @model_validator(mode="after")
     def _check_counts(self) -> Self:
@@ -90,7 +104,7 @@ class NumberProfile(_Column):
         return ["far below", *usual, "far above", *codes, BLANK]
 
     def bins(self, column: pl.Series) -> Array:
-        values = _floats(column)
+        values = floats(column)
         bins = np.searchsorted(self.cuts, values, side="right") + 1
         bins[values < self.far_below] = 0
         bins[values > self.far_above] = len(self.cuts) + 2
@@ -99,31 +113,36 @@ class NumberProfile(_Column):
         bins[np.isnan(values)] = len(self.cuts) + 3 + len(self.codes)
         return bins
 
-    def warning(self, value: Any) -> str | None:
-        if value is None:
-            return super().warning(value)
-        if self.far_below <= value <= self.far_above or value in self.codes:
-            return None
-        usual = f"{self.low:.10g} to {min(self.high, self.far_above):.10g}"
-        return f"is {value:.10g}, far outside the training range of {usual}"
+    @cached_property
+    def far(self) -> NumberLimits:
+        """The limits of what is far outside."""
+        return NumberLimits(low=self.far_below, high=self.far_above, codes=self.codes)
 
-    def suspects(self, column: pl.Series) -> Array:
-        far = self._far(_floats(column))
-        return far | super().suspects(column) if column.null_count() else far
+    def unlike_training(self, column: pl.Series) -> Array:
+        return self.far.refers(floats(column))
 
-    def misfits(self, column: pl.Series) -> int:
+    def is_ordinary(self, value: float) -> bool:
+        """Tell whether a value is in the training range, and of a usual size."""
+        return self.low <= value <= self.high and self.small <= abs(value) <= self.large
+
+    def count_in_other_unit(self, column: pl.Series) -> int:
         """Count the values that are far outside, or whose size suggests another unit."""
-        values = _floats(column)
+        values = floats(column)
         size = np.abs(values)
-        unusual = self._uncoded(values, ((size > 0) & (size < self.small)) | (size > self.large))
-        varied = len(np.unique(values[unusual])) >= _LEAST_DISTINCT
-        return int(np.count_nonzero(self._far(values) | (unusual & varied)))
+        unusual = ((size > 0) & (size < self.small)) | (size > self.large)
+        unusual &= ~np.isin(values, self.codes)
+        varied = len(np.unique(values[unusual])) >= _MIN_DISTINCT
+        return int(np.count_nonzero(self.far.refers(values) | (unusual & varied)))
 
-    def _far(self, values: Floats) -> Array:
-        return self._uncoded(values, (values < self.far_below) | (values > self.far_above))
-
-    def _uncoded(self, values: Floats, marked: Array) -> Array:
-        return marked & ~np.isin(values, self.codes) if self.codes else marked
+    def limits_from_bins(self) -> NumberLimits:
+        """Set referral limits from the bins alone, which show less of the tails than the loans."""
+        extreme = self.counts[len(self.cuts) + 2] > MAX_SHARE_EACH * sum(self.counts)
+        fractions = min(self.high, 2 * self.cuts[-1]) / 100 if self.cuts else 0
+        # In a column that stays well clear of zero, any value of a fraction's size is rare.
+        rare = self.low >= 0 and 0 < fractions <= min(MAX_USUAL_FRACTION, self.cuts[0] / 20)
+        wrong_units = (WrongUnit(high=fractions),) if rare else ()
+        high = self.high if extreme else self.far_above
+        return self.far.model_copy(update={"high": high, "wrong_units": wrong_units})
 
 
 class CategoryProfile(_Column):
@@ -143,19 +162,12 @@ class CategoryProfile(_Column):
         bins = known.clip(upper_bound=other).fill_null(other + self.complete).to_numpy()
         return np.where(column.is_null().to_numpy(), other + 2, bins)
 
-    def warning(self, value: Any) -> str | None:
-        if value is None:
-            return super().warning(value)
-        if not self.complete or value in self._known:
-            return None
-        return f"is {value[:_SHOWN_CHARACTERS]!r}, which training never saw"
-
-    def suspects(self, column: pl.Series) -> Array:
+    def unlike_training(self, column: pl.Series) -> Array:
         unknown = column.cast(self._enum, strict=False).is_null() & column.is_not_null()
-        return (unknown.to_numpy() & self.complete) | super().suspects(column)
+        return unknown.to_numpy() & self.complete
 
     @cached_property
-    def _known(self) -> frozenset[str]:
+    def known(self) -> frozenset[str]:
         return frozenset(self.levels)
 
     @cached_property
@@ -173,44 +185,97 @@ class Profile(Record):
 
     columns: dict[str, ColumnProfile]
     score: ColumnProfile
+    referral: Referral | None = None
 
-    def row_warnings(self, inputs: pl.DataFrame) -> pl.Series:
-        """Name each loan's values that training never met, or give null if there are none."""
-        if inputs.height <= _FEW_LOANS:
-            names = inputs.columns
-            texts = [self._warnings(dict(zip(names, row, strict=True))) for row in inputs.rows()]
-            return pl.Series("warnings", texts, pl.String)
-        found: dict[int, str] = {}
-        for name, profile in self.columns.items():
-            column = cells_of(inputs, name)
-            rows = np.flatnonzero(profile.suspects(column))
-            values = column.gather(rows).to_list() if len(rows) else []
-            worded = {value: f"{name} {profile.warning(value)}" for value in set(values)}
-            for row, value in zip(rows.tolist(), values, strict=True):
-                found[row] = f"{found[row]}; {worded[value]}" if row in found else worded[value]
-        warnings = pl.Series("warnings", dtype=pl.String).clear(inputs.height)
-        return warnings.scatter(list(found), list(found.values())) if found else warnings
-
-    def _warnings(self, loan: dict[str, Any]) -> str | None:
-        found = [
-            f"{name} {warning}"
-            for name, profile in self.columns.items()
-            if (warning := profile.warning(loan[name]))
-        ]
-        return "; ".join(found) or None
-
-    def far_outside(self, inputs: pl.DataFrame) -> dict[str, int]:
-        """Count, for each number that has any, the values that look to be in another unit.
-
-        Ordinary loans give a few. When most of a column is counted, its unit has changed.
-        """
-        counts = {
-            name: profile.misfits(cells_of(inputs, name))
-            for name, profile in self.columns.items()
-            if isinstance(profile, NumberProfile)
+    @cached_property
+    def referral_limits(self) -> Referral:
+        """The saved limits, or for a file of format version 1 those that its bins give."""
+        if self.referral is not None:
+            return self.referral
+        filled = sum(column.filled_share for column in self.columns.values())
+        limits = {
+            name: column.limits_from_bins() for name, column in _numbers(self.columns).items()
         }
-        return {name: count for name, count in counts.items() if count}
+        return Referral(limits=limits, min_filled=int(filled / 8) + (filled >= 1))
 
 
-def _floats(column: pl.Series) -> Floats:
+def floats(column: pl.Series) -> Floats:
     return np.asarray(column.to_numpy(), np.float64)
+
+
+def _numbers(columns: Mapping[str, ColumnProfile]) -> dict[str, NumberProfile]:
+    return {name: column for name, column in columns.items() if isinstance(column, NumberProfile)}
+
+
+def fit_profile(
+    inputs: pl.DataFrame,
+    probability: Floats,
+    special_codes: Mapping[str, tuple[float, ...]] | None = None,
+    weights: Array | None = None,
+    whole_tape: pl.DataFrame | None = None,
+) -> Profile:
+    """Describe the training loans' model inputs and probabilities.
+
+    The referral limits come from the inputs of the ``whole_tape``, if given: its latest and open
+    loans are the most like new ones. They use no outcome, and change no probability.
+    """
+    codes = special_codes or {}
+    columns = {
+        name: profile_column(cells_of(inputs, name), codes.get(name, ()), weights)
+        for name in inputs.columns
+    }
+    numbers = {name: column.codes for name, column in _numbers(columns).items()}
+    return Profile(
+        columns=columns,
+        score=profile_column(pl.Series(probability), (), weights),
+        referral=fit_referral(inputs if whole_tape is None else whole_tape, numbers),
+    )
+
+
+def reference_scores(predictor: Predictor, inputs: pl.DataFrame, out_of_fold: Floats) -> Floats:
+    """Return the probabilities that new loans like the training loans should be expected to get.
+
+    Those are the out-of-fold ones, since a flexible model overfits its own training loans. But
+    a model with few outputs, such as a tree, has other outputs in every fold: it gives its own.
+    """
+    sample = predictor.log_odds(inputs[fixed_sample(inputs.height, _SCORES_SAMPLED)])
+    few = len(np.unique(sample)) <= len(sample) * _FEW_OUTPUTS
+    return expit(predictor.log_odds(inputs)) if few else out_of_fold
+
+
+def profile_column(
+    column: pl.Series, codes: tuple[float, ...] = (), weights: Array | None = None
+) -> NumberProfile | CategoryProfile | TextProfile:
+    """Describe one column. With weights, counts are scaled to the effective number of loans."""
+    weight = weights_or_ones(weights, len(column))
+    shape: NumberProfile | CategoryProfile | TextProfile = TextProfile()
+    if column.dtype.is_numeric():
+        values = column.cast(pl.Float64).to_numpy()
+        amounts = np.isfinite(values) & ~np.isin(values, codes)
+        if weight[amounts].any():
+            shape = _number_profile(values[amounts], weight[amounts], codes)
+    elif column.dtype != pl.String:
+        totals = commonest(column, weight)
+        complete = totals.height <= MAX_LEVELS
+        common = totals.filter(pl.col("weight") >= _MIN_LEVEL_SHARE * weight.sum()).head(LEVEL_BINS)
+        kept = (totals if complete else common)["level"]
+        shape = CategoryProfile(levels=tuple(kept), complete=complete)
+    mass = np.bincount(shape.bins(column), weight, len(shape.labels))
+    counts = mass / mass.sum() * effective_count(weight)
+    return type(shape).model_validate(shape.model_dump() | {"counts": counts.round(6).tolist()})
+
+
+def _number_profile(values: Floats, weights: Floats, codes: tuple[float, ...]) -> NumberProfile:
+    far_below, far_above = far_limits(values)
+    sizes = np.abs(values[values != 0])
+    tenth, median, ninth = np.quantile(sizes if len(sizes) else [1], [0.1, 0.5, 0.9])
+    return NumberProfile(
+        low=values.min(),
+        high=values.max(),
+        far_below=far_below,
+        far_above=far_above,
+        small=min(median / 10, tenth / 2),
+        large=max(median * 10, ninth * 2),
+        cuts=tuple(cut_points(values, _NUMBER_BINS, weights)),
+        codes=codes,
+    )

@@ -5,8 +5,9 @@ from obligor.base.settings import TrainingSettings
 from obligor.lending.fitting import fit_policy
 from obligor.lending.scored import Scored
 from obligor.predictors.chain import Chain
+from obligor.reading.ages import model_inputs
 from obligor.scoring.model import Model
-from obligor.scoring.profiling import fit_profile, reference_scores
+from obligor.scoring.profile import fit_profile, reference_scores
 from obligor.training.comparison import Finalist
 
 
@@ -30,7 +31,13 @@ def assemble_model(
         id=tape.roles.id,
         outcome=train.loans.outcome,
         policy=policy,
-        profile=fit_profile(inputs, scores, settings.special_codes, train.loans.weights),
+        profile=fit_profile(
+            inputs,
+            scores,
+            settings.special_codes,
+            train.loans.weights,
+            model_inputs(tape.table, tape.rules, predictor.columns),
+        ),
         test=test_metrics,
         simulated=tape.simulated,
     )

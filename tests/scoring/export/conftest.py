@@ -26,7 +26,7 @@ from obligor.predictors.log_odds_sum import LogOddsSum, Term, Trees
 from obligor.reading.ages import model_inputs
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.scoring.model import Model
-from obligor.scoring.profiling import fit_profile
+from obligor.scoring.profile import fit_profile
 
 DTI, INCOME, ARREARS = "debt/income [%]", 'the "income"; --', "order"
 PURPOSE = "it's for `*`"
@@ -131,14 +131,19 @@ def by_hand(inputs, outcome):
 def fitted(kind):
     _, inputs, outcome = simulated()
     if kind == "by-hand":
-        return saved(by_hand(inputs, outcome), name=kind)
+        return with_profile(by_hand(inputs, outcome), inputs, kind)
     classifier = {
         "scorecard": ScorecardClassifier(),
         "logistic": LogisticClassifier(),
         "lightgbm": LightGBMClassifier(n_estimators=40),
         "blend": BlendClassifier(effort="quick"),
     }[kind].set_params(special_codes={ARREARS: (-999,)})
-    return saved(classifier.fit(inputs, outcome).sum_.calibrated(0.1, 0.9), name=kind)
+    return with_profile(classifier.fit(inputs, outcome).sum_.calibrated(0.1, 0.9), inputs, kind)
+
+
+def with_profile(total, inputs, name):
+    profile = fit_profile(inputs[list(total.columns)], np.array([0.1, 0.2]), {ARREARS: (-999,)})
+    return saved(total, name=name, profile=profile)
 
 
 def splits(node):
@@ -175,6 +180,17 @@ def edge_loans(model):
             near = (np.nextafter(edge, -np.inf), edge, np.nextafter(edge, np.inf))
             changes += [{above: float(x)} | dict.fromkeys(below, 1.0) for x in near]
     changes += [{name: None} for name in table.columns] + [dict.fromkeys(table.columns)]
+    for name, limits in model.profile.referral_limits.limits.items():
+        bounds = [
+            limits.low,
+            limits.high,
+            *(x for own in limits.wrong_units for x in (own.low, own.high)),
+        ]
+        if name != "opened":
+            changes += [
+                {name: np.nextafter(x, to).item()} for x in bounds for to in (-np.inf, x, np.inf)
+            ]
+    changes += [dict.fromkeys(FEATURES[:count]) | {PURPOSE: "n/a"} for count in range(6)]
     changes += [{DTI: number} for number in (np.nan, np.inf, -np.inf, 1e308, -1e308)]
     changes += [
         {DTI: 1e300, ARREARS: 1e-300},
@@ -194,6 +210,10 @@ def edge_loans(model):
         "NULL",
         "36.0",
         "036",
+        "builder's_LOAN",
+        "Builder's - loan",
+        "car-",
+        "--",
     ]
     changes += [{PURPOSE: level} for level in levels] + [{"grade": "c"}, {"grade": "Z"}]
     # Each change is made to several loans, so that it reaches many branches of the trees.

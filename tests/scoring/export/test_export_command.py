@@ -1,8 +1,10 @@
 """From a raw tape, through `train`, to exports that are run."""
 
 import json
+import re
 import tomllib
 
+import duckdb
 import fastexcel
 import numpy as np
 import onnxruntime
@@ -12,6 +14,8 @@ import tomli_w
 
 import obligor
 from obligor.base.settings.tape import ReadingSettings
+from obligor.scoring.export.onnx import to_onnx
+from obligor.scoring.export.sql import to_sql
 
 
 @pytest.fixture(scope="module")
@@ -96,3 +100,67 @@ def test_the_written_bins_repeat_the_run_until_they_are_edited(card_run, book_cs
     obligor.train(book_csv, config=tmp_path / "edited.toml", out=tmp_path / "edited")
     terms = obligor.load(tmp_path / "edited" / "model.obligor").predictor.terms
     assert [list(term.knots) for term in terms if term.value.column == name] == [cuts]
+
+
+@pytest.fixture(scope="module")
+def derived(book):
+    """A scorecard of derived columns, and loans of which some are in the wrong unit."""
+    columns = ["loan_to_income", "risk_band", "fico_avg", "high_dti", "use", "dti", "purpose"]
+    prepare = {"engineer": True, "risk_band": True, "ratios": {"use": ["revol_bal", "delinq_2yrs"]}}
+    options = {"models": "scorecard", "effort": "quick", "prepare": prepare | {"columns": columns}}
+    model = obligor.train(book.tape, **options).model
+    loans = typed(model, book.tape.head(400))
+    odd = pl.int_range(pl.len()) % 10 == 0
+    return model, loans.with_columns(dti=pl.col("dti") / pl.when(odd).then(100).otherwise(1))
+
+
+def test_derived_columns_and_referrals_are_in_the_sql(derived, engine):
+    model, loans = derived
+    engine.load(loans)
+    found = engine.query(to_sql(model, engine.dialect)).sort("id")
+    expected = model.predict(loans, reasons=True).sort("id")
+    assert model.predictor.tables and (expected["decision"] == "refer").sum() >= 38
+    assert found["points", "decision"].rows() == expected["points", "decision"].rows()
+    assert found["reason_1"].is_null().equals(expected["reason_1"].is_null())
+    np.testing.assert_allclose(
+        found["default_probability"], expected["default_probability"], atol=1e-9
+    )
+
+
+def test_derived_columns_and_referrals_are_in_the_graph(derived):
+    model, loans = derived
+    session = onnxruntime.InferenceSession(to_onnx(model))
+    table = loans.cast({pl.Categorical: pl.String})
+    feed = {source.name: table[source.name].to_numpy() for source in session.get_inputs()}
+    found = session.run(["points", "decision"], feed)
+    assert list(zip(*found, strict=True)) == model.predict(loans)["points", "decision"].rows()
+
+
+def test_the_workbook_alone_refers_the_loans_that_python_does(derived, tmp_path):
+    model, loans = derived
+    obligor.export(model, out=tmp_path / "model.xlsx")
+    sheet = fastexcel.read_excel(tmp_path / "model.xlsx").load_sheet("Refer").to_polars()
+    referred = np.zeros(len(loans), bool)
+    for column, test, above, below in sheet.filter(pl.col("column") != "(all)").rows():
+        values = loans[column].to_numpy()
+        values = abs(values) if "absolute" in test else values
+        met = (values > (-np.inf if above is None else above)) & (
+            values < (np.inf if below is None else below)
+        )
+        if decimals := re.search(r"more than (\d) decimals", test):
+            met &= abs(values - values.round(int(decimals[1]))) > 1e-9
+        referred |= met
+    assert list(referred) == list(model.predict(loans)["decision"] == "refer")
+
+
+def test_the_sql_runs_on_a_file_with_spaces_in_its_header(applications, tmp_path):
+    path = tmp_path / "loans.csv"
+    applications.rename({"a,b": "Annual  Income ", "loan_id": " loan_id"}).select(
+        " loan_id", "Annual  Income ", "status"
+    ).write_csv(path)
+    model = obligor.train(path, target="status", models="scorecard", effort="quick").model
+    with duckdb.connect() as database:
+        database.read_csv(str(path)).create_view("loans")
+        points = [row[2] for row in database.sql(to_sql(model)).fetchall()]
+    assert points == model.predict(path)["points"].to_list()
+    assert 'loan."Annual  Income "' in to_sql(model, "sqlite")

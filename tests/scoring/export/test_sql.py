@@ -224,6 +224,24 @@ def test_a_model_past_an_engines_limit_is_refused(kit, count, dialect, message):
         to_sql(wide(kit, count), dialect)
 
 
+def test_bigquery_tells_of_a_query_that_no_view_can_hold(kit, caplog):
+    to_sql(wide(kit, 5), "bigquery", "risk.loans")
+    assert not caplog.text
+    to_sql(wide(kit, 1500), "bigquery")
+    assert "a view in BigQuery holds 256,000" in caplog.text and "DATASET.loans" in caplog.text
+
+
+def test_levels_that_differ_only_in_their_gaps_stay_apart(kit, engine):
+    levels = {"< 5": 0.1, "< -5": 0.2, "a_b": 0.3, "a b": 0.4, "c_d-e": 0.5}
+    value = Lookup(column="kind", levels=levels, blank=0, unseen=-1)
+    model = kit.saved(
+        LogOddsSum(intercept=0, terms=[line(value)]),
+        rules_of("category", "kind", levels=tuple(levels)),
+    )
+    loans = pl.DataFrame({"kind": [*levels, "a-b", "C-D E", "<_5"]})
+    assert_same_scores(scored(engine, model, loans), kit.python_scores(model, loans))
+
+
 def test_words_are_refused(kit):
     predictor = LogOddsSum(intercept=0, terms=[line(Words(column="title", weights={"vet": 1}))])
     with pytest.raises(InputError, match="reads the words of 'title'"):

@@ -1,11 +1,13 @@
 """Which mark a file puts before its decimals. Only numbers such as 1.234 and 1,234 depend on it."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+import numpy as np
 import polars as pl
 
+from obligor.base.arrays import Array, Floats
 from obligor.base.cells import columns_of
 from obligor.base.errors import InputError
 from obligor.base.progress import notice
@@ -14,12 +16,14 @@ from obligor.reading.files.blocks import Block
 from obligor.reading.values.numbers import CURRENCY
 
 _SAMPLE_ROWS = 2_000
-_DRESS = rf"(?:[\s()%+\-\u2212]|{CURRENCY})*"
+# Fewer cells than this do not show a column's mark against the one expected.
+_MIN_CELLS = 5
+_SIGNS = rf"(?:[\s()%+\-\u2212]|{CURRENCY})*"
 _LEAD = r"[1-9][0-9]{0,2}"
 
 
 def _number(digits: str) -> str:
-    return rf"(?i)^{_DRESS}(?:{digits}){_DRESS}$"
+    return rf"(?i)^{_SIGNS}(?:{digits}){_SIGNS}$"
 
 
 def _only_with(decimal: str, thousands: str) -> str:
@@ -31,14 +35,16 @@ def _only_with(decimal: str, thousands: str) -> str:
     )
 
 
-_SHOWS_POINT, _SHOWS_COMMA = _only_with(".", ","), _only_with(",", ".")
+# After a dollar or pound sign, a comma before three digits marks thousands.
+_DOLLARS = rf"(?i)^[\s(+-]*(?:us)?[$£][\s(-]*{_LEAD},[0-9]{{3}}[\s)-]*$"
+_SHOWS_POINT, _SHOWS_COMMA = f"{_only_with('.', ',')}|{_DOLLARS}", _only_with(",", ".")
 _FITS_COMMA = _number(rf"(?:[0-9]+|{_LEAD}(?:[.\s'][0-9]{{3}})+)(?:,[0-9]+)?")
 _EITHER_MARK = _number(rf"{_LEAD}[.,][0-9]{{3}}")
 _ONE_COMMA = _number(rf"{_LEAD},[0-9]{{3}}")
 
 
 class DecimalMarks:
-    """The decimal mark of each column of one file, taken from its first block.
+    """The decimal mark of each column of a file that is read whole, taken from its first block.
 
     The option decides, then the column's own numbers, then the other columns', then the
     separator, then the training tape.
@@ -48,10 +54,14 @@ class DecimalMarks:
         self._own = {} if option else _marks_shown(first.cells.head(_SAMPLE_ROWS))
         votes = Counter(self._own.values()).most_common(1)
         self._usual = option or (votes[0][0] if votes else None)
+        # Between commas, one column's 13,5 is too little reason to read another's 15,000 as 15.
+        mixed = not option and self._usual == "comma" and first.separator == ","
+        if mixed:
+            self._usual = None
         if self._usual is None and first.separator != ",":
             self._usual = trained if first.separator != ";" or trained == "comma" else None
         # Semicolons are the separator of the countries that write decimal commas.
-        self._in_doubt = self._usual is None and first.separator == ";"
+        self._in_doubt = mixed or (self._usual is None and first.separator == ";")
 
     @property
     def all_points(self) -> bool:
@@ -77,18 +87,88 @@ class DecimalMarks:
     def _report_doubt(self, block: Block, text: dict[str, pl.Series]) -> None:
         for name, cells in text.items():
             doubtful = cells.str.contains(_EITHER_MARK if self._in_doubt else _ONE_COMMA)
-            if not doubtful.any():
+            if name in self._own or not doubtful.any():
                 continue
             row = doubtful.arg_true()[0]
             doubt = f"{block.place(row)}: {cells[row]!r} in {name!r}"
             if self._in_doubt:
                 raise InputError(
-                    f"{doubt} could hold a decimal mark or a thousands mark, and nothing in the "
-                    "file says which. Pass --decimal comma or --decimal point."
+                    f"{doubt} could hold a decimal mark or a thousands mark, and nothing in its "
+                    "column says which. Pass --decimal comma or --decimal point."
                 )
             notice(f"{doubt} is read as thousands. If it has decimals, pass --decimal comma.")
             self._usual = "point"
             return
+
+
+class ColumnMarks:
+    """The decimal marks of a file to be scored, in which no column depends on another.
+
+    The option decides, then the column's own numbers, then its ``sizes`` in training, then the
+    separator, then the training tape.
+    """
+
+    def __init__(
+        self,
+        separator: str | None,
+        option: DecimalMark | None,
+        trained: DecimalMark | None,
+        sizes: Mapping[str, float | None],
+    ) -> None:
+        by_separator: dict[str | None, DecimalMark] = {",": "point", ";": "comma"}
+        self._expected = by_separator.get(separator) or trained or "point"
+        self._option, self._sizes = option, sizes
+        self._settled: dict[str, DecimalMark] = {}
+
+    def with_points(
+        self, columns: Mapping[str, pl.Series]
+    ) -> tuple[dict[str, pl.Series], dict[str, tuple[Array, Floats]]]:
+        """Return the columns of text that had decimal commas, rewritten, and the doubtful cells.
+
+        Those are, for each column, the rows whose mark was assumed, and how many times as large
+        each value would be under the other mark.
+        """
+        unsettled = {
+            name: cells
+            for name, cells in columns.items()
+            if not (self._option or name in self._settled) and cells.str.contains("[.,]").any()
+        }
+        shown = _marks_shown(pl.DataFrame(unsettled).head(_SAMPLE_ROWS))
+        marks, doubts = {}, {}
+        for name, cells in unsettled.items():
+            if shown.get(name) == self._expected:
+                self._settled[name] = self._expected
+                continue
+            either = cells.str.contains(_EITHER_MARK) & ~cells.str.contains(_DOLLARS)
+            ambiguous = cells.filter(either)
+            if name in shown and cells.str.contains("[.,]").sum() - len(ambiguous) >= _MIN_CELLS:
+                self._settled[name] = shown[name]
+                continue
+            marks[name] = self._likeliest(name, ambiguous, shown.get(name))
+            if len(ambiguous):
+                as_decimal = _are_decimals(ambiguous, marks[name])
+                doubts[name] = either.arg_true().to_numpy(), np.where(as_decimal, 1000, 0.001)
+        marks |= dict.fromkeys(columns, self._option) if self._option else self._settled
+        commas = [name for name in columns if marks.get(name) == "comma"]
+        return {name: _swapped(columns[name]) for name in commas}, doubts
+
+    def _likeliest(self, name: str, ambiguous: pl.Series, shown: DecimalMark | None) -> DecimalMark:
+        """Return the mark under which a column's numbers are nearest their size in training."""
+        size = self._sizes.get(name)
+        enough = len(ambiguous) >= (1 if shown else _MIN_CELLS)
+        if size is None or not enough:
+            return shown or self._expected
+        digits = ambiguous.str.replace_all("[^0-9]", "").cast(pl.Float64).to_numpy()
+
+        def distance(mark: DecimalMark) -> float:
+            values = digits / np.where(_are_decimals(ambiguous, mark), 1000, 1)
+            return float(np.abs(np.log(values / size)).mean())
+
+        return "comma" if distance("comma") < distance("point") else "point"
+
+
+def _are_decimals(ambiguous: pl.Series, mark: DecimalMark) -> Array:
+    return ambiguous.str.contains("," if mark == "comma" else ".", literal=True).to_numpy()
 
 
 def _marks_shown(sample: pl.DataFrame) -> dict[str, DecimalMark]:
@@ -110,4 +190,5 @@ def _marks_shown(sample: pl.DataFrame) -> dict[str, DecimalMark]:
 
 def _swapped(cells: pl.Series) -> pl.Series:
     swapped = cells.str.replace_many([".", ","], ["", "."])
-    return swapped.zip_with(cells.str.contains(_FITS_COMMA).fill_null(False), cells)
+    fits = cells.str.contains(_FITS_COMMA) & ~cells.str.contains(_DOLLARS)
+    return swapped.zip_with(fits.fill_null(False), cells)

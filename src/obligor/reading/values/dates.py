@@ -1,9 +1,11 @@
-"""Dates, as people write them."""
+"""Parsing dates: written ones, and bare numbers such as 20190325 or a count of days."""
 
 import datetime
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import islice
+from typing import Literal
 
 import numpy as np
 
@@ -14,11 +16,11 @@ from obligor.base.settings.tape import DateOrder
 TIME_OF_DAY = r"(?i)(?:t|,? +|:)\d{1,2}:\d\d.*$"
 ORDER_MATTERS = r"^\s*\d{1,2}[-/.] ?\d{1,2}[-/.] ?(?:\d\d|\d{4})\s*$"
 
-# A year written in two digits is parked in this century, whose leap years match those from
+# A year written in two digits is held in this century, whose leap years match those from
 # 2000, until the loan's own date says where it belongs.
-_PARKED = 400
+_TEMPORARY_CENTURY = 400
 _FIRST_YEAR, _LAST_YEAR = 1800, 2200
-_LONGEST = 64
+_MAX_LENGTH = 64
 _MANY_DAYS = 20
 _MONTH_ENDS = {28, 29, 30, 31}
 
@@ -38,9 +40,27 @@ _PARTS = re.compile(
 _QUARTER = re.compile(r"(\d{4})[- ]?q([1-4])|q([1-4])[- /]?(\d{4})", re.ASCII)
 _PLACEHOLDER = re.compile(r"\s*(9999|0000|0001)-\d\d-\d\d|\s*\d\d[/.]\d\d[/.](9999|0000)")
 
+# The empty layout is for numbers that need none: year first, or Excel's count of days.
+DigitLayout = Literal["", "mmyyyy", "ddmmyyyy", "mmddyyyy", "yymmdd", "ddmmyy", "mmddyy", "sas"]
+
+_FULL_YEARS: tuple[DigitLayout, ...] = ("mmyyyy", "ddmmyyyy", "mmddyyyy")
+_SHORT_YEARS: tuple[DigitLayout, ...] = ("yymmdd", "ddmmyy", "mmddyy")
+_EXCEL_DAY_ZERO, _SAS_DAY_ZERO = datetime.date(1899, 12, 30), datetime.date(1960, 1, 1)
+_DAY_COUNTS = (3_000, 80_000)
+# Excel's counts up to 2064. A column that ends before Excel's 1970 is SAS's or Stata's.
+_USUAL_COUNTS, _EXCEL_1970 = (5_000, 60_000), 25_569
+_NUMBER = re.compile(r"\d{4,8}(\.\d*)?", re.ASCII)
+_MAX_TYPO_SHARE = 0.02
+_MIN_DATES, _MIN_MONTHS = 12, 6
+
 
 class DateOrderError(Exception):
     """A date could be in more than one order, or is not in the order that was expected."""
+
+
+def is_ambiguous(cell: object) -> bool:
+    """Tell whether a cell is another date in another order of day, month and year."""
+    return isinstance(cell, str) and len(set(readings(cell).values())) > 1
 
 
 def is_placeholder(cell: str) -> bool:
@@ -56,7 +76,7 @@ def readings(cell: str) -> dict[DateOrder | None, datetime.date]:
     >>> list(readings("01/02/2024")), list(readings("13/02/2024")), readings("soon")
     (['dmy', 'mdy'], ['dmy'], {})
     """
-    return _readings(cell) if len(cell) <= _LONGEST else {}
+    return _readings(cell) if len(cell) <= _MAX_LENGTH else {}
 
 
 @lru_cache(maxsize=4096)
@@ -100,7 +120,7 @@ def date_of(year: str, month: str, day: str) -> datetime.date | None:
     try:
         if len(year) != 2 and not _FIRST_YEAR <= int(year) <= _LAST_YEAR:
             return None
-        full_year = int(year) + (_PARKED if len(year) == 2 else 0)
+        full_year = int(year) + (_TEMPORARY_CENTURY if len(year) == 2 else 0)
         return datetime.date(full_year, _MONTHS.get(month) or int(month), int(day))
     except ValueError:
         return None
@@ -120,7 +140,7 @@ def parse_date(cell: str, order: DateOrder | None) -> datetime.date | None:
 
 
 def order_shown_by(cells: Sequence[str]) -> DateOrder | None:
-    """Return the order that most of the telling dates among ``cells`` are in."""
+    """Return the order that most of the unambiguous dates among ``cells`` are in."""
     year_first = _are_year_first(cells)
     if year_first is not False:
         return "ymd" if year_first else None
@@ -171,3 +191,64 @@ def with_century(dates: Array, latest_year: Array | int) -> Array:
 def year_of(dates: Array) -> Array:
     """Return each date's year, and 0 for a blank."""
     return np.where(np.isnat(dates), 0, dates.astype("datetime64[Y]").astype(np.int64) + 1970)
+
+
+def number_as_date(number: float, layout: DigitLayout = "") -> datetime.date | None:
+    """Read a number in its column's layout, or as yyyymmdd, yyyymm, a year or Excel's count.
+
+    >>> [str(number_as_date(number)) for number in (20190305, 201903, 43529)]
+    ['2019-03-05', '2019-03-01', '2019-03-05']
+    >>> str(number_as_date(32019, "mmyyyy")), str(number_as_date(21613, "sas"))
+    ('2019-03-01', '2019-03-05')
+    """
+    if layout in ("", "sas") and _DAY_COUNTS[0] <= number <= _DAY_COUNTS[1]:
+        return (_SAS_DAY_ZERO if layout else _EXCEL_DAY_ZERO) + datetime.timedelta(int(number))
+    if not 0 < number < 1e8 or number % 1 or layout == "sas":
+        return None
+    digits = str(int(number)).zfill(len(layout))
+    places = layout or "yyyymmdd"[: len(digits) // 2 * 2]
+    if len(digits) != len(places) or (not layout and places == "yy"):
+        return None
+    year, month, day = (
+        "".join(digit for digit, place in zip(digits, places, strict=True) if place == part)
+        for part in "ymd"
+    )
+    return date_of(year, month or "1", day or "1")
+
+
+def digit_layout(cells: Collection[str], *, named: bool) -> DigitLayout | None:
+    """Return the one layout in which these distinct cells are dates, if there is one.
+
+    A column that is not ``named`` as a date must show it beyond chance, with full years.
+    """
+    if not cells or (not named and len(cells) < _MIN_DATES):
+        return None
+    if named and _are_day_counts(cells):
+        return "sas" if max(map(float, cells)) < _EXCEL_1970 else ""
+    for layouts in (("",), _FULL_YEARS, _SHORT_YEARS if named else ()):
+        fitting = [layout for layout in layouts if _fits(cells, layout)]
+        if len(fitting) == 1 and (named or _cover_many_months(cells, fitting[0])):
+            return fitting[0]
+    return None
+
+
+def _are_day_counts(cells: Collection[str]) -> bool:
+    low, high = _USUAL_COUNTS
+    return all(
+        _NUMBER.fullmatch(cell) and cell[0] != "0" and low <= float(cell) <= high for cell in cells
+    )
+
+
+def _digit_date(cell: str, layout: DigitLayout) -> datetime.date | None:
+    """Read digits that give a month at least, and so are no year and no count of days."""
+    has_month = _NUMBER.fullmatch(cell) and (layout or float(cell) > _DAY_COUNTS[1])
+    return number_as_date(float(cell), layout) if has_month else None
+
+
+def _fits(cells: Collection[str], layout: DigitLayout) -> bool:
+    failures = (cell for cell in cells if _digit_date(cell, layout) is None)
+    return next(islice(failures, int(_MAX_TYPO_SHARE * len(cells)), None), None) is None
+
+
+def _cover_many_months(cells: Collection[str], layout: DigitLayout) -> bool:
+    return len({date.month for cell in cells if (date := _digit_date(cell, layout))}) >= _MIN_MONTHS

@@ -12,26 +12,24 @@ from obligor.reading.columns import name_words
 from obligor.reading.gathering import CODE
 from obligor.reading.rules import ColumnRule
 from obligor.reading.values import dates
-from obligor.reading.values.digit_dates import digit_layout, number_as_date
 from obligor.reading.values.levels import BLANKS, commonest_spellings, level_key, tidy_level
-from obligor.reading.values.number_columns import face_values, has_percent_sign
+from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
 from obligor.reading.values.numbers import MONTHS_IN, Quantity, in_unit, parse_quantity
 
 # Each distinct cell, or a sample of them, with the number of cells that it stands for.
-Tally = dict[str, float]
+CellCounts = dict[str, float]
 
 EMPTY = ColumnRule(kind="number", empty=True)
 TEXT = ColumnRule(kind="text")
 
-_SAMPLED, _SAMPLED_DATES = 2_000, 500
-_MOST_LEVELS = 200_000
+_SAMPLE_SIZE, _DATE_SAMPLE_SIZE = 2_000, 500
+_MAX_LEVELS = 200_000
 _FEW_LEVELS = 100
-_LEAST_REPEATS = 1.1
+_MIN_REPEATS = 1.1
 _PROSE_WORDS = 5
-_SHARE_OF_ONE_WIDTH, _SHARE_OF_SLIPS = 0.8, 0.01
-_MOST_DIGITS = 15
+_SHARE_OF_ONE_WIDTH, _MAX_TYPO_SHARE = 0.8, 0.01
+_MAX_DIGITS = 15
 _MANY_VALUES, _FEW_WORDS = 12, 5
-_LARGEST_USUAL_FRACTION = 2
 _DATE_WORDS = {"date", "dt", "dte", "dob", "vintage", "yyyymm", "yyyymmdd"}
 
 
@@ -51,25 +49,25 @@ def infer_rule(
     if cells.dtype.is_numeric():
         return _number_rule(name, cells, period or _period_in(name), (), unit)
     counts = _counts(cells)
-    tally = _sample(counts)
-    if not tally:
+    sample = _sample(counts)
+    if not sample:
         return EMPTY
-    written = {cell: parse_quantity(cell) for cell in tally}
+    written = {cell: parse_quantity(cell) for cell in sample}
     if any(dates.readings(cell) for cell, quantity in written.items() if quantity is None):
-        filled = {cell: count for cell, count in tally.items() if not dates.is_placeholder(cell)}
+        filled = {cell: count for cell, count in sample.items() if not dates.is_placeholder(cell)}
         words = {cell: count for cell, count in filled.items() if not dates.readings(cell)}
-        if _are_strays(words, filled):
+        if _few_failures(words, filled):
             return ColumnRule(kind="date", blanks=_usual_words(words, filled))
     if unit is not None or not _are_codes(counts):
-        sign = period or _commonest_unit(written, tally) or _period_in(name)
+        sign = period or _commonest_unit(written, sample) or _period_in(name)
         words = {
-            cell: tally[cell]
+            cell: sample[cell]
             for cell, quantity in written.items()
             if quantity is None or in_unit(quantity, sign) is None
         }
-        if _are_strays(words, tally):
-            return _number_rule(name, cells, sign, _usual_words(words, tally), unit)
-    return TEXT if _is_text(counts, tally) else _category_rule(counts)
+        if _few_failures(words, sample):
+            return _number_rule(name, cells, sign, _usual_words(words, sample), unit)
+    return TEXT if _is_text(counts, sample) else _category_rule(counts)
 
 
 def category_rule(cells: pl.Series) -> ColumnRule:
@@ -86,13 +84,13 @@ def _counts(cells: pl.Series) -> pl.DataFrame:
     return counts.cast({"cell": pl.String}).sort("count", "cell", descending=[True, False])
 
 
-def _sample(counts: pl.DataFrame) -> Tally:
+def _sample(counts: pl.DataFrame) -> CellCounts:
     """Return the commonest cells and an even spread of the others, without blanks."""
-    step = max(1, (counts.height - _SAMPLED) // _SAMPLED)
-    rare = counts[_SAMPLED::step].with_columns(pl.col("count") * step)
+    step = max(1, (counts.height - _SAMPLE_SIZE) // _SAMPLE_SIZE)
+    rare = counts[_SAMPLE_SIZE::step].with_columns(pl.col("count") * step)
     return {
         cell: count
-        for cell, count in [*counts[:_SAMPLED].iter_rows(), *rare.iter_rows()]
+        for cell, count in [*counts[:_SAMPLE_SIZE].iter_rows(), *rare.iter_rows()]
         if level_key(cell) not in BLANKS
     }
 
@@ -103,31 +101,33 @@ def _are_codes(counts: pl.DataFrame) -> bool:
     coded = counts["cell"].str.contains(CODE).to_numpy()
     shares = counts["count"].to_numpy() / counts["count"].sum()
     one_width = shares[np.isin(lengths, lengths[coded])].sum() > _SHARE_OF_ONE_WIDTH
-    return one_width or shares[coded].sum() > _SHARE_OF_SLIPS or any(lengths[coded] > _MOST_DIGITS)
+    return one_width or shares[coded].sum() > _MAX_TYPO_SHARE or any(lengths[coded] > _MAX_DIGITS)
 
 
-def _are_strays(words: Tally, tally: Tally) -> bool:
-    """Tell whether the cells that would not parse leave the column numbers or dates."""
-    cells, strays = sum(tally.values()), sum(words.values())
-    values, kinds = len(tally) - len(words), len(set(map(level_key, words)))
-    if strays < cells - strays and strays <= max(1, _SHARE_OF_SLIPS * cells):
+def _few_failures(words: CellCounts, sample: CellCounts) -> bool:
+    """Tell whether few enough cells fail to parse for the column to be numbers or dates."""
+    cells, failures = sum(sample.values()), sum(words.values())
+    values, kinds = len(sample) - len(words), len(set(map(level_key, words)))
+    if failures < cells - failures and failures <= max(1, _MAX_TYPO_SHARE * cells):
         return True
     outnumbered = values >= max(_MANY_VALUES, _FEW_WORDS * kinds)
-    return outnumbered and (kinds <= _FEW_WORDS or strays <= cells / 10)
+    return outnumbered and (kinds <= _FEW_WORDS or failures <= cells / 10)
 
 
-def _usual_words(words: Tally, tally: Tally) -> tuple[str, ...]:
-    """Return the words that are too common to be slips, such as "never" among months."""
-    least = max(_FEW_WORDS, _SHARE_OF_SLIPS * sum(tally.values()))
-    usual = [cell for cell, count in words.items() if count >= least and not parse_quantity(cell)]
+def _usual_words(words: CellCounts, sample: CellCounts) -> tuple[str, ...]:
+    """Return the words that are too common to be typos, such as "never" among months."""
+    min_count = max(_FEW_WORDS, _MAX_TYPO_SHARE * sum(sample.values()))
+    usual = [
+        cell for cell, count in words.items() if count >= min_count and not parse_quantity(cell)
+    ]
     return tuple(sorted(set(map(level_key, usual))))
 
 
-def _commonest_unit(written: dict[str, Quantity | None], tally: Tally) -> str:
+def _commonest_unit(written: dict[str, Quantity | None], sample: CellCounts) -> str:
     units: Counter[str] = Counter()
     for cell, quantity in written.items():
         if quantity is not None and quantity.unit:
-            units[quantity.unit] += int(tally[cell])
+            units[quantity.unit] += int(sample[cell])
     return units.most_common(1)[0][0] if units else ""
 
 
@@ -146,10 +146,13 @@ def _number_rule(
         return ColumnRule(**rule)
     filled = cells.drop_nulls()
     sizes = np.abs(
-        face_values(filled.gather_every(len(filled) // _SAMPLED + 1), ColumnRule(**rule))
+        face_values(filled.gather_every(len(filled) // _SAMPLE_SIZE + 1), ColumnRule(**rule))
     )
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    return ColumnRule(**rule, large=bool(len(sizes) and np.median(sizes) > _LARGEST_USUAL_FRACTION))
+    if not len(sizes):
+        return ColumnRule(**rule)
+    median = np.median(sizes)
+    return ColumnRule(**rule, large=bool(median > MAX_USUAL_FRACTION), size=float(f"{median:.1g}"))
 
 
 def _check_one_scale(name: str, cells: pl.Series, rule: ColumnRule) -> None:
@@ -174,24 +177,24 @@ def _named_as_date(name: str) -> bool:
 
 def _digit_date_rule(cells: pl.Series, *, named: bool) -> ColumnRule | None:
     filled = cells.drop_nulls()
-    sample = filled.gather_every(len(filled) // _SAMPLED_DATES + 1).unique(maintain_order=True)
+    sample = filled.gather_every(len(filled) // _DATE_SAMPLE_SIZE + 1).unique(maintain_order=True)
     written = sample.cast(pl.String).str.strip_chars().to_list()
     dated = [cell for cell in written if not (cell.lower() in BLANKS or dates.is_placeholder(cell))]
-    layout = digit_layout(dated, named=named)
+    layout = dates.digit_layout(dated, named=named)
     return None if layout is None else ColumnRule(kind="date", digits=layout)
 
 
-def _is_text(counts: pl.DataFrame, tally: Tally) -> bool:
+def _is_text(counts: pl.DataFrame, sample: CellCounts) -> bool:
     if counts.height <= _FEW_LEVELS:
         return False
-    words = np.average([len(cell.split()) for cell in tally], weights=list(tally.values()))
-    hardly_repeats = counts["count"].to_numpy().mean() < _LEAST_REPEATS
-    return counts.height > _MOST_LEVELS or hardly_repeats or words > _PROSE_WORDS
+    words = np.average([len(cell.split()) for cell in sample], weights=list(sample.values()))
+    hardly_repeats = counts["count"].to_numpy().mean() < _MIN_REPEATS
+    return counts.height > _MAX_LEVELS or hardly_repeats or words > _PROSE_WORDS
 
 
 def _could_be_date(cell: str) -> bool:
     number = parse_quantity(cell)
-    as_number = number is not None and number_as_date(number.value)
+    as_number = number is not None and dates.number_as_date(number.value)
     return bool(dates.readings(cell) or as_number or dates.is_placeholder(tidy_level(cell)))
 
 
@@ -200,9 +203,9 @@ def date_rule(name: str, cells: pl.Series, option: str | None) -> ColumnRule:
     rule = _digit_date_rule(cells, named=True) or infer_rule(name, cells)
     if rule.kind == "date":
         return rule
-    tally = _sample(_counts(cells))
-    others = [cell for cell in tally if not _could_be_date(cell)]
-    if 2 * len(others) <= len(tally):
+    sample = _sample(_counts(cells))
+    others = [cell for cell in sample if not _could_be_date(cell)]
+    if 2 * len(others) <= len(sample):
         return ColumnRule(kind="date")
     if option is None:
         return rule

@@ -11,6 +11,9 @@ MACHINE_BLANKS = frozenset({"", "null", "nan", "nat", "<na>", "#n/a", "\\n"})
 BLANKS = MACHINE_BLANKS | {"na", "n/a", "n.a.", "none", "-", "--", "\u2013", "\u2014", "?", "."}
 
 _DECIMAL = re.compile(r"-?\d+\.\d+")
+_GAP = re.compile(r"[ _-]+")
+# A hyphen that follows a gap and leads a number is a minus sign, as in "< -5".
+_MINUS = re.compile(r"[ _-]-\d")
 _YES, _NO = ("true", "yes", "y", "1"), ("false", "no", "n", "0")
 
 
@@ -27,8 +30,17 @@ def tidy_level(cell: object) -> str:
 
 
 def level_key(cell: object) -> str:
-    """Return what all spellings of one level share."""
+    """Return a level without its padding and letter case."""
     return tidy_level(cell).casefold()
+
+
+def with_plain_gaps(key: str) -> str:
+    """Write each run of spaces, hyphens and underscores as one space.
+
+    >>> with_plain_gaps("small_business"), with_plain_gaps("a-")
+    ('small business', 'a ')
+    """
+    return _GAP.sub(" ", key)
 
 
 def commonest_spellings(counts: Iterable[tuple[str, int]]) -> list[str]:
@@ -38,8 +50,10 @@ def commonest_spellings(counts: Iterable[tuple[str, int]]) -> list[str]:
         spellings[tidy_level(cell)] += count
     chosen: dict[str, str] = {}
     for spelling in sorted(spellings, key=lambda spelling: (-spellings[spelling], spelling)):
-        chosen.setdefault(spelling.casefold(), spelling)
-    return [chosen[key] for key in sorted(chosen) if key not in MACHINE_BLANKS]
+        key = spelling.casefold()
+        chosen.setdefault(key if _MINUS.search(key) else with_plain_gaps(key), spelling)
+    levels = sorted(chosen.values(), key=str.casefold)
+    return [level for level in levels if level.casefold() not in MACHINE_BLANKS]
 
 
 def level_lookup(levels: Iterable[str]) -> dict[str, str]:
@@ -49,7 +63,9 @@ def level_lookup(levels: Iterable[str]) -> dict[str, str]:
     for yes, no in zip(_YES, _NO, strict=True):
         if lookup.keys() == {yes, no}:
             aliases = dict.fromkeys(_YES, lookup[yes]) | dict.fromkeys(_NO, lookup[no])
-    return aliases | lookup
+    # Of levels that differ only in their gaps, one without a minus sign stands for other spellings.
+    keys = sorted(lookup, key=lambda key: _MINUS.search(key) is None)
+    return {with_plain_gaps(key): lookup[key] for key in keys} | aliases | lookup
 
 
 def find_level(cell: object, lookup: Mapping[str, str]) -> str | None:
@@ -60,4 +76,5 @@ def find_level(cell: object, lookup: Mapping[str, str]) -> str | None:
         return known
     level = tidy_level(cell)
     key = level.casefold()
-    return lookup.get(key) or (None if key in BLANKS else level)
+    known = lookup.get(key) or lookup.get(with_plain_gaps(key))
+    return known or (None if key in BLANKS else level)

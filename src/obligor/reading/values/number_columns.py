@@ -16,19 +16,24 @@ from obligor.reading.values.numbers import in_unit, parse_quantity
 
 _FLAGS = {"true": 1.0, "false": 0.0}
 _GROUPED = r"^[1-9]([0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]+)?$"
-# No interest rate is under 1% or over 100%, and hardly a credit line is drawn twice over.
-_LEAST_PERCENT_RATE, _MOST_USUAL_FRACTION, _MOST_FRACTION = 1, 2, 10
+# No interest rate is under 1%. Hardly a credit line is drawn twice over, and none ten times.
+_MIN_PERCENT_RATE, MAX_USUAL_FRACTION, _MAX_FRACTION = 1, 2, 10
+# A column shows its unit when it has this many different values, and this share of them agree.
+_MIN_VALUES, _MIN_AGREEMENT = 5, 0.85
 
 
-def scaled_values(cells: Cells, rule: ColumnRule, unit: Unit | None, rates: Cells | None) -> Floats:
-    """Return the numbers on the model's scale, given any declared ``unit`` of the bare ones."""
-    values, signed = face_values(cells, rule), has_percent_sign(cells)
+def scaled_values(
+    values: Floats, signed: Array | bool, percent: Array | bool, rule: ColumnRule, unit: Unit | None
+) -> Floats:
+    """Put face values on the model's scale.
+
+    ``signed`` marks those with a per cent sign, and ``percent`` the other percentages.
+    """
     if rule.large and unit != "percent":
         return np.where(signed, values, _shifted(values, 100)) if unit else values
-    bare = unit == "percent" if unit else bare_percentages(values, rule, rates)
-    if signed is False and bare is False:
+    if signed is False and percent is False:
         return values
-    return np.where(signed | bare, _shifted(values, 0.01), values)
+    return np.where(signed | percent, _shifted(values, 0.01), values)
 
 
 def face_values(cells: Cells, rule: ColumnRule) -> Floats:
@@ -41,9 +46,9 @@ def face_values(cells: Cells, rule: ColumnRule) -> Floats:
         distinct, positions = distinct_values(cells)
         return face_values(pl.Series(map(as_text, distinct), dtype=pl.String), rule)[positions]
     plain = _cast(cells.str.strip_chars(), rule.unit)
-    dressed = plain.is_null() & cells.is_not_null()
+    formatted = plain.is_null() & cells.is_not_null()
     values = plain.to_numpy(writable=True)
-    values[dressed.to_numpy()] = each_cell(cells.filter(dressed), partial(_number, rule=rule))
+    values[formatted.to_numpy()] = each_cell(cells.filter(formatted), partial(_number, rule=rule))
     return values
 
 
@@ -54,8 +59,8 @@ def _cast(text: pl.Series, unit: str) -> pl.Series:
         return numbers
     bare = text.str.strip_prefix(unit) if unit in ("$", "£") else text.str.strip_suffix(unit)
     bare = bare.str.strip_chars()
-    undressed = bare.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
-    return undressed.zip_with(bare.str.contains(_GROUPED).fill_null(False), numbers)
+    ungrouped = bare.str.replace_all(",", "", literal=True).cast(pl.Float64, strict=False)
+    return ungrouped.zip_with(bare.str.contains(_GROUPED).fill_null(False), numbers)
 
 
 def _number(cell: Any, rule: ColumnRule) -> float:
@@ -86,20 +91,39 @@ def has_percent_sign(cells: Cells) -> Array | bool:
     return found.any() and found.to_numpy()
 
 
-def bare_percentages(values: Floats, rule: ColumnRule, rates: Cells | None) -> Array | bool:
-    """Tell which numbers without a sign are percentages all the same."""
-    if rule.scale_from is None or rates is None:
-        return rule.bare_percent
-    rate = face_values(rates, rule)
-    as_percent = (rate >= _LEAST_PERCENT_RATE) | has_percent_sign(rates)
-    told = np.where(np.isfinite(rate) & (rate != 0), as_percent, rule.bare_percent)
-    return told | (values > _MOST_FRACTION)
+def unit_shown(bare: Floats) -> Unit | None:
+    """Return the unit that a column of shares, such as of credit drawn, is plainly in."""
+    sizes = bare[np.isfinite(bare) & (bare > 0)]
+    if len(sizes) < _MIN_VALUES or len(np.unique(sizes[:1000])) < _MIN_VALUES:
+        return None
+    large = np.mean(sizes > MAX_USUAL_FRACTION)
+    return "percent" if large >= _MIN_AGREEMENT else "fraction" if large < 0.01 else None
 
 
-def are_fractions(values: Floats, least: int = 1) -> bool:
-    """Tell whether there are at ``least`` so many values, and they have the size of fractions."""
-    sizes = values[np.isfinite(values) & (values > 0)]
-    return len(sizes) >= least and bool(np.quantile(sizes, 0.9) <= _MOST_USUAL_FRACTION)
+def are_percent_rates(rates: Floats) -> Array:
+    """Tell which bare interest rates are percentages."""
+    return rates >= _MIN_PERCENT_RATE
+
+
+def are_percent_shares(shares: Floats, shown: Unit | None) -> Array | bool:
+    """Tell which bare shares are percentages, in a column that has ``shown`` a unit or none."""
+    return shown == "percent" or shares > (_MAX_FRACTION if shown else MAX_USUAL_FRACTION)
+
+
+def doubtful_shares(shares: Floats, shown: Unit | None, rule: ColumnRule, rates: Floats) -> Array:
+    """Mark the bare shares that could be in either unit, and whose loan suggests the other one.
+
+    ``rates`` are the loans' interest rates where those are bare numbers, and NaN elsewhere.
+    """
+    known = np.isfinite(rates) & (rates > 0)
+    percent_rate = are_percent_rates(rates)
+    expected = np.where(known, percent_rate, rule.bare_percent | (shares > MAX_USUAL_FRACTION))
+    doubtful = (shares > 0) & (shares <= _MAX_FRACTION)
+    doubtful &= expected != are_percent_shares(shares, shown)
+    if shown is None:
+        return doubtful
+    # The column has settled it, except for a loan that is written unlike the rest of its file.
+    return doubtful & known & (percent_rate != (2 * percent_rate.sum() > known.sum()))
 
 
 def _shifted(values: Floats, factor: float) -> Floats:

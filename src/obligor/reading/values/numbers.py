@@ -1,4 +1,4 @@
-"""One number, as people write it."""
+"""Parsing one number, with its sign, thousands marks and unit."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from typing import NamedTuple
 MONTHS_IN = {"months": 1, "years": 12}
 PERIODS = ("days", "weeks", "months", "years")
 
-_LONGEST = 400
+_MAX_LENGTH = 400
 _SYMBOLS = "$€£¥₹₩₽₺₪₱₦฿"
 _CODES = "usd|eur|gbp|chf|jpy|cad|aud|nzd|inr|cny|brl|mxn|sek|nok|dkk|pln|czk|zar|dm|kr|rs|zł"
 CURRENCY = f"[a-z]{{0,2}}[{_SYMBOLS}]|{_CODES}"
@@ -16,7 +16,7 @@ _YEARS, _MONTHS = r"years?|yrs?", r"months?|mths?|mos?|mons?"
 _PERIOD = rf"{_YEARS}|{_MONTHS}|weeks?|wks?|days?"
 _PERIOD_BY_INITIAL = {period[0]: period for period in PERIODS}
 
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"""'?(?P<lead>[-+(]?)\s*(?:(?P<before>{CURRENCY})\s*(?P<inner>[-(]?)\s*)?
     (?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<exponent>e[-+]?\d+)?
     \+?(?P<closed>\)?)\s*(?P<after>%|{CURRENCY}|{_PERIOD})?\s*(?P<trail>[-)]?)""",
@@ -44,13 +44,13 @@ def parse_quantity(cell: str) -> Quantity | None:
     >>> [tuple(parse_quantity(cell)) for cell in ("($1,200.50)", "13,5 %", "< 1 year")]
     [(-1200.5, '$'), (13.5, '%'), (0.0, 'years')]
     """
-    if len(cell) > _LONGEST:
+    if len(cell) > _MAX_LENGTH:
         return None
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).translate(_PLAIN_MARKS)
     text = " ".join(cell.lower().split())
-    if match := _DRESSED.fullmatch(text):
-        return _undressed(match)
+    if match := _FORMATTED.fullmatch(text):
+        return _quantity(match)
     if match := _UNDER_ONE.fullmatch(text):
         return Quantity(0.0, _unit(match[1]))
     if match := _YEARS_AND_MONTHS.fullmatch(text):
@@ -60,7 +60,7 @@ def parse_quantity(cell: str) -> Quantity | None:
     return None
 
 
-def _undressed(match: re.Match[str]) -> Quantity | None:
+def _quantity(match: re.Match[str]) -> Quantity | None:
     signs = match["lead"] + (match["inner"] or "") + match["closed"] + match["trail"]
     if signs not in ("", "+", "-", "()") or (match["before"] and match["after"]):
         return None

@@ -1,15 +1,15 @@
 """Applying parse rules to cells. Training and scoring share this, for one loan or millions."""
 
 import datetime
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Floats
+from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import DateOrder, Unit
 from obligor.reading.files.frames import as_text
@@ -23,14 +23,32 @@ from obligor.reading.values.cells import (
     each_cell,
     narrowed,
 )
-from obligor.reading.values.digit_dates import number_as_date
 from obligor.reading.values.levels import BLANKS, MACHINE_BLANKS, find_level, level_key
-from obligor.reading.values.number_columns import are_fractions, face_values, scaled_values
+from obligor.reading.values.number_columns import (
+    are_percent_rates,
+    are_percent_shares,
+    doubtful_shares,
+    face_values,
+    has_percent_sign,
+    scaled_values,
+    unit_shown,
+)
 from obligor.reading.values.numbers import parse_quantity
 
 _PADDING = " \t\n\u00a0"
-_MANY_LOANS = 30
 _DAY_ZERO = datetime.date(1970, 1, 1).toordinal()
+
+
+class Doubt(NamedTuple):
+    """Cells whose ``unit``, ``decimal`` mark or date ``order`` is ambiguous.
+
+    Read the other way, the value in each of the ``rows`` would be ``factors`` times as large.
+    """
+
+    column: str
+    cause: Literal["unit", "decimal", "order"]
+    rows: Array
+    factors: Floats
 
 
 class Parsed(NamedTuple):
@@ -42,12 +60,30 @@ class Parsed(NamedTuple):
 
 @dataclass(frozen=True)
 class Parser:
-    """Parse rules, with what was declared or found about one source's spelling."""
+    """Parse rules, with what was declared or found about one source's spelling.
+
+    Attributes
+    ----------
+    order, own_orders
+        The order of day and month, and of the columns that have one of their own.
+    file_starts
+        The rows at which a further file starts, whose columns may be in other units.
+    shown_units
+        The units that columns have shown so far. Parsing adds to it.
+    doubts
+        Given when loans can be referred. Parsing then adds the ambiguous cells to it, and a date
+        in no known order is unreadable. Otherwise those cells are unreadable, and the date is an
+        error.
+    """
 
     rules: TapeRules
     units: Mapping[str, Unit]
     order: DateOrder | None
     place: Callable[[int], str]
+    own_orders: Mapping[str, DateOrder] = field(default_factory=dict)
+    file_starts: Sequence[int] = ()
+    shown_units: dict[str, Unit] = field(default_factory=dict)
+    doubts: list[Doubt] | None = None
 
     def parse(self, columns: dict[str, Cells]) -> Iterator[Parsed]:
         """Yield each column that has a rule, in the rules' order, taking it from ``columns``."""
@@ -79,14 +115,33 @@ class Parser:
         rescaled = unit is not None or rule.bare_percent or rule.scale_from is not None
         if not rescaled and isinstance(cells, pl.Series) and _is_clean(cells):
             return Parsed(cells.alias(name))
-        untold = rule.scale_from is not None and rates is None and unit is None
-        if untold and rule.bare_percent and are_fractions(face_values(cells, rule), _MANY_LOANS):
-            raise InputError(
-                f"The values of {name!r} look like fractions, and in training they were "
-                f"percentages. Pass --unit {name}=fraction, or --unit {name}=percent if they are."
-            )
-        values, unreadable = _split(name, scaled_values(cells, rule, unit, rates), cells)
+        values, signed = face_values(cells, rule), has_percent_sign(cells)
+        percent: Array | bool = unit == "percent" if unit else rule.bare_percent
+        if unit is None and rule.scale_from == name:
+            percent = are_percent_rates(values)
+        elif unit is None and rule.scale_from is not None:
+            percent, doubtful = self._shares(name, np.where(signed, BLANK, values), rates)
+            if self.doubts is None:
+                values = np.where(doubtful, UNREADABLE, values)
+            elif len(rows := np.flatnonzero(doubtful)):
+                self.doubts.append(Doubt(name, "unit", rows, np.where(percent[rows], 100, 0.01)))
+        values, unreadable = _split(name, scaled_values(values, signed, percent, rule, unit), cells)
         return Parsed(pl.Series(name, values, nan_to_null=True), unreadable)
+
+    def _shares(self, name: str, bare: Floats, rates: Cells | None) -> tuple[Array, Array]:
+        """Tell, file by file, which bare numbers are percentages and which are in doubt."""
+        rule = self.rules.columns[name]
+        bare_rates = np.full(len(bare), BLANK)
+        if rates is not None:
+            bare_rates = np.where(has_percent_sign(rates), BLANK, face_values(rates, rule))
+        percent, doubtful = np.zeros((2, len(bare)), bool)
+        for rows in map(slice, [0, *self.file_starts], [*self.file_starts, None]):
+            shown = unit_shown(bare[rows]) or self.shown_units.get(name)
+            if shown and not self.file_starts:
+                self.shown_units[name] = shown
+            percent[rows] = are_percent_shares(bare[rows], shown)
+            doubtful[rows] = doubtful_shares(bare[rows], shown, rule, bare_rates[rows])
+        return percent, doubtful
 
     def _dates(self, name: str, cells: Cells, decided: Parsed | None) -> Parsed:
         rule = self.rules.columns[name]
@@ -94,10 +149,12 @@ class Parser:
             plain: Cells = cells.str.replace(dates.TIME_OF_DAY, "")  # far fewer distinct values
         else:
             plain = cells
+        order = self.own_orders.get(name, self.order)
+        parse = partial(_day, rule=rule, order=order, strict=self.doubts is None)
         try:
-            days = each_cell(plain, partial(_day, rule=rule, order=self.order))
+            days = each_cell(plain, parse)
         except dates.DateOrderError as error:
-            raise self._order_error(name, plain, str(error)) from None
+            raise self._order_error(name, plain, str(error), order) from None
         days, unreadable = _split(name, days, cells)
         values = days.astype("datetime64[D]")
         if dates.lacks_century(values).any():
@@ -107,17 +164,19 @@ class Parser:
             )
         return Parsed(pl.Series(name, values), unreadable)
 
-    def _order_error(self, name: str, cells: Cells, cell: str) -> InputError:
+    def _order_error(
+        self, name: str, cells: Cells, cell: str, order: DateOrder | None
+    ) -> InputError:
         row = cells.index(cell) if isinstance(cells, list) else cells.cast(pl.String).index_of(cell)
         subject = f"{self.place(row or 0)}: the date {cell!r} in {name!r}"
-        if self.order is None:
-            options = " or ".join(f"--date-order {order}" for order in dates.readings(cell))
+        if order is None:
+            options = " or ".join(f"--date-order {each}" for each in dates.readings(cell))
             return InputError(
                 f"{subject} could be in more than one order, and no other date says which. "
                 f"Pass {options}."
             )
         return InputError(
-            f"{subject} is not in the order {self.order} that the other dates are read in. "
+            f"{subject} is not in the order {order} that the other dates are read in. "
             "Write all dates one way, or pass the right --date-order."
         )
 
@@ -129,21 +188,26 @@ def _split(name: str, values: Floats, cells: Cells) -> tuple[Floats, pl.Series |
         return values, None
     text = pl.Series(map(as_text, cells), dtype=pl.String) if isinstance(cells, list) else cells
     kept = text.cast(pl.String).scatter(np.flatnonzero(~failed), None)
-    return np.where(failed, BLANK, values), kept.alias(name)
+    return np.where(failed, BLANK, values), kept.alias("")
 
 
 def _is_clean(cells: pl.Series) -> bool:
     return cells.dtype.is_integer() or (cells.dtype == pl.Float64 and cells.is_finite().all())
 
 
-def _day(cell: Any, rule: ColumnRule, order: DateOrder | None) -> float:
+def _day(cell: Any, rule: ColumnRule, order: DateOrder | None, strict: bool) -> float:
     text = as_text(cell) or ""
     key = level_key(text)
     if key in BLANKS or key in rule.blanks or dates.is_placeholder(key):
         return BLANK
-    date = dates.parse_date(text, order)
+    try:
+        date = dates.parse_date(text, order)
+    except dates.DateOrderError:
+        if strict:
+            raise
+        return UNREADABLE
     if date is None and (quantity := parse_quantity(text)) is not None and not quantity.unit:
-        date = number_as_date(quantity.value, rule.digits)
+        date = dates.number_as_date(quantity.value, rule.digits)
     return UNREADABLE if date is None else date.toordinal() - _DAY_ZERO
 
 

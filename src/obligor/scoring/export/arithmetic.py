@@ -5,34 +5,44 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from obligor.base.errors import InputError
+from obligor.features.plan import needed_columns
+from obligor.features.values import Number
 from obligor.lending.reasons import LEAST_EFFECT, REASON_COLUMNS
 from obligor.lending.wording import Key
+from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
-from obligor.scoring.export.expressions import Expression, Input, Step, call, case
+from obligor.scoring.export.expressions import Expression, Infinities, Input, Step, call, case
 from obligor.scoring.export.forest import forest_of
 from obligor.scoring.export.values import Values
 from obligor.scoring.model import Model
+from obligor.scoring.referral import ROUNDING_ERROR, NumberLimits, Referral
 
 # PostgreSQL and BigQuery raise an error where exp leaves the range of a double.
-_MOST_LOG_ODDS = 700.0
+_MAX_LOG_ODDS = 700.0
 
 Branch = tuple[Expression, Expression]
 
 
 class Arithmetic:
-    """The expressions of one model. ``inputs`` are the columns that they read."""
+    """The expressions of one model. ``inputs`` are the columns that they read.
 
-    def __init__(self, model: Model) -> None:
-        if not isinstance(model.predictor, LogOddsSum):
-            remedy = "Train with --champion scorecard, logistic, lightgbm or blend"
-            if isinstance(model.predictor.classifier, LogOddsSum):
-                remedy = "It uses columns that were added under [prepare]. Train without them"
+    ``replaces_text`` tells whether the target can replace characters in a level.
+    """
+
+    def __init__(self, model: Model, *, replaces_text: bool) -> None:
+        chain = model.predictor
+        if isinstance(chain, LogOddsSum):
+            chain = Chain(classifier=chain)
+        if not isinstance(chain.classifier, LogOddsSum):
             raise InputError(
-                f"The model {model.name!r} cannot be written as SQL or ONNX. {remedy}, "
-                "or use obligor score or obligor serve."
+                f"The model {model.name!r} cannot be written as SQL or ONNX. Train with --champion "
+                "scorecard, logistic, lightgbm or blend, or use obligor score or obligor serve."
             )
-        self.sum, self.policy = model.predictor, model.policy
-        values = Values(model.rules.select(self.sum.columns))
+        self.sum, self.policy, self._tables = chain.classifier, model.policy, chain.tables
+        values = Values(model.rules.select(model.columns), replaces_text)
+        self._referred = _referred(model.profile.referral_limits, values, model.columns)
+        for table in chain.tables:
+            values.derive(table.derived)
         self.inputs: list[Input] = list(values.inputs.values())
         if (scale := self.sum.whole_points) is None:
             self.terms = [_term(term, values.of(term.value)) for term in self.sum.terms]
@@ -47,14 +57,16 @@ class Arithmetic:
             ]
             points = call("+", 0.0, *self.terms)
             total = call("-", self.sum.intercept, call("/", points, scale.factor))
+        if (chain.intercept, chain.slope) != (0, 1):
+            total = call("+", chain.intercept, call("*", chain.slope, total))
         self.log_odds = Step(total)
 
-    def scores(self) -> dict[str, Expression]:
-        """Return what ``Policy.decide`` gives. There is a decision only if there is a cut-off."""
+    def scores(self, undecided: str | None) -> dict[str, Expression]:
+        """Return the scores. Without a cut-off, a decision is ``refer`` or ``undecided``."""
         scale, grades, log_odds = self.policy.scale, self.policy.grades, self.log_odds
-        most = _MOST_LOG_ODDS
+        limit = _MAX_LOG_ODDS
         bounded = case(
-            [(call("<", log_odds, -most), -most), (call(">", log_odds, most), most)], log_odds
+            [(call("<", log_odds, -limit), -limit), (call(">", log_odds, limit), limit)], log_odds
         )
         probability = Step(call("/", 1.0, call("+", 1.0, call("exp", call("-", 0.0, bounded)))))
         points = call("-", scale.offset, call("*", scale.factor, log_odds))
@@ -63,9 +75,12 @@ class Arithmetic:
             "points": call("whole", call("floor", call("+", points, 0.5))),
             "grade": case(_below(probability, grades.edges, grades.names), grades.names[-1]),
         }
+        refer: list[Branch] = [] if self._referred is None else [(self._referred, "refer")]
         if self.policy.cutoff is not None:
             approved = call("<", probability, self.policy.cutoff)
-            scores["decision"] = case([(approved, "approve")], "decline")
+            scores["decision"] = case([*refer, (approved, "approve")], "decline")
+        elif refer:
+            scores["decision"] = case(refer, undecided)
         return scores
 
     def reasons(self) -> dict[str, Expression]:
@@ -75,24 +90,22 @@ class Arithmetic:
         shares: dict[Key, list[Expression]] = defaultdict(list)
         for term, points in zip(self.sum.terms, self.terms, strict=True):
             height = call("*", points, -1 / self.sum.whole_points.factor)
-            shares[term.value.columns].append(call("-", height, term.mean))
+            columns = tuple(dict.fromkeys(needed_columns(self._tables, term.value.columns)))
+            shares[columns].append(call("-", height, term.mean))
         parts = {key: call("+", *own) for key, own in shares.items()}
         factors = self.policy.wording.factors(parts)
         strengths = [Step(call("+", *(parts[key] for key in factor))) for factor in factors]
         ranks = [Step(_rank(strengths, position)) for position in range(len(factors))]
-        voices = [self._voice({key: parts[key] for key in factor}) for factor in factors]
+        texts = [self._reason_text({key: parts[key] for key in factor}) for factor in factors]
         return {
             name: case(
-                [
-                    (call("=", rank, place), voice)
-                    for rank, voice in zip(ranks, voices, strict=True)
-                ],
+                [(call("=", rank, place), text) for rank, text in zip(ranks, texts, strict=True)],
                 None,
             )
             for place, name in enumerate(REASON_COLUMNS)
         }
 
-    def _voice(self, parts: dict[Key, Expression]) -> Expression:
+    def _reason_text(self, parts: dict[Key, Expression]) -> Expression:
         """Name the largest of a factor's parts."""
         texts = [f"{self.policy.wording.label(key)} ({', '.join(key)})" for key in parts]
         if len(texts) == 1:
@@ -107,6 +120,38 @@ class Arithmetic:
             for trees in self.sum.trees
             for part in forest_of(trees, [values.of(value) for value in trees.values])
         ]
+
+
+def _referred(referral: Referral, values: Values, columns: Sequence[str]) -> Expression:
+    """Return the test that a loan is referred, or None if the model has no limits."""
+    if not (referral.limits or referral.min_filled):
+        return None
+    counts = [
+        _beyond(limits, values.of(Number(column=name))) for name, limits in referral.limits.items()
+    ]
+    if numbers := [name for name, source in values.inputs.items() if source.kind == "number"]:
+        counts.append(Step(Infinities(numbers)))
+    if referral.min_filled:
+        filled = call("+", 0, *map(values.is_filled, columns))
+        counts.append(case([(call("<", filled, referral.min_filled), 1)], 0))
+    return call(">", Step(call("+", 0, *counts)), 0)
+
+
+def _beyond(limits: NumberLimits, value: Expression) -> Expression:
+    """Return 1 where ``NumberLimits.refers`` holds, and 0 elsewhere."""
+    branches: list[Branch] = [(call("=", value, code), 0) for code in limits.codes]
+    branches += [(call("<", value, limits.low), 1), (call(">", value, limits.high), 1)]
+    size, units = call("abs", value), []
+    for wrong in limits.wrong_units:
+        found: Expression = 1
+        if wrong.decimals is not None:
+            scaled = call("*", value, 10.0**wrong.decimals)
+            error = call("abs", call("-", scaled, call("floor", call("+", scaled, 0.5))))
+            found = case([(call(">", error, ROUNDING_ERROR), 1)], 0)
+        units.append(
+            case([(call("<=", size, wrong.low), 0), (call("<", size, wrong.high), found)], 0)
+        )
+    return case(branches, call("+", *units) if units else 0)
 
 
 def _term(term: Term, value: Expression) -> Expression:

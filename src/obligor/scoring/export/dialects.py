@@ -14,7 +14,7 @@ from obligor.base.errors import InputError, suggestion
 
 @dataclass(frozen=True)
 class Dialect:
-    """How to speak to one engine. ``{}`` in a template stands for an expression.
+    """The syntax and limits of one engine. ``{}`` in a template stands for an expression or a type.
 
     Attributes
     ----------
@@ -29,6 +29,8 @@ class Dialect:
         The engine's reading of a decimal may be off by one in the last binary digit.
     strict_range
         The engine raises an error where a division leaves the range of a double.
+    trims_names
+        The engine trims a CSV's column names as it reads the file.
     """
 
     title: str
@@ -37,6 +39,7 @@ class Dialect:
     text: str = "TEXT"
     date: str = "DATE"
     number: str = "{}"
+    infinity: str = "CAST('inf' AS {})"
     days: str = "CAST({} AS DATE) - DATE '1970-01-01'"
     character: str = "CHR"
     bytewise: str = ""
@@ -45,8 +48,11 @@ class Dialect:
     typed_literals: bool = False
     loose_literals: bool = False
     strict_range: bool = False
-    most_columns: float = math.inf
-    most_characters: float = math.inf
+    trims_names: bool = False
+    needs_dataset: bool = False
+    max_columns: float = math.inf
+    max_characters: float = math.inf
+    max_view_characters: float = math.inf
 
     def name(self, name: str) -> str:
         """Quote the name of a column or table."""
@@ -84,7 +90,7 @@ def _is_borderline(digits: str, number: float) -> bool:
 _UNIX_DAYS = "UNIX_DATE(CAST({} AS DATE))"
 
 DIALECTS = {
-    "duckdb": Dialect("DuckDB", "duckdb"),
+    "duckdb": Dialect("DuckDB", "duckdb", trims_names=True),
     "sqlite": Dialect(
         "SQLite",
         "sqlite",
@@ -93,10 +99,11 @@ DIALECTS = {
         # An imported CSV has empty text for a blank, which a cast would make 0.
         number="NULLIF({}, '')",
         days="JULIANDAY(DATE({})) - 2440587.5",
+        infinity="9e999",
         character="CHAR",
         fence="LIMIT -1 OFFSET 0",
         loose_literals=True,
-        most_columns=2_000,
+        max_columns=2_000,
     ),
     "postgresql": Dialect(
         "PostgreSQL",
@@ -108,7 +115,7 @@ DIALECTS = {
         fence="LIMIT (SELECT CAST(NULL AS BIGINT))",
         typed_literals=True,
         strict_range=True,
-        most_columns=1_600,
+        max_columns=1_600,
     ),
     "spark": Dialect(
         "Spark",
@@ -125,8 +132,10 @@ DIALECTS = {
         text="STRING",
         days=_UNIX_DAYS,
         strict_range=True,
-        most_columns=10_000,
-        most_characters=1_024_000,
+        needs_dataset=True,
+        max_columns=10_000,
+        max_characters=1_024_000,
+        max_view_characters=256_000,
     ),
     "snowflake": Dialect("Snowflake", "snowflake", typed_literals=True),
 }

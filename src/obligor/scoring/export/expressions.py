@@ -16,11 +16,20 @@ Test = Literal["<", "<=", ">", ">=", "=", "is_blank"]
 class Input:
     """A column of the table: a finite number, a date as days since 1970, or a level.
 
-    A level is text without its padding and in lower case, and ``as_is`` leaves a cell untouched.
+    A level is text without its padding and in lower case, and with ``plain_gaps`` each run of
+    spaces, hyphens and underscores in it is one space. ``as_is`` leaves a cell untouched.
     """
 
     column: str
     kind: Literal["number", "date", "level", "as_is"]
+    plain_gaps: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Infinities:
+    """How many of these numeric columns hold an infinity, which their inputs read as a blank."""
+
+    columns: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +88,9 @@ class Forest:
     trees: Sequence[Split]
 
 
-Expression: TypeAlias = Input | Step | Call | Case | Match | Forest | float | str | None
+Expression: TypeAlias = (
+    Input | Infinities | Step | Call | Case | Match | Forest | float | str | None
+)
 
 
 def call(operator: Arithmetic | Test, *operands: Expression) -> Call:

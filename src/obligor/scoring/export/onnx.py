@@ -14,6 +14,7 @@ from obligor.scoring.export.expressions import (
     Case,
     Expression,
     Forest,
+    Infinities,
     Input,
     Match,
     Split,
@@ -51,7 +52,7 @@ def to_onnx(model: Model) -> bytes:
 
     All have one entry for each loan. An output whose name is a column's gets the prefix ``model_``.
     """
-    arithmetic = Arithmetic(model)
+    arithmetic = Arithmetic(model, replaces_text=False)
     columns = [source.column for source in arithmetic.inputs]
     if not columns:
         raise InputError("The model reads no column, so an ONNX graph would have no input.")
@@ -62,7 +63,7 @@ def to_onnx(model: Model) -> bytes:
         note = f"{column_note(model, source.column)}; {blank}"
         inputs.append(helper.make_tensor_value_info(source.column, kind, ["loans"], note))
     outputs = []
-    for score, expression in arithmetic.scores().items():
+    for score, expression in arithmetic.scores(undecided="").items():
         name, kind = unused_name(score, columns, "model_"), _OUTPUTS.get(score, TensorProto.STRING)
         graph.output(name, expression)
         outputs.append(helper.make_tensor_value_info(name, kind, ["loans"]))
@@ -103,6 +104,11 @@ class _Graph:
         match expression:
             case Input():
                 return self._input(expression)
+            case Infinities():
+                tests = [self._node("IsInf", column) for column in expression.columns]
+                return self._call(
+                    "+", [self._node("Cast", test, to=TensorProto.DOUBLE) for test in tests]
+                )
             case Step():
                 return self._tensor(expression.expression)
             case Call():
@@ -167,9 +173,9 @@ class _Graph:
         # Each split's children join the end of the list that is being walked.
         for split in splits:
             for child in (split.left, split.right):
-                kin: list = splits if isinstance(child, Split) else leaves
-                children.append((len(kin), kin is leaves))
-                kin.append(child)
+                nodes: list = splits if isinstance(child, Split) else leaves
+                children.append((len(nodes), nodes is leaves))
+                nodes.append(child)
         places, are_leaves = np.array(children, np.int64).T
         used, features = np.unique([split.feature for split in splits], return_inverse=True)
         columns = [self._as_column(self._tensor(forest.features[feature])) for feature in used]

@@ -1,8 +1,9 @@
 """A model as one SQL query."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from obligor.base.errors import InputError
+from obligor.base.progress import notice
 from obligor.scoring.export.arithmetic import Arithmetic
 from obligor.scoring.export.describing import column_note, model_notes
 from obligor.scoring.export.dialects import Dialect, find_dialect
@@ -11,7 +12,7 @@ from obligor.scoring.export.sql_stages import ALIAS, Stages
 from obligor.scoring.model import Model
 
 # Without an id, this many of the model's own columns tell the result's rows apart.
-_MOST_CARRIED = 100
+_MAX_CARRIED = 100
 _SMALLER = "Train with --champion scorecard or --effort quick, or export to ONNX."
 
 
@@ -27,20 +28,35 @@ def to_sql(
     engine = find_dialect(dialect)
     if not all(table.split(".")):
         raise InputError(f"The table cannot be called {table!r}. Give --table NAME or SCHEMA.NAME.")
-    arithmetic = Arithmetic(model)
-    scores = arithmetic.scores() | arithmetic.reasons()
+    arithmetic = Arithmetic(model, replaces_text=True)
+    scores = arithmetic.scores(undecided=None) | arithmetic.reasons()
     ids = [] if model.id is None else [model.id]
     own = [source.column for source in arithmetic.inputs]
-    carried = list(dict.fromkeys(carry)) or ids or own[:_MOST_CARRIED]
+    carried = list(dict.fromkeys(carry)) or ids or own[:_MAX_CARRIED]
     outputs: dict[str, Expression] = {}
     for column in carried:
         outputs[unused_name(column, [*scores, *outputs], "loan_")] = Input(column, "as_is")
-    stages = Stages(engine).select_lists(outputs | scores)
+    headers = {
+        column: header.strip() if engine.trims_names else header
+        for column, header in (model.rules.headers | model.optional_rules.headers).items()
+    }
+    stages = Stages(engine, headers).select_lists(outputs | scores)
 
     extra = [column for column in carried if column not in own]
-    header = _header(model, engine, table, arithmetic.inputs, extra)
+    header = _header(model, engine, table, arithmetic.inputs, extra, headers)
     sql = f"{header}\n{_query(engine, table, stages)}\n"
     _check_limits(engine, max(map(len, stages)), len(sql))
+    if len(sql) > engine.max_view_characters:
+        notice(
+            f"This SQL has {len(sql):,} characters, and a view in {engine.title} holds "
+            f"{engine.max_view_characters:,}. It runs as a query, or after CREATE TABLE ... AS. "
+            "For a view, train a scorecard."
+        )
+    if engine.needs_dataset and "." not in table:
+        notice(
+            f"{engine.title} finds the table {table!r} only in a query with a default dataset, "
+            f"and never in a view. Export with the table named as DATASET.{table}."
+        )
     return sql
 
 
@@ -59,18 +75,27 @@ def _select(columns: list[str], source: str) -> str:
 
 
 def _header(
-    model: Model, engine: Dialect, table: str, inputs: list[Input], extra: list[str]
+    model: Model,
+    engine: Dialect,
+    table: str,
+    inputs: list[Input],
+    extra: list[str],
+    headers: Mapping[str, str],
 ) -> str:
     types = {"number": engine.double, "date": engine.date, "level": engine.text}
+
+    def quoted(column: str) -> str:
+        return engine.name(headers.get(column, column))
+
     needed = [(source.column, types[source.kind]) for source in inputs]
     lines = [
         *model_notes(model),
         "",
         f"For {engine.title}. The table {table!r} needs these columns, with NULL for a blank.",
         "Numbers and dates must be parsed already: 36 and not '36 months'.",
-        *(f"  {engine.name(name)} {kind}: {column_note(model, name)}." for name, kind in needed),
+        *(f"  {quoted(name)} {kind}: {column_note(model, name)}." for name, kind in needed),
         *(
-            f"  {engine.name(column)} of any type: only repeated in the result. If the table lacks "
+            f"  {quoted(column)} of any type: only repeated in the result. If the table lacks "
             "it, export with --carry and another column."
             for column in extra
         ),
@@ -84,12 +109,12 @@ def _on_one_line(text: str) -> str:
 
 
 def _check_limits(engine: Dialect, columns: int, characters: int) -> None:
-    for count, most, what in (
-        (columns, engine.most_columns, "columns at once"),
-        (characters, engine.most_characters, "characters"),
+    for count, limit, what in (
+        (columns, engine.max_columns, "columns at once"),
+        (characters, engine.max_characters, "characters"),
     ):
-        if count > most:
+        if count > limit:
             raise InputError(
-                f"This model's SQL needs {count:,} {what}, and {engine.title} takes {most:,}. "
+                f"This model's SQL needs {count:,} {what}, and {engine.title} takes {limit:,}. "
                 f"{_SMALLER}"
             )

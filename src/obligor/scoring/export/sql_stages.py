@@ -1,4 +1,8 @@
-"""Expressions as SQL: a chain of stages, each of which names what the later ones reuse."""
+"""Expressions as SQL: a chain of stages, each of which names what the later ones reuse.
+
+Trees are written in whole numbers, which keeps them short. Each feature is first ranked among its
+thresholds, from 1, with 0 for a blank.
+"""
 
 import sys
 from collections import defaultdict
@@ -11,12 +15,13 @@ from obligor.scoring.export.expressions import (
     Case,
     Expression,
     Forest,
+    Infinities,
     Input,
     Match,
+    Split,
     Step,
     call,
 )
-from obligor.scoring.export.sql_trees import LEAF_PARTS, Ranked, thresholds_by_feature, tree_sql
 
 ALIAS = "loan"
 
@@ -27,6 +32,18 @@ _FUNCTIONS = {"abs": "ABS", "exp": "EXP", "floor": "FLOOR", "or_else": "COALESCE
 _OTHER_SPACES = (9, 10, 13, 160)
 # Replacing runs of these lengths in turn leaves one space of any run up to 30 long.
 _RUNS_OF_SPACES = (5, 3, 2, 2)
+# Leaves are multiplied by this and rounded, which moves a sum of 5,000 trees by at most 2.5e-9,
+# and a probability by a quarter of that.
+_LEAF_SCALE = 1e12
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    """The column that holds a feature's rank, and the highest rank that each threshold admits."""
+
+    column: str
+    ranks: dict[float, int]
+    may_be_blank: bool
 
 
 @dataclass
@@ -44,6 +61,8 @@ class Stages:
     """Renders expressions. Each input and step becomes a column of the earliest stage it can."""
 
     dialect: Dialect
+    # The table's names for the columns that it spells differently from the model.
+    headers: Mapping[str, str]
     _columns: dict[Input | Step, Column] = field(default_factory=dict)
     # The columns that the expression being rendered has read so far.
     _read: list[Column] = field(default_factory=list)
@@ -69,6 +88,12 @@ class Stages:
         match expression:
             case Input() | Step():
                 return self._column(expression)
+            case Infinities():
+                infinity = self.dialect.infinity.format(self.dialect.double)
+                tests = [
+                    f"ABS({self._number(column)}) = {infinity}" for column in expression.columns
+                ]
+                return _sum([_case([(test, "1")], "0") for test in tests])
             case Call():
                 return self._call(expression.operator, list(map(self._sql, expression.operands)))
             case Case():
@@ -95,25 +120,38 @@ class Stages:
         self._read.append(self._columns[source])
         return self._columns[source].name
 
-    def _input(self, source: Input) -> str:
-        dialect = self.dialect
+    def _cell(self, column: str) -> str:
         # Without the table's alias, SQLite would read the name of a missing column as text.
-        cell = f"{ALIAS}.{dialect.name(source.column)}"
+        return f"{ALIAS}.{self.dialect.name(self.headers.get(column, column))}"
+
+    def _number(self, column: str) -> str:
+        return f"CAST({self.dialect.number.format(self._cell(column))} AS {self.dialect.double})"
+
+    def _input(self, source: Input) -> str:
+        dialect, cell = self.dialect, self._cell(source.column)
         if source.kind == "number":
-            number = f"CAST({dialect.number.format(cell)} AS {dialect.double})"
+            number = self._number(source.column)
             # This also fails for NaN, which most engines rank above every number.
             finite = f"ABS({number}) <= {dialect.literal(sys.float_info.max)}"
             return f"CASE WHEN {finite} THEN {number} END"
         if source.kind == "date":
             return f"CAST({dialect.days.format(cell)} AS {dialect.double})"
-        return self._level(cell) if source.kind == "level" else cell
+        return self._level(cell, source.plain_gaps) if source.kind == "level" else cell
 
-    def _level(self, cell: str) -> str:
+    def _level(self, cell: str, plain_gaps: bool) -> str:
+        def as_spaces(text: str, gaps: list[str]) -> str:
+            for gap in gaps:
+                text = f"REPLACE({text}, {gap}, ' ')"
+            return text
+
         text = f"COALESCE(CAST({cell} AS {self.dialect.text}), '')"
-        gaps = [f"{self.dialect.character}({code})" for code in _OTHER_SPACES]
-        for gap in gaps + [f"'{' ' * length}'" for length in _RUNS_OF_SPACES]:
-            text = f"REPLACE({text}, {gap}, ' ')"
-        return f"LOWER(TRIM({text})){self.dialect.bytewise}"
+        spaces = [f"{self.dialect.character}({code})" for code in _OTHER_SPACES]
+        gaps = ["'-'", "'_'"] if plain_gaps else []
+        gaps += [f"'{' ' * length}'" for length in _RUNS_OF_SPACES]
+        # Trimming comes first, so that the grade A- stays apart from A.
+        return (
+            f"LOWER({as_spaces(f'TRIM({as_spaces(text, spaces)})', gaps)}){self.dialect.bytewise}"
+        )
 
     def _call(self, operator: str, operands: list[str]) -> str:
         if operator in _FUNCTIONS:
@@ -160,17 +198,17 @@ class Stages:
 
     def _forest(self, forest: Forest) -> str:
         features = {}
-        for feature, thresholds in thresholds_by_feature(forest).items():
+        for feature, thresholds in _thresholds_by_feature(forest).items():
             ranks = {threshold: rank for rank, threshold in enumerate(thresholds, start=1)}
             value = forest.features[feature]
             branches = [(call("<=", value, threshold), rank) for threshold, rank in ranks.items()]
             rank = Step(Case([(call("is_blank", value), 0), *branches], len(ranks) + 1))
-            features[feature] = Ranked(self._sql(rank), ranks, forest.may_be_blank[feature])
-        trees = [tree_sql(tree, features)[0] for tree in forest.trees]
+            features[feature] = _Ranked(self._sql(rank), ranks, forest.may_be_blank[feature])
+        trees = [_tree_sql(tree, features)[0] for tree in forest.trees]
         # Starting from a double keeps a sum of small integers from overflowing.
         zero, size = self._sql(0.0), _SUM_FAN - 1
         sums = [_sum([zero, *trees[start : start + size]]) for start in range(0, len(trees), size)]
-        return f"({self.dialect.uncompiled.format(_sum(sums))} / {self._sql(LEAF_PARTS)})"
+        return f"({self.dialect.uncompiled.format(_sum(sums))} / {self._sql(_LEAF_SCALE)})"
 
 
 def _case(branches: Sequence[tuple[str, str]], otherwise: str) -> str:
@@ -184,3 +222,32 @@ def _sum(parts: list[str]) -> str:
         groups = (parts[start : start + _SUM_FAN] for start in range(0, len(parts), _SUM_FAN))
         parts = [f"({plus.join(group)})" for group in groups]
     return parts[0]
+
+
+def _thresholds_by_feature(forest: Forest) -> dict[int, list[float]]:
+    """Return the thresholds of each feature that is split on, in rising order."""
+    found = defaultdict(set)
+    splits = list(forest.trees)
+    for split in splits:
+        found[split.feature].add(split.threshold)
+        splits += [side for side in (split.left, split.right) if isinstance(side, Split)]
+    return {feature: sorted(found[feature]) for feature in sorted(found)}
+
+
+def _tree_sql(node: Split | float, features: Mapping[int, _Ranked]) -> tuple[str, int]:
+    """Return a tree, and how deep its CASEs nest.
+
+    The deeper side carries on the same CASE, so nesting grows only as the log of the leaves.
+    """
+    if not isinstance(node, Split):
+        return str(round(node * _LEAF_SCALE)), 0
+    left, right = _tree_sql(node.left, features), _tree_sql(node.right, features)
+    tests_left = left[1] < right[1]
+    (then, depth), (rest, rest_depth) = (left, right) if tests_left else (right, left)
+    feature = features[node.feature]
+    column, rank = feature.column, feature.ranks[node.threshold]
+    test = f"{column}<{rank + 1}" if tests_left else f"{column}>{rank}"
+    if feature.may_be_blank and not node.blank_goes_left:
+        test += f" AND {column}>0" if tests_left else f" OR {column}=0"
+    rest = rest.removeprefix("CASE ") if rest_depth else f"ELSE {rest} END"
+    return f"CASE WHEN {test} THEN {then} {rest}", max(depth + 1, rest_depth)

@@ -1,27 +1,57 @@
 """The values that a model reads off a loan, as expressions over the table's typed columns."""
 
 import datetime
+import sys
+from collections.abc import Sequence
+from itertools import product
 
 from obligor.base.errors import InputError
+from obligor.features.plan import Derived
 from obligor.features.values import Lookup, Number, Ratio, Value
 from obligor.reading.ages import DAYS_PER_MONTH
-from obligor.reading.rules import FIXED_DATE, TapeRules
-from obligor.reading.values.levels import BLANKS
+from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
+from obligor.reading.values.levels import BLANKS, with_plain_gaps
 from obligor.scoring.export.expressions import Expression, Input, Match, Step, call, case
 
 _EPOCH = datetime.date(1970, 1, 1)
+# The gaps of a level are listed in every mixture only up to this many, in up to so many levels.
+_MAX_MIXED_GAPS, _MAX_MIXED_LEVELS = 4, 200
 
 
 class Values:
     """Writes each value once, so that all who read it share one step."""
 
-    def __init__(self, rules: TapeRules) -> None:
+    def __init__(self, rules: TapeRules, replaces_text: bool) -> None:
         self.rules = rules
         self.inputs = {
-            name: Input(name, rule.kind if rule.kind in ("number", "date") else "level")
+            name: Input(name, rule.kind)
+            if rule.kind in ("number", "date")
+            else Input(name, "level", replaces_text and _gaps_never_matter(rule))
             for name, rule in rules.columns.items()
         }
         self._written: dict[str, Expression] = {}
+        self._derived: dict[str, Expression] = {}
+
+    def derive(self, columns: Sequence[Derived]) -> None:
+        """Add columns that are worked out from those so far, and may take their names."""
+        known = self.inputs.keys() | self._derived.keys()
+        added = {new.name: self._formula(new) for new in columns if known.issuperset(new.columns)}
+        self._derived |= added
+        self._written.clear()
+
+    def _formula(self, column: Derived) -> Expression:
+        result: Expression = column.constant
+        # Added one at a time, as Python adds them, so that a value on a cut falls on the same side.
+        for weight, value in column.terms:
+            result = call("+", result, call("*", weight, self.of(value)))
+        if column.denominator is not None:
+            result = call("ratio", result, call("+", self.of(column.denominator), column.offset))
+        result = Step(result)
+        if column.cuts:
+            bands = [(call("<=", result, cut), float(band)) for band, cut in enumerate(column.cuts)]
+            result = case([*bands, (call(">", result, column.cuts[-1]), float(len(bands)))], None)
+            return Step(result)
+        return Step(case([(call("<=", call("abs", result), sys.float_info.max), result)], None))
 
     def of(self, value: Value) -> Expression:
         """Return the expression for ``value``."""
@@ -29,6 +59,14 @@ class Values:
         if key not in self._written:
             self._written[key] = self._write(value)
         return self._written[key]
+
+    def is_filled(self, column: str) -> Expression:
+        """Return 1 where a model input is not blank, and 0 where it is."""
+        if self.inputs[column].kind != "level":
+            return case([(call("is_blank", self.of(Number(column=column))), 0)], 1)
+        levels = dict.fromkeys(self.rules.columns[column].levels, 1.0)
+        filled = Lookup(column=column, levels=levels, blank=0, unseen=1)
+        return Match(self.inputs[column], self._numbers(filled), filled.unseen)
 
     def _write(self, value: Value) -> Expression:
         if isinstance(value, Lookup):
@@ -48,7 +86,9 @@ class Values:
         return Step(_filled(uncoded, value.fill))
 
     def _number(self, column: str) -> Expression:
-        """Return a numeric column, or a date's age as ``tape.ages`` counts it."""
+        """Return a numeric column, or a date's age as ``reading.ages`` counts it."""
+        if column in self._derived:
+            return self._derived[column]
         cell = self.inputs[column]
         if cell.kind != "date":
             return cell
@@ -59,19 +99,51 @@ class Values:
     def _numbers(self, lookup: Lookup) -> dict[str, float]:
         """Return the number for each lower-case text that does not score as an unseen level."""
         rule = self.rules.columns[lookup.column]
-        levels = {level.casefold(): level for level in lookup.levels} | rule.lookup
-        by_key = {key: lookup.levels.get(level, lookup.unseen) for key, level in levels.items()}
+        by_key = {level.casefold(): level for level in lookup.levels} | rule.lookup
+        spelt = {text: level for key, level in by_key.items() for text in _spellings(key, level)}
+        levels: dict[str, str | None] = {**spelt, **dict.fromkeys(BLANKS), **by_key}
+        if self.inputs[lookup.column].plain_gaps:
+            levels = {
+                with_plain_gaps(text): level for text, level in levels.items() if level is None
+            } | {
+                with_plain_gaps(text): level for text, level in levels.items() if level is not None
+            }
+        else:
+            mixed = len(rule.levels) <= _MAX_MIXED_LEVELS
+            levels = {
+                spelling: by_key.get(with_plain_gaps(text), level)
+                for text, level in levels.items()
+                if level is not None
+                for spelling in _gap_spellings(text, mixed=mixed)
+            } | levels
         numbers = {
-            spelling: by_key[key]
-            for key, level in levels.items()
-            for spelling in _spellings(key, level)
+            text: lookup.blank if level is None else lookup.levels.get(level, lookup.unseen)
+            for text, level in levels.items()
         }
-        numbers |= dict.fromkeys(BLANKS, lookup.blank) | by_key
         return {
             text: number
             for text, number in sorted(numbers.items())
             if number != lookup.unseen and "\0" not in text
         }
+
+
+def _gaps_never_matter(rule: ColumnRule) -> bool:
+    """Tell whether no two levels differ only in their gaps, as "< 5" and "< -5" do."""
+    return len({with_plain_gaps(level.casefold()) for level in rule.levels}) == len(rule.levels)
+
+
+def _gap_spellings(text: str, *, mixed: bool) -> set[str]:
+    """List a level with spaces, hyphens and underscores, for a target that cannot replace them.
+
+    >>> sorted(_gap_spellings("a_b", mixed=True))
+    ['a - b', 'a b', 'a-b', 'a_b']
+    """
+    *words, last = with_plain_gaps(text).split(" ")
+    spellings = {gap.join([*words, last]) for gap in (" ", "-", "_", " - ")}
+    if mixed and len(words) <= _MAX_MIXED_GAPS:
+        choices = product(*([word + gap for gap in " -_"] for word in words))
+        spellings |= {"".join(start) + last for start in choices}
+    return spellings
 
 
 def _filled(number: Expression, fill: float | None) -> Expression:

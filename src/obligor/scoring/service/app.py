@@ -13,17 +13,18 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic_core import from_json
 
 from obligor.base.errors import InputError
+from obligor.base.interface import used_through
 from obligor.base.settings.tape import ReadingSettings
 from obligor.base.version import __version__
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import match_names
-from obligor.scoring.input_checks import Screen
+from obligor.scoring.input_checks import FileCheck, unreadable_advice
 from obligor.scoring.model import Model
 from obligor.scoring.service.schema import column_descriptions, score_operation
 
-MOST_BODY_BYTES = 16 * 2**20
-MOST_LOANS = 10_000
-MOST_PROBLEMS = 50
+MAX_BODY_BYTES = 16 * 2**20
+MAX_LOANS = 10_000
+MAX_PROBLEMS = 50
 # A request this small is scored in less time than it takes to hand it to a thread.
 _FEW_LOANS = 20
 
@@ -56,13 +57,13 @@ def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
         for name in ("index.html", "form.js")
     )
 
-    @app.post("/score", dependencies=guard, openapi_extra=score_operation(model, MOST_LOANS))
+    @app.post("/score", dependencies=guard, openapi_extra=score_operation(model, MAX_LOANS))
     async def score(request: Request, reasons: bool = False) -> Response:
         """Score one loan, or a list of loans, with values as they stand on the tape."""
         body = await _json_body(request)
         loans = body if isinstance(body, list) else [body]
-        if len(loans) > MOST_LOANS:
-            raise HTTPException(413, f"Send at most {MOST_LOANS:,} loans at a time.")
+        if len(loans) > MAX_LOANS:
+            raise HTTPException(413, f"Send at most {MAX_LOANS:,} loans at a time.")
         arguments = (model, loans, isinstance(body, list), reasons)
         few = len(loans) <= _FEW_LOANS
         answer = _answer(*arguments) if few else await run_in_threadpool(_answer, *arguments)
@@ -105,9 +106,9 @@ async def _json_body(request: Request) -> Any:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > MOST_BODY_BYTES:
+        if len(body) > MAX_BODY_BYTES:
             raise HTTPException(
-                413, f"The body is over {MOST_BODY_BYTES // 2**20} MB. Send fewer loans."
+                413, f"The body is over {MAX_BODY_BYTES // 2**20} MB. Send fewer loans."
             )
     try:
         return from_json(body)
@@ -124,25 +125,31 @@ def _answer(model: Model, loans: list[Any], as_list: bool, reasons: bool) -> str
             raise _unprocessable([(place[not as_list :], text) for place, text in problems])
 
     refuse(_shape_problems(model, loans))
-    screen, frames, start = Screen(model.profile), [], 0
+    check, frames, start = FileCheck(model.profile, model.rules), [], 0
     try:
-        for batch in model.batches(loans, ReadingSettings()):
-            refuse(
-                [
-                    ((start + row, column), f"{column!r} cannot be read as it was in training.")
-                    for column, cells in batch.unreadable.items()
-                    for row in cells.is_not_null().arg_true()
-                ]
-            )
-            inputs = model_inputs(batch.table, model.rules, model.columns)
-            screen.count(inputs, {})
-            frames.append(model.score_batch(batch, inputs, with_reasons=reasons))
-            start += inputs.height
-        screen.conclude()
+        with used_through("service"):
+            for batch in model.batches(loans, ReadingSettings()):
+                refuse(
+                    [
+                        ((start + row, column), _unreadable(model, column, cells[row]))
+                        for column, cells in batch.unreadable.items()
+                        for row in cells.is_not_null().arg_true()[:MAX_PROBLEMS]
+                    ]
+                )
+                inputs = model_inputs(batch.table, model.rules, model.columns)
+                check.count(batch, inputs)
+                frames.append(model.score_batch(batch, inputs, with_reasons=reasons))
+                start += inputs.height
+            check.conclude()
     except InputError as error:
         raise _unprocessable([((), str(error))]) from None
     rows = pl.concat(frames).to_dicts() if len(frames) > 1 else frames[0].to_dicts()
     return json.dumps(rows if as_list else rows[0], allow_nan=False)
+
+
+def _unreadable(model: Model, column: str, cell: str) -> str:
+    rule = (model.optional_rules.columns | model.rules.columns)[column]
+    return f"{column!r} cannot be read: {unreadable_advice(cell, rule)}."
 
 
 def _shape_problems(model: Model, loans: list[Any]) -> list[tuple[tuple[Any, ...], str]]:
@@ -168,6 +175,6 @@ def _unprocessable(problems: list[tuple[tuple[Any, ...], str]]) -> HTTPException
     """Word a 422 as FastAPI does, but without echoing what was sent."""
     details = [
         {"loc": ["body", *place], "msg": text, "type": "value_error"}
-        for place, text in problems[:MOST_PROBLEMS]
+        for place, text in problems[:MAX_PROBLEMS]
     ]
     return HTTPException(422, details)

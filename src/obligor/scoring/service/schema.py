@@ -5,7 +5,7 @@ from typing import Any
 from obligor.scoring.model import Model
 from obligor.scoring.profile import NumberProfile
 
-MOST_LEVELS_LISTED = 100
+MAX_LEVELS_LISTED = 100
 
 _TEXT_OR_NULL = {"type": ["string", "null"]}
 _SCORE = {
@@ -14,7 +14,7 @@ _SCORE = {
         "default_probability": {"type": "number"},
         "points": {"type": "integer"},
         "grade": {"type": "string"},
-        "decision": {"enum": ["approve", "decline", None]},
+        "decision": {"enum": ["approve", "refer", "decline", None]},
         "expected_loss": {"type": ["number", "null"]},
         "warnings": _TEXT_OR_NULL,
         **{f"reason_{rank}": _TEXT_OR_NULL for rank in range(1, 5)},
@@ -29,26 +29,26 @@ def column_descriptions(model: Model) -> list[dict[str, Any]]:
             "name": name,
             "kind": rule.kind,
             "hint": _hint(model, name),
-            "levels": list(rule.levels[:MOST_LEVELS_LISTED]),
+            "levels": list(rule.levels[:MAX_LEVELS_LISTED]),
         }
         for name, rule in model.rules.columns.items()
     ]
 
 
-def score_operation(model: Model, most_loans: int) -> dict[str, Any]:
+def score_operation(model: Model, max_loans: int) -> dict[str, Any]:
     """Return the request and response schemas of ``POST /score``."""
     fields = {
         name: {
             "type": ["string", "number", "boolean", "null"],
             "description": f"{rule.kind}: {_hint(model, name)}".rstrip(": "),
-            **({"examples": list(rule.levels[:MOST_LEVELS_LISTED])} if rule.levels else {}),
+            **({"examples": list(rule.levels[:MAX_LEVELS_LISTED])} if rule.levels else {}),
         }
         for name, rule in (model.rules.columns | model.optional_rules.columns).items()
     }
     loan = {"type": "object", "properties": fields, "required": list(model.rules.columns)}
 
     def one_or_many(schema: dict[str, Any]) -> dict[str, Any]:
-        many = {"type": "array", "items": schema, "maxItems": most_loans}
+        many = {"type": "array", "items": schema, "maxItems": max_loans}
         return {"content": {"application/json": {"schema": {"oneOf": [schema, many]}}}}
 
     return {
