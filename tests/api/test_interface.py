@@ -5,6 +5,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+from numpy.testing import assert_allclose
+
 import obligor
 from obligor.base.settings import TrainingSettings
 
@@ -66,3 +69,18 @@ simulation.book:simulate_book simulation.products:simulate_product
 def test_the_long_import_paths_of_the_first_release_still_work():
     for path in RELEASED_PATHS.split():
         assert pkgutil.resolve_name(f"obligor.{path}") is getattr(obligor, path.split(":")[1])
+
+
+def test_probabilities_follow_a_pandas_frames_own_order(blend_run, applications):
+    model = blend_run[0].model
+    shuffled = applications.to_pandas().sample(50, random_state=0)
+    expected = model.predict(applications)["default_probability"].to_numpy()[shuffled.index]
+    assert_allclose(model.predict_proba(shuffled), np.column_stack([1 - expected, expected]))
+
+
+def test_a_model_in_a_notebook(blend_run):
+    model = blend_run[0].model
+    assert {"predict", "predict_proba", "columns", "outcome"} <= set(dir(model))
+    assert not [name for name in dir(model) if name.startswith("model_") or name == "json"]
+    view = model.model_copy(update={"name": "<b>"})._repr_html_()
+    assert "&lt;b&gt;" in view and f"{model.test['auc']:.3f}" in view

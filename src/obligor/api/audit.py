@@ -3,17 +3,20 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from obligor.api.results import Result
 from obligor.base.errors import listing
 from obligor.base.exhibits import Document
 from obligor.base.settings.audit import AuditSettings
 from obligor.base.settings.file import resolve
+from obligor.base.settings.keywords import AuditOptions
+from obligor.base.settings.option import lists_options
 from obligor.checks.audit import Audit, audit_loans
 from obligor.checks.findings import DOUBTFUL, Finding
 from obligor.loans.book import LoanBook, loan_book
 from obligor.loans.tape import load_tape
+from obligor.reading.files.sources import Source
 from obligor.report.audit import audit_sections
 
 
@@ -90,16 +93,24 @@ def _line(finding: Finding) -> str:
     return f"{subject}[{finding.code}] {finding.evidence}"
 
 
-def audit(tape: Any, *, config: str | Path | None = None, **options: Any) -> AuditResult:
+@lists_options
+def audit(
+    tape: Source, *, config: str | Path | None = None, **options: Unpack[AuditOptions]
+) -> AuditResult:
     """Find which loans and columns of a tape a model may use, and why not the others.
 
     Parameters
     ----------
-    tape : path, list of paths, folder, or a Polars or pandas frame
     config : path, optional
         A settings file. ``options`` override it.
     **options
         Those of ``obligor audit``, such as ``target``, ``date`` and ``keep``.
+
+    Examples
+    --------
+    >>> import obligor
+    >>> "recoveries" in obligor.audit(obligor.simulate(1000)).excluded
+    True
     """
     settings = resolve(AuditSettings, options, config)
     loans = loan_book(load_tape(tape, settings), settings, strict=False)

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import cells_of
 from obligor.loans import lendingclub
 from obligor.loans.roles import Roles
 from obligor.loans.statuses import BAD, GOOD, OPEN
@@ -138,7 +139,7 @@ def latest_event(
             name for name, dtype in table.schema.items() if dtype == pl.Date and _is_past(name)
         ]
     named = [name for name in (roles.date, roles.default_date, roles.end_date, *events) if name]
-    latest = [_latest(table.get_column(name).alias("").drop_nulls()) for name in named]
+    latest = [_latest(cells_of(table, name).drop_nulls()) for name in named]
     return max(filter(None, latest), default=None)
 
 

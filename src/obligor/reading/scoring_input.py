@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from obligor.base.cells import cells_of
 from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DateOrder, ReadingSettings, Unit
@@ -154,7 +155,7 @@ class _Reader:
         texts = {name for name, rule in rules.columns.items() if rule.kind == "text"}
         for block in read_blocks(source, self._settings, lambda _: (), keep_frame_rows=True):
             names = self.match(block.cells.columns, block.file)
-            columns = {name: block.cells.get_column(own).alias("") for name, own in names.items()}
+            columns = {name: cells_of(block.cells, own) for name, own in names.items()}
             if block.file != file:
                 file, self._shown_units, self._shown_orders, self._loans = block.file, {}, {}, 0
                 marks = ColumnMarks(block.separator, self._settings.decimal, rules.decimal, sizes)

@@ -1,17 +1,22 @@
 """The saved model: all that it takes to turn a raw loan into a decision."""
 
-from collections.abc import Iterator
+import html
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias, Unpack
 
+import numpy as np
 import polars as pl
 from pydantic import Field
 
+from obligor.base.arrays import Floats
 from obligor.base.cluster import on_cluster
 from obligor.base.errors import InputError
 from obligor.base.record import Record
 from obligor.base.settings.file import resolve
+from obligor.base.settings.keywords import ScoreOptions
+from obligor.base.settings.option import lists_options
 from obligor.base.settings.scoring import ScoreSettings
 from obligor.base.settings.tape import ReadingSettings
 from obligor.lending.policy import Policy
@@ -20,11 +25,13 @@ from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import match_names
-from obligor.reading.files.sources import source_files
+from obligor.reading.files.sources import Source, source_files
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.scoring_input import Batch, read_batches
 from obligor.scoring.input_checks import FileCheck, loan_warnings, with_warnings
 from obligor.scoring.profile import Profile
+
+Loans: TypeAlias = Source | Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
 class Model(Record):
@@ -38,6 +45,16 @@ class Model(Record):
         What "default" meant in training.
     test : dict
         Its metrics on the test loans.
+
+    Examples
+    --------
+    >>> import obligor
+    >>> loans = obligor.simulate(2000)["loan_status", "issue_d", "dti", "fico_range_low"]
+    >>> model = obligor.train(loans, target="loan_status", models="scorecard").model
+    >>> model.predict({"dti": 12.5, "fico_range_low": 700}).columns[0]
+    'default_probability'
+    >>> model.predict_proba(loans).shape
+    (2000, 2)
     """
 
     name: str
@@ -57,7 +74,8 @@ class Model(Record):
         """The tape's columns that the probability depends on."""
         return self.predictor.columns
 
-    def predict(self, loans: Any, **options: Any) -> pl.DataFrame:
+    @lists_options
+    def predict(self, loans: Loans, **options: Unpack[ScoreOptions]) -> pl.DataFrame:
         """Score loans: one row for each, in order, as ``obligor score`` writes them.
 
         Parameters
@@ -69,6 +87,15 @@ class Model(Record):
         """
         frames = list(self.scores(loans, resolve(ScoreSettings, options)))
         return frames[0] if len(frames) == 1 else pl.concat(frames)
+
+    @lists_options
+    def predict_proba(self, loans: Loans, **options: Unpack[ScoreOptions]) -> Floats:
+        """Return each loan's probabilities of no default and of default, as scikit-learn does.
+
+        Warnings and ``refer`` decisions are only in what ``predict`` returns.
+        """
+        default = self.predict(loans, **options)["default_probability"].to_numpy()
+        return np.column_stack([1 - default, default])
 
     def scores(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
         """Yield the scores a batch at a time, and stop if the file as a whole looks misread."""
@@ -121,6 +148,23 @@ class Model(Record):
         return f"<obligor model: {self.name}, {len(self.columns)} columns>"
 
     __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        cutoff = self.policy.cutoff
+        facts = {
+            "obligor model": self.name + (", trained on simulated loans" * self.simulated),
+            "Default means that": self.outcome.description,
+            "AUC on the test loans": f"{self.test['auc']:.3f}" if "auc" in self.test else "unknown",
+            "Approves below": "no cut-off" if cutoff is None else f"{cutoff:.1%}",
+            "Columns": ", ".join(self.columns),
+        }
+        row = '<tr><th>{}</th><td style="text-align:left">{}</td></tr>'
+        rows = "".join(row.format(name, html.escape(fact)) for name, fact in facts.items())
+        return f"<table>{rows}</table>"
+
+    def __dir__(self) -> list[str]:
+        """List the model's own attributes, and not pydantic's, for tab completion."""
+        return sorted(set(super().__dir__()) - set(dir(Record)))
 
 
 def _parts(source: Any) -> list[Path]:

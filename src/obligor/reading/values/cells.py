@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import unnamed
 from obligor.reading.files.frames import LARGEST_EXACT
 
 # A column, or for a few loans a list, which is quicker than calling Polars.
@@ -23,7 +24,7 @@ _INTEGERS = ((pl.Int8, 2**7), (pl.Int16, 2**15), (pl.Int32, 2**31), (pl.Int64, L
 
 def distinct_values(cells: pl.Series) -> tuple[list[Any], Array]:
     """Return a column's distinct values, blank included, and each cell's position among them."""
-    cells = cells.alias("")
+    cells = unnamed(cells)
     distinct = cells.unique(maintain_order=True)
     if len(distinct) <= 1:
         return distinct.to_list(), np.zeros(len(cells), np.uint32)

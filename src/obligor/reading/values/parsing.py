@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import unnamed
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import DateOrder, Unit
 from obligor.reading.files.frames import as_text
@@ -188,7 +189,7 @@ def _split(name: str, values: Floats, cells: Cells) -> tuple[Floats, pl.Series |
         return values, None
     text = pl.Series(map(as_text, cells), dtype=pl.String) if isinstance(cells, list) else cells
     kept = text.cast(pl.String).scatter(np.flatnonzero(~failed), None)
-    return np.where(failed, BLANK, values), kept.alias("")
+    return np.where(failed, BLANK, values), unnamed(kept)
 
 
 def _is_clean(cells: pl.Series) -> bool:
