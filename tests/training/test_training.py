@@ -72,8 +72,10 @@ def test_loans_that_are_also_in_the_test_file_do_not_train(applications):
     assert (len(split.train), len(split.test), split.neither) == (1000, 500, 100)
 
 
-def test_a_dated_tape_is_tested_on_its_latest_loans_without_its_leaks(book):
-    result = obligor.train(book.tape, models="logistic", effort="quick")
+def test_a_closed_tape_is_tested_on_its_latest_loans_without_its_leaks(book):
+    result = obligor.train(
+        book.tape, models="logistic", effort="quick", where="issue_d < '2015-06-01'"
+    )
     assert result.split.train.dates.max() < result.split.test.dates.min()
     assert not set(result.model.columns) & set(result.loans.tape.roles.post_origination)
     assert result.test.baseline.name == "sub_grade"
