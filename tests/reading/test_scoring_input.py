@@ -143,8 +143,15 @@ def test_the_rates_spelling_may_put_a_share_in_doubt_but_does_not_change_it(
     batch, load, rate, doubted
 ):
     rules = load(LENDINGCLUB).rules.select(["int_rate", "revol_util"])
-    read = batch({"int_rate": rate, "revol_util": "0.892"}, rules)
-    assert (read.table.row(0), bool(read.doubts)) == ((0.1493, 0.892), doubted)
+    read = batch({"int_rate": rate, "revol_util": "0.9"}, rules)
+    assert (read.table.row(0), bool(read.doubts)) == ((0.1493, 0.9), doubted)
+    assert not batch({"int_rate": rate, "revol_util": "0.892"}, rules).doubts
+
+
+def test_a_fraction_among_percentages_is_in_doubt(batch, load):
+    rules = load(LENDINGCLUB).rules.select(["revol_util"])
+    loans = [{"revol_util": share} for share in (0.892, 0.9, *range(10, 100, 5))]
+    assert [list(doubt.rows) for doubt in batch(loans, rules).doubts] == [[0]]
 
 
 @pytest.mark.parametrize("amount", ["$15,000", "15,000", "15000"])

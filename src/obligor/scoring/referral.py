@@ -13,13 +13,11 @@ from pydantic import Field
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of, columns_of
 from obligor.base.record import Record
-from obligor.reading.values.number_columns import MAX_USUAL_FRACTION
+from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, has_more_decimals
 from obligor.stats.samples import fixed_sample
 
 # The largest share of the training tape's loans that one limit may refer, and that all of them may.
 MAX_SHARE_EACH, MAX_SHARE = 0.001, 0.003
-# A value has further decimals if it is this far, in last places, from a rounded one.
-ROUNDING_ERROR = 1e-6
 _MAX_DECIMALS = 3
 _SAMPLE_SIZE = 200_000
 # A column whose values go beyond this is an amount, which may come in thousands.
@@ -70,11 +68,6 @@ class Referral(Record):
 
     limits: dict[str, NumberLimits]
     min_filled: int
-
-
-def has_more_decimals(values: Any, decimals: int) -> Any:
-    scaled = values * 10.0**decimals
-    return abs(scaled - np.floor(scaled + 0.5)) > ROUNDING_ERROR
 
 
 def filled_counts(inputs: pl.DataFrame) -> Array:
@@ -150,10 +143,10 @@ def _wrong_units(values: Floats, allowed: int) -> Iterator[WrongUnit]:
         (n for n in range(_MAX_DECIMALS + 1) if not has_more_decimals(sizes, n).any()), None
     )
     # Fractions for percentages, or thousands for an amount.
-    reach = 1.01 * largest / factor
+    reach = 1.01 * (largest if factor == 100 else min(largest, 2 * ninth)) / factor
     rare = min(reach, sizes[allowed], 1 if decimals == 0 and factor == 100 else np.inf)
     # A limit must catch most such mistakes. Balances, unlike incomes, are often truly small.
-    if rare * factor >= (median if factor == 100 else 2 * ninth):
+    if median > 1 and (rare * factor >= median if factor == 100 else rare == reach):
         yield WrongUnit(high=rare)
     if median > MAX_USUAL_FRACTION:
         if decimals is not None and factor == 100 and rare < reach:

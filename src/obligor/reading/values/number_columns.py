@@ -20,6 +20,10 @@ _GROUPED = r"^[1-9]([0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]+)?$"
 _MIN_PERCENT_RATE, MAX_USUAL_FRACTION, _MAX_FRACTION = 1, 2, 10
 # A column shows its unit when it has this many different values, and this share of them agree.
 _MIN_VALUES, _MIN_AGREEMENT = 5, 0.85
+# LendingClub's percentages have no more decimals than this.
+_PERCENT_DECIMALS = 2
+# A value has further decimals if it is this far, in last places, from a rounded one.
+ROUNDING_ERROR = 1e-6
 
 
 def scaled_values(
@@ -118,12 +122,21 @@ def doubtful_shares(shares: Floats, shown: Unit | None, rule: ColumnRule, rates:
     known = np.isfinite(rates) & (rates > 0)
     percent_rate = are_percent_rates(rates)
     expected = np.where(known, percent_rate, rule.bare_percent | (shares > MAX_USUAL_FRACTION))
-    doubtful = (shares > 0) & (shares <= _MAX_FRACTION)
-    doubtful &= expected != are_percent_shares(shares, shown)
+    either = (shares > 0) & (shares <= _MAX_FRACTION)
+    percent = are_percent_shares(shares, shown)
+    fine = has_more_decimals(np.where(shares < 1e6, np.maximum(shares, 0), 0), _PERCENT_DECIMALS)
+    doubtful = either & (expected != percent) & (percent | ~fine)
     if shown is None:
         return doubtful
     # The column has settled it, except for a loan that is written unlike the rest of its file.
-    return doubtful & known & (percent_rate != (2 * percent_rate.sum() > known.sum()))
+    doubtful &= known & (percent_rate != (2 * percent_rate.sum() > known.sum()))
+    return doubtful | (either & percent & fine & ~fine[shares > _MAX_FRACTION].any())
+
+
+def has_more_decimals(values: Any, decimals: int) -> Any:
+    """Test a finite number, or an array of them."""
+    scaled = values * 10.0**decimals
+    return abs(scaled - np.floor(scaled + 0.5)) > ROUNDING_ERROR
 
 
 def _shifted(values: Floats, factor: float) -> Floats:

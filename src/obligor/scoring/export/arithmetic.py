@@ -11,11 +11,12 @@ from obligor.lending.reasons import LEAST_EFFECT, REASON_COLUMNS
 from obligor.lending.wording import Key
 from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
+from obligor.reading.values.number_columns import ROUNDING_ERROR
 from obligor.scoring.export.expressions import Expression, Infinities, Input, Step, call, case
 from obligor.scoring.export.forest import forest_of
 from obligor.scoring.export.values import Values
 from obligor.scoring.model import Model
-from obligor.scoring.referral import ROUNDING_ERROR, NumberLimits, Referral
+from obligor.scoring.referral import NumberLimits, Referral
 
 # PostgreSQL and BigQuery raise an error where exp leaves the range of a double.
 _MAX_LOG_ODDS = 700.0
