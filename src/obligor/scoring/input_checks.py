@@ -64,15 +64,15 @@ def with_warnings(decided: list[pl.Series], warnings: list[LoanWarning]) -> list
     texts = defaultdict(list)
     for warning in warnings:
         texts[warning.row].append(warning.text)
-    joined = pl.Series("warnings", dtype=pl.String).clear(len(decided[0]))
-    if texts:
-        joined.scatter(list(texts), ["; ".join(own) for own in texts.values()])
+    cells: list[str | None] = [None] * len(decided[0])
+    for row, own in texts.items():
+        cells[row] = "; ".join(own)
     if referred := sorted({warning.row for warning in warnings if warning.refers}):
         decided = [
             column.clone().scatter(referred, "refer") if column.name == "decision" else column
             for column in decided
         ]
-    return [*decided, joined]
+    return [*decided, pl.Series("warnings", cells, pl.String)]
 
 
 def written(value: float, rule: ColumnRule) -> str:
