@@ -1,7 +1,7 @@
 """The audit's own model: what the columns predict together, and which of them carry it."""
 
 import shlex
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -26,7 +26,7 @@ KEPT, WITH_LEAKS = "The columns kept", "With the leaks too"
 WITH_DOUBTFUL, WITHOUT_DOMINANT = "With the doubtful columns too", "Without the dominant columns"
 
 _MAX_ROWS, _MAX_CELLS, _TEST_SHARE = 12_000, 1_000_000, 0.3
-_MAX_REMOVALS, _MAX_NAMED = 8, 8
+_MAX_REMOVALS, _MAX_PARTNERS, _MAX_NAMED = 8, 4, 8
 # A tape of ordinary strength needs few rounds. One that is nearly separable needs more to show it.
 _ROUNDS, _MORE_ROUNDS = 30, 60
 _BOOSTER = {
@@ -89,14 +89,14 @@ class Impact:
             many = len(self.dominant) > 1
             rests = (
                 f"A quick model's AUC of {self.aucs[KEPT]:.3f} rests on {listing(self.dominant)}: "
-                f"without {'them' if many else 'it'} it is {self.aucs[WITHOUT_DOMINANT]:.3f}."
+                f"without {'them' if many else 'it'}, the AUC is {self.aucs[WITHOUT_DOMINANT]:.3f}."
             )
             if self.unsettled:
                 names = shlex.join(self.unsettled)
                 yield warning(
                     "near-perfect",
                     None,
-                    f"{rests} That is all but perfect, which nearly always means a leak. To "
+                    f"{rests} Prediction that is all but perfect nearly always means a leak. To "
                     f"train, --drop each of these that was written after the decision, and --keep "
                     f"each that was known before it: {names}",
                 )
@@ -133,12 +133,14 @@ def check_model(
         sets[WITH_LEAKS] = features + verdicts.leaks
     if verdicts.doubtful:
         sets[WITH_DOUBTFUL] = features + verdicts.doubtful
-    dominant = _perfect_predictors(booster, features, verdicts.kept)
-    unsettled = [name for name in dominant if name not in verdicts.kept]
-    if not dominant and (verdicts.strong or booster.auc(features) >= th.DOMINANT_AUC):
+    dominant = _perfect_predictors(booster, verdicts)
+    unsettled = _without(dominant, verdicts.kept)
+    if not dominant and booster.auc(features) >= (
+        th.STRONG_AUC if verdicts.strong else th.DOMINANT_AUC
+    ):
         dominant = _dominant(booster, features)
     if dominant:
-        sets[WITHOUT_DOMINANT] = [name for name in features if name not in dominant]
+        sets[WITHOUT_DOMINANT] = _without(features, dominant)
     aucs = {label: booster.auc(columns) for label, columns in sets.items()}
     return verdicts, Impact(aucs, dominant, unsettled)
 
@@ -153,13 +155,14 @@ def _named_carriers(booster: "_Booster", verdicts: Verdicts) -> list[Finding]:
     area = booster.auc(verdicts.features)
     if area < th.IMPLAUSIBLE_AUC:
         return []
-    # Arrears carry an honest behavioural model too, but do not make it perfect.
-    allowed = (None,) if area >= th.PERFECT_AUC else (None, "servicing")
-    carriers = booster.carriers(verdicts.features)
+    perfect = _perfect_predictors(booster, verdicts)
+    carriers = perfect or booster.carriers(verdicts.features)
     evidence = (
         f"Its name suggests a later event, and it is one of the few columns that carry a model "
         f"with an AUC of {area:.3f} ({listing(carriers)})."
     )
+    # Arrears carry an honest behavioural model too, but do not make it perfect.
+    allowed = (None,) if perfect else (None, "servicing")
     named = [name for name in carriers if name_hint(name) not in allowed]
     return [doubt(name, evidence) for name in named if name not in verdicts.kept]
 
@@ -167,27 +170,35 @@ def _named_carriers(booster: "_Booster", verdicts: Verdicts) -> list[Finding]:
 def _dominant(booster: "_Booster", features: list[str]) -> list[str]:
     """Return the carriers, and in a second step any that stand in for them."""
     area, removed = booster.auc(features), booster.carriers(features)
-    rest = [name for name in features if name not in removed]
+    rest = _without(features, removed)
     if area - booster.auc(rest) >= th.DOMINANT_LOSS:
         return removed
     return removed + booster.carriers(rest) if rest and area >= th.IMPLAUSIBLE_AUC else []
 
 
-def _perfect_predictors(
-    booster: "_Booster", features: list[str], kept: Collection[str]
-) -> list[str]:
+def _perfect_predictors(booster: "_Booster", verdicts: Verdicts) -> list[str]:
     """Remove the carriers until the rest fall short of perfect, and return those removed."""
+    overridden = {finding.column for finding in verdicts.remarks if finding.code == "kept"}
     removed: list[str] = []
-    for _ in range(_MAX_REMOVALS):
-        rest = [name for name in features if name not in removed]
+    for step in range(_MAX_REMOVALS):
+        rest = _without(verdicts.features, removed)
         # Once a model is perfect, what is left must be clearly less, or the next fit may be too.
         if booster.auc(rest) < (th.SETTLED_AUC if removed else th.PERFECT_AUC):
             break
-        carriers = booster.carriers(rest)
-        if confirmed := [name for name in carriers if name in kept]:
-            carriers = confirmed
-        removed += carriers
+        # Where many columns stand in for each other, each step takes more of them.
+        carriers = booster.carriers(rest, 2 ** max(step - 2, 0))
+        if leaks := [name for name in carriers if name in overridden]:
+            removed += leaks
+            continue
+        # Of two columns that are perfect only together, the leak may be the one with less gain.
+        others = _without(booster.carriers(rest, _MAX_PARTNERS), carriers) if step == 0 else []
+        needed = [n for n in others if booster.auc(_without(rest, [n])) < th.SETTLED_AUC]
+        removed += carriers + needed
     return removed
+
+
+def _without(names: list[str], removed: list[str]) -> list[str]:
+    return [name for name in names if name not in removed]
 
 
 class _Booster:
@@ -210,12 +221,11 @@ class _Booster:
         """Return the AUC on the test loans."""
         return self._fitted(tuple(names))[0] if names else 0.5
 
-    def carriers(self, names: Sequence[str]) -> list[str]:
-        """Return the column with the most gain, and any other with a large share of it."""
+    def carriers(self, names: Sequence[str], count: int = 1) -> list[str]:
+        """Return the ``count`` columns with the most gain, and any with a large share of it."""
         gain = self._fitted(tuple(names))[1]
-        first, *others = np.argsort(-gain, kind="stable")
-        large = [place for place in others if gain[place] > th.CARRIER_SHARE * gain.sum()]
-        return [names[place] for place in (first, *large)]
+        count = max(count, np.sum(gain > th.CARRIER_SHARE * gain.sum()))
+        return [names[place] for place in np.argsort(-gain, kind="stable")[:count]]
 
     def _fit(self, names: tuple[str, ...]) -> tuple[float, Array]:
         import lightgbm

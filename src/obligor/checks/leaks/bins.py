@@ -13,7 +13,7 @@ from obligor.stats.bands import cut_points
 
 _MAX_QUANTILES = 16
 _LOANS_PER_QUANTILE = 15
-_CUT_ROWS = 1_000
+_CUT_ROWS, _MIN_AMOUNT_BINS = 1_000, 10
 
 
 @dataclass(frozen=True)
@@ -75,6 +75,11 @@ class Bins:
         return float(0.5 + np.ptp(self.counts[:, -1] / self.counts.sum(axis=1)) / 2)
 
     @cached_property
+    def are_amounts(self) -> bool:
+        """Whether the column has too many different numbers to be a flag or a small count."""
+        return self.cuts is not None and int(self.counts.any(axis=0).sum()) >= _MIN_AMOUNT_BINS
+
+    @cached_property
     def usual(self) -> int:
         """The ``single`` bin with the most loans."""
         return int((self.counts.sum(axis=0) * self.single).argmax())
@@ -106,10 +111,9 @@ def number_bins(values: Floats, goods: int) -> Bins:
     known = [half[: np.searchsorted(half, np.nan)] for half in halves]
     steps = np.clip(min(goods, len(values) - goods) // _LOANS_PER_QUANTILE, 3, _MAX_QUANTILES)
     # Both classes set cuts, so that a region of rare defaults is not lost in a wide bin.
-    quantiles = [
-        part[np.searchsorted(part, cut_points(part[:: 1 + len(part) // _CUT_ROWS], steps))]
-        for part in known[::2]
-    ]
+    samples = (part[:: 1 + len(part) // _CUT_ROWS] for part in known[::2])
+    finite = (part[np.isfinite(part)] for part in samples)
+    quantiles = [part[np.searchsorted(part, cut_points(part, steps))] for part in finite]
     cuts = np.unique(
         np.concatenate(quantiles + [part[[0, -1]] for part in known if len(part)] + [[]])
     )

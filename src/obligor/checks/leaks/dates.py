@@ -19,14 +19,10 @@ _TERM_UNITS = (1, 12, 7 / DAYS_PER_MONTH, 1 / DAYS_PER_MONTH)
 
 def late_dates(search: LeakSearch) -> Iterator[Finding]:
     """Find dates that record later events, and note those that only lie ahead."""
-    if search.sample.dates is None:
+    if (decided := search.sample.dates) is None:
         return
     # A decision known only by its month may have been made on any day of it.
-    by_month = bool(
-        (search.sample.dates.astype("M8[M]") == search.sample.dates)[
-            ~np.isnat(search.sample.dates)
-        ].all()
-    )
+    by_month = bool((decided.astype("M8[M]") == decided).all())
     for name in search.date_columns(search.candidates):
         days = search.all_values[name]
         late = days >= (31 if by_month else 1)
@@ -40,8 +36,12 @@ def late_dates(search: LeakSearch) -> Iterator[Finding]:
                 "late-date",
                 name,
                 f"It falls after the decision on {count:,} of the {known:,} loans that have it, "
-                f"typically by {np.median(days[late]) / DAYS_PER_MONTH:.0f} months.",
+                f"typically by {_period(np.median(days[late]))}.",
             )
+
+
+def _period(days: float) -> str:
+    return f"{days:.0f} days" if days < 60 else f"{days / DAYS_PER_MONTH:.0f} months"
 
 
 def _mostly_defaults(search: LeakSearch, late: Array) -> bool:

@@ -119,12 +119,11 @@ def _events(search: LeakSearch, name: str) -> Iterator[_Event]:
     is_date, is_status = bool(search.date_columns([name])), search.level_count(name) > 2
     for place, pattern in enumerate(islice(_patterns(search, name), 1 if is_date else None)):
         size, lift = int(pattern.sum()), _lift(search, pattern)
-        if place == 0:
-            # A column may be blank because of an event, as a balance is once the loan is repaid.
-            lift = max(lift, _lift(search, ~pattern))
+        # A column may be blank because of an event, as a balance is once the loan is repaid.
+        emptied = place == 0 and _lift(search, ~pattern) > th.BLANK_EVENT_LIFT
         # A current valuation exists for the same loans as the first one. That is a kind of loan
         # and not an event, and it has little to do with the outcome.
-        predictive = lift > th.EVENT_LIFT
+        predictive = emptied or lift > th.EVENT_LIFT
         dated = is_date and (size > 1 or search.sample.outcomes[pattern].any())
         is_event = predictive or dated or (is_status and lift > th.STATUS_LIFT)
         if is_event and size <= th.EVENT_MAX_SHARE * len(pattern):

@@ -22,9 +22,10 @@ def ever_defaulted(loans: LoanBook) -> Array:
 def comparable(loans: LoanBook, defaulted: Array) -> Array:
     """Mark the defaults, and the loans that can stand for good ones beside them.
 
-    An open loan with a rare status, such as 60 days late, is neither good nor bad. A young
-    vintage has had no time to default, so whatever marks it would look like a leak: its good
-    loans are thinned at random until its default rate is of the same order as the book's.
+    An open loan with a rare status, such as 60 days late, is neither good nor bad. A young loan
+    has had little time to default, so whatever marks it would look like a sign of safety. It is
+    kept by chance: as often as its maturity says, and so that its vintage's default rate is of
+    the same order as the book's.
     """
     kept = np.ones(len(loans), bool)
     if not defaulted.any():
@@ -38,7 +39,7 @@ def comparable(loans: LoanBook, defaulted: Array) -> Array:
         vintage = vintages(loans.dates, count)
         rate = (np.bincount(vintage, defaulted) + 0.25) / np.bincount(vintage).clip(1)
         chance = rate[vintage] / (th.VINTAGE_RATE_FLOOR * defaulted.mean())
-        kept &= np.random.default_rng(1).random(len(loans)) < chance
+        kept &= np.random.default_rng(1).random(len(loans)) < np.minimum(chance, loans.maturity)
     return kept | (defaulted == 1)
 
 

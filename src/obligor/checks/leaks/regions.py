@@ -14,7 +14,7 @@ from obligor.checks.leaks.bins import Bins
 # "unusual": anything but the one value that nearly all of the other class has.
 Shape = Literal["tail", "level", "blank", "unusual"]
 
-_AMOUNT_BINS, _MAX_CODES = 10, 12
+_MAX_CODES = 12
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,9 @@ def _candidates(bins: Bins) -> Iterator[_Candidates]:
     for usual in {int(row.argmax()) for row in counts if row.max() >= 0.95 * row.sum()}:
         if bins.single[usual]:
             rest = counts.sum(axis=1, keepdims=True) - counts[:, [usual]]
-            amounts = bins.cuts is not None and counts.any(axis=0).sum() >= _AMOUNT_BINS
-            yield _Candidates("unusual", rest, _always(f"not {bins.value(usual)}"), amounts)
+            yield _Candidates(
+                "unusual", rest, _always(f"not {bins.value(usual)}"), bins.are_amounts
+            )
     if bins.cuts is None or _are_codes(counts):
         yield from _level_tails(bins)
     if bins.cuts is not None:

@@ -116,7 +116,11 @@ def _own_evidence(search: LeakSearch, name: str, hint: Hint | None) -> Finding |
             "suspicious-name", name, f"{_NAMED}, and alone it has an AUC of {bins.auc:.3f}."
         )
     if hint == "default" and bins.odds_ratio >= th.NAMED_ODDS_RATIO:
-        return leak("suspicious-name", name, f"{_NAMED}. {_how_often_set(bins)}")
+        evidence = f"{_NAMED}. {_how_often_set(bins)}"
+        # A flag or a count may be a bureau's record of the same event.
+        return (
+            leak("suspicious-name", name, evidence) if bins.are_amounts else doubt(name, evidence)
+        )
     return None
 
 

@@ -23,11 +23,12 @@ REGION_MIN_EXPECTED, TAIL_MIN_EXPECTED = 15, 40  # defaults expected where none 
 # payments or a loan's progress. Arrears are honest, and strong, on a behavioural tape.
 NAMED_AUC = {"default": 0.65, "progress": 0.8, "payments": 0.8, "servicing": 0.88}
 NAMED_ODDS_RATIO = 3.5  # a bureau's record of such events seldom passes 3
-RELATED_AUC = {"default": 0.52, "progress": 0, "payments": 0.65, "servicing": 0.72}
+RELATED_AUC = {"default": 0.52, "progress": 0, "payments": 0.65, "servicing": 0.8}
 RELATED_ODDS_RATIO = 1.5
 
 # Families.
 EVENT_LIFT, STATUS_LIFT = 5, 2  # how much likelier one class is to have a leak's event or status
+BLANK_EVENT_LIFT = 20  # the same, of its blanks, which honestly mark kinds of loan too
 EVENT_MAX_SHARE = 0.9  # columns that are nearly always filled share their blanks for any reason
 MIN_SERIES, SERIES_LEAK_SHARE = 3, 0.2  # the columns of a numbered series, and its leaks
 SERIES_CORRELATION = 0.4  # between its neighbours
