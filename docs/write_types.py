@@ -4,7 +4,7 @@ import datetime
 import pkgutil
 from importlib import import_module
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BeforeValidator
 from pydantic.fields import FieldInfo
@@ -21,7 +21,7 @@ KEYWORDS = """\
 
 import datetime
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 """
 
 
@@ -79,6 +79,8 @@ def _accepted(field: FieldInfo, classes: dict[str, str]) -> str:
 
 def _spelt(hint: Any, classes: dict[str, str]) -> str:
     origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return _spelt(arguments[0], classes)
     if origin is Literal:
         return f"Literal[{', '.join(map(repr, arguments))}]"
     parts = [_spelt(each, classes) for each in arguments if each not in (NoneType, ...)]

@@ -43,6 +43,7 @@ from obligor.stats.rates import weights_or_ones
 
 # Young loans with under this share of older loans' default rate have defaults still to come.
 _IMMATURE_RATE = 0.7
+_NEARLY_DUE = 0.9
 
 
 @dataclass(frozen=True)
@@ -316,7 +317,6 @@ def _histories(
         return loans, outcome, as_of
     if dates_its_defaults(loans.take(rows)):
         running = read(so_far)
-        # Past its term, a loan that has not defaulted is as good as repaid.
         if _defaults_are_to_come(running.take(rows)):
             return running, so_far, as_of
         return loans, outcome, as_of
@@ -329,7 +329,8 @@ def _histories(
 def _defaults_are_to_come(loans: Histories) -> bool:
     """Tell whether flagged loans are open, by their end dates or by their few early defaults."""
     if loans.payoffs_dated:
-        return bool(loans.unresolved.mean() > MOST_OPEN)
+        nearly_due = loans.age >= _NEARLY_DUE * loans.term
+        return bool(np.mean(loans.unresolved & ~nearly_due) > MOST_OPEN)
     bad = loans.event == DEFAULT
     young = loans.age < np.nanquantile(loans.months[bad], 0.75)
     if young.all() or not young.any():

@@ -4,17 +4,18 @@ A loan's odds of default by some age are its odds under the model times a ratio 
 on that age and its term. In log-odds the curve is therefore one more term of the sum.
 """
 
-from functools import cached_property
-
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
 from obligor.loans.events import Histories
+from obligor.loans.outcome import Outcome
 from obligor.stats.incidence import cumulative_incidence
 from obligor.stats.odds import expit, logit
 
+# The share of defaults that may rest on ages that the tape has hardly seen.
+MAX_EXTRAPOLATED = 2 / 3
 # Ages at which no default has been seen still have some risk.
 _MIN_RATIO = 1e-4
 # With more distinct terms than this, those within a quarter of each other share a curve.
@@ -59,6 +60,11 @@ class Curves(Record):
         return len(self.by_term[0].default) - 1
 
     @property
+    def last_seen(self) -> int:
+        """The last age that enough loans of any term have reached."""
+        return max(curve.seen for curve in self.by_term)
+
+    @property
     def has_prepayment(self) -> bool:
         return self.by_term[0].prepaid is not None
 
@@ -97,6 +103,13 @@ class Curves(Record):
         seen = sum(curve.loans * curve.default[min(curve.seen, end)] for curve in self.by_term)
         return 1 - seen / total if total else 1.0
 
+    def reaches(self, months: int, outcome: Outcome) -> bool:
+        """Tell whether enough has been seen to give the probability of default by that age."""
+        if outcome.months is None or months <= max(outcome.months, self.last_seen):
+            return True
+        has_term = self.by_term[0].term is not None
+        return has_term and self.extrapolated_share(months) <= MAX_EXTRAPOLATED
+
     def matched_to(self, log_odds: Floats, term: Floats, horizon: int | None) -> "Curves":
         """Return the curves under which these loans together default at each term's pace.
 
@@ -131,11 +144,11 @@ class Curves(Record):
             for curve in self.by_term
         )
 
-    @cached_property
+    @property
     def _odds_ratios(self) -> Floats:
         return np.array([curve.odds_ratio for curve in self.by_term])
 
-    @cached_property
+    @property
     def _prepaid_shares(self) -> Floats:
         """Of the loans that never default, the share that has prepaid."""
         prepaid = [curve.prepaid or np.zeros(len(curve.default)) for curve in self.by_term]

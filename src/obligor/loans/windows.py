@@ -7,7 +7,7 @@ import numpy as np
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.loans.curves import Curves, fit_curves
+from obligor.loans.curves import MAX_EXTRAPOLATED, Curves, fit_curves
 from obligor.loans.events import Histories
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Window
@@ -20,8 +20,6 @@ IMMATURE = "vintage has not run its course"
 _USUAL_HORIZONS = (12, 24, 18, 36, 9, 6, 3)
 _ENOUGH_DEFAULTS, _AMPLE_DEFAULTS = 20, 200
 _MAX_UNDATED_DEFAULTS = 0.05
-# The share of defaults that may rest on ages that the tape has hardly seen.
-MAX_EXTRAPOLATED = 2 / 3
 _NAME_THE_DATES = (
     "Name the decision date with --date, and the date on which each loan closed with --end-date "
     "(or each default's with --default-date)"
@@ -108,7 +106,7 @@ def _live(loans: Histories, weights: Floats, horizon: int | None) -> Selection:
 
 
 def _too_little_seen(loans: Histories, curves: Curves, horizon: int | None) -> str:
-    seen = max(curve.seen for curve in curves.by_term)
+    seen = curves.last_seen
     working = [
         months
         for months in _USUAL_HORIZONS

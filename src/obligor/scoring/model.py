@@ -20,6 +20,7 @@ from obligor.base.settings.option import lists_options
 from obligor.base.settings.scoring import ScoreSettings
 from obligor.base.settings.tape import ReadingSettings
 from obligor.lending.policy import Policy
+from obligor.loans.curves import Curves
 from obligor.loans.outcome import Outcome
 from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum
@@ -45,6 +46,10 @@ class Model(Record):
         What "default" meant in training.
     test : dict
         Its metrics on the test loans.
+    curves : Curves or None
+        Default and prepayment by age and term, if the training tape dated its defaults.
+    months : tuple of int
+        The ages by which it also gives the probability of default: see ``with_months``.
 
     Examples
     --------
@@ -68,6 +73,8 @@ class Model(Record):
     test: dict[str, float]
     refitted: bool = False
     simulated: bool = False
+    curves: Curves | None = None
+    months: tuple[int, ...] = ()
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -107,7 +114,27 @@ class Model(Record):
             local = settings.model_copy(update={"cluster": None})
             yield from on_cluster(_score_part, (self, local), _parts(source), settings.cluster)
         else:
-            yield from self._scores_here(source, settings)
+            yield from self.with_months(settings.months)._scores_here(source, settings)
+
+    def with_months(self, months: Sequence[int]) -> "Model":
+        """Return the model that adds ``default_probability_Nm`` for each N to its scores."""
+        if not months:
+            return self
+        if self.curves is None:
+            raise InputError(
+                "This model has no default curve, because its tape did not date its defaults or "
+                "an earlier release trained it. Train it again, with --end-date or --default-date."
+            )
+        if not self.curves.reaches(max(months), self.outcome):
+            raise InputError(
+                f"The training loans were watched for {self.curves.last_seen} months, which is too "
+                f"little to speak for {max(months)}. Ask for fewer months."
+            )
+        rules, term = self.rules, self.policy.terms.term
+        if term is not None and len(self.curves.by_term) > 1 and term.column not in rules.columns:
+            added = self.optional_rules.select([term.column])
+            rules = rules.model_copy(update={"columns": rules.columns | added.columns})
+        return self.model_copy(update={"months": tuple(sorted(set(months))), "rules": rules})
 
     def _with_id(self, column: str) -> "Model":
         """Return the model that needs ``column`` and copies it out as the id."""
@@ -133,7 +160,16 @@ class Model(Record):
         self, batch: Batch, inputs: pl.DataFrame, *, with_reasons: bool
     ) -> pl.DataFrame:
         """Score loans that have been read."""
-        columns = self.policy.decide(self.predictor.log_odds(inputs), batch.table).get_columns()
+        log_odds = self.predictor.log_odds(inputs)
+        columns = self.policy.decide(log_odds, batch.table).get_columns()
+        if self.months and self.curves is not None:
+            term = self.policy.terms.months(batch.table)
+            columns[1:1] = (
+                pl.Series(
+                    f"default_probability_{age}m", self.curves.default_within(log_odds, term, age)
+                )
+                for age in self.months
+            )
         columns = with_warnings(columns, loan_warnings(self.profile, self.rules, batch, inputs))
         if with_reasons:
             from obligor.lending.reasons import reasons

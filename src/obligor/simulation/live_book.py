@@ -72,7 +72,7 @@ def simulate_live_book(
         Whether the default hazard stays level after its first year, or falls away again.
     """
     random = np.random.default_rng(seed)
-    volume = (1 + growth) ** -np.arange(months)
+    volume = (1.0 + growth) ** -np.arange(months)
     age = random.choice(months, rows, p=volume / volume.sum())
     trend = drift * (age.mean() - age) / 12
     score, debt, inquiries = random.normal(size=(3, rows))

@@ -20,7 +20,8 @@ def assemble_model(
     policy = fit_policy(train, predictor, inputs, settings)
     scores = reference_scores(predictor, inputs, train.probability)
     rules = tape.rules.select(predictor.columns)
-    optional = filter(None, (tape.roles.id, *policy.optional_columns))
+    term = train.loans.curves and tape.terms.columns.get("term")
+    optional = filter(None, (tape.roles.id, term, *policy.optional_columns))
     if isinstance(predictor, Chain) and predictor.holds_rows:
         notice("A kernel SVM keeps training loans in its model file. Guard it as you do the tape.")
     return Model(
@@ -35,9 +36,10 @@ def assemble_model(
             inputs,
             scores,
             settings.special_codes,
-            train.loans.weights,
+            train.loans.sample_weights,
             model_inputs(tape.table, tape.rules, predictor.columns),
         ),
         test=test_metrics,
         simulated=tape.simulated,
+        curves=train.loans.curves,
     )

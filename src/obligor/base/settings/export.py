@@ -3,6 +3,7 @@
 from typing import Literal
 
 from obligor.base.settings.option import Names, Options, option
+from obligor.base.settings.scoring import Months
 
 EXPORT = "Export"
 
@@ -22,6 +23,9 @@ class ExportSettings(Options):
         "The table that the SQL reads, as NAME or SCHEMA.NAME.",
         group=EXPORT,
         metavar="NAME",
+    )
+    months: Months = option(
+        (), "Add the probability of default within N months.", group=EXPORT, metavar="N"
     )
     carry: Names = option(
         (),

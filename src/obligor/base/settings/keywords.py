@@ -82,6 +82,8 @@ class ExportOptions(TypedDict, total=False):
     """The engine that will run the SQL."""
     table: str | None
     """The table that the SQL reads, as NAME or SCHEMA.NAME."""
+    months: int | Sequence[int] | None
+    """Add the probability of default within N months."""
     carry: str | Sequence[str] | None
     """A column of the table for the SQL to repeat beside the scores, in place of the id."""
 
@@ -279,6 +281,8 @@ class ValidateOptions(OutcomeOptions, total=False):
 class ScoreOptions(MachineOptions, ReadingOptions, total=False):
     reasons: bool | None
     """Give up to four reasons for each loan's risk."""
+    months: int | Sequence[int] | None
+    """Add the probability of default within N months."""
     id: str | None
     """The column to copy as the id, if not the model's own."""
 

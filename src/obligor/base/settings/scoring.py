@@ -1,16 +1,26 @@
 """Settings for scoring loans with a saved model."""
 
-from obligor.base.settings.option import Options, option
+from typing import Annotated
+
+from pydantic import Field
+
+from obligor.base.settings.option import COMMAS, Options, option
 from obligor.base.settings.running import MachineSettings
 from obligor.base.settings.tape import ReadingSettings
 
 SCORES, SERVICE = "Scores", "Service"
+
+MAX_MONTHS = 600
+Months = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_MONTHS)], ...], COMMAS]
 
 
 class ScoreSettings(MachineSettings, ReadingSettings):
     """What each loan's row holds."""
 
     reasons: bool = option(False, "Give up to four reasons for each loan's risk.", group=SCORES)
+    months: Months = option(
+        (), "Add the probability of default within N months.", group=SCORES, metavar="N"
+    )
     id: str | None = option(
         None, "The column to copy as the id, if not the model's own.", group=SCORES, metavar="COL"
     )

@@ -1,10 +1,14 @@
 """A model's whole arithmetic, from typed columns to probability, points, grade and decision."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+import polars as pl
+
 from obligor.base.errors import InputError
+from obligor.base.settings.scoring import MAX_MONTHS
 from obligor.features.plan import needed_columns
 from obligor.features.values import Number
 from obligor.lending.reasons import LEAST_EFFECT, REASON_COLUMNS
@@ -40,7 +44,11 @@ class Arithmetic:
                 "scorecard, logistic, lightgbm or blend, or use obligor score or obligor serve."
             )
         self.sum, self.policy, self._tables = chain.classifier, model.policy, chain.tables
-        values = Values(model.rules.select(model.columns), replaces_text)
+        curves, term = model.curves, model.policy.terms.term
+        by_term = model.months and curves and term and len(curves.by_term) > 1
+        needed = [*model.columns, *([term.column] if by_term and term else [])]
+        values = Values(model.rules.select(dict.fromkeys(needed)), replaces_text)
+        self._by_age = {age: _curve_offset(model, values, age) for age in model.months}
         self._referred = _referred(model.profile.referral_limits, values, model.columns)
         for table in chain.tables:
             values.derive(table.derived)
@@ -65,14 +73,14 @@ class Arithmetic:
     def scores(self, undecided: str | None) -> dict[str, Expression]:
         """Return the scores. Without a cut-off, a decision is ``refer`` or ``undecided``."""
         scale, grades, log_odds = self.policy.scale, self.policy.grades, self.log_odds
-        limit = _MAX_LOG_ODDS
-        bounded = case(
-            [(call("<", log_odds, -limit), -limit), (call(">", log_odds, limit), limit)], log_odds
-        )
-        probability = Step(call("/", 1.0, call("+", 1.0, call("exp", call("-", 0.0, bounded)))))
+        probability = _probability(log_odds)
         points = call("-", scale.offset, call("*", scale.factor, log_odds))
         scores: dict[str, Expression] = {
             "default_probability": probability,
+            **{
+                f"default_probability_{age}m": _probability(Step(call("+", log_odds, offset)))
+                for age, offset in self._by_age.items()
+            },
             "points": call("whole", call("floor", call("+", points, 0.5))),
             "grade": case(_below(probability, grades.edges, grades.names), grades.names[-1]),
         }
@@ -121,6 +129,30 @@ class Arithmetic:
             for trees in self.sum.trees
             for part in forest_of(trees, [values.of(value) for value in trees.values])
         ]
+
+
+def _probability(log_odds: Expression) -> Expression:
+    limit = _MAX_LOG_ODDS
+    bounded = case(
+        [(call("<", log_odds, -limit), -limit), (call(">", log_odds, limit), limit)], log_odds
+    )
+    return Step(call("/", 1.0, call("+", 1.0, call("exp", call("-", 0.0, bounded)))))
+
+
+def _curve_offset(model: Model, values: Values, age: int) -> Expression:
+    """Return what the default curve adds to the log-odds at an age, given the loan's term."""
+    curves, term = model.curves, model.policy.terms.term
+    assert curves is not None
+    offsets = [math.log(curve.odds_ratio[min(age, curves.last_age)]) for curve in curves.by_term]
+    if term is None or len(offsets) == 1:
+        return offsets[curves.commonest]
+    [months_in_unit] = term.values(pl.DataFrame({term.column: [1.0]})).tolist()
+    months = Step(call("*", values.of(Number(column=term.column)), months_in_unit))
+    known = case(
+        [(call(">", months, 0.0), case([(call("<=", months, float(MAX_MONTHS)), 1)], 0))], 0
+    )
+    unknown: Branch = (call("=", known, 0), offsets[curves.commonest])
+    return case([unknown, *_below(months, curves.term_edges.tolist(), offsets)], offsets[-1])
 
 
 def _referred(referral: Referral, values: Values, columns: Sequence[str]) -> Expression:

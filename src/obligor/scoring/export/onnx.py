@@ -64,7 +64,10 @@ def to_onnx(model: Model) -> bytes:
         inputs.append(helper.make_tensor_value_info(source.column, kind, ["loans"], note))
     outputs = []
     for score, expression in arithmetic.scores(undecided="").items():
-        name, kind = unused_name(score, columns, "model_"), _OUTPUTS.get(score, TensorProto.STRING)
+        name = unused_name(score, columns, "model_")
+        kind = next(
+            (own for start, own in _OUTPUTS.items() if score.startswith(start)), TensorProto.STRING
+        )
         graph.output(name, expression)
         outputs.append(helper.make_tensor_value_info(name, kind, ["loans"]))
     proto: ModelProto = helper.make_model(

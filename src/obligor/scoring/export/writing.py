@@ -14,6 +14,9 @@ def write_export(model: Model, path: Path, settings: ExportSettings) -> None:
     kind = settings.format or path.suffix.lower().removeprefix(".")
     if kind not in get_args(ExportFormat):
         raise InputError(f"Cannot tell the format of {path}. Give --format sql, onnx or xlsx.")
+    if settings.months and kind == "xlsx":
+        raise InputError("A workbook holds no probabilities by month. Export to SQL or ONNX.")
+    model = model.with_months(settings.months)
     with staged_file(path) as staged:
         if kind == "sql":
             from obligor.scoring.export.sql import to_sql

@@ -6,14 +6,16 @@ from importlib.resources import files
 from typing import Annotated, Any
 
 import polars as pl
-from fastapi import Depends, FastAPI, HTTPException, Request, Response
+from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import Field
 from pydantic_core import from_json
 
 from obligor.base.errors import InputError
 from obligor.base.interface import used_through
+from obligor.base.settings.scoring import MAX_MONTHS
 from obligor.base.settings.tape import ReadingSettings
 from obligor.base.version import __version__
 from obligor.reading.ages import model_inputs
@@ -23,6 +25,7 @@ from obligor.scoring.model import Model
 from obligor.scoring.service.schema import column_descriptions, score_operation
 
 MAX_BODY_BYTES = 16 * 2**20
+_Month = Annotated[int, Field(ge=1, le=MAX_MONTHS)]
 MAX_LOANS = 10_000
 MAX_PROBLEMS = 50
 # A request this small is scored in less time than it takes to hand it to a thread.
@@ -58,13 +61,21 @@ def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
     )
 
     @app.post("/score", dependencies=guard, openapi_extra=score_operation(model, MAX_LOANS))
-    async def score(request: Request, reasons: bool = False) -> Response:
+    async def score(
+        request: Request,
+        reasons: bool = False,
+        months: Annotated[tuple[_Month, ...], Query(max_length=MAX_MONTHS)] = (),
+    ) -> Response:
         """Score one loan, or a list of loans, with values as they stand on the tape."""
         body = await _json_body(request)
         loans = body if isinstance(body, list) else [body]
         if len(loans) > MAX_LOANS:
             raise HTTPException(413, f"Send at most {MAX_LOANS:,} loans at a time.")
-        arguments = (model, loans, isinstance(body, list), reasons)
+        try:
+            scorer = model.with_months(months)
+        except InputError as error:
+            raise _unprocessable([((), str(error))]) from None
+        arguments = (scorer, loans, isinstance(body, list), reasons)
         few = len(loans) <= _FEW_LOANS
         answer = _answer(*arguments) if few else await run_in_threadpool(_answer, *arguments)
         return Response(answer, media_type="application/json")

@@ -19,6 +19,7 @@ _SCORE = {
         "warnings": _TEXT_OR_NULL,
         **{f"reason_{rank}": _TEXT_OR_NULL for rank in range(1, 5)},
     },
+    "patternProperties": {"^default_probability_[0-9]+m$": {"type": "number"}},
 }
 
 
