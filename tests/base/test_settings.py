@@ -1,4 +1,5 @@
 import contextlib
+import tomllib
 
 import pytest
 import tomli_w
@@ -19,6 +20,18 @@ def test_settings_survive_their_file(tmp_path):
     assert resolve(TrainingSettings, {}, tmp_path / "obligor.toml") == chosen
 
 
+def test_a_file_holds_only_what_was_set():
+    saved = tomllib.loads(to_toml(resolve(TrainingSettings, {"target": "a", "lgd": 0.9})))
+    assert saved == {"format_version": 2, "target": "a", "lgd": 0.9}
+
+
+@pytest.mark.parametrize(("header", "rate"), [("format_version = 1", None), ("", 0.15)])
+def test_version_1_defaults_are_not_taken_for_the_users_figures(tmp_path, header, rate):
+    (tmp_path / "obligor.toml").write_text(f"{header}\nassumed_rate = 0.15\nassumed_term = 48\n")
+    chosen = resolve(TrainingSettings, {}, tmp_path / "obligor.toml")
+    assert (chosen.assumed_rate, chosen.assumed_term) == (rate, 48)
+
+
 def test_options_override_the_file_and_a_training_file_serves_the_audit(tmp_path):
     (tmp_path / "obligor.toml").write_text('target = "a"\ndate = "d"\neffort = "best"\n')
     chosen = resolve(AuditSettings, {"target": "b", "date": None}, tmp_path / "obligor.toml")
@@ -31,7 +44,7 @@ def test_options_override_the_file_and_a_training_file_serves_the_audit(tmp_path
         ('targte = "a"', "no setting 'targte' in .* Did you mean 'target'"),
         ("horizon = -3", "'horizon' in .* cannot be -3"),
         ("target = ", "not valid TOML"),
-        ("format_version = 2", "Upgrade obligor"),
+        ("format_version = 3", "Upgrade obligor"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("seed = " + "9" * 5000, "not valid TOML"),
     ],

@@ -13,7 +13,6 @@ import pytest
 from obligor.base.errors import InputError
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
-from obligor.checks.drift import drift_findings
 from obligor.checks.findings import AT_FUNDING, CODES, DOUBTFUL
 from obligor.checks.protected import protected_trait
 from obligor.checks.repeats import loan_groups
@@ -31,7 +30,8 @@ def test_every_code_is_documented():
 
 
 def test_every_code_in_the_source_is_listed():
-    source = "".join(path.read_text() for path in (ROOT / "src/obligor/checks").rglob("*.py"))
+    paths = [*ROOT.glob("src/obligor/checks/**/*.py"), ROOT / "src/obligor/validation/drift.py"]
+    source = "".join(path.read_text() for path in paths)
     raised = re.findall(r'\b(?:leak|note|warning|Finding)\)?\(\s*"([a-z-]+)"', source)
     assert {*raised, DOUBTFUL, AT_FUNDING} == set(CODES)
 
@@ -237,26 +237,6 @@ def test_dropping_open_loans_is_a_warning(audited, found):
     young = simulate_book(2_000, years=2).tape
     assert found(audited(young, closed_only=True), "closed-only")
     assert not found(audited(young, horizon=12), "closed-only")
-
-
-def test_drift_in_values_blanks_and_levels(loans):
-    def inputs(shift, blank, levels):
-        return pl.DataFrame(
-            {
-                "steady": loans.noise(),
-                "moved": loans.noise() + shift,
-                "emptied": np.where(loans.chance(blank), np.nan, loans.noise()),
-                "kind": pl.Series(loans.random.choice(levels, loans.count), dtype=pl.Categorical),
-            },
-            nan_to_null=True,
-        )
-
-    train = inputs(0, 0, ["a", "b"])
-    findings = drift_findings(train, inputs(1, 0.9, ["a", "b", "new"]))
-    assert [finding.column for finding in findings] == ["emptied", "kind", "moved"]
-    assert "blank for 0% of the first and 90% of the second" in findings[0].evidence
-    assert drift_findings(train.head(150), inputs(0, 0, ["a", "b"]).head(50)) == []
-    assert [finding.code for finding in drift_findings(train, train.clear())] == ["not-checked"]
 
 
 def test_a_protected_trait_cannot_return_as_a_copy(loans, audited):

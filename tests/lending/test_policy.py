@@ -38,11 +38,12 @@ def test_a_probability_on_an_edge_is_declined_and_takes_the_riskier_grade():
 
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("signal", [0, 1])
-def test_fitted_grades_have_rising_default_rates(seed, signal):
+def test_fitted_grades_have_rising_default_rates(as_scored, seed, signal):
     random = np.random.default_rng(seed)
     probability, weights = random.beta(2, 9, 300).round(2), random.uniform(0.5, 2, 300)
     defaulted = random.random(300) < (probability if signal else 0.2)
-    grades = fit_grades(defaulted, probability, weights, 10)
+    frame = pl.DataFrame({"bad": defaulted, "truth": probability, "w": weights})
+    grades = fit_grades(as_scored(frame, weight="w"), 10)
     grade = grades.positions(probability)
     rates = np.bincount(grade, weights * defaulted) / np.bincount(grade, weights)
     assert len(rates) == len(grades.names) and np.all(np.diff(rates) > 0)

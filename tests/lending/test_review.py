@@ -13,8 +13,9 @@ from obligor.base.exhibits import Chart, exhibits_in
 from obligor.base.outputs import to_json
 from obligor.base.settings import TrainingSettings
 from obligor.lending.fitting import fit_policy
-from obligor.lending.strategies import EVERYONE, GRADE, MODEL
+from obligor.lending.strategies import EVERYONE, GRADE, MODEL, RANDOM
 from obligor.models.additive.logistic import LogisticClassifier
+from obligor.report.fairness import fairness_sentence
 from obligor.report.lending import lending_sections, lending_verdict
 from obligor.validation.fairness import cramers_v, fairness_table, trait_groups
 from obligor.validation.review import review_lending
@@ -28,7 +29,11 @@ def reviewed(book, as_scored):
     model = LogisticClassifier().fit(first.loans.inputs(COLUMNS), first.defaulted).sum_
 
     def review(frame, **options):
-        options |= {"lender_view": "own_grade", "received": "cash", "segment": ["purpose", "debt"]}
+        options = {
+            "lender_view": "own_grade",
+            "received": "cash",
+            "segment": ["purpose", "debt"],
+        } | options
         train, test = (as_scored(half, **options) for half in (frame[:3_000], frame[3_000:]))
         settings = TrainingSettings(**options)
         policy = fit_policy(train, model, train.loans.inputs(COLUMNS), settings)
@@ -80,6 +85,36 @@ def test_the_profit_interval_matches_the_bootstrap(review, test_loans):
     totals = np.random.default_rng(0).choice(each, (1_000, len(each))).sum(axis=1)
     row = outcome(review, MODEL)
     assert row["profit_high"] - row["profit_low"] == approx(3.92 * totals.std(), rel=0.08)
+
+
+def test_random_approval_earns_its_share_of_the_whole(review, test_loans):
+    share = test_loans["approved"].mean()
+    assert outcome(review, RANDOM)["profit"] == approx(share * test_loans["profit"].sum())
+
+
+def test_no_gain_is_claimed_over_a_grade_that_earns_less_than_chance(book, reviewed):
+    # The grade sets the price, so the worst grades pay best.
+    priced = pl.col("cash") + pl.col("amount") * pl.col("own_grade") * (1 - pl.col("bad"))
+    review = reviewed(book.with_columns(cash=priced))
+    gains = dict(review.strategies.trade_off.filter(approval_rate=0.8)["strategy", "gain"].rows())
+    assert gains[GRADE] > gains[RANDOM] > 0
+    verdict = " ".join(lending_verdict(review))
+    assert f"it gains {gains[RANDOM]:,.0f}" in verdict and f"{gains[GRADE]:,.0f}" not in verdict
+
+
+def test_assumed_terms_choose_a_cutoff_but_give_no_money(book, reviewed):
+    review = reviewed(book, received=None)
+    assert review.strategies.outcomes["profit", "gain", "lent"].count().row(0) == (0, 0, 0)
+    assert "profit" not in review.segments.columns
+    verdict = " ".join(lending_verdict(review))
+    assert "rests on assumptions: interest of 15% a year" in verdict and "earn" not in verdict
+    assert "approval_profit" not in [each.name for each in exhibits_in(lending_sections(review))]
+
+
+def test_the_users_terms_give_money_and_the_assumed_loss_is_named(book, reviewed):
+    review = reviewed(book, received=None, assumed_rate=0.15, assumed_term=36)
+    assert outcome(review, MODEL)["profit"] > 0
+    assert "terms, assuming a loss given default of 90%" in " ".join(lending_verdict(review))
 
 
 def test_the_cutoff_ignores_the_test_loans(book, reviewed, review):
@@ -147,6 +182,15 @@ def test_four_fifths_ratio(as_loans):
     assert table["good_declined"][0] == approx(27 / 50)
 
 
+def test_a_gap_that_only_a_tighter_cutoff_shows_is_reported(as_loans):
+    # Group a holds 60 of the safer 200 loans, and group b 140.
+    groups = np.repeat(["a", "b", "a", "b"], [60, 140, 140, 60])
+    loans = as_loans(pl.DataFrame({"trait": groups, "bad": np.arange(400) % 2}))
+    table = fairness_table(["trait"], loans, np.repeat([0.1, 0.2], 200), np.ones(400)).sort("group")
+    assert table["ratio", "ratio_at_50"].row(0) == approx((1, 60 / 140))
+    assert fairness_sentence(table).startswith("If 70% were approved")
+
+
 def test_ages_fall_in_bands_and_postcodes_in_regions(book, as_loans):
     codes = pl.Series([f"{number % 1_000:03}xx" for number in range(book.height)])
     loans = as_loans(book.with_columns(zip_code=codes))
@@ -156,10 +200,8 @@ def test_ages_fall_in_bands_and_postcodes_in_regions(book, as_loans):
 
 
 def test_the_report_states_the_money_and_its_limits(review):
-    gain = outcome(review, GRADE)["gain"]
-    assert f"own_grade at the same approval rate, the model gains {gain:,.0f}" in " ".join(
-        lending_verdict(review)
-    )
+    gain = min(outcome(review, each)["gain"] for each in (GRADE, RANDOM, EVERYONE))
+    assert f"the model gains {gain:,.0f}" in " ".join(lending_verdict(review))
     sections = lending_sections(review)
     text = " ".join(part for each in sections for part in each.parts if isinstance(part, str))
     for words in ("booked loans only", "--moment application", "not a legal verdict"):
@@ -172,7 +214,7 @@ def test_the_report_states_the_money_and_its_limits(review):
 def test_a_cutoff_may_decline_or_approve_everyone(book, reviewed, cutoff):
     review = reviewed(book, cutoff=cutoff)
     assert outcome(review, MODEL)["approval_rate"] == approx(round(cutoff))
-    assert "the model neither gains nor loses" in lending_verdict(review)[1]
+    assert review.strategies.outcomes.filter(strategy=RANDOM)["gain"][0] == approx(0)
     assert review.screen_approval == 0.8
     assert len(lending_sections(review)) == 5
 

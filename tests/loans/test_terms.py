@@ -22,6 +22,10 @@ def read(columns, **options):
         ({}, {}),
         ({"amount": -AMOUNTS}, {}),
         ({"amount": None, "Principal": AMOUNTS}, {}),
+        (
+            {"amount": None, "term": None, "Kreditbetrag": AMOUNTS, "Laufzeit_Jahre": MONTHS / 12},
+            {},
+        ),
         ({"term": MONTHS / 12}, {}),
         ({"term": [1095, 1825, 1095]}, {}),
         ({"term": [156, 260, 156]}, {}),
@@ -46,7 +50,7 @@ def test_the_same_loans_read_alike_in_any_unit(changed, options):
 @pytest.mark.parametrize(
     ("rate", "term", "yearly", "months"),
     [
-        ([4.5, 5.5], [15, 30], 0.045, 180),
+        ([4.5, 5.5], [20, 30], 0.045, 240),
         ([391, 450], [14, 30], 3.91, 0.46),
         ([1.8, 2.1], [240, 360], 0.018, 240),
     ],
@@ -68,6 +72,11 @@ def test_a_doubtful_column_is_not_used(column, values, position, advice):
     found = read({"amount": AMOUNTS, "interest_rate": RATES, "term": MONTHS} | {column: values})
     assert np.isnan(found[position]).all()
     assert advice in " ".join(found[-1])
+
+
+def test_a_low_rate_on_a_short_loan_may_be_monthly():
+    assert np.isnan(read({"interest_rate": [4, 5], "term": [6, 12]})[1]).all()
+    assert read({"interest_rate": [4, 5], "term": [48, 60]})[1] == approx([0.04, 0.05])
 
 
 def test_a_term_that_the_user_names_is_in_months_where_it_could_be():

@@ -3,7 +3,7 @@
 import polars as pl
 
 from obligor.base.settings import TrainingSettings
-from obligor.lending.cutoff import choose_cutoff
+from obligor.lending.cutoff import choose_cutoff, cutoff_assumptions
 from obligor.lending.grades import fit_grades, supplied_grades
 from obligor.lending.phrases import fit_wording
 from obligor.lending.policy import Policy
@@ -23,10 +23,12 @@ def fit_policy(
     ``inputs`` are the model inputs of the training loans.
     """
     if settings.grades:
-        grades = supplied_grades(settings.grades, train.probability, train.weights)
+        grades = supplied_grades(settings.grades, train.probability, train.sample_weights)
     else:
-        grades = fit_grades(train.defaulted, train.probability, train.weights, settings.grade_count)
+        grades = fit_grades(train, settings.grade_count)
     money = loan_money(train.loans, settings)
+    # A loan on a hardship plan is already lent, so its profit cannot choose a cut-off.
+    decides = settings.sets_cutoff or not MOMENTS[settings.moment].mid_life
     columns = train.loans.table.columns
     own_words = {
         find_column(name, columns, "--wording"): words for name, words in settings.wording.items()
@@ -36,14 +38,9 @@ def fit_policy(
             base_points=settings.base_points, base_odds=settings.base_odds, pdo=settings.pdo
         ),
         grades=grades,
-        cutoff=choose_cutoff(train, money, settings) if _decides(settings) else None,
+        cutoff=choose_cutoff(train, money, settings) if decides else None,
+        cutoff_assumptions=cutoff_assumptions(money, settings) if decides else (),
         terms=train.loans.tape.terms,
         loss_share=settings.lgd * settings.balance_at_default,
         wording=fit_wording(predictor, inputs, train.loans.tape, own_words, settings.special_codes),
     )
-
-
-def _decides(settings: TrainingSettings) -> bool:
-    """A loan on a hardship plan is already lent, so its profit cannot choose a cut-off."""
-    asked = settings.cutoff or settings.target_approval or settings.target_default_rate
-    return not MOMENTS[settings.moment].mid_life or asked is not None

@@ -6,23 +6,25 @@ from string import ascii_uppercase
 import numpy as np
 from scipy.special import ndtr
 
-from obligor.base.arrays import Array, Floats
+from obligor.base.arrays import Floats
 from obligor.lending.policy import Grades
+from obligor.lending.scored import Scored
 
 # The outer edges lie this many standard deviations out, leaving 8% of loans beyond each.
 _OUTER_EDGE = 1.4
 _DIGITS = 3
 
 
-def fit_grades(defaulted: Array, probability: Floats, weights: Floats, count: int) -> Grades:
+def fit_grades(train: Scored, count: int) -> Grades:
     """Cut up to ``count`` grades, then join neighbours until the observed default rate rises.
 
     The middle grades hold the most loans, which makes the steps in log-odds about equal.
     """
+    probability, defaulted, weights = train.probability, train.defaulted, train.weights
     shares = (
         ndtr(np.linspace(-_OUTER_EDGE, _OUTER_EDGE, count - 1)) if count > 2 else np.array([0.5])
     )
-    edges = edges_at(probability, shares, weights, _DIGITS)
+    edges = edges_at(probability, shares, train.sample_weights, _DIGITS)
     edges = edges[edges <= probability.max()]
     while len(edges):
         grade = np.searchsorted(edges, probability, side="right")
@@ -33,7 +35,8 @@ def fit_grades(defaulted: Array, probability: Floats, weights: Floats, count: in
         if steps.min() > 1e-12:
             break
         edges = np.delete(edges, steps.argmin())
-    return _with_shares(tuple(ascii_uppercase[: len(edges) + 1]), edges, probability, weights)
+    names = tuple(ascii_uppercase[: len(edges) + 1])
+    return _with_shares(names, edges, probability, train.sample_weights)
 
 
 def supplied_grades(bounds: Mapping[str, float], probability: Floats, weights: Floats) -> Grades:

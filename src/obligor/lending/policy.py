@@ -57,6 +57,8 @@ class Policy(Record):
     ----------
     cutoff : float or None
         A loan is approved when its probability is below this. With None there is no decision.
+    cutoff_assumptions : tuple of str
+        What the cut-off rests on that neither the tape nor the user gave.
     terms : LoanTerms
         How the training tape gave each loan's amount, rate and term.
     loss_share : float
@@ -66,6 +68,7 @@ class Policy(Record):
     scale: PointsScale = PointsScale()
     grades: Grades
     cutoff: float | None = None
+    cutoff_assumptions: tuple[str, ...] = ()
     terms: LoanTerms = LoanTerms()
     loss_share: float = 1.0
     wording: Wording = Wording()
@@ -87,6 +90,17 @@ class Policy(Record):
     def lender_view(self) -> tuple[str, ...]:
         """The model's columns that are the lender's own opinion, and so never a reason."""
         return self.wording.lender_view
+
+    @property
+    def cutoff_note(self) -> str:
+        """A sentence to stand beside the cut-off, if that rests on assumptions."""
+        if not self.cutoff_assumptions:
+            return ""
+        return f"The cut-off rests on assumptions: {', '.join(self.cutoff_assumptions)}."
+
+    def with_cutoff(self, cutoff: float) -> "Policy":
+        """Return the same rules with another cut-off."""
+        return self.model_copy(update={"cutoff": cutoff, "cutoff_assumptions": ()})
 
     def decide(self, log_odds: Floats, table: pl.DataFrame) -> pl.DataFrame:
         """Return each loan's probability, points, grade, decision and expected loss."""

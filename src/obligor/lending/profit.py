@@ -17,14 +17,24 @@ from obligor.reading.columns import find_column
 _MIN_ENDED = 0.95
 
 _MIN_RATE = 1e-6
+# An ordinary consumer loan. It may choose a cut-off, but gives no figure in money.
+_FALLBACK_RATE, _FALLBACK_TERM = 0.15, 36
 
 
 @dataclass(frozen=True)
 class Money:
     """Each loan's amount and profit, and how they were found.
 
-    ``if_repaid`` and ``if_defaulted`` always follow from the terms and the assumptions.
-    ``profit`` is the cash received less the amount when ``realised``, and otherwise one of those.
+    Attributes
+    ----------
+    if_repaid, if_defaulted
+        The profit in each case, from the loan's terms and the settings.
+    profit
+        The cash received less the amount when ``realised``, and otherwise one of those two.
+    missing
+        Those of amount, rate and term that neither the tape nor the user gave.
+    assumptions
+        In words, what ``if_repaid`` and ``if_defaulted`` rest on without being told.
     """
 
     amount: Floats
@@ -33,6 +43,13 @@ class Money:
     if_defaulted: Floats
     realised: bool
     columns: dict[str, str]
+    missing: tuple[str, ...]
+    assumptions: tuple[str, ...]
+
+    @property
+    def known(self) -> bool:
+        """Whether the profit may be shown as money."""
+        return self.realised or not self.missing
 
     def expected(self, probability: Floats) -> Floats:
         """Return the profit to expect, which is zero at the break-even probability."""
@@ -68,8 +85,21 @@ def loan_money(loans: LoanBook, settings: ProfitSettings) -> Money:
     terms, table = loans.tape.terms, loans.table
     lent, received = terms.amounts(table), np.abs(_numbers(loans, columns.get("received")))
     amount = _filled(lent, 1.0)
-    rate = _filled(terms.yearly_rates(table), settings.assumed_rate)
-    term = _filled(terms.months(table), settings.assumed_term)
+    rates, months = terms.yearly_rates(table), terms.months(table)
+    missing = [] if "amount" in columns else ["amount"]
+    if "rate" not in columns and settings.assumed_rate is None:
+        missing.append("rate")
+    if "term" not in columns and settings.assumed_term is None:
+        missing.append("term")
+    elif "rate" in missing and np.median(_filled(months, 12)) < 12:
+        # The fallback rate says nothing of what loans of a few weeks or months earn.
+        missing.append("term")
+    rate = _filled(
+        rates, _FALLBACK_RATE if settings.assumed_rate is None else settings.assumed_rate
+    )
+    term = _filled(months, settings.assumed_term or _FALLBACK_TERM)
+    if "term" in missing:
+        term = np.full(len(loans), float(_FALLBACK_TERM))
     years_if_repaid, years_if_defaulted = _balance_years(
         rate, term, loans.outcome.horizon, settings
     )
@@ -82,12 +112,31 @@ def loan_money(loans: LoanBook, settings: ProfitSettings) -> Money:
     profit = np.where(bad, if_defaulted, if_repaid)
     cash = received - lent
     final = loans.ended & ~np.isnan(cash)
-    realised = bool(np.average(final, weights=loans.weights) >= _MIN_ENDED)
+    realised = bool(np.average(final, weights=loans.sample_weights) >= _MIN_ENDED)
     if realised:
         lifetime = _balance_years(rate, term, None, settings)
         funding = amount * settings.funding_cost * np.where(bad, lifetime[1], lifetime[0])
         profit = np.where(final, cash - funding, profit)
-    return Money(amount, profit, if_repaid, if_defaulted, realised, columns)
+    assumptions = _assumptions(missing, settings)
+    return Money(
+        amount, profit, if_repaid, if_defaulted, realised, columns, tuple(missing), assumptions
+    )
+
+
+def _assumptions(missing: list[str], settings: ProfitSettings) -> tuple[str, ...]:
+    said = {
+        "rate": f"interest of {_FALLBACK_RATE:.0%} a year (--rate)",
+        "term": f"a term of {_FALLBACK_TERM} months (--term)",
+    }
+    found = [said[name] for name in missing if name in said]
+    given = settings.model_fields_set
+    if "lgd" not in given:
+        found.append(f"a loss given default of {settings.lgd:.0%} (--lgd)")
+    if "balance_at_default" not in given:
+        found.append(
+            f"a balance at default of {settings.balance_at_default:.0%} (--balance-at-default)"
+        )
+    return tuple(found)
 
 
 def _numbers(loans: LoanBook, column: str | None) -> Floats:

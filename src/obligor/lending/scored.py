@@ -1,6 +1,7 @@
 """Loans together with a model's probabilities for them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from obligor.base.arrays import Array, Floats
 from obligor.loans.book import LoanBook
@@ -18,8 +19,24 @@ class Scored:
     def defaulted(self) -> Array:
         return self.loans.defaulted
 
-    @property
+    @cached_property
     def weights(self) -> Floats:
-        """The sample weights scaled to a mean of 1, so that totals are for this many loans."""
-        weights = weights_or_ones(self.loans.weights, len(self.probability))
-        return weights / weights.mean()
+        """The weights of outcomes, for default rates and profits, scaled to a mean of 1.
+
+        A live book's weights give each kind of loan its lifetime odds, but count the risky kinds
+        too heavily, which would overstate a pooled rate. The second factor undoes that.
+        """
+        weights, maturity = self.loans.weights, self.loans.maturity
+        if weights is not None and self.loans.is_live:
+            weights = weights * (1 - self.probability * (1 - maturity))
+        return _mean_of_one(weights, len(self.loans))
+
+    @property
+    def sample_weights(self) -> Floats:
+        """The user's weights, for approval rates and shares, scaled to a mean of 1."""
+        return _mean_of_one(self.loans.sample_weights, len(self.loans))
+
+
+def _mean_of_one(weights: Floats | None, count: int) -> Floats:
+    weights = weights_or_ones(weights, count)
+    return weights / weights.mean()

@@ -14,7 +14,7 @@ from obligor.lending.scored import Scored
 from obligor.stats.discrimination import Estimate
 from obligor.stats.rates import effective_count, weights_or_ones, wilson
 
-MODEL, GRADE, EVERYONE = "model", "lender's grade", "approve everyone"
+MODEL, GRADE, RANDOM, EVERYONE = "model", "lender's grade", "approve at random", "approve everyone"
 SWAPPED_IN, SWAPPED_OUT = "only the model approves", "only the grade approves"
 
 # The figures of Verbraken, Bravo, Weber and Baesens (2014), so that results compare with published
@@ -50,12 +50,13 @@ class Strategies:
     Attributes
     ----------
     outcomes : polars.DataFrame
-        The model's cut-off, the lender's grade at the same approval rate, and approving
-        everyone. ``gain`` is the model's profit less that row's, with a paired 95% interval.
+        The model's cut-off, the lender's grade and a random choice at the same approval rate,
+        and approving everyone. ``gain`` is the model's profit less that row's, with a paired 95%
+        interval. The columns of money are blank unless amounts and terms are known.
     swaps : polars.DataFrame or None
         The loans on which the model and the lender's grade disagree.
     trade_off : polars.DataFrame
-        The model and the grade at each approval rate.
+        The model, the grade and a random choice at each approval rate.
     emp : polars.DataFrame
         Expected maximum profit of the model and the grade.
     """
@@ -64,6 +65,15 @@ class Strategies:
     swaps: pl.DataFrame | None
     trade_off: pl.DataFrame
     emp: pl.DataFrame
+
+    def best_baseline(self, approval_rate: float | None = None) -> dict[str, Any]:
+        """Return the most profitable alternative's row, at the cut-off or at an approval rate."""
+        rows = self.outcomes
+        if approval_rate is not None:
+            rows = self.trade_off.filter(approval_rate=approval_rate)
+        # Of equal alternatives the last is taken, which is the simplest.
+        others = rows.filter(pl.col("strategy") != MODEL).rows(named=True)[::-1]
+        return max(others, key=lambda row: round(row["profit"], 2))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the results as plain data."""
@@ -78,11 +88,14 @@ def compare_strategies(
     """Apply the cut-off to the test loans. ``grade`` is the lender's score of them, if any."""
     book = _Book(test, money)
     scores = {MODEL: test.probability} | ({} if grade is None else {GRADE: grade})
-    queues = {name: Queue(score, book.weights) for name, score in scores.items()}
-    chosen = {MODEL: (test.probability < cutoff).astype(float)}
+    # In a random choice all loans tie.
+    ranked = scores | {RANDOM: np.zeros(len(test.probability))}
+    queues = {name: Queue(score, test.sample_weights) for name, score in ranked.items()}
+    approved = (test.probability < cutoff).astype(float)
+    share = np.average(approved, weights=test.sample_weights)
+    chosen = {name: queue.approved(share) for name, queue in queues.items()} | {MODEL: approved}
     swaps = None
     if grade is not None:
-        chosen[GRADE] = queues[GRADE].approved(np.average(chosen[MODEL], weights=book.weights))
         swapped = chosen[MODEL] - chosen[GRADE]
         sides = {SWAPPED_IN: swapped.clip(min=0), SWAPPED_OUT: (-swapped).clip(min=0)}
         swaps = _frame([{"swap": name} | book.outcome(side) for name, side in sides.items()])
@@ -107,29 +120,32 @@ class _Book:
     """The test loans, to be totalled under any choice of them."""
 
     def __init__(self, test: Scored, money: Money) -> None:
-        self.weights, self._defaulted, self._money = test.weights, test.defaulted, money
+        self.weights, self._sample_weights = test.weights, test.sample_weights
+        self._defaulted = test.defaulted
+        known = 1 if money.known else math.nan
+        self._amount, self._profit = known * money.amount, known * money.profit
 
     def rows(self, chosen: dict[str, Floats]) -> list[dict[str, Any]]:
-        return [
-            {"strategy": name}
-            | self.outcome(approved)
-            | self._profit("gain", None if name == MODEL else chosen[MODEL] - approved)
-            for name, approved in chosen.items()
-        ]
+        own = self._each(chosen[MODEL], self._profit)
+        rows = []
+        for name, approved in chosen.items():
+            gain = own * math.nan if name == MODEL else own - self._each(approved, self._profit)
+            rows.append({"strategy": name} | self.outcome(approved) | self._total("gain", gain))
+        return rows
 
     def outcome(self, approved: Floats) -> dict[str, float]:
         weight = self.weights * approved
-        lent = float(weight @ self._money.amount)
+        lent = float(self.weights @ self._each(approved, self._amount))
         rate = low = high = math.nan
         if weight.any():
             rate = float(np.average(self._defaulted, weights=weight))
             # Parts of tied loans are no more loans than they add up to.
             count = min(effective_count(weight), approved.sum())
             low, high = map(float, wilson(np.array(rate), np.array(count)))
-        profit = self._profit("profit", approved)
+        profit = self._total("profit", self._each(approved, self._profit))
         return {
             "loans": float(approved.sum()),
-            "approval_rate": float(weight.mean()),
+            "approval_rate": float(np.mean(self._sample_weights * approved)),
             "default_rate": rate,
             "default_rate_low": low,
             "default_rate_high": high,
@@ -138,13 +154,15 @@ class _Book:
             "return": profit["profit"] / lent if lent else math.nan,
         }
 
-    def _profit(self, name: str, approved: Floats | None) -> dict[str, float]:
-        total = Estimate(math.nan, math.nan)
-        if approved is not None:
-            each = approved * self._money.profit
-            mean = np.average(each, weights=self.weights)
-            error = np.linalg.norm(self.weights * (each - mean))
-            total = Estimate(float(mean * len(each)), float(error))
+    def _each(self, approved: Floats, values: Floats) -> Floats:
+        """Return the approved loans' values, scaled so that seasoned loans stand for them all."""
+        seasoned = self.weights @ approved
+        return approved * values * (self._sample_weights @ approved / seasoned if seasoned else 1)
+
+    def _total(self, name: str, each: Floats) -> dict[str, float]:
+        mean = np.average(each, weights=self.weights)
+        error = np.linalg.norm(self.weights * (each - mean))
+        total = Estimate(float(mean * len(each)), float(error))
         return {name: total.value, f"{name}_low": total.low, f"{name}_high": total.high}
 
 

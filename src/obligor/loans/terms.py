@@ -16,6 +16,7 @@ from obligor.base.errors import InputError, listing
 from obligor.base.record import Record
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans.roles import Roles
+from obligor.loans.vocabulary import consists_of, mentions, names_role
 from obligor.reading.ages import DAYS_PER_MONTH
 from obligor.reading.columns import find_column, match_names, name_words
 from obligor.reading.rules import TapeRules
@@ -65,7 +66,8 @@ _NAMES = {
 }
 
 _MAX_MONTHS, _MAX_RATE = 600, 15.0
-# Few lenders charge less a year, outside mortgages, so a lower rate may be a month's.
+# Few lenders charge less a year on short loans, or on any but mortgages. Less may be monthly.
+_MIN_SHORT_RATE, _MAX_SHORT_MONTHS = 0.08, 12
 _MIN_USUAL_RATE, _MIN_MORTGAGE_MONTHS = 0.025, 120
 # The yearly rate times the term in years, from a short cheap loan to a long dear mortgage.
 _MIN_LIFETIME_INTEREST, _MAX_LIFETIME_INTEREST = 0.005, 5.0
@@ -180,7 +182,15 @@ def _by_name(role: str, columns: list[str]) -> str | None:
     for pattern in _NAMES[role]:
         if found := [name for name in columns if re.fullmatch(pattern, _squeezed(name))]:
             return found[0] if len(found) == 1 else None
-    return None
+    found = [name for name in columns if _in_vocabulary(name, role)]
+    return found[0] if len(found) == 1 else None
+
+
+def _in_vocabulary(name: str, role: str) -> bool:
+    if role == "instalment":
+        return consists_of(name, "instalment amount? months?")
+    in_units = {"term": "term loan? months? years? days?", "rate": "rate loan? percent? months?"}
+    return names_role(name, role) or consists_of(name, in_units.get(role, "amount loan"))
 
 
 def _are_amounts(values: Floats) -> bool:
@@ -206,13 +216,14 @@ def _readings(
     elif written in _PERIODS:
         units = [written]
     else:
-        named = [unit for unit, words in _PERIODS.items() if _names_period(name, words)]
+        named = [unit for unit in _PERIODS if _names_period(name, unit)]
         units = named or _customary_periods(values)
     return [Measured.model_validate({"column": name, "unit": unit}) for unit in units]
 
 
-def _names_period(name: str, words: str) -> bool:
-    return bool(re.search(f"^({words})|({words})$", _squeezed(name)))
+def _names_period(name: str, unit: str) -> bool:
+    in_english = re.search(f"^({_PERIODS[unit]})|({_PERIODS[unit]})$", _squeezed(name))
+    return bool(in_english) or (unit != "weeks" and mentions(name, unit))
 
 
 def _rate_units(median: float, name: str, *, signed: bool) -> list[str]:
@@ -224,7 +235,7 @@ def _rate_units(median: float, name: str, *, signed: bool) -> list[str]:
         return [f"monthly-{scale}" for scale in scales if median * _FACTORS[scale] <= 0.6]
     units = [scale for scale in scales if median * _FACTORS[scale] <= _MAX_RATE]
     if not re.search(_YEARLY, name):
-        units += [f"monthly-{each}" for each in scales if median * _FACTORS[each] < _MIN_USUAL_RATE]
+        units += [f"monthly-{each}" for each in scales if median * _FACTORS[each] < _MIN_SHORT_RATE]
     if not signed and 100 <= median <= 10_000:
         units.append("basis-points")
     return units
@@ -267,7 +278,7 @@ def _plausible(
         if not (
             interest < _MIN_LIFETIME_INTEREST
             or interest > _MAX_LIFETIME_INTEREST
-            or (monthly and _median(months) >= _MIN_MORTGAGE_MONTHS)
+            or (monthly and _median(rate) / 12 >= _min_yearly_rate(_median(months)))
         ):
             usual.append(terms)
     kept = exact or usual or candidates
@@ -275,6 +286,12 @@ def _plausible(
     if any(terms.term and terms.term.unit == "months" for terms in kept):
         return [terms for terms in kept if terms.term and terms.term.unit != "days"]
     return kept
+
+
+def _min_yearly_rate(months: float) -> float:
+    if months >= _MIN_MORTGAGE_MONTHS:
+        return 0.0
+    return _MIN_SHORT_RATE if months <= _MAX_SHORT_MONTHS else _MIN_USUAL_RATE
 
 
 def _settle(role: str, name: str, units: list[str], *, named: bool) -> tuple[str | None, str]:

@@ -4,21 +4,26 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Table
+from obligor.report.formats import printed
 from obligor.report.groups import group_table
-from obligor.validation.fairness import FOUR_FIFTHS, MIN_GROUP
+from obligor.validation.fairness import FOUR_FIFTHS, MIN_GROUP, OTHER_APPROVALS
 
 
 def fairness_sentence(fairness: pl.DataFrame) -> str | None:
-    """Name the groups under four fifths, if there are any."""
-    flagged = fairness.filter(pl.col("screen").str.ends_with("below"))
-    if not flagged.height:
-        return None
-    groups = dict.fromkeys(f"{trait} {group}" for trait, group in flagged["trait", "group"].rows())
-    doubt = "" if "clearly below" in flagged["screen"] else ", though chance could explain that"
-    return (
-        f"The fairness screen finds approval rates under {FOUR_FIFTHS:.0%} of the most approved "
-        f"group's for {listing(groups, 4)}{doubt}. It is a screen, not a legal verdict."
-    )
+    """Name the groups under four fifths: at the cut-off, or else at a tighter one."""
+    tighter = {f"_at_{rate}": f"If {rate}% were approved, the" for rate in OTHER_APPROVALS[::-1]}
+    for suffix, opening in ({"": "The"} | tighter).items():
+        flagged = fairness.filter(pl.col(f"screen{suffix}").str.ends_with("below"))
+        if flagged.height:
+            groups = dict.fromkeys(map(" ".join, flagged["trait", "group"].rows()))
+            clear = "clearly below" in flagged[f"screen{suffix}"]
+            return (
+                f"{opening} fairness screen {'would find' if suffix else 'finds'} approval rates "
+                f"under {FOUR_FIFTHS:.0%} of the most approved group's for {listing(groups, 4)}"
+                f"{'' if clear else ', though chance could explain that'}. "
+                "It is a screen, not a legal verdict."
+            )
+    return None
 
 
 def fairness_parts(
@@ -45,6 +50,7 @@ def fairness_parts(
             f"fewer than {MIN_GROUP} loans are not judged.",
             ("loans", "approval_rate", "ratio", "screen"),
         ),
+        _at_other_rates(fairness, suffix),
         group_table(
             f"fairness_errors{suffix}",
             "Errors by group",
@@ -63,5 +69,22 @@ def fairness_parts(
     if proxies is not None:
         note = "Cramér's V, from 0 for no link to 1 where the input gives the group away."
         links = proxies.rename({"cramers_v": "link"})
-        parts.append(Table("proxies", "Inputs that best stand in for a trait", links, note))
+        parts.append(Table("proxies", "The closest proxies for each trait", links, note))
     return parts
+
+
+def _at_other_rates(fairness: pl.DataFrame, suffix: str) -> Table:
+    columns = {
+        f"{rate}% approved": [
+            printed(ratio, ".2f") + ("" if screen == "pass" else f" ({screen})")
+            for ratio, screen in fairness[f"ratio_at_{rate}", f"screen_at_{rate}"].rows()
+        ]
+        for rate in OTHER_APPROVALS
+    }
+    return Table(
+        f"fairness_by_approval{suffix}",
+        "The ratio at other approval rates",
+        fairness["trait", "group"].hstack(pl.DataFrame(columns)),
+        "The safest loans are approved first. The fewer are declined, the closer every ratio "
+        "lies to 1.",
+    )

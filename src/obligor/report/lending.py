@@ -7,7 +7,7 @@ from obligor.base.exhibits import Chart, Section, Table
 from obligor.report.backtests import backtest_exhibits, backtest_sentence
 from obligor.report.fairness import fairness_parts, fairness_sentence
 from obligor.report.groups import group_table
-from obligor.report.profit import profit_section, profit_verdict
+from obligor.report.profit import cutoff_lines, profit_section, profit_verdict
 from obligor.validation.review import LendingReview
 
 _COLUMNS_DRAWN, _CURVES_DRAWN = 12, 4
@@ -20,6 +20,11 @@ def lending_verdict(review: LendingReview) -> list[str]:
     if review.fairness is not None and (flagged := fairness_sentence(review.fairness)):
         lines.append(flagged)
     return lines
+
+
+def lending_summary(review: LendingReview) -> list[str]:
+    """Return the lines for the terminal."""
+    return cutoff_lines(review)
 
 
 def lending_sections(review: LendingReview) -> list[Section]:

@@ -2,14 +2,16 @@
 
 from typing import Any
 
+import polars as pl
+
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.base.settings.lending import LendingSettings
 from obligor.lending.strategies import (
     EVERYONE,
     FULL_LOSS,
-    GRADE,
     MODEL,
     NO_LOSS,
+    RANDOM,
     RETURN,
     Strategies,
 )
@@ -19,40 +21,68 @@ from obligor.validation.review import LendingReview
 _TITLE = "Cut-off and profit"
 # A cut-off that approves more than this says little about ranking, so a tighter one is quoted.
 _NEARLY_ALL, _TIGHTER = 0.9, 0.8
+_FEW = 0.5
 _OUTCOMES = ("approval_rate", "default_rate", "return", "profit", "gain")
 _SWAPS = ("loans", "default_rate", "lent", "return", "profit")
 
 
-def profit_verdict(review: LendingReview) -> list[str]:
-    """Say, in money, what the cut-off gains or loses on the test loans."""
+def cutoff_lines(review: LendingReview) -> list[str]:
+    """Say what the cut-off approves, and what it rests on."""
     if review.strategies is None:
         return []
-    rows = {row["strategy"]: row for row in review.strategies.outcomes.iter_rows(named=True)}
-    model, everyone, sign = rows[MODEL], rows[EVERYONE], review.basis.currency
-    units = "" if "amount" in review.basis.columns else " (one unit a loan)"
-    source = "realised cash flows" if review.basis.realised else "assumed returns and losses"
-    earned = (
-        f"earns {_money(model['profit'], sign)} (95% interval {_span(model, 'profit', sign)}) on "
-        f"{_money(model['lent'], sign)} lent{units}, by {source}"
-    )
-    if model["loans"] == everyone["loans"]:
-        lines = [f"The cut-off declines none of the test loans, and {earned}."]
-    else:
-        lines = [
+    rows = review.strategies.outcomes
+    model, everyone = (rows.row(named=True, by_predicate=_is(name)) for name in (MODEL, EVERYONE))
+    text = "The cut-off declines none of the test loans."
+    if model["loans"] < everyone["loans"]:
+        text = (
             f"Approving below a probability of {review.policy.cutoff:.1%} takes "
-            f"{model['approval_rate']:.1%} of the test loans and {earned}. Against approving "
-            f"everyone, it {_gain(everyone, sign)}."
-        ]
-    if GRADE not in rows:
-        return lines
+            f"{model['approval_rate']:.1%} of the test loans"
+        )
+        if model["default_rate"] is not None:
+            text += (
+                f", with a default rate of {model['default_rate']:.1%} against "
+                f"{everyone['default_rate']:.1%} for all"
+            )
+        text += "."
+    lines = [f"{text} {review.policy.cutoff_note}".strip()]
+    if review.policy.cutoff_assumptions and model["approval_rate"] < _FEW:
+        lines.append(
+            "On those assumptions most of the loans that were booked would lose money. Before "
+            "using the decisions, check them and the rate's unit, or give --target-approval."
+        )
+    return lines
+
+
+def profit_verdict(review: LendingReview) -> list[str]:
+    """Say what the cut-off earns on the test loans, against the best of the alternatives."""
+    strategies, basis, sign = review.strategies, review.basis, review.basis.currency
+    if strategies is None or not basis.known:
+        return cutoff_lines(review)
+    model, best = strategies.outcomes.row(0, named=True), strategies.best_baseline()
+    source = "realised cash flows" if basis.realised else "the loans' terms"
+    if not basis.realised and basis.assumptions:
+        source += f", assuming {' and '.join(basis.assumptions)}"
     text = (
-        f"Against the lender's {review.basis.lender_grade} at the same approval rate, the model "
-        f"{_gain(rows[GRADE], sign)}"
+        f"The approved loans earn {_money(model['profit'], sign)} (95% interval "
+        f"{_span(model, 'profit', sign)}) on {_money(model['lent'], sign)} lent, by {source}. "
+        f"Against the best alternative, {_named(best, review)}, the model {_gain(best, sign)}."
     )
     if model["approval_rate"] > _NEARLY_ALL:
-        tighter = review.strategies.trade_off.filter(strategy=GRADE, approval_rate=_TIGHTER)
-        text += f"; if both approved {_TIGHTER:.0%}, it {_gain(tighter.row(0, named=True), sign)}"
-    return [*lines, f"{text}."]
+        best = strategies.best_baseline(_TIGHTER)
+        text += (
+            f" If only {_TIGHTER:.0%} could be approved, it {_gain(best, sign)} against "
+            f"{_named(best, review)}, the best alternative there."
+        )
+    return [*cutoff_lines(review), text]
+
+
+def _is(strategy: str) -> pl.Expr:
+    return pl.col("strategy") == strategy
+
+
+def _named(row: dict[str, Any], review: LendingReview) -> str:
+    names = {RANDOM: "approving as many at random", EVERYONE: "approving everyone"}
+    return names.get(row["strategy"], f"approving as many by {review.basis.lender_grade}")
 
 
 def _gain(row: dict[str, Any], sign: str) -> str:
@@ -81,20 +111,36 @@ def profit_section(review: LendingReview) -> Section:
             "--cutoff or --target-approval."
         )
         return Section(_TITLE, [text], folded=True)
-    note = "Gain is the model's profit less that row's."
+    note = _no_money(review)
+    if review.basis.known:
+        note = "Gain is the model's profit less that row's."
+        if not review.basis.realised and review.basis.assumptions:
+            note += f" Money assumes {' and '.join(review.basis.assumptions)}."
     if strategies.swaps is not None:
         note += " Loans that tie in the lender's last approved grade are each approved in part."
     outcomes = group_table("strategies", "On the test loans", strategies.outcomes, note, _OUTCOMES)
     return Section(
         _TITLE,
         [
-            f"{_how_chosen(review.settings, review.policy.cutoff)} These results cover booked "
-            "loans only: they say nothing of the applicants whom the lender declined.",
+            f"{_how_chosen(review.settings, review.policy.cutoff)} {review.policy.cutoff_note} "
+            "These results cover booked loans only: they say nothing of the applicants whom the "
+            "lender declined.",
             outcomes,
             *_curves(strategies),
             Section("Assumptions, swaps and every approval rate", _detail(review), folded=True),
         ],
     )
+
+
+def _no_money(review: LendingReview) -> str:
+    options = {
+        "amount": "amounts (--amount)",
+        "rate": "interest rates (--rate, --assumed-rate)",
+        "term": "terms (--term, --assumed-term)",
+    }
+    basis = review.basis
+    lacking = " or ".join(options[name] for name in basis.missing if name not in basis.columns)
+    return f"No money is shown, since the tape gives no {lacking}."
 
 
 def _how_chosen(settings: LendingSettings, cutoff: float | None) -> str:
@@ -129,6 +175,7 @@ def _curves(strategies: Strategies) -> list[Chart]:
             ("profit", "Profit against approval rate"),
             ("default_rate", "Default rate of the approved loans"),
         )
+        if strategies.trade_off[measure].count()
     ]
 
 
@@ -169,14 +216,16 @@ def _basis(review: LendingReview) -> str:
             f"before servicing costs; {funding}. {loss}, but only for the expected loss in "
             "'obligor score' and for any loan still open."
         )
+    if not basis.known:
+        return f"{_no_money(review)} {loss}, for the expected loss in 'obligor score'."
     why = (
         "Too many loans are still open for their cash flows to be final"
         if "received" in columns
         else "The tape has no cash flows (--received)"
     )
-    amount = columns.get("amount", "one unit (--amount)")
-    rate = columns.get("rate", f"{settings.assumed_rate:.1%} (--rate, --assumed-rate)")
-    term = columns.get("term", f"{settings.assumed_term} months (--term, --assumed-term)")
+    amount = columns["amount"]
+    rate = columns.get("rate") or f"{settings.assumed_rate:.1%} (--assumed-rate)"
+    term = columns.get("term") or f"{settings.assumed_term} months (--assumed-term)"
     horizon = f" Only the first {basis.horizon} months count." if basis.horizon else ""
     return (
         f"{why}, so each loan is taken to lend {amount} at {rate} over {term}, in level monthly "

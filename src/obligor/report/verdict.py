@@ -5,7 +5,7 @@ import numpy as np
 from obligor.base.errors import listing
 from obligor.base.exhibits import Headline
 from obligor.report.curves import out_of_time_verdict
-from obligor.report.lending import lending_verdict
+from obligor.report.lending import lending_summary, lending_verdict
 from obligor.training.result import Training
 from obligor.training.split import BY_VINTAGE
 from obligor.training.testing import Baseline
@@ -87,6 +87,7 @@ def training_summary(run: Training) -> str:
         + (f", against {baseline.auc.value:.3f} for {baseline.name}." if baseline else "."),
         f"{level.label}: {level.value}; {level.detail}.",
         *_live_book(run),
+        *lending_summary(run.lending),
     ]
     return "\n".join(lines)
 

@@ -9,10 +9,13 @@ import polars as pl
 from obligor.base.dataset import Dataset
 from obligor.base.progress import stage
 from obligor.base.settings import TrainingSettings
-from obligor.checks.drift import drift_findings
+from obligor.checks.audit import Audit
+from obligor.checks.findings import Finding
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
 from obligor.models.additive.scorecard.points_table import fitted_bins
+from obligor.monitoring.drift import drift_between
+from obligor.stats.samples import fixed_sample
 from obligor.training.assembly import assemble_model
 from obligor.training.candidates import candidate_names, choose_champion
 from obligor.training.comparison import Finalist, compare_candidates, training_rows
@@ -29,8 +32,11 @@ from obligor.training.split import (
     split_loans,
 )
 from obligor.training.testing import baseline_on_folds, evaluate_champion, fitted_vintage_curves
+from obligor.validation.drift import drift_findings
 from obligor.validation.review import review_lending
 from obligor.validation.segments import segment_rules
+
+_MAX_DRIFT_LOANS = 100_000
 
 
 def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) -> Training:
@@ -59,7 +65,7 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         lending = review_lending(
             model.predictor, model.policy, train, test, audit.protected, settings
         )
-        drift = drift_findings(rows.inputs, split.test.inputs(audit.features))
+        drift = _drift(split, audit)
 
     rewound = None
     if split.kind == BY_VINTAGE:
@@ -92,6 +98,14 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         scorecard=describe_scorecard(card.predictor, split.train) if card else None,
         segments=_segments(rows, settings),
     )
+
+
+def _drift(split: Split, audit: Audit) -> list[Finding]:
+    before, after = (
+        side.take(fixed_sample(len(side), _MAX_DRIFT_LOANS)).inputs(audit.features)
+        for side in (split.train, split.test)
+    )
+    return drift_findings(drift_between(before, after))
 
 
 def _segments(rows: Dataset, settings: TrainingSettings) -> pl.DataFrame | None:

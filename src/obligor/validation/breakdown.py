@@ -59,7 +59,8 @@ def breakdown(
     ``approved`` is the part of each loan that a cut-off approves, and ``profit`` what it earned.
     Every rate has a 95% interval.
     """
-    all_weights, rows = Scored(loans, score).weights, []
+    scored, rows = Scored(loans, score if probabilities else np.zeros(len(score))), []
+    all_weights, sample_weights = scored.weights, scored.sample_weights
     for group, members in members_by_group(groups):
         defaulted, weights = loans.defaulted[members], all_weights[members]
         if not weights.any():
@@ -67,7 +68,7 @@ def breakdown(
         row = {"group": group} | _accuracy(defaulted, score[members], weights, probabilities)
         if approved is not None:
             part = approved[members]
-            row |= _rate("approval_rate", part, weights)
+            row |= _rate("approval_rate", part, sample_weights[members])
             row |= _rate("good_declined", 1 - part, weights * (defaulted == 0))
             row |= _rate("bad_approved", part, weights * (defaulted == 1))
             if profit is not None:

@@ -69,8 +69,9 @@ def find_drivers(predictor: Predictor, wording: Wording, test: Scored) -> Driver
     size = _sample_size(predictor)
     rows = fixed_sample(inputs.height, size)
     parts = parts_of_log_odds(predictor, wording, inputs[rows]) if predictor.columns else {}
+    weights = test.sample_weights
     sizes = {
-        keys: float(np.average(np.abs(sum(parts[key] for key in keys)), weights=test.weights[rows]))
+        keys: float(np.average(np.abs(sum(parts[key] for key in keys)), weights=weights[rows]))
         for keys in wording.related(sorted(parts, key=len))
     }
     few = min(size // _LOANS_PER_BACKGROUND_LOAN, _MAX_BACKGROUND)
@@ -137,7 +138,7 @@ def _effect_curve(
     ]
     moved = log_odds_with(predictor, background, changes).mean(axis=1)
     # The few background loans give the curve's shape, and all the test loans its level.
-    mean_rate = float(np.average(test.probability, weights=test.weights))
+    mean_rate = float(np.average(test.probability, weights=test.sample_weights))
     effect = expit(moved + shift_to_rate(moved, mean_rate, table["share"].to_numpy()))
     return table.select(
         pl.lit(columns[0]).alias("column"),

@@ -8,17 +8,21 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
 from obligor.checks.protected import protected_trait
+from obligor.lending.scored import Scored
+from obligor.lending.strategies import Queue
 from obligor.loans.book import LoanBook
 from obligor.stats.bands import banded, grouped
 from obligor.stats.rates import Z_95, effective_count, weights_or_ones
 from obligor.stats.samples import fixed_sample
-from obligor.validation.breakdown import breakdown
+from obligor.validation.breakdown import breakdown, members_by_group
 
 FOUR_FIFTHS = 0.8
 # A smaller group is shown, but is neither flagged nor made the reference.
 MIN_GROUP = 30
 # With no cut-off that tells loans apart, the screen approves this share of the safest loans.
 SCREEN_APPROVAL = 0.8
+# A cut-off that approves nearly everyone can hardly fail the screen, so it runs at these rates too.
+OTHER_APPROVALS = (50, 70, 80, 90)
 
 _MAX_GROUPS = 12
 # Regulation B treats 62 and over as elderly.
@@ -64,20 +68,29 @@ def fairness_table(
     """Measure each trait's groups, and compare each approval rate with the highest.
 
     ``screen`` is "below" for a ratio under four fifths, "clearly below" when its whole interval
-    is, "too few" for a small group, and otherwise "pass".
+    is, "too few" for a small group, and otherwise "pass". ``ratio_at_50``, ``screen_at_50`` and
+    so on give the same if that percentage of the loans were approved, safest first.
     """
-    tables = []
+    weights = Scored(loans, score).sample_weights
+    queue, tables = Queue(score, weights), []
+    choices = {f"_at_{rate}": queue.approved(rate / 100) for rate in OTHER_APPROVALS}
     for trait in traits:
         groups = trait_groups(loans, trait)
         table = breakdown(groups, loans, score, probabilities=probabilities, approved=approved)
-        tables.append(_with_ratios(table).select(pl.lit(trait).alias("trait"), pl.all()))
+        members = [rows for group, rows in members_by_group(groups) if group in table["group"]]
+        table = table.hstack(_ratios(members, approved, weights))
+        for suffix, chosen in choices.items():
+            ratios = _ratios(members, chosen, weights)
+            table = table.hstack(ratios.select(pl.col("ratio", "screen").name.suffix(suffix)))
+        tables.append(table.select(pl.lit(trait).alias("trait"), pl.all()))
     return pl.concat(tables, how="vertical_relaxed")
 
 
-def _with_ratios(table: pl.DataFrame) -> pl.DataFrame:
-    """Add each group's ratio, with the log-ratio interval of Katz and others (1978)."""
-    rate, count = table["approval_rate", "effective_loans"].to_numpy().T
-    large = table["loans"].to_numpy() >= MIN_GROUP
+def _ratios(members: list[Array], approved: Floats, weights: Floats) -> pl.DataFrame:
+    """Return each group's ratio, with the log-ratio interval of Katz and others (1978)."""
+    rate = np.array([np.average(approved[rows], weights=weights[rows]) for rows in members])
+    count = np.array([effective_count(weights[rows]) for rows in members])
+    large = np.array([len(rows) >= MIN_GROUP for rows in members])
     best = np.lexsort((count, rate, large))[-1]
     # Half a loan on each side keeps the interval finite at rates of 0 and 1.
     smoothed = (rate * count + 0.5) / (count + 1)
@@ -92,9 +105,8 @@ def _with_ratios(table: pl.DataFrame) -> pl.DataFrame:
         ["too few", "clearly below", "below"],
         "pass",
     )
-    return table.with_columns(
-        ratio=ratio, ratio_low=ratio / margin, ratio_high=high, screen=pl.Series(screen)
-    ).fill_nan(None)
+    columns = {"ratio": ratio, "ratio_low": ratio / margin, "ratio_high": high, "screen": screen}
+    return pl.DataFrame(columns).fill_nan(None)
 
 
 def proxies(loans: LoanBook, traits: Sequence[str], columns: Sequence[str]) -> pl.DataFrame:
@@ -103,7 +115,7 @@ def proxies(loans: LoanBook, traits: Sequence[str], columns: Sequence[str]) -> p
     V runs from 0, for no link, to 1, where the input gives the group away.
     """
     sample = loans.take(fixed_sample(len(loans), _PROXY_SAMPLE))
-    weights = weights_or_ones(sample.weights, len(sample))
+    weights = weights_or_ones(sample.sample_weights, len(sample))
     inputs = sample.inputs(columns)
     bins = {name: _codes(grouped(cells_of(inputs, name), _PROXY_BINS)) for name in columns}
     rows = []

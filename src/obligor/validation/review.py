@@ -29,9 +29,12 @@ from obligor.validation.fairness import SCREEN_APPROVAL, fairness_table, proxies
 
 @dataclass(frozen=True)
 class ProfitBasis:
-    """Where the test loans' profit came from."""
+    """Where the test loans' profit came from, as ``lending.profit.Money`` says."""
 
     realised: bool
+    known: bool
+    missing: tuple[str, ...]
+    assumptions: tuple[str, ...]
     columns: dict[str, str]
     horizon: int | None
     lender_grade: str | None
@@ -74,6 +77,7 @@ class LendingReview:
         frames = ("scale", "segments", "vintages", "fairness", "proxies")
         return {
             "cutoff": self.policy.cutoff,
+            "cutoff_assumptions": list(self.policy.cutoff_assumptions),
             "profit_basis": vars(self.basis),
             "strategies": self.strategies and self.strategies.to_dict(),
             "drivers": self.drivers.to_dict(),
@@ -117,6 +121,9 @@ def review_lending(
         settings=settings,
         basis=ProfitBasis(
             money.realised,
+            money.known,
+            money.missing,
+            money.assumptions,
             money.columns,
             test.loans.outcome.horizon,
             None if baseline is None else grade_column,
@@ -131,7 +138,11 @@ def review_lending(
             initial_shares=policy.grades.shares or None,
         ),
         segments=segment_table(
-            settings.segment, test.loans, test.probability, approved=approved, profit=money.profit
+            settings.segment,
+            test.loans,
+            test.probability,
+            approved=approved,
+            profit=money.profit if money.known else None,
         ),
         vintages=_vintages(policy.grades, {"training": train, "test": test}),
         fairness=fairness,
@@ -148,7 +159,7 @@ def _fairness(
     assumed = None
     if approved is None or np.ptp(approved) == 0:
         assumed = SCREEN_APPROVAL
-        approved = Queue(test.probability, test.weights).approved(assumed)
+        approved = Queue(test.probability, test.sample_weights).approved(assumed)
     return fairness_table(traits, test.loans, test.probability, approved), assumed
 
 
@@ -159,7 +170,9 @@ def _scale_table(grades: Grades, train: Scored) -> pl.DataFrame:
     graded = grades.of(train.probability)
     rates = rates_by(graded, train.defaulted, train.probability, train.weights).fill_nan(None)
     table = bounds.join(rates, on="grade", how="left", maintain_order="left")
-    return table.with_columns(pl.col("loans", "defaults", "share").fill_null(0))
+    return table.with_columns(
+        pl.col("loans", "defaults").fill_null(0), share=pl.Series(grades.shares)
+    )
 
 
 def _vintages(grades: Grades, samples: dict[str, Scored]) -> pl.DataFrame | None:
@@ -188,6 +201,6 @@ def _vintages(grades: Grades, samples: dict[str, Scored]) -> pl.DataFrame | None
 
 
 def _grade_counts(grades: Grades, sample: Scored, members: Array | slice) -> Floats:
-    weights = sample.weights[members]
+    weights = sample.sample_weights[members]
     mass = np.bincount(grades.positions(sample.probability[members]), weights, len(grades.names))
     return mass / mass.sum() * effective_count(weights)

@@ -15,8 +15,18 @@ from obligor.base.progress import notice
 from obligor.base.settings import TrainingSettings
 from obligor.base.settings.option import Options
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 4_000_000
+
+# Version 1 wrote out every default. These are obligor's assumptions, not the user's figures.
+_VERSION_1_ASSUMPTIONS = {
+    "lgd": 0.9,
+    "balance_at_default": 0.7,
+    "prepayment": 0.15,
+    "funding_cost": 0.0,
+    "assumed_rate": 0.15,
+    "assumed_term": 36,
+}
 
 Settings = TypeVar("Settings", bound=Options)
 
@@ -58,17 +68,21 @@ def _read(path: Path) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Correct it.") from None
     version = saved.pop("format_version", FORMAT_VERSION)
+    if version == 1:
+        return {
+            key: value for key, value in saved.items() if _VERSION_1_ASSUMPTIONS.get(key) != value
+        }
     if version != FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {version!r}, and this obligor reads version "
+            f"{path} has format version {version!r}, and this obligor reads up to version "
             f"{FORMAT_VERSION}. Upgrade obligor."
         )
     return saved
 
 
 def to_toml(settings: Options) -> str:
-    """Write every setting, so that ``--config`` repeats the run."""
-    values = _without_none(settings.model_dump(mode="json"))
+    """Write the settings that were given or worked out, so that ``--config`` repeats the run."""
+    values = _without_none(settings.model_dump(mode="json", exclude_unset=True))
     return _with_checksum(tomli_w.dumps({"format_version": FORMAT_VERSION, **values}))
 
 

@@ -32,11 +32,11 @@ class ProfitSettings(Options):
     funding_cost: float = option(
         0.0, "Yearly cost of the money lent.", group=PROFIT, metavar="RATE", ge=0, lt=1
     )
-    assumed_rate: float = option(
-        0.15, "Yearly interest where the tape has none.", group=PROFIT, metavar="RATE", ge=0, le=5
+    assumed_rate: float | None = option(
+        None, "Yearly interest where the tape has none.", group=PROFIT, metavar="RATE", ge=0, le=5
     )
-    assumed_term: int = option(
-        36, "Term where the tape has none.", group=PROFIT, metavar="MONTHS", ge=1, le=600
+    assumed_term: int | None = option(
+        None, "Term where the tape has none.", group=PROFIT, metavar="MONTHS", ge=1, le=600
     )
 
 
@@ -79,6 +79,11 @@ class LendingSettings(ProfitSettings):
         group=LENDING,
         metavar="COL=TEXT",
     )
+
+    @property
+    def sets_cutoff(self) -> bool:
+        """Whether the user says where the cut-off lies, so that profit need not."""
+        return bool(self.cutoff or self.target_approval or self.target_default_rate)
 
     @field_validator("grades")
     @classmethod
