@@ -8,7 +8,7 @@ from obligor.base.settings.running import RunningSettings
 
 STUDY = "Study"
 
-LEAST_LOANS = 200
+MIN_LOANS = 200
 
 
 class StudySettings(RunningSettings, AuditSettings):
@@ -22,5 +22,5 @@ class StudySettings(RunningSettings, AuditSettings):
         "Study at most this many loans: 200,000 if not given, and fewer at quick effort.",
         group=STUDY,
         metavar="N",
-        ge=LEAST_LOANS,
+        ge=MIN_LOANS,
     )

@@ -8,7 +8,7 @@ import polars as pl
 
 from obligor.base.arrays import Array
 from obligor.base.dataset import Dataset
-from obligor.base.settings.study import LEAST_LOANS, StudySettings
+from obligor.base.settings.study import MIN_LOANS, StudySettings
 from obligor.loans import lendingclub, timeline, vintages
 from obligor.loans.moments import MOMENTS
 from obligor.loans.statuses import OPEN, statuses
@@ -43,7 +43,7 @@ def read_plans(source: Source | None, settings: StudySettings) -> tuple[Tape, St
         return load_tape(book.tape, at_plan), at_plan
     tape = load_tape(source, settings)
     start = lendingclub.first_of(["hardship_start_date"], tape.table.columns)
-    has_plans = tape.roles.profile and start and tape.table[start].count() >= LEAST_LOANS
+    has_plans = tape.roles.profile and start and tape.table[start].count() >= MIN_LOANS
     if MOMENTS[settings.moment].mid_life or not has_plans:
         return tape, settings
     del tape  # so that two copies of a large tape are never held at once
