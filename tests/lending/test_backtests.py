@@ -69,7 +69,7 @@ def test_expected_maximum_profit(set_a, set_g):
 def test_pooled_rows_test_the_same_as_their_loans(on_set_g):
     loans = np.array([394, 6, 291, 9, 184, 16, 78, 22])
     scores = np.repeat([0.01, 0.03, 0.06, 0.15], 2)
-    tally = Tally(np.tile([0, 1], 4), scores, loans, loans * 1.0, loans * 1.0)
+    tally = Tally(np.tile([0, 1], 4), scores, loans, loans * 1.0, loans * 1.0, np.ones(8))
     grades = pl.Series(list("AABBCCDD"), dtype=pl.Enum(list("ABCD")))
     pooled = run_backtests(tally, grades, initial_shares=[300, 300, 200, 200])
     assert pooled.tests["p_value"].to_list() == approx(on_set_g.tests["p_value"].to_list())

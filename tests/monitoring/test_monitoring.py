@@ -115,13 +115,13 @@ def test_the_command_writes_its_outputs_and_fails_only_when_asked(run, tmp_path,
 
 
 @pytest.mark.parametrize("horizon", [None, 18])
-def test_streaming_back_tests_the_loans_that_training_would_use(horizon, tmp_path):
+def test_without_curves_only_matured_loans_are_back_tested(horizon, tmp_path):
     kept = "loan_status issue_d last_pymnt_d term sub_grade int_rate annual_inc dti".split()
     old, new = (simulate_book(6_000, seed).tape[kept] for seed in (0, 1))
     model = obligor.train(old, horizon=horizon, **QUICK).model
     for number, part in enumerate(new.iter_slices(2_000)):
         part.write_csv(tmp_path / f"{number}.csv")
-    result = obligor.monitor(model, tmp_path)
+    result = obligor.monitor(model.model_copy(update={"curves": None}), tmp_path)
 
     settings = OutcomeSettings(horizon=horizon)
     loans = loan_book(load_tape(new, settings), settings, matured_only=True)
@@ -149,7 +149,7 @@ def test_a_model_of_early_lendingclub_loans_names_what_drifted_later(data):
 )
 def test_a_blank_column_is_named_as_the_cause_of_no_back_test(model, column, cause):
     tape = draw(200, 1).with_columns(pl.lit(None, pl.String).alias(column))
-    assert cause in obligor.monitor(model, tape).matured.problem
+    assert cause in obligor.monitor(model, tape).observed.problem
 
 
 @pytest.mark.parametrize("terms", [("short", "long"), ("3 years", "5 years")])
@@ -159,8 +159,10 @@ def test_a_term_that_is_not_in_months_is_read_as_training_read_it(terms):
     tape = tape.with_columns(term=np.where(risky, *terms))
     model = obligor.train(tape, target="status", date="issued", keep="term", **QUICK).model
     assert "term" in model.columns
-    result = obligor.monitor(model, tape, as_of="2021-01-31")
+    result = obligor.monitor(model, tape, as_of="2026-01-31")
     assert result.backtests.grades["loans"].sum() == 2_000
+    early = obligor.monitor(model, tape, as_of="2021-01-31")
+    assert (early.backtests is None) == (terms[0] == "3 years")
 
 
 def test_defaults_without_dates_stop_a_back_test_that_they_would_flatter():

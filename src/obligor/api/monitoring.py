@@ -25,8 +25,8 @@ class MonitoringResult(Monitoring, Result):
 
     def summary(self) -> str:
         lines = [*monitoring_verdict(self), set_aside_sentence(self.set_aside)]
-        if self.backtests is not None and self.matured.set_aside:
-            lines.append(f"For the back-tests only: {set_aside_sentence(self.matured.set_aside)}")
+        if self.backtests is not None and self.observed.set_aside:
+            lines.append(f"For the back-tests only: {set_aside_sentence(self.observed.set_aside)}")
         return "\n".join(filter(None, lines))
 
     def document(self) -> Document:

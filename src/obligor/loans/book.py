@@ -39,11 +39,12 @@ from obligor.reading.ages import model_inputs
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import tidy_level
 from obligor.stats.incidence import CENSORED, DEFAULT
+from obligor.stats.odds import scale_odds
 from obligor.stats.rates import weights_or_ones
 
 # Young loans with under this share of older loans' default rate have defaults still to come.
 _IMMATURE_RATE = 0.7
-_NEARLY_DUE = 0.9
+_NEARLY_DUE, _QUIET_MONTHS = 0.9, 6
 
 
 @dataclass(frozen=True)
@@ -134,8 +135,7 @@ class LoanBook:
 
     def expected_so_far(self, probability: Floats) -> Floats:
         """Return the chance that each loan has defaulted by now, given its chance in all."""
-        odds = probability * self.maturity
-        return odds / (odds + 1 - probability)
+        return scale_odds(probability, self.maturity)
 
     def inputs(self, columns: Sequence[str]) -> pl.DataFrame:
         """Return ``columns`` as model inputs, with dates as ages."""
@@ -348,7 +348,12 @@ def _past_dates(tape: Tape, status: Array, term: Floats, outcome: Outcome) -> pl
     scheduled = at_term & (running | ((status == GOOD) & are_flags(outcome.good)))
     if not scheduled.any():
         return tape.timeline
-    past = tape.table.get_column(end).filter(~scheduled)
+    dates = tape.table.get_column(end)
+    months = timeline.month_numbers(dates.to_numpy())
+    # On a closed tape, the last loans to mature come soon after the last other event.
+    if np.nanmax(months[scheduled]) <= np.nanmax(months[~scheduled], initial=0) + _QUIET_MONTHS:
+        return tape.timeline
+    past = dates.filter(~scheduled)
     return tape.timeline.with_columns(past.extend_constant(None, tape.timeline.height - len(past)))
 
 

@@ -12,7 +12,7 @@ from obligor.base.progress import stage
 from obligor.base.settings.monitoring import MonitorSettings
 from obligor.loans.vintages import vintage_labels
 from obligor.monitoring.drift import DriftCounter
-from obligor.monitoring.outcomes import Matured, OutcomeCounter
+from obligor.monitoring.outcomes import Observed, OutcomeCounter
 from obligor.monitoring.reading import counted_batches, plan_reading
 from obligor.reading.ages import model_inputs
 from obligor.reading.files.sources import Source, source_name
@@ -35,11 +35,13 @@ class Monitoring:
         The loans that were scored, and the rows that were not, by reason.
     score, inputs : Drift
         Of the default probability, and of each of the model's inputs.
-    matured : Matured
+    observed : Observed
         Which loans could be back-tested, or why none could.
     backtests : Backtests or None
     vintages : polars.DataFrame or None
-        Default rates and AUC of the matured loans, by vintage.
+        Default rates and AUC of the back-tested loans, by vintage.
+    so_far : polars.DataFrame or None
+        On a live book: defaults seen and expected by now, and arrears, by vintage and by grade.
     """
 
     model: Model
@@ -50,9 +52,10 @@ class Monitoring:
     mean_probability: float
     score: Drift
     inputs: Drift
-    matured: Matured
+    observed: Observed
     backtests: Backtests | None
     vintages: pl.DataFrame | None
+    so_far: pl.DataFrame | None
 
     @property
     def alarms(self) -> list[str]:
@@ -87,14 +90,15 @@ class Monitoring:
             "inputs": self.inputs.to_dict(),
             "outcomes": {
                 "definition": self.model.outcome.description,
-                "as_of": self.matured.as_of and self.matured.as_of.isoformat(),
-                "set_aside": self.matured.set_aside,
-                "open_values": self.matured.open_values,
-                "not_tested": self.matured.problem,
+                "as_of": self.observed.as_of and self.observed.as_of.isoformat(),
+                "set_aside": self.observed.set_aside,
+                "open_values": self.observed.open_values,
+                "not_tested": self.observed.problem,
                 "initial_auc": self.model.test.get("auc"),
             },
             "backtests": self.backtests and self.backtests.to_dict(),
             "vintages": None if self.vintages is None else self.vintages.to_dicts(),
+            "so_far": None if self.so_far is None else self.so_far.to_dicts(),
         }
 
 
@@ -105,7 +109,7 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
     inputs = DriftCounter(model.profile.columns)
     outcomes = None
     if reading.outcome is not None:
-        outcomes = OutcomeCounter(reading.outcome, reading.roles, model.policy.grades)
+        outcomes = OutcomeCounter(model, reading.outcome, reading, settings.as_of)
     set_aside: Counter[str] = Counter()
     loans, weight, risk = 0, 0.0, 0.0
     with stage("Scoring the tape"):
@@ -126,7 +130,7 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
         reasons = ", ".join(f"{reason}: {count:,}" for reason, count in (+set_aside).items())
         raise InputError(f"No loan is left to monitor ({reasons}). Check the tape and the options.")
     absent = f"the tape has no column {model.outcome.target!r}. Name its outcome with --target"
-    matured = Matured(problem=absent) if outcomes is None else outcomes.result(settings.as_of)
+    observed = Observed(problem=absent) if outcomes is None else outcomes.result()
     return Monitoring(
         model=model,
         tape=source_name(source),
@@ -136,30 +140,31 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
         mean_probability=float(risk / weight),
         score=score.result(),
         inputs=inputs.result(),
-        matured=matured,
-        backtests=_backtests(model, matured),
-        vintages=_vintages(matured),
+        observed=observed,
+        backtests=_backtests(model, observed),
+        vintages=_vintages(observed),
+        so_far=_so_far(model, observed),
     )
 
 
-def _backtests(model: Model, matured: Matured) -> Backtests | None:
-    if matured.tally is None:
+def _backtests(model: Model, observed: Observed) -> Backtests | None:
+    if observed.tally is None:
         return None
     grades = model.policy.grades
     return run_backtests(
-        matured.tally,
-        grades.ordered(matured.tally.score),
+        observed.tally,
+        grades.ordered(observed.tally.score),
         initial_auc=model.test.get("auc"),
         initial_shares=grades.shares or None,
     )
 
 
-def _vintages(matured: Matured) -> pl.DataFrame | None:
-    if matured.tally is None or matured.months is None or np.isnan(matured.months).any():
+def _vintages(observed: Observed) -> pl.DataFrame | None:
+    if observed.tally is None or observed.months is None or np.isnan(observed.months).any():
         return None
-    labels = vintage_labels(matured.months.astype(np.int64).astype("datetime64[M]"))
-    aucs = [auc_columns(matured.tally.take(rows).auc()) for _, rows in members_by_group(labels)]
-    rates = matured.tally.rates(labels).select(
+    labels = vintage_labels(observed.months.astype(np.int64).astype("datetime64[M]"))
+    aucs = [auc_columns(observed.tally.take(rows).auc()) for _, rows in members_by_group(labels)]
+    rates = observed.tally.rates(labels).select(
         "vintage",
         "loans",
         "defaults",
@@ -169,3 +174,32 @@ def _vintages(matured: Matured) -> pl.DataFrame | None:
         observed_rate_high="high",
     )
     return rates.hstack(pl.DataFrame(aucs)).fill_nan(None)
+
+
+def _so_far(model: Model, observed: Observed) -> pl.DataFrame | None:
+    tally = observed.tally
+    if tally is None or observed.months is None or not observed.so_far:
+        return None
+    loans = pl.DataFrame(
+        {
+            "loans": tally.loans,
+            "open": tally.loans * observed.is_open,
+            "defaults": tally.loans * tally.defaulted,
+            "expected": tally.loans * tally.expected,
+            "in_arrears": tally.loans * observed.late,
+        }
+    )
+    groups = {
+        "vintage": vintage_labels(observed.months.astype(np.int64).astype("datetime64[M]")),
+        "grade": model.policy.grades.ordered(tally.score),
+    }
+    table = pl.concat(
+        loans.group_by(labels.alias("group"))
+        .sum()
+        .sort("group")
+        .select(pl.lit(by).alias("by"), pl.col("group").cast(pl.String), *loans.columns)
+        for by, labels in groups.items()
+    )
+    if not table["in_arrears"].sum():
+        return table.drop("in_arrears")
+    return table.with_columns(arrears_rate=(pl.col("in_arrears") / pl.col("open")).fill_nan(None))

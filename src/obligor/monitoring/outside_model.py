@@ -23,6 +23,7 @@ from obligor.reading.ages import model_inputs
 from obligor.reading.columns import find_column
 from obligor.reading.files.sources import Source
 from obligor.stats.discrimination import Ranking, auc
+from obligor.stats.odds import logit
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.significance import holm
 from obligor.validation.backtests import Backtests, Tally, run_backtests
@@ -97,10 +98,16 @@ def validate_scores(source: Source, settings: ValidateSettings) -> Validation:
     tape = load_tape(source, settings)
     reference = None
     if settings.reference is not None:
-        reference = load_tape(settings.reference, settings, tape.rules)
+        reference = load_tape(settings.reference, settings, tape.rules, tape.terms)
     scores = outside_scores([tape] if reference is None else [tape, reference], settings)
-    loans = _with_every_score(loan_book(tape, settings), scores)
+    loans = loan_book(tape, settings, strict=False)
     earlier = None if reference is None else _earlier_loans(reference, loans, settings, scores)
+    if loans.is_live and earlier is not None and earlier.curves is not None:
+        # The scores were made for the earlier loans' timing, and a young tape has none of its own.
+        loans = replace(loans, curves=earlier.curves, problem=None)
+    if loans.problem is not None:
+        raise InputError(loans.problem)
+    loans = _with_every_score(loans, scores)
     with stage("Testing the scores"):
         return Validation(
             settings=settings,
@@ -110,7 +117,7 @@ def validate_scores(source: Source, settings: ValidateSettings) -> Validation:
             },
             comparisons=_comparisons(scores, loans),
             reference=None if reference is None else reference.name,
-            drift=None if reference is None else _drift(tape, reference, scores),
+            drift=None if reference is None else _drift(loans.tape, reference, scores),
         )
 
 
@@ -150,6 +157,9 @@ def _review(
     settings: ValidateSettings,
 ) -> ScoreReview:
     risk, probabilities = score.risk(loans.table), score.kind == "probability"
+    if probabilities and loans.is_live and loans.curves is not None:
+        matched = loans.curves.matched_to(logit(risk), loans.histories.term, loans.outcome.months)
+        loans = replace(loans, curves=matched)
     initial_auc = None
     if earlier is not None:
         initial_auc = auc(earlier.defaulted, score.risk(earlier.table), earlier.weights)
@@ -163,7 +173,7 @@ def _review(
         ks=Ranking(loans.defaulted, risk, loans.weights).ks,
         initial_auc=initial_auc,
         backtests=run_backtests(
-            Tally.of_loans(loans.defaulted, risk, loans.weights),
+            Tally.of_book(loans, risk),
             grades,
             probabilities=probabilities,
             graded=graded,
@@ -224,7 +234,7 @@ def _comparisons(scores: Sequence[OutsideScore], loans: LoanBook) -> pl.DataFram
 def _drift(tape: Tape, reference: Tape, scores: Sequence[OutsideScore]) -> Drift:
     """Compare all loans, open ones too, on the scores and all else known at the decision."""
     roles = tape.roles
-    left_out = {roles.target, roles.date, roles.default_date, roles.weight}
+    left_out = {roles.target, roles.date, roles.default_date, roles.end_date, roles.weight}
     left_out |= {*roles.identifiers, *roles.post_origination}
     filled = {column.name for column in reference.table if column.count()}
     others = [

@@ -13,10 +13,12 @@ from obligor.base.errors import InputError
 from obligor.base.settings.monitoring import MonitorSettings
 from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
 from obligor.loans import lendingclub
+from obligor.loans.arrears import days_past_due_column
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.roles import Roles, completed, named_roles
 from obligor.loans.tape import load_tape
+from obligor.loans.terms import LoanTerms, Measured
 from obligor.reading.columns import find_column, match_names
 from obligor.reading.conditions import rows_meeting
 from obligor.reading.files.sources import Source, read_blocks
@@ -34,6 +36,8 @@ class Reading(NamedTuple):
     rules: TapeRules
     roles: Roles
     outcome: Outcome | None
+    terms: LoanTerms
+    days_past_due: str | None
 
 
 def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Reading:
@@ -44,31 +48,37 @@ def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Rea
     )
     named = {
         option: find_column(name, head.columns, option)
-        for option in ("target", "date", "default_date", "weight")
+        for option in ("target", "date", "default_date", "end_date", "weight")
         # A training run's settings file repeats the model's own names, which may be absent.
         if (name := getattr(settings, option)) not in (None, getattr(model.outcome, option, None))
     }
     saved = {
         option: name
-        for option in ("target", "date", "default_date")
+        for option in ("target", "date", "default_date", "end_date")
         if (name := getattr(model.outcome, option)) and match_names([name], head.columns)
     }
     options = OutcomeSettings(moment=model.outcome.moment, **(saved | named))
     roles = named_roles(head.columns, options, model.rules)
     conditions = _condition_rules(head, settings)
-    # The term is known by its name, so any column that has no rule yet may stand as a candidate.
-    candidates = dict.fromkeys(head.columns, _MONTHS) | conditions | model.rules.columns
-    term = completed(roles, TapeRules(columns=candidates), ()).term
-    roles = roles.model_copy(update={"term": term})
+    terms, saved_rules = model.policy.terms, model.optional_rules.columns | model.rules.columns
+    if terms.term is None:
+        # It is then known by its name, so any column with no rule may stand as a candidate.
+        candidates = dict.fromkeys(head.columns, _MONTHS) | conditions | model.rules.columns
+        name = completed(roles, TapeRules(columns=candidates), ()).term
+        terms = LoanTerms(term=Measured(column=name, unit="months") if name else None)
+    term_rule = saved_rules.get(terms.columns.get("term", ""), _MONTHS)
+    days_past_due = days_past_due_column(head.columns)
     events = lendingclub.holding(_EVENTS, head.columns) if roles.profile else ()
     kinds: dict[str | None, ColumnRule] = {
         roles.target: ColumnRule(kind="category"),
-        roles.term: _MONTHS,
+        terms.columns.get("term"): term_rule,
+        days_past_due: ColumnRule(kind="number"),
         roles.weight: ColumnRule(kind="number"),
-        **dict.fromkeys((roles.date, roles.default_date, *events), _DATE),
+        **dict.fromkeys((roles.date, roles.default_date, roles.end_date, *events), _DATE),
     }
     columns = conditions | {name: rule for name, rule in kinds.items() if name is not None}
-    return Reading(TapeRules(columns=columns), roles, _outcome(model.outcome, roles, settings))
+    outcome = _outcome(model.outcome, roles, settings)
+    return Reading(TapeRules(columns=columns), roles, outcome, terms, days_past_due)
 
 
 def counted_batches(
@@ -128,6 +138,7 @@ def _outcome(saved: Outcome, roles: Roles, settings: MonitorSettings) -> Outcome
         update={
             "target": target,
             "default_date": roles.default_date,
+            "end_date": roles.end_date,
             "bad": settings.bad or saved.bad,
             "good": settings.good or saved.good,
             "by_profile": saved.by_profile and not (settings.bad or settings.good),

@@ -1,7 +1,9 @@
 """The monitoring report."""
 
+import polars as pl
+
 from obligor.base.errors import listing
-from obligor.base.exhibits import Document, Exhibit, Headline, Section
+from obligor.base.exhibits import Document, Exhibit, Headline, Section, Table
 from obligor.monitoring.job import Monitoring
 from obligor.report.backtests import (
     backtest_exhibits,
@@ -33,7 +35,7 @@ def monitoring_verdict(result: Monitoring) -> list[str]:
         *(drift_sentences(result.inputs, "inputs") if result.inputs.columns.height else ()),
         _outcomes(result),
     ]
-    if values := result.matured.open_values:
+    if values := result.observed.open_values:
         lines.append(
             f"Counted as still open: {listing(values)}. Change that with --bad and --good."
         )
@@ -46,11 +48,23 @@ def monitoring_verdict(result: Monitoring) -> list[str]:
 
 def _outcomes(result: Monitoring) -> str:
     if result.backtests is None:
-        return f"Not back-tested: {result.matured.problem}."
+        return f"Not back-tested: {result.observed.problem}."
     tests, rates = result.backtests, result.backtests.rates
+    tested = f"{printed(result.model.test.get('auc'))} when tested"
+    if result.so_far is not None:
+        seen = result.so_far.filter(by="grade").sum().row(0, named=True)
+        arrears = (
+            f" {seen['in_arrears']:,} open loans are in arrears." if "in_arrears" in seen else ""
+        )
+        aucs = f"AUC is {printed(tests.auc.value)} ({tested}); " if seen["defaults"] > 1 else ""
+        return (
+            f"Of {seen['loans']:,} loans, {seen['open']:,} are open. {seen['defaults']:,} have "
+            f"defaulted so far, against {seen['expected']:,.1f} expected by now.{arrears} "
+            f"{aucs}{backtest_sentence(tests)}"
+        )
     return (
         f"On the {tests.grades['loans'].sum():,} matured loans, AUC is {printed(tests.auc.value)} "
-        f"({printed(result.model.test.get('auc'))} when tested), and {rates['observed']:.1%} "
+        f"({tested}), and {rates['observed']:.1%} "
         f"defaulted against {rates['predicted']:.1%} predicted; {backtest_sentence(tests)}"
     )
 
@@ -92,19 +106,37 @@ def _headlines(result: Monitoring) -> list[Headline]:
 
 
 def _backtests(result: Monitoring) -> Section:
-    matured = result.matured
+    observed = result.observed
     text = f"The model's definition of default is that {result.model.outcome.description}."
-    if matured.as_of is not None:
-        text += f" The tape is taken to end on {matured.as_of} (--as-of)."
-    text = f"{text} {set_aside_sentence(matured.set_aside or {})}".strip()
+    if observed.as_of is not None:
+        text += f" The tape is taken to end on {observed.as_of} (--as-of)."
+    text = f"{text} {set_aside_sentence(observed.set_aside or {})}".strip()
     if result.backtests is None:
         return Section("Back-tests", [text, _outcomes(result)])
     parts: list[str | Exhibit | Section] = [
         text,
+        *([] if result.so_far is None else _so_far(result.so_far)),
         calibration_chart(result.backtests),
         *backtest_exhibits(result.backtests),
     ]
     if result.vintages is not None:
-        table = group_table("vintages", "The matured loans by vintage", result.vintages)
+        table = group_table("vintages", "Default rates and AUC by vintage", result.vintages)
         parts.append(Section("Vintages", [table], folded=True))
     return Section("Back-tests", parts)
+
+
+def _so_far(counts: pl.DataFrame) -> list[str | Exhibit]:
+    formats = {"expected": ",.1f", "arrears_rate": ".1%"}
+    return [
+        "Each loan is judged over the time that it has been watched, so every rate below is of the "
+        "defaults so far, against those that the model's curves expect by now.",
+        *(
+            Table(
+                f"so_far_by_{by}",
+                f"Defaults so far, by {by}",
+                counts.filter(by=by).drop("by").rename({"group": by}),
+                formats=formats,
+            )
+            for by in ("vintage", "grade")
+        ),
+    ]

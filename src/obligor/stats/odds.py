@@ -47,3 +47,8 @@ class PointsScale(Record):
         """Return whole points. Halves round up, as in every export."""
         exact = self.offset - self.factor * np.asarray(log_odds, float)
         return np.floor(exact + 0.5).astype(np.int64)
+
+
+def scale_odds(probability: Floats, ratio: Floats) -> Floats:
+    """Return the probability whose odds are ``ratio`` times as great."""
+    return probability * ratio / (1 + probability * (ratio - 1))

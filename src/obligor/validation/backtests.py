@@ -1,7 +1,7 @@
 """The tests that a validator runs on a model once outcomes are known."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from scipy.special import betainc, chdtrc, ndtr
 
 from obligor.base.arrays import Array, Floats
+from obligor.loans.book import LoanBook
 from obligor.stats.calibration import shift_to_rate, slope_and_intercept
 from obligor.stats.discrimination import Estimate, Ranking
-from obligor.stats.odds import LEAST_PROBABILITY, expit, logit
+from obligor.stats.odds import LEAST_PROBABILITY, expit, logit, scale_odds
 from obligor.stats.rates import rates_by, weights_or_ones, wilson
 
 # A test fails below the first p-value, and is worth watching below the second.
@@ -26,7 +27,8 @@ class Tally:
     """Loans pooled by outcome and score, so that a streamed tape can be tested too.
 
     A row stands for some ``loans``. ``weight`` sums their weights and ``square`` their squared
-    weights. Tests use both, so that a weight never counts as extra loans.
+    weights. Tests use both, so that a weight never counts as extra loans. On a live book,
+    ``defaulted`` is so far, and ``maturity`` is as in ``LoanBook``.
     """
 
     defaulted: Array
@@ -34,12 +36,30 @@ class Tally:
     loans: Array
     weight: Floats
     square: Floats
+    maturity: Floats
 
     @classmethod
     def of_loans(cls, defaulted: Array, score: Floats, weights: Array | None = None) -> "Tally":
         """Give each loan a row of its own."""
         weight = weights_or_ones(weights, len(score))
-        return cls(np.asarray(defaulted), score, np.ones(len(score), np.int32), weight, weight**2)
+        ones = np.ones(len(score))
+        return cls(np.asarray(defaulted), score, ones.astype(np.int32), weight, weight**2, ones)
+
+    @classmethod
+    def of_book(cls, loans: LoanBook, score: Floats) -> "Tally":
+        """Give each of a book's loans a row, to be judged over the time that it was watched."""
+        tally = cls.of_loans(loans.defaulted, score, loans.sample_weights)
+        return replace(tally, maturity=loans.maturity)
+
+    @property
+    def expected(self) -> Floats:
+        """The probability of default by now, where ``score`` is a probability."""
+        return scale_odds(self.score, self.maturity)
+
+    @property
+    def counts_for(self) -> Floats:
+        """How much of each row's weight speaks for the whole outcome."""
+        return np.where(self.defaulted, 1.0, self.maturity)
 
     def take(self, rows: Array) -> "Tally":
         """Return the chosen rows."""
@@ -47,15 +67,16 @@ class Tally:
 
     def auc(self) -> Estimate:
         """Return the AUC with DeLong's standard error: NaN without both outcomes."""
-        pooled = (self.loans, self.square)
-        return Ranking(self.defaulted, self.score, self.weight, pooled).auc_estimate()
+        pooled = (self.loans, self.square * self.counts_for**2)
+        weights = self.weight * self.counts_for
+        return Ranking(self.defaulted, self.score, weights, pooled).auc_estimate()
 
     def rates(self, groups: pl.Series) -> pl.DataFrame:
         """Tabulate as ``stats.rates.rates_by`` does, with each group's ``effective`` count.
 
         ``groups`` has no blanks.
         """
-        table = rates_by(groups, self.defaulted, self.score, self.weight)
+        table = rates_by(groups, self.defaulted, self.expected, self.weight)
         position = groups.rank("dense").to_numpy().astype(np.int64) - 1
         loans, defaults, weight, square = (
             np.bincount(position, values)
@@ -214,11 +235,12 @@ def hosmer_lemeshow(grades: pl.DataFrame) -> Result:
 
 def spiegelhalter(tally: Tally) -> Result:
     """Test whether the Brier score is what true probabilities would give (Spiegelhalter 1986)."""
-    factor = 1 - 2 * tally.score
-    variance = np.sum(tally.square * tally.score * (1 - tally.score) * factor**2)
+    expected = tally.expected
+    factor = 1 - 2 * expected
+    variance = np.sum(tally.square * expected * (1 - expected) * factor**2)
     if variance <= 0:
         return _UNTESTED
-    z = np.sum(tally.weight * (tally.defaulted - tally.score) * factor) / math.sqrt(variance)
+    z = np.sum(tally.weight * (tally.defaulted - expected) * factor) / math.sqrt(variance)
     return Result(z, Estimate(z, 1).p_value)
 
 
@@ -228,18 +250,20 @@ def calibration_line(tally: Tally) -> dict[str, Result]:
     ``slope`` and ``intercept`` are fitted together, and ideally 1 and 0. ``level`` is the
     intercept with the slope held at 1: calibration in the large.
     """
-    log_odds, ones = logit(tally.score), np.ones(len(tally.score))
+    log_odds, offset, ones = logit(tally.score), np.log(tally.maturity), np.ones(len(tally.score))
     rate = float(np.average(tally.defaulted, weights=tally.weight))
     results = dict.fromkeys(("slope", "intercept", "level"), _UNTESTED)
     if not 0 < rate < 1:
         return results
-    level = shift_to_rate(log_odds, rate, tally.weight)
-    (error,) = _standard_errors(ones[:, None], log_odds + level, tally)
+    level = shift_to_rate(log_odds + offset, rate, tally.weight)
+    (error,) = _standard_errors(ones[:, None], log_odds + offset + level, tally)
     results["level"] = _against(0, Estimate(level, error))
     if np.ptp(log_odds) > 1e-9:
-        slope, intercept = slope_and_intercept(tally.defaulted, log_odds, tally.weight)
+        slope, intercept = slope_and_intercept(
+            tally.defaulted, log_odds, tally.weight * tally.counts_for
+        )
         design = np.column_stack([log_odds, ones])
-        errors = _standard_errors(design, intercept + slope * log_odds, tally)
+        errors = _standard_errors(design, intercept + slope * log_odds + offset, tally)
         results["slope"] = _against(1, Estimate(slope, errors[0]))
         results["intercept"] = _against(0, Estimate(intercept, errors[1]))
     return results

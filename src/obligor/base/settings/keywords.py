@@ -249,6 +249,8 @@ class MonitorOptions(ReadingOptions, total=False):
     """The lending decision's date."""
     default_date: str | None
     """The date on which a loan defaulted."""
+    end_date: str | None
+    """The date on which a loan closed, for whatever reason."""
     as_of: datetime.date | str | None
     """When the tape was extracted, if not its latest event."""
     where: str | Sequence[str] | None

@@ -27,6 +27,7 @@ class MonitorSettings(ReadingSettings):
     good: Names = _as_in_training("good")
     date: str | None = _as_in_training("date")
     default_date: str | None = _as_in_training("default_date")
+    end_date: str | None = _as_in_training("end_date")
     as_of: datetime.date | None = _as_in_training("as_of")
     where: Names = _as_in_training("where")
     weight: str | None = _as_in_training("weight")

@@ -1,0 +1,65 @@
+import datetime
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+import obligor
+from obligor.simulation.live_book import simulate_live_book
+
+LIVE = {"target": "status", "date": "opened"}
+
+
+@pytest.fixture(scope="module")
+def model():
+    tape = simulate_live_book(15_000, months=70, growth=0, drift=0).tape
+    return obligor.train(tape, models="logistic", effort="quick", jobs=1, **LIVE).model
+
+
+@pytest.fixture(scope="module")
+def young():
+    return simulate_live_book(20_000, seed=1, months=15, growth=0, drift=0)
+
+
+def test_open_loans_are_judged_over_the_time_that_they_were_watched(model, young):
+    result = obligor.monitor(model, young.tape)
+    opened = young.tape["opened"].to_numpy().astype("M8[M]")
+    age = (np.datetime64("2024-12") - opened).astype(int)
+    truth = young.incidence[np.arange(len(age)), age].sum()
+    for by in ("vintage", "grade"):
+        total = result.so_far.filter(by=by).sum().row(0, named=True)
+        assert total["loans"] == 20_000
+        assert total["defaults"] == (young.tape["status"] == "Charged Off").sum()
+        assert total["expected"] == approx(truth, rel=0.2)
+    assert result.backtests.auc.value == approx(model.test["auc"], abs=0.05)
+
+
+def test_a_vintage_that_defaults_too_fast_fails(model, young):
+    worse = young.tape.with_columns(
+        bureau_score=pl.col("bureau_score") + 70, interest_rate=pl.col("interest_rate") - 0.03
+    )
+    assert "calibration" in obligor.monitor(model, worse).alarms
+
+
+def test_a_three_month_old_vintage_shows_its_arrears(model, young):
+    recent = young.tape.filter(pl.col("opened") >= datetime.date(2024, 10, 1))
+    late = (pl.col("status") == "Current") & (pl.col("loan_id") % 50 == 0)
+    recent = recent.with_columns(
+        status=pl.when(late).then(pl.lit("Late (16-30 days)")).otherwise("status")
+    )
+    result = obligor.monitor(model, recent)
+    by_vintage = result.so_far.filter(by="vintage")
+    assert by_vintage["defaults"].to_list() == [0, 0, 0]
+    assert by_vintage["in_arrears"].sum() == (recent["status"] == "Late (16-30 days)").sum()
+    assert "0 have defaulted so far" in result.summary()
+    assert "so_far_by_grade" in result.tables
+
+
+def test_true_probabilities_pass_validation_on_a_live_book():
+    book = simulate_live_book(20_000, seed=2, months=70, drift=0)
+    tape = book.tape.with_columns(true=book.true_probability, halved=book.true_probability / 2)
+    result = obligor.validate(tape, scores=["true", "halved"], higher_is="riskier", **LIVE)
+    assert len(result.loans) == 20_000
+    assert "jeffreys" not in result.scores["true"].backtests.failed
+    assert "jeffreys" in result.scores["halved"].backtests.failed
