@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -12,7 +12,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.cells import columns_of
 from obligor.base.errors import listing
 from obligor.checks.columns import as_numbers
-from obligor.checks.findings import Finding, doubt, warning
+from obligor.checks.findings import Finding, doubt, note, warning
 from obligor.checks.leaks import thresholds as th
 from obligor.checks.leaks.names import name_hint
 from obligor.checks.leaks.outcomes import comparable, ever_defaulted
@@ -118,7 +118,8 @@ def check_model(
         min(np.bincount(defaulted[rows[side]], minlength=2).min() for side in fold)
         < th.MIN_PER_CLASS
     ):
-        return verdicts, Impact()
+        too_few = note("not-checked", None, "The loans are too few to judge the columns together.")
+        return replace(verdicts, remarks=[*verdicts.remarks, too_few]), Impact()
     booster = _Booster(loans, names, defaulted, rows[fold.train], rows[fold.test])
 
     mid_life = MOMENTS[loans.outcome.moment].mid_life
