@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 # image_fold.py trains the literal image network, which needs a GPU to finish in good time.
-LEFT_OUT = {"image_fold.py", "harness.py", "run_all.py", "splits.py"}
+LEFT_OUT = {"image_fold.py", "harness.py", "rewind.py", "run_all.py", "splits.py"}
 
 if __name__ == "__main__":
     for script in sorted(Path(__file__).parent.glob("*.py")):
