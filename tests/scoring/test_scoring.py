@@ -37,6 +37,14 @@ def test_a_row_holds_the_id_unchanged_and_points_fall_as_risk_rises(scores, loan
     ]
 
 
+def test_another_cutoff_changes_only_the_decision(model, loans, scores):
+    cutoff = scores["default_probability"].median()
+    moved = model.predict(loans, reasons=True, cutoff=cutoff)
+    assert_frame_equal(moved.drop("decision"), scores.drop("decision"))
+    decided = moved.filter(pl.col("decision") != "refer")
+    assert (decided["decision"] == "approve").equals(decided["default_probability"] < cutoff)
+
+
 def test_a_loan_scores_the_same_alone_as_in_a_batch(model, loans, scores):
     for position in range(0, 300, 23):
         for alone in (loans[position], loans.row(position, named=True)):

@@ -114,7 +114,11 @@ class Model(Record):
             local = settings.model_copy(update={"cluster": None})
             yield from on_cluster(_score_part, (self, local), _parts(source), settings.cluster)
         else:
-            yield from self.with_months(settings.months)._scores_here(source, settings)
+            model = self.with_months(settings.months)
+            if settings.cutoff is not None:
+                policy = self.policy.with_cutoff(settings.cutoff)
+                model = model.model_copy(update={"policy": policy})
+            yield from model._scores_here(source, settings)
 
     def with_months(self, months: Sequence[int]) -> "Model":
         """Return the model that adds ``default_probability_Nm`` for each N to its scores."""

@@ -285,6 +285,8 @@ class ScoreOptions(MachineOptions, ReadingOptions, total=False):
     """Give up to four reasons for each loan's risk."""
     months: int | Sequence[int] | None
     """Add the probability of default within N months."""
+    cutoff: float | None
+    """Approve below this probability, in place of the saved cut-off."""
     id: str | None
     """The column to copy as the id, if not the model's own."""
 

@@ -21,6 +21,14 @@ class ScoreSettings(MachineSettings, ReadingSettings):
     months: Months = option(
         (), "Add the probability of default within N months.", group=SCORES, metavar="N"
     )
+    cutoff: float | None = option(
+        None,
+        "Approve below this probability, in place of the saved cut-off.",
+        group=SCORES,
+        metavar="PROBABILITY",
+        gt=0,
+        le=1,
+    )
     id: str | None = option(
         None, "The column to copy as the id, if not the model's own.", group=SCORES, metavar="COL"
     )
