@@ -64,6 +64,12 @@ def test_a_name_of_servicing_counts_only_beside_a_leak_of_its_kind(loans, audite
     assert audited(tape.with_columns(total_pagado=paid)).doubtful == ["próxima_cuota"]
 
 
+@pytest.mark.parametrize("name", ["late_payments", "missed_payments", "outstanding_debt"])
+def test_an_applicants_record_may_reach_certain_default_in_its_tail(loans, audited, name):
+    count = loans.random.poisson(1, loans.count) + 9 * (loans.bad & loans.chance(0.07))
+    assert left_out(audited(loans.tape(**{name: count}))) == set()
+
+
 def test_lendingclubs_list_applies_without_its_status_column(loans, audited):
     noise = {name: loans.noise() for name in ("last_pymnt_amnt", "hardship_flag")}
     assert audited(loans.tape(**noise)).leaks == ["last_pymnt_amnt"]

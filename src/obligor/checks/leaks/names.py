@@ -24,8 +24,12 @@ def name_hint(name: str) -> Hint | None:
     if mentions(name, "after_default"):
         # A loan is written off once, so a number of write-offs is the borrower's record.
         return "servicing" if mentions(name, "count") else "default"
-    hints: tuple[Hint, ...] = ("progress", "payments", "servicing")
-    return next((hint for hint in hints if mentions(name, hint)), None)
+    if mentions(name, "progress"):
+        return "progress"
+    if mentions(name, "payments"):
+        # Payments that were missed, late or not made are arrears.
+        return "servicing" if mentions(name, "arrears", "not") else "payments"
+    return "servicing" if mentions(name, "servicing") else None
 
 
 def names_the_past(name: str) -> bool:

@@ -112,9 +112,10 @@ def _own_evidence(search: LeakSearch, name: str, hint: Hint | None) -> Finding |
         if only_defaults and not region.goods:
             return doubt(name, evidence)
     if hint and bins.lower_bound(bins.auc) >= th.NAMED_AUC[hint]:
-        return leak(
-            "suspicious-name", name, f"{_NAMED}, and alone it has an AUC of {bins.auc:.3f}."
-        )
+        evidence = f"{_NAMED}, and alone it has an AUC of {bins.auc:.3f}."
+        if hint == "servicing":
+            return doubt(name, evidence)
+        return leak("suspicious-name", name, evidence)
     if hint == "default" and bins.odds_ratio >= th.NAMED_ODDS_RATIO:
         evidence = f"{_NAMED}. {_how_often_set(bins)}"
         # A flag or a count may be a bureau's record of the same event.
