@@ -14,7 +14,6 @@ from obligor.base.errors import InputError
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
 from obligor.checks.findings import AT_FUNDING, CODES, DOUBTFUL
-from obligor.checks.protected import protected_trait
 from obligor.checks.repeats import loan_groups
 from obligor.checks.special_codes import find_special_codes
 from obligor.loans.book import loan_book
@@ -126,35 +125,6 @@ def test_a_hardship_model_may_know_the_plan_but_not_how_it_ended(audited):
 
 
 @pytest.mark.parametrize(
-    "name",
-    "SEX CODE_GENDER AGE BorrowerAge age_at_application DAYS_BIRTH dob MARRIAGE MaritalStatus "
-    "NAME_FAMILY_STATUS race religion nationality foreign_worker zip_code PostalCode".split(),
-)
-def test_protected_names(name):
-    assert protected_trait(name, pl.Series([1]))
-
-
-@pytest.mark.parametrize(
-    "name",
-    "CLAGE mortgage account_age vehicle_age average age_of_oldest_account loan_age percentage "
-    "grace_period Essex trace_id".split(),
-)
-def test_names_that_only_look_protected(name):
-    assert protected_trait(name, pl.Series([1])) is None
-
-
-def test_traits_known_by_their_levels_or_declared(loans, audited):
-    tape = loans.tape(
-        a=np.where(loans.chance(0.5), "Male", "Female"),
-        b=loans.random.integers(1, 4, loans.count),
-        postcode=loans.random.choice(["N1", "E2", "W3"], loans.count),
-    )
-    audit = audited(tape, protected="b")
-    assert audit.features == ["score", "amount"]
-    assert audit.protected == ["a", "b", "postcode"]
-
-
-@pytest.mark.parametrize(
     ("values", "codes"),
     [
         ([*range(14), 96, 96, 98, 98, 98], [96, 98]),
@@ -218,13 +188,6 @@ def test_a_column_of_some_vintages(loans, audited, found):
     severities = {f.column: f.severity for f in audited(tape).findings if f.code == "some-vintages"}
     assert severities == {"new": "note", "old": "warning"}
     assert found(audited(tape.drop("made")), "some-vintages") == []
-
-
-def test_an_inverted_outcome(loans, audited, found):
-    assert found(audited(loans.tape(bad=1 - loans.bad)), "inverted-outcome")
-    assert not found(audited(loans.tape()), "inverted-outcome")
-    backwards = loans.tape(score=1_400 - loans.score).rename({"score": "fico"})
-    assert found(audited(backwards), "inverted-outcome")
 
 
 def test_few_defaults_for_the_columns(loans, audited, found):

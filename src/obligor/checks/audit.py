@@ -1,26 +1,21 @@
 """The audit: which columns a model may use, why not the others, and what else is amiss."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import polars as pl
-
 from obligor.base.arrays import Array
 from obligor.base.cells import columns_of
-from obligor.base.errors import InputError
-from obligor.base.parallel import in_threads
 from obligor.base.settings.audit import AuditSettings
-from obligor.checks.columns import figure
 from obligor.checks.findings import Finding, by_severity, note
 from obligor.checks.impact import Impact, check_model
 from obligor.checks.outcome import outcome_findings
-from obligor.checks.repeats import copies, joined, repeat_findings, same_value
-from obligor.checks.special_codes import find_special_codes
+from obligor.checks.repeats import copies, copy_findings, joined
+from obligor.checks.special_codes import special_code_findings
 from obligor.checks.verdicts import judge_columns
 from obligor.checks.vintages import vintage_findings
 from obligor.loans.book import LoanBook
-from obligor.reading.columns import find_column
+
+_TAPE_CAUTIONS = ("inverted-outcome", "panel", "sampled", "unread-names", "no-lender-view")
 
 
 @dataclass(frozen=True)
@@ -49,6 +44,10 @@ class Audit:
         For each feature, the numbers that are codes and not amounts.
     groups : array or None
         Loans that must stay on one side of a split share a number.
+    keys : list of str
+        The ids, named or found, of repeat borrowers and of loans with a row per period.
+    unit : str
+        ``rows`` on a tape with a row per loan and period, and otherwise ``loans``.
     """
 
     features: list[str]
@@ -61,6 +60,8 @@ class Audit:
     protected: list[str]
     special_codes: dict[str, tuple[float, ...]]
     groups: Array | None
+    keys: list[str]
+    unit: str
     rows_read: int
     rows_used: int
     set_aside: dict[str, int]
@@ -68,8 +69,9 @@ class Audit:
 
     @property
     def cautions(self) -> list[str]:
-        """What a reader must hear first of doubtful and dominant columns."""
-        return [finding.evidence for finding in self.impact.findings(self.doubtful)]
+        """What a reader must hear first: of doubtful and dominant columns, and of the tape."""
+        tape = [finding for finding in self.findings if finding.code in _TAPE_CAUTIONS]
+        return [finding.evidence for finding in (*self.impact.findings(self.doubtful), *tape)]
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``obligor audit --json`` prints."""
@@ -84,6 +86,7 @@ class Audit:
             "aucs": self.impact.aucs,
             "strong": self.strong,
             "protected": self.protected,
+            "keys": self.keys,
             "special_codes": {name: list(codes) for name, codes in self.special_codes.items()},
             "findings": [asdict(finding) for finding in self.findings],
         }
@@ -91,19 +94,17 @@ class Audit:
 
 def audit_loans(loans: LoanBook, settings: AuditSettings, *, jobs: int | None = None) -> Audit:
     """Decide which columns a model may use. The audit only ever removes columns."""
-    verdicts, roles = judge_columns(loans, settings), loans.tape.roles
-    described = list(dict.fromkeys(verdicts.features + verdicts.protected))
-    repeated = joined([copies(loans.table, described), same_value(loans.table, roles.id)])
-    borrowers = same_value(loans.table, roles.borrower)
-    groups = joined([repeated, borrowers])
+    verdicts = judge_columns(loans, settings)
+    copied = copies(loans.table, list(dict.fromkeys(verdicts.features + verdicts.protected)))
+    groups = joined([copied, verdicts.repeats.groups])
     verdicts, impact = check_model(loans, verdicts, groups)
     features = columns_of(loans.table, verdicts.features)
-    codes, code_findings = _special_codes(features, loans.table.columns, settings, jobs)
+    codes, code_findings = special_code_findings(features, loans.table.columns, settings, jobs)
     findings = [
         *verdicts.remarks,
         *impact.findings(verdicts.doubtful),
-        *outcome_findings(loans, features),
-        *repeat_findings(repeated, borrowers),
+        *outcome_findings(loans, features, settings),
+        *copy_findings(copied),
         *code_findings,
         *vintage_findings(features, loans.dates),
         *(note("reading", None, text) for text in loans.tape.notes),
@@ -120,32 +121,10 @@ def audit_loans(loans: LoanBook, settings: AuditSettings, *, jobs: int | None = 
         protected=verdicts.protected,
         special_codes=codes,
         groups=groups,
+        keys=verdicts.repeats.keys,
+        unit="rows" if verdicts.repeats.period else "loans",
         rows_read=loans.rows_read,
         rows_used=len(loans),
         set_aside=dict(loans.set_aside),
         defaults=int(loans.defaulted.sum()),
     )
-
-
-def _special_codes(
-    features: Mapping[str, pl.Series], names: list[str], settings: AuditSettings, jobs: int | None
-) -> tuple[dict[str, tuple[float, ...]], list[Finding]]:
-    numeric = {name: column for name, column in features.items() if column.dtype.is_numeric()}
-    found = dict(zip(numeric, in_threads(find_special_codes, numeric.values(), jobs), strict=True))
-    findings = [
-        note(
-            "special-codes",
-            name,
-            f"On {sum(counts.values()):,} loans it is {' or '.join(map(figure, counts))}, far from "
-            "its other values. Each is treated as a code and not as an amount.",
-        )
-        for name, counts in found.items()
-        if counts
-    ]
-    codes = {name: set(counts) for name, counts in found.items()}
-    for typed, given in settings.special_codes.items():
-        name = find_column(typed, names, "special_codes")
-        if name in features and name not in numeric:
-            raise InputError(f"special_codes names {name!r}, which is not numeric. Remove it.")
-        codes.get(name, set()).update(given)
-    return {name: tuple(sorted(codes[name])) for name in codes if codes[name]}, findings

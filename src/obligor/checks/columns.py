@@ -1,28 +1,9 @@
-"""How the checks read a column: its words, and its values as numbers."""
-
-import re
-from functools import lru_cache
+"""A column's values as numbers, for the checks."""
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.reading.columns import name_words
-
-
-@lru_cache(maxsize=4096)
-def phrase(name: str) -> str:
-    """Split a name into lower-case words, however it is written.
-
-    >>> phrase("ChgOffPrinGr"), phrase("DAYS_BIRTH2"), phrase("CLAGE")
-    ('chg off prin gr', 'days birth 2', 'clage')
-    """
-    return " ".join(re.findall(r"[^\d ]+|\d+", " ".join(name_words(name))))
-
-
-def mentions(name: str, pattern: str) -> bool:
-    """Say whether whole words of a name match a pattern."""
-    return re.search(rf"\b(?:{pattern})\b", phrase(name)) is not None
 
 
 def is_category(column: pl.Series) -> bool:

@@ -3,22 +3,27 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 import polars as pl
 
-from obligor.checks.columns import is_category
+from obligor.base.arrays import Array, Floats
+from obligor.checks.columns import as_numbers, filled, is_category, is_whole, ranks
 from obligor.checks.findings import Finding, leak, note
-from obligor.checks.identifiers import identifier_evidence
 from obligor.loans.book import LoanBook
+from obligor.loans.vocabulary import mentions, names_role
 
 # Two columns are compared in full only if they agree on a spread of about this many rows.
 _PROBE_ROWS = 500
-_FEWEST_PERIODS = 4
+_MIN_PERIODS = 4
+_MIN_VALUES, _NEARLY_UNIQUE = 20, 0.95
+# Enough rows to see whether numbers ever coincide, spread over the whole tape.
+_SAMPLE_ROWS = 100_000
 
 
 def role_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
-    """Find the columns that frame the problem and are no part of it."""
+    """Find the columns that define the problem, and so are not inputs."""
     roles = loans.tape.roles
-    jobs = {
+    meanings = {
         "the outcome": roles.target,
         "the decision date": roles.date,
         "the loan's identifier": roles.id,
@@ -27,11 +32,13 @@ def role_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[
         "the date on which the loan closed": roles.end_date,
         "the sample weight": roles.weight,
     }
-    for job, name in jobs.items():
+    for meaning, name in meanings.items():
         if name in columns and name in roles.post_origination:
-            yield leak("post-origination", name, f"It is {job}, which comes after the decision.")
+            yield leak(
+                "post-origination", name, f"It is {meaning}, which comes after the decision."
+            )
         elif name in columns:
-            yield note("role", name, f"It is {job}.")
+            yield note("role", name, f"It is {meaning}.")
     if loans.dates is not None:
         decided = pl.Series(loans.dates)
         for name, column in columns.items():
@@ -45,11 +52,11 @@ def _names_periods(column: pl.Series, decided: pl.Series) -> bool:
     """Say whether each of several levels has a stretch of time to itself, as "Q3 2007" does."""
     loans = pl.DataFrame({"level": column, "day": decided}).gather_every(1 + len(column) // 20_000)
     spans = loans.group_by("level").agg(first=pl.min("day"), last=pl.max("day")).sort("first")
-    several = _FEWEST_PERIODS <= spans.height <= loans.height / 5
+    several = _MIN_PERIODS <= spans.height <= loans.height / 5
     return several and bool((spans["first"][1:] > spans["last"][:-1]).all())
 
 
-def flat_columns(columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
+def constant_columns(columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Find empty and constant columns. One value and blanks still tell loans apart."""
     for name, column in columns.items():
         if column.null_count() == len(column):
@@ -71,7 +78,7 @@ def label_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator
             yield note("identifier", name, "It identifies the loan or its borrower.")
         elif column.dtype == pl.String and _has_spaces(column):
             yield _free_text(name)
-        elif evidence := identifier_evidence(name, column, loans.dates):
+        elif evidence := _identifier_evidence(name, column, loans.dates):
             yield note("identifier", name, evidence)
         elif column.dtype == pl.String:
             yield _free_text(name)
@@ -79,10 +86,10 @@ def label_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator
 
 def duplicate_columns(columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Find each column that equals an earlier one."""
-    lookalikes: dict[tuple[object, ...], list[str]] = defaultdict(list)
+    by_sample: dict[tuple[object, ...], list[str]] = defaultdict(list)
     for name, column in columns.items():
         probe = _comparable(column.gather_every(1 + len(column) // _PROBE_ROWS))
-        earlier = lookalikes[column.null_count(), *probe.to_list()]
+        earlier = by_sample[column.null_count(), *probe.to_list()]
         same = (
             other for other in earlier if _comparable(columns[other]).equals(_comparable(column))
         )
@@ -101,6 +108,54 @@ def undated_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterat
                     "A date enters a model as its age at the decision. Name that with --date."
                 )
                 yield note("undated", name, evidence)
+
+
+def _identifier_evidence(name: str, column: pl.Series, dates: Array | None) -> str | None:
+    """Say why a column is an identifier. A large category whose levels recur is not one."""
+    count = len(column) - column.null_count()
+    if count < _MIN_VALUES or column.dtype == pl.Date:
+        return None
+    if column.dtype == pl.String or is_category(column):
+        return _label_evidence(name, column, count)
+    step = 1 + len(column) // _SAMPLE_ROWS
+    values = as_numbers(column.gather_every(step))
+    if not is_whole(values) or (values < 0).any():
+        return None
+    if _named_as_id(name):
+        return _label_evidence(name, column, count)
+    return _serial_evidence(values, None if dates is None else dates[::step])
+
+
+def _label_evidence(name: str, column: pl.Series, count: int) -> str | None:
+    distinct = column.drop_nulls().n_unique()
+    min_share = 0.7 if _named_as_id(name) else _NEARLY_UNIQUE
+    if distinct < max(min_share * count, _MIN_VALUES):
+        return None
+    return f"It has {distinct:,} different values on {count:,} loans."
+
+
+def _serial_evidence(values: Floats, dates: Array | None) -> str | None:
+    """Tell a serial number from an amount that happens never to repeat."""
+    known = filled(values)
+    distinct = np.unique(known)
+    if len(known) < _MIN_VALUES or len(distinct) < _NEARLY_UNIQUE * len(known):
+        return None
+    opening = "It is a whole number that differs from loan to loan"
+    # Measurements packed this closely would coincide about this often.
+    expected_ties = np.sum(5 / (distinct[10:] - distinct[:-10]))
+    if expected_ties >= 10 + 5 * (len(known) - len(distinct)):
+        return f"{opening}, though its values lie too close together for that to be chance."
+    if distinct[0] >= 1e5 and distinct[-1] < 1.5 * distinct[0]:
+        return f"{opening}, always of about the same size."
+    if distinct[0] >= 1e7 and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}"):
+        return f"{opening}, always with the same count of digits."
+    if dates is not None and ranks(values) @ ranks(as_numbers(pl.Series(dates))) > 0.9:
+        return f"{opening} and rises with the decision date."
+    return None
+
+
+def _named_as_id(name: str) -> bool:
+    return mentions(name, "id") or names_role(name, "id")
 
 
 def _free_text(name: str) -> Finding:

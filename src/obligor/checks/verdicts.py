@@ -13,7 +13,9 @@ from obligor.checks.findings import AT_FUNDING, DOUBTFUL, LEAK_CODES, Finding, l
 from obligor.checks.leaks.earlier import compare_extracts
 from obligor.checks.leaks.find_leaks import find_leaks
 from obligor.checks.leaks.funding import set_at_funding
-from obligor.checks.protected import protected_trait
+from obligor.checks.lender_view import lender_view_findings
+from obligor.checks.protected import protected_traits, unread_names
+from obligor.checks.repeats import Repeats, find_repeats
 from obligor.loans.book import LoanBook
 from obligor.loans.lendingclub import later_columns
 from obligor.loans.moments import MOMENTS
@@ -33,6 +35,7 @@ class Verdicts:
     strong: list[str]
     protected: list[str]
     kept: list[str]
+    repeats: Repeats
 
     @property
     def leaks(self) -> list[str]:
@@ -80,12 +83,22 @@ def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     declared = [find_column(name, selection.columns, "--protected") for name in settings.protected]
     keep, drop, named = _choices(settings, loans)
     _leave_out_unusable(selection, loans)
-    traits = _protected_traits(selection.remaining, declared)
+    labels = selection.left_out_as("identifier", "free-text")
+    repeats = find_repeats(loans, selection.remaining, labels)
+    selection.leave_out(repeats.findings)
+    traits = protected_traits(selection.remaining)
+    traits |= dict.fromkeys(declared, "a trait named by --protected")
+    unread = [] if declared else list(unread_names(selection.remaining))
     _leave_out_copies(selection, first=[*selection.left_out_as(*LEAK_CODES), *traits], drop=drop)
     remarks = _leave_out_leaks(selection, loans, settings)
+    remarks += [finding for finding in repeats.findings if finding.column is None] + unread
     selection.leave_out(unusable.undated_columns(loans, selection.remaining))
     protected = [name for name in selection.remaining if name in traits]
-    selection.leave_out(_ruled_out(loans, settings, drop, traits))
+    selection.leave_out(_ruled_out(drop, traits))
+    if not MOMENTS[settings.moment].knows_lender_view:
+        views = list(lender_view_findings(loans, selection.remaining))
+        selection.leave_out(views)
+        remarks += [finding for finding in views if finding.column is None]
     selection.leave_out(finding for finding in remarks if finding.code == DOUBTFUL)
     if not MOMENTS[settings.moment].mid_life:
         selection.leave_out(set_at_funding(selection.remaining, loans.dates))
@@ -113,6 +126,7 @@ def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
         strong=strong,
         protected=protected,
         kept=keep,
+        repeats=repeats,
     )
 
 
@@ -134,18 +148,12 @@ def _choices(settings: AuditSettings, loans: LoanBook) -> tuple[list[str], list[
 
 def _leave_out_unusable(selection: _Selection, loans: LoanBook) -> None:
     selection.leave_out(unusable.role_columns(loans, selection.columns))
-    selection.leave_out(unusable.flat_columns(selection.remaining))
+    selection.leave_out(unusable.constant_columns(selection.remaining))
     selection.leave_out(
         leak("post-origination", name, "LendingClub writes it after the decision.")
         for name in later_columns(selection.columns, loans.outcome.moment)
     )
     selection.leave_out(unusable.label_columns(loans, selection.remaining))
-
-
-def _protected_traits(columns: Mapping[str, pl.Series], declared: list[str]) -> dict[str, str]:
-    found = {name: protected_trait(name, column) for name, column in columns.items()}
-    traits = {name: trait for name, trait in found.items() if trait is not None}
-    return traits | dict.fromkeys(declared, "a trait named by --protected")
 
 
 def _leave_out_copies(selection: _Selection, first: list[str], drop: list[str]) -> None:
@@ -173,17 +181,12 @@ def _leave_out_leaks(
     return [finding for finding in findings if finding.code not in LEAK_CODES]
 
 
-def _ruled_out(
-    loans: LoanBook, settings: AuditSettings, drop: list[str], traits: Mapping[str, str]
-) -> Iterator[Finding]:
-    """Find the columns that are sound, but that the law, the user or the moment rules out."""
+def _ruled_out(drop: list[str], traits: Mapping[str, str]) -> Iterator[Finding]:
+    """Find the columns that are sound, but that the law or the user rules out."""
     for name, trait in traits.items():
         yield note("protected", name, f"It holds {trait}. Use --keep only where the law allows.")
     for name in drop:
         yield note("dropped", name, "It was named by --drop.")
-    if not MOMENTS[settings.moment].knows_lender_view:
-        for name in loans.tape.roles.lender_view:
-            yield note("lender-view", name, "The lender sets it after the application.")
 
 
 def _kept(name: str, reason: Finding) -> Finding:

@@ -1,6 +1,5 @@
 """What each column is for."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
@@ -12,19 +11,11 @@ from obligor.base.record import Record
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans import lendingclub
 from obligor.loans.moments import MOMENTS
-from obligor.reading.columns import find_column, is_unnamed, match_names, name_words
+from obligor.loans.vocabulary import names_role
+from obligor.reading.columns import find_column, is_unnamed, match_names
 from obligor.reading.rules import TapeRules
 
-# Names that leave no doubt, with their gaps and letter case removed.
-_NUMBER = "(id|no|nr|num|number|key|ref|reference|identifier)"
-_ID = f"id|uniqueid|(loan|application|account|contract|agreement|listing|facility){_NUMBER}"
-_BORROWER = f"(borrower|customer|client|member|obligor|applicant){_NUMBER}"
-_STARTED = "issued?|orig|origination|originated|application|decision|approval|booking|disbursal"
-_DATE = f"(loan)?({_STARTED}|disbursement)(date|dt|d|month|on|at)|dateof({_STARTED})|loandate"
-_AMOUNT = "(loan|credit|funded|disbursed)?(amount|amnt|amt)"
-_RATE = "(loan)?(interestrate|intrate)|apr"
-_TERM = "(loan)?(term|tenor)(in)?(months)?|(loan)?duration(in)?months|monthsloanduration"
-_LEAST_ROWS_FOR_INDEX = 20
+_MIN_ROWS_FOR_INDEX = 20
 
 
 class Roles(Record):
@@ -66,7 +57,8 @@ class Roles(Record):
 def is_identifier(column: str, settings: OutcomeSettings) -> bool:
     """Tell from its name alone whether a column's cells must be kept as they are written."""
     named = [name for name in (settings.id, settings.borrower) if name is not None]
-    return bool(match_names(named, [column]) or _named_like(f"{_ID}|{_BORROWER}", [column]))
+    evident = names_role(column, "id") or names_role(column, "borrower")
+    return evident or bool(match_names(named, [column]))
 
 
 def named_roles(
@@ -127,7 +119,7 @@ def _lendingclub_roles(
 
 def evident_date(date_columns: Iterable[str]) -> str | None:
     """Return the decision date, if exactly one date column is named as such."""
-    found = _named_like(_DATE, date_columns)
+    found = _named_like("date", date_columns)
     return found[0] if len(found) == 1 else None
 
 
@@ -136,7 +128,7 @@ def evident_index(name: str, columns: Mapping[str, pl.Series]) -> bool:
     first = columns[name]
     if name != next(iter(columns)) or not is_unnamed(name) or not first.dtype.is_integer():
         return False
-    if len(first) < _LEAST_ROWS_FOR_INDEX or first.has_nulls():
+    if len(first) < _MIN_ROWS_FOR_INDEX or first.has_nulls():
         return False
     if all(map(is_unnamed, columns)):
         return bool((first.cast(pl.Int64).diff() == 1).all())
@@ -151,17 +143,17 @@ def completed(roles: Roles, rules: TapeRules, identifiers: Iterable[str]) -> Rol
     months = [name for name in numbers if columns[name].unit in ("", "months")]
     every = _distinct([roles.id, roles.borrower, *identifiers, *roles.identifiers])
     filled = [name for name in every if name in columns]
-    borrowers = _named_like(_BORROWER, filled)
-    ids = _named_like(_ID, filled) or list(filter(is_unnamed, filled)) or borrowers
+    borrowers = _named_like("borrower", filled)
+    ids = _named_like("id", filled) or list(filter(is_unnamed, filled)) or borrowers
     found = {
         "date": rules.date,
         "id": roles.id or next(iter(ids), None),
         "borrower": roles.borrower or next(iter(borrowers), None),
         "identifiers": every,
         "lender_grade": roles.lender_grade if roles.lender_grade in columns else None,
-        "amount": _usable(roles.amount, _AMOUNT, numbers),
-        "rate": _usable(roles.rate, _RATE, fractions),
-        "term": _usable(roles.term, _TERM, months),
+        "amount": _usable(roles.amount, "amount", numbers),
+        "rate": _usable(roles.rate, "rate", fractions),
+        "term": _usable(roles.term, "term", months),
         "received": roles.received if roles.received in numbers else None,
     }
     if roles.weight is not None and roles.weight not in numbers:
@@ -169,13 +161,13 @@ def completed(roles: Roles, rules: TapeRules, identifiers: Iterable[str]) -> Rol
     return roles.model_copy(update=found)
 
 
-def _usable(named: str | None, pattern: str, candidates: list[str]) -> str | None:
-    found = [named] if named in candidates else _named_like(pattern, candidates)
+def _usable(named: str | None, role: str, candidates: list[str]) -> str | None:
+    found = [named] if named in candidates else _named_like(role, candidates)
     return found[0] if len(found) == 1 else None
 
 
-def _named_like(pattern: str, columns: Iterable[str]) -> list[str]:
-    return [name for name in columns if re.fullmatch(pattern, "".join(name_words(name)))]
+def _named_like(role: str, columns: Iterable[str]) -> list[str]:
+    return [name for name in columns if names_role(name, role)]
 
 
 def _distinct(names: Iterable[str | None]) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """Which values of the target mean default, which repaid, and which that the loan is open."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,31 +11,15 @@ from obligor.base.progress import notice
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans.lendingclub import POLICY_PREFIX
 from obligor.loans.outcome import Outcome
-from obligor.reading.columns import name_words
+from obligor.loans.vocabulary import mentions, status_meaning, terms
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import BLANKS, level_key, tidy_level
 
 BAD, GOOD, OPEN, BLANK, NOT_LENT = 1, 0, -1, -2, -3
 NOT_LENT_REASON = "declined, withdrawn or cancelled application"
 
-_FLAGS = dict.fromkeys(("1", "yes", "y", "true", "t"), BAD) | dict.fromkeys(
-    ("0", "no", "n", "false", "f"), GOOD
-)
-_SOLD = r"(loan )?(sold|transferred|securiti[sz]ed|repurchased)( .*)?"
-_WORDS = {
-    BAD: r"bad( loan)?|(in )?default(ed|er)?|charged? ?off|chgoff|writ(e|ten) ?off",
-    GOOD: r"good( loan)?|(fully |re|pre)?paid( off| in full)?|p ?i ?f|no[tn]? ?default(ed|er)?",
-    OPEN: r"current|open|active|issued|in grace period|late\b.*|past due\b.*|" + _SOLD,
-}
-# An application that never became a loan has no outcome, and never will.
-_NOT_LENT = re.compile(
-    r"((loan|application|offer) )?(declined?|reject(ed)?|denied|refused|turned down|withdrawn"
-    r"|cancell?ed|not (approved|funded|taken up)|ntu)( (application|by .*|\(.*\)))?"
-)
-# In a column named like this, 1 and yes do not mean default.
-_GOOD_NAMES = {"good", "paid", "repaid", "performing", "creditability", "creditworthy"}
-_BAD_NAMES = {"not", "non", "no", "never", "bad", "default", "late"}
-_MOST_STATUSES = 100
+_CODES = {"default": BAD, "repaid": GOOD, "open": OPEN, "sold": OPEN}
+_MAX_STATUSES = 100
 _GOOD_AND_OTHERS = "--good (the others count as open; --where sets aside any that were never lent)"
 
 
@@ -44,14 +27,21 @@ def _key(value: object) -> str:
     return POLICY_PREFIX.sub("", level_key(value))
 
 
+def _flag(key: str) -> int | None:
+    """Read 1 or "yes" as a default, and 0 or "no" as a good loan."""
+    if len(terms(key)) != 1 or not key.isalnum():
+        return None
+    return BAD if mentions(key, "yes") else GOOD if mentions(key, "no") else None
+
+
 def _meaning(key: str) -> int | None:
-    words = re.sub(r"[\s_-]+", " ", key)
-    meanings = (status for status, pattern in _WORDS.items() if re.fullmatch(pattern, words))
-    return _FLAGS.get(key, next(meanings, None))
+    flag = _flag(key)
+    return _CODES.get(status_meaning(key) or "") if flag is None else flag
 
 
 def _not_lent(key: str) -> bool:
-    return _NOT_LENT.fullmatch(re.sub(r"[\s_-]+", " ", key)) is not None
+    """Tell whether an application never became a loan, and so will never have an outcome."""
+    return status_meaning(key) in ("declined", "never_funded")
 
 
 def statuses(target: pl.Series, outcome: Outcome) -> Array:
@@ -75,26 +65,26 @@ def statuses(target: pl.Series, outcome: Outcome) -> Array:
 
 def still_running(target: pl.Series) -> Array:
     """Mark the loans whose status says that they were running when last seen, or were sold."""
-    return _saying(target, _WORDS[OPEN])
+    return _saying(target, "open", "sold")
 
 
 def was_sold(target: pl.Series) -> Array:
     """Mark the loans whose status says that they went to another owner."""
-    return _saying(target, _SOLD)
+    return _saying(target, "sold")
 
 
-def _saying(target: pl.Series, pattern: str) -> Array:
+def _saying(target: pl.Series, *meanings: str) -> Array:
     if target.dtype == pl.Date:
         return np.zeros(len(target), bool)
     distinct, positions = distinct_values(target)
-    words = ("" if value is None else re.sub(r"[\s_-]+", " ", _key(value)) for value in distinct)
-    return np.array([re.fullmatch(pattern, each) is not None for each in words])[positions]
+    keys = ("" if value is None else _key(value) for value in distinct)
+    return np.array([status_meaning(key) in meanings for key in keys])[positions]
 
 
 def are_flags(good: Sequence[str]) -> bool:
     """Tell whether these values say only that a loan has not defaulted, not that it is repaid."""
     return bool(good) and all(
-        key in _FLAGS or key.isdigit() or re.match("good|no[tn]?.?default", key)
+        key.isdigit() or _flag(key) is not None or mentions(key, "good", "performing", "not")
         for key in map(_key, good)
     )
 
@@ -132,7 +122,7 @@ def bad_and_good(
 def knows_all(target: pl.Series) -> bool:
     """Tell whether the statuses are of the kind that the LendingClub profile understands."""
     meanings = {key: _meaning(key) for key in _values(target) if key not in BLANKS}
-    worded = any(status is not None and key not in _FLAGS for key, status in meanings.items())
+    worded = any(status is not None and _flag(key) is None for key, status in meanings.items())
     return worded or None not in meanings.values()
 
 
@@ -140,9 +130,9 @@ def _plain_meanings(
     name: str, values: dict[str, str], meanings: dict[str, int | None]
 ) -> dict[str, int | None]:
     """Return the meaning of each value if the values leave no doubt."""
-    flags = any(_key(value) in _FLAGS for value in meanings)
-    words = set(name_words(name))
-    if flags and words & _GOOD_NAMES and not words & _BAD_NAMES:
+    flags = any(_flag(_key(value)) is not None for value in meanings)
+    names_bad = mentions(name, "not", "bad", "default", "late")
+    if flags and mentions(name, "good", "repaid", "performing") and not names_bad:
         raise _ask(name, values, "which means default, as its name suggests the reverse", "--bad")
     if not flags and len(meanings) == 2 and set(meanings.values()) == {BAD, None}:
         return {value: status or GOOD for value, status in meanings.items()}
@@ -155,7 +145,7 @@ def _plain_meanings(
 def _values(target: pl.Series) -> dict[str, str]:
     """Return the target's distinct values by key, each in its shortest spelling."""
     distinct = target.alias("").drop_nulls().unique()
-    if len(distinct) > _MOST_STATUSES:
+    if len(distinct) > _MAX_STATUSES:
         raise InputError(
             f"The target {target.name!r} has {len(distinct):,} different values. "
             "Give --target a column that says whether each loan defaulted."

@@ -27,6 +27,9 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Au
         settings = settings.model_copy(update={"drop": (*settings.drop, settings.received)})
     with stage("Auditing its columns"):
         audit = audit_loans(loans, settings, jobs=settings.jobs)
+    for finding in audit.findings:
+        if (finding.code, finding.severity) == ("inverted-outcome", "error"):
+            raise InputError(finding.evidence)
     if not audit.features:
         raise InputError(
             f"The audit left out every column: {listing(audit.excluded)}. "

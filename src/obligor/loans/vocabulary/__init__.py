@@ -22,7 +22,12 @@ ROLE_NAMES = {
     "rate": ("rate loan? granted? percent?",),
     "term": ("term loan? granted? months?", "duration months loan?"),
 }
-_STATUSES = ("default", "bad", "repaid", "open", "good", "sold", "never_funded", "declined")
+_STATUSES = {
+    "default": ("default", "bad"),
+    "open": ("open",),
+    "repaid": ("repaid", "good", "not default", "not bad"),
+}
+_OPENINGS = {"late": "open", "sold": "sold", "never_funded": "never_funded", "declined": "declined"}
 
 _CHINESE = "\u3400-\u9fff"
 # A Chinese character is a word of its own, so that a term is a run of words in any script.
@@ -79,16 +84,14 @@ def status_meaning(value: str) -> str | None:
     >>> list(map(status_meaning, ["Castigado", "未违约", "Late (31-120 days)", "not paid"]))
     ['default', 'repaid', 'open', None]
     """
-    found = terms(value)
-    if found and "late" in found[0].concepts and not mentions(value, "default", "repaid"):
-        return "open"
-    for status in _STATUSES:
-        meaning = {"bad": "default", "good": "repaid"}.get(status, status)
-        if consists_of(value, f"{status} loan? borrower?"):
+    for meaning, patterns in _STATUSES.items():
+        if any(consists_of(value, f"{pattern} loan? borrower?") for pattern in patterns):
             return meaning
-        if meaning == "default" and consists_of(value, f"not {status}"):
-            return "repaid"
-    return None
+    # These may go on, as in "Late (31-120 days)" or "Withdrawn by the broker".
+    first = next((term for term in terms(value) if "loan" not in term.concepts), None)
+    if first is None or mentions(value, "default", "repaid"):
+        return None
+    return next((_OPENINGS[each] for each in _OPENINGS if each in first.concepts), None)
 
 
 @lru_cache(maxsize=16_384)
@@ -123,7 +126,8 @@ def _look_up(words: list[str]) -> Term | None:
     inner = [word for word in words[1:-1] if "stop" not in index.get(word, ())]
     for key in ("".join(words), "".join([words[0], *inner, *words[1:][-1:]])):
         stems = (f"{key[:size]}*" for size in range(len(key), len(key) - len(words[-1]), -1))
-        if concepts := index.get(key) or next(filter(None, map(index.get, stems)), None):
+        by_stem = next(filter(None, map(index.get, stems)), frozenset[str]())
+        if concepts := by_stem.union(index.get(key, ())):
             return Term(key, concepts)
     return None
 

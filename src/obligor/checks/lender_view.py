@@ -1,0 +1,86 @@
+"""The lender's own rate, grade and estimates, which do not exist yet on application."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array
+from obligor.checks.columns import as_numbers, is_category, levels_of, ranks
+from obligor.checks.findings import Finding, note, warning
+from obligor.loans.book import LoanBook
+from obligor.loans.vocabulary import consists_of, mentions
+from obligor.stats.discrimination import Ranking
+
+_OF_THIS_LOAN = "loan? borrower? granted? origination? percent? period? months? digits?"
+# What the applicant or a bureau supplies is known, however closely the price follows it.
+_FROM_OUTSIDE = "external bureau_score income debt_ratio ltv arrears term amount".split()
+_LETTER_GRADE = re.compile(r"([A-H])\1{0,2}[1-5+-]?|HR|NC")
+_MIN_LETTERS = 4
+_MIN_CORRELATION = 0.9
+_SAMPLE_ROWS = 20_000
+
+
+def lender_view_findings(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
+    """Find them by name, by their letters, or by how closely they follow one of those."""
+    step = 1 + len(loans) // _SAMPLE_ROWS
+    sample = {name: column.gather_every(step) for name, column in columns.items()}
+    evidence = dict.fromkeys(loans.tape.roles.lender_view, "The lender sets it")
+    rankings = {}
+    for name, column in sample.items():
+        if what := _named_as(name, column):
+            evidence.setdefault(name, f"Its name says that it is the lender's {what}, which is set")
+        elif not mentions(name, *_FROM_OUTSIDE) and _is_grade(column, loans.defaulted[::step]):
+            what = "grade"
+            evidence.setdefault(
+                name, "Its letters rank risk as a lender's grade does, so it is set"
+            )
+        # An instalment follows the amount, which the applicant chose.
+        if what and what != "instalment":
+            rankings[name] = ranks(as_numbers(column))
+    for name, column in sample.items():
+        if name in evidence or not column.dtype.is_numeric() or mentions(name, *_FROM_OUTSIDE):
+            continue
+        own = ranks(as_numbers(column))
+        for other, ranking in rankings.items():
+            if abs(own @ ranking) >= _MIN_CORRELATION:
+                evidence.setdefault(name, f"It ranks loans as {other!r} does, so it too is set")
+    for name, text in evidence.items():
+        yield note("lender-view", name, f"{text} after the application.")
+    if not evidence:
+        yield warning(
+            "no-lender-view",
+            None,
+            "No column looks like the lender's own rate, grade or estimate. If the tape has any, "
+            "name them with --lender-view.",
+        )
+
+
+def _named_as(name: str, column: pl.Series) -> str | None:
+    if mentions(name, "external", "bureau_score"):
+        return None
+    if mentions(name, "grade") and not mentions(name, "coded"):
+        return "grade"
+    if not column.dtype.is_numeric():
+        return None
+    if any(consists_of(name, f"{word} rate? price? {_OF_THIS_LOAN}") for word in ("rate", "price")):
+        return "rate"
+    if consists_of(name, f"instalment amount? {_OF_THIS_LOAN}"):
+        return "instalment"
+    # "Accounts ever 120 PD" counts arrears.
+    counts = mentions(name, "number", "days")
+    return "estimate" if mentions(name, "estimate") and not counts else None
+
+
+def _is_grade(column: pl.Series, defaulted: Array) -> bool:
+    if not is_category(column):
+        return False
+    levels = levels_of(column)
+    if len({level[:1] for level in levels}) < _MIN_LETTERS:
+        return False
+    if not all(map(_LETTER_GRADE.fullmatch, levels)):
+        return False
+    values = as_numbers(column)
+    known = ~np.isnan(values)
+    return bool(Ranking(defaulted[known], values[known]).auc_estimate().low > 0.53)
