@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
+from obligor.base.cells import unnamed
 from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice
 from obligor.base.settings.tape import OutcomeSettings
@@ -144,7 +145,7 @@ def _plain_meanings(
 
 def _values(target: pl.Series) -> dict[str, str]:
     """Return the target's distinct values by key, each in its shortest spelling."""
-    distinct = target.alias("").drop_nulls().unique()
+    distinct = unnamed(target).drop_nulls().unique()
     if len(distinct) > _MAX_STATUSES:
         raise InputError(
             f"The target {target.name!r} has {len(distinct):,} different values. "
