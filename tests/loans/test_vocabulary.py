@@ -62,13 +62,23 @@ def test_the_longest_term_wins():
     assert mentions("current_dpd", "servicing") and not mentions("CurrentRatio", "servicing")
 
 
-def test_every_language_uses_the_concepts_that_english_defines():
-    folder = files("obligor.loans.vocabulary")
-    concepts = {
-        path.name: set(tomllib.loads(path.read_text(encoding="utf-8")))
-        for path in folder.iterdir()
+def test_every_term_is_found_under_a_concept_that_english_defines():
+    languages = {
+        path.name: tomllib.loads(path.read_text(encoding="utf-8"))
+        for path in files("obligor.loans.vocabulary").iterdir()
         if path.name.endswith(".toml")
     }
-    assert all(keys <= concepts["en.toml"] for keys in concepts.values())
+    assert all(keys.keys() <= languages["en.toml"].keys() for keys in languages.values())
+    unmatched = [
+        term
+        for language in languages.values()
+        for concept, listed in language.items()
+        for term in listed.replace("*", "").split(",")
+        if concept != "stop" and not mentions(term, concept)
+    ]
+    assert unmatched == []
+
+
+def test_a_misspelt_concept_is_an_error():
     with pytest.raises(KeyError, match="no concept"):
         mentions("income", "incme")

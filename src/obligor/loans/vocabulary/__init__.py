@@ -135,7 +135,7 @@ def _look_up(words: list[str]) -> Term | None:
 def _split_compound(word: str) -> list[str]:
     """Split a run-together word into known ones, or else cut a long known one off either end."""
     index = _index()
-    if word in index or len(word) > _MAX_COMPOUND:
+    if word in index or word in _phrase_words() or len(word) > _MAX_COMPOUND:
         return [word]
     if parts := _known_parts(word):
         return list(parts)
@@ -174,6 +174,13 @@ def _index() -> dict[str, frozenset[str]]:
                 for key in (words, [words[0], *inner, *words[1:][-1:]]):
                     index["".join(key) + "*" * term.endswith("*")].add(concept)
     return {key: frozenset(concepts) for key, concepts in index.items()}
+
+
+@cache
+def _phrase_words() -> frozenset[str]:
+    """Return every word of every term: splitting one would hide its phrase."""
+    text = " ".join(listed for language in _languages() for listed in language.values())
+    return frozenset(_words(f"{text} {text.translate(_UMLAUTS)}"))
 
 
 @cache
