@@ -17,7 +17,6 @@ from obligor.checks.lender_view import lender_view_findings
 from obligor.checks.protected import protected_traits, unread_names
 from obligor.checks.repeats import Repeats, find_repeats
 from obligor.loans.book import LoanBook
-from obligor.loans.lendingclub import later_columns
 from obligor.loans.moments import MOMENTS
 from obligor.reading.columns import find_column, match_names, matching_columns
 
@@ -151,7 +150,7 @@ def _leave_out_unusable(selection: _Selection, loans: LoanBook) -> None:
     selection.leave_out(unusable.constant_columns(selection.remaining))
     selection.leave_out(
         leak("post-origination", name, "LendingClub writes it after the decision.")
-        for name in later_columns(selection.columns, loans.outcome.moment)
+        for name in loans.tape.roles.post_origination
     )
     selection.leave_out(unusable.label_columns(loans, selection.remaining))
 

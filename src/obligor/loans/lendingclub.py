@@ -80,12 +80,7 @@ def later_columns(columns: Collection[str], moment: Moment) -> tuple[str, ...]:
     Its own abbreviations count on any tape. Plain words, such as ``recoveries``, count only beside
     several of its spellings.
     """
-    later = holding(unknown_at(moment), columns)
+    later = holding(AFTER_PLAN_START if MOMENTS[moment].mid_life else POST_ORIGINATION, columns)
     if len(_OWN_SPELLINGS.intersection(map(name_key, columns))) >= _LEAST_SPELLINGS:
         return later
     return tuple(name for name in later if _OWN_ABBREVIATION.search(name_key(name)))
-
-
-def unknown_at(moment: Moment) -> tuple[str, ...]:
-    """Return the fields that are written only after ``moment``."""
-    return AFTER_PLAN_START if MOMENTS[moment].mid_life else POST_ORIGINATION

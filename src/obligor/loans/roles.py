@@ -88,7 +88,8 @@ def named_roles(
         given.setdefault("date", known.date)
     if lendingclub.is_lendingclub(columns) or (known is not None and known.profile):
         return _lendingclub_roles(columns, settings, given)
-    return Roles(**given)
+    later = lendingclub.later_columns(columns, settings.moment)
+    return Roles(**given, post_origination=tuple(n for n in later if n not in given.values()))
 
 
 def _lendingclub_roles(
@@ -110,7 +111,7 @@ def _lendingclub_roles(
     } | given
     views = lendingclub.holding(lendingclub.LENDER_VIEW, columns)
     titles = [first("emp_title")] if hardship else []
-    later = lendingclub.holding(lendingclub.unknown_at(settings.moment), columns)
+    later = lendingclub.later_columns(columns, settings.moment)
     roles["lender_view"] = _distinct([*given.get("lender_view", ()), *views])
     roles["text"] = _distinct([*given.get("text", ()), *titles])
     roles["post_origination"] = tuple(name for name in later if name != roles["target"])
