@@ -21,7 +21,7 @@ KEYWORDS = """\
 
 import datetime
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, Literal, TypedDict
+from typing import Any, Literal, TypedDict
 """
 
 
