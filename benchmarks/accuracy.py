@@ -22,7 +22,7 @@ from splits import SEEDS, SETS, TARGET, WORK, Split, write_splits
 
 from obligor.base.arrays import Array
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.loans.book import loan_book
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.stats.discrimination import Estimate, Ranking

@@ -16,7 +16,8 @@ from splits import data_folder
 
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
-from obligor.loans.book import LoanBook, loan_book
+from obligor.loans.book import LoanBook
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 
 REPEATS = 3

@@ -17,7 +17,7 @@ from splits import data_folder
 
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import Audit, audit_loans
-from obligor.loans.book import loan_book
+from obligor.loans.labelling import loan_book
 from obligor.loans.lendingclub import POST_ORIGINATION
 from obligor.loans.tape import load_tape
 from obligor.simulation.book import simulate_book

@@ -8,7 +8,7 @@ import pytest
 
 import obligor
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.loans.book import loan_book
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
-from obligor.loans.book import loan_book
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 
 

@@ -16,7 +16,7 @@ from obligor.checks.audit import audit_loans
 from obligor.checks.findings import AT_FUNDING, CODES, DOUBTFUL
 from obligor.checks.repeats import loan_groups
 from obligor.checks.special_codes import find_special_codes
-from obligor.loans.book import loan_book
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.simulation.book import simulate_book
 

@@ -4,7 +4,7 @@ import pytest
 
 from obligor.base.settings import TrainingSettings
 from obligor.lending.scored import Scored
-from obligor.loans.book import loan_book
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.stats.odds import expit
 

@@ -7,7 +7,7 @@ from pytest import approx
 
 import obligor
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.loans.book import loan_book
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.simulation.book import simulate_book
 from obligor.stats.discrimination import Ranking

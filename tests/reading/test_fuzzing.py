@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
-from obligor.loans.book import loan_book
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.reading.files.records import read_records
 from obligor.reading.rules import ColumnRule, TapeRules

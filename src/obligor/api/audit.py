@@ -14,7 +14,8 @@ from obligor.base.settings.keywords import AuditOptions
 from obligor.base.settings.option import lists_options
 from obligor.checks.audit import Audit, audit_loans
 from obligor.checks.findings import DOUBTFUL, Finding
-from obligor.loans.book import LoanBook, loan_book
+from obligor.loans.book import LoanBook
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.reading.files.sources import Source
 from obligor.report.audit import audit_sections

@@ -3,7 +3,6 @@
 import calendar
 import datetime
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -93,11 +92,8 @@ def with_event_dates(table: pl.DataFrame, roles: Roles, status: Array) -> Roles:
             or (is_open.sum() >= _MIN_LOANS and min(of_bad, of_good) >= 1 - _FEW)
         ):
             ends.append(name)
-    found = {
-        role: name
-        for role, names in (("default_date", defaults), ("end_date", ends))
-        if getattr(roles, role) is None and (name := _only(names, role))
-    }
+    both = {"default_date": _only(defaults, "default_date"), "end_date": _only(ends, "end_date")}
+    found = {role: name for role, name in both.items() if name and getattr(roles, role) is None}
     later = (*roles.post_origination, *found.values())
     return roles.model_copy(update=found | {"post_origination": later})
 
@@ -105,14 +101,14 @@ def with_event_dates(table: pl.DataFrame, roles: Roles, status: Array) -> Roles:
 def _is_scheduled(months: Floats) -> bool:
     """Tell whether defaulted loans reach a date at only a few ages, as they do their maturity."""
     counts = np.sort(np.unique_counts(months).counts)
-    return (
+    return bool(
         len(months) >= _MIN_LOANS
         and np.median(months) >= 6
         and counts[-4:].sum() > 0.9 * len(months)
     )
 
 
-def _only(columns: list[str], role: Literal["default_date", "end_date"]) -> str | None:
+def _only(columns: list[str], role: str) -> str | None:
     found = [name for name in columns if names_role(name, role)] or columns
     return found[0] if len(found) == 1 else None
 

@@ -87,7 +87,8 @@ def cost_of_maturity(lost: int) -> str:
     """Say what falling back on matured vintages costs, and how to avoid it."""
     return (
         f"The tape does not date its defaults, so only vintages that have run their course are "
-        f"used. That costs {lost:,} loans. {_NAME_THE_DATES}, and every loan will count."
+        f"used. That costs {lost:,} loans. Name a column of closing dates with --end-date, or of "
+        "default dates with --default-date, and every loan will count."
     )
 
 

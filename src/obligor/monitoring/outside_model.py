@@ -15,7 +15,8 @@ from obligor.base.progress import notice, stage
 from obligor.base.settings.monitoring import ValidateSettings
 from obligor.checks.protected import protected_trait
 from obligor.lending.strategies import Queue
-from obligor.loans.book import LoanBook, loan_book
+from obligor.loans.book import LoanBook
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import Tape, load_tape
 from obligor.loans.vintages import vintage_labels
 from obligor.monitoring.drift import drift_between

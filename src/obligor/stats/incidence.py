@@ -186,7 +186,7 @@ def _credible(actual: Floats, expected: Floats, prior: float) -> Floats:
     return ratio / np.average(ratio, weights=expected + 1e-12)
 
 
-def _shared_hazard(events: Floats, exposure: Floats, rising: bool) -> Floats:
+def _shared_hazard(events: Array, exposure: Array, rising: bool) -> Floats:
     """Smooth a hazard by pooling ages, and carry it on past the last age seen.
 
     It goes on at its latest level, or along a clear trend that shortens the loans' lives.

@@ -14,7 +14,8 @@ from obligor.base.settings.study import StudySettings
 from obligor.checks.audit import Audit, audit_loans
 from obligor.checks.findings import AT_FUNDING
 from obligor.features.weights import as_loan_counts
-from obligor.loans.book import LoanBook, loan_book
+from obligor.loans.book import LoanBook
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import Tape
 from obligor.reading.columns import matching_columns
 from obligor.stats.splits import Fold, holdout, stratified_folds

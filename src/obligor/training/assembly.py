@@ -20,7 +20,7 @@ def assemble_model(
     policy = fit_policy(train, predictor, inputs, settings)
     scores = reference_scores(predictor, inputs, train.probability)
     rules = tape.rules.select(predictor.columns)
-    term = train.loans.curves and tape.terms.columns.get("term")
+    term = tape.terms.columns.get("term") if train.loans.curves else None
     optional = filter(None, (tape.roles.id, term, *policy.optional_columns))
     if isinstance(predictor, Chain) and predictor.holds_rows:
         notice("A kernel SVM keeps training loans in its model file. Guard it as you do the tape.")

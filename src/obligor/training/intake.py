@@ -7,7 +7,8 @@ from obligor.base.errors import InputError, listing
 from obligor.base.progress import stage
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit, audit_loans
-from obligor.loans.book import LoanBook, loan_book
+from obligor.loans.book import LoanBook
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.reading.columns import find_column
 from obligor.training.split import MIN_ON_TAPE, require_both_outcomes

@@ -57,8 +57,9 @@ def rewind(
     earlier_rows, later_rows = (
         rows[fixed_sample(len(rows), _MAX_LOANS)] for rows in (earlier_rows, np.flatnonzero(later))
     )
+    as_of = past.as_of
     past, test = past.take(earlier_rows), loans.take(later_rows)
-    if past.as_of is None or min(_rarer(past) - MIN_ON_TAPE, _rarer(test) - MIN_TO_TEST) < 0:
+    if as_of is None or min(_rarer(past) - MIN_ON_TAPE, _rarer(test) - MIN_TO_TEST) < 0:
         return None
     past, groups = past.with_own_curves(), None if groups is None else groups[earlier_rows]
     folds = stratified_folds(past.defaulted, _FOLDS, groups=groups, seed=settings.seed)
@@ -72,7 +73,7 @@ def rewind(
     )
     scored = finalist.score(replace(test, outcome=past.outcome))
     return Rewound(
-        past.as_of, months, finalist, evaluate_champion(champion, finalist.out_of_fold, scored)
+        as_of, months, finalist, evaluate_champion(champion, finalist.out_of_fold, scored)
     )
 
 

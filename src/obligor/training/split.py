@@ -11,8 +11,9 @@ from obligor.base.errors import InputError, listing
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
 from obligor.checks.repeats import loan_groups
-from obligor.loans.book import LoanBook, loan_book
+from obligor.loans.book import LoanBook
 from obligor.loans.events import Histories
+from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.loans.vintages import vintage_labels
 from obligor.stats.rates import weights_or_ones

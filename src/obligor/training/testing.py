@@ -144,7 +144,7 @@ def fitted_vintage_curves(loans: LoanBook, sides: Sequence[Scored]) -> pl.DataFr
     labels = vintage_labels(dates)[2:].to_numpy()
     log_odds = logit(np.concatenate([side.probability for side, _ in dated]))
     term = np.concatenate([side.loans.histories.term for side, _ in dated])
-    months = np.arange(min(curves.last_age, _MAX_CURVE_MONTHS) + 1)
+    months = np.arange(min(curves.last_age, _MAX_CURVE_MONTHS) + 1.0)
     tables = []
     for (vintage,), seen in observed.group_by("vintage", maintain_order=True):
         rows = np.flatnonzero(labels == vintage)
@@ -159,5 +159,5 @@ def fitted_vintage_curves(loans: LoanBook, sides: Sequence[Scored]) -> pl.DataFr
             "fitted": fitted,
             "forecast": np.where(months >= last, so_far[-1] + fitted - fitted[last], np.nan),
         }
-        tables.append(pl.DataFrame({"vintage": vintage, "month": months} | columns))
+        tables.append(pl.DataFrame({"vintage": vintage, "month": months.astype(int)} | columns))
     return pl.concat(tables).fill_nan(None) if tables else None
