@@ -1,11 +1,6 @@
 """The real service, in a process of its own on loopback."""
 
 import hashlib
-import os
-import re
-import subprocess
-import sys
-from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -14,25 +9,8 @@ import obligor
 from obligor.scoring.service.app import MAX_BODY_BYTES, MAX_LOANS
 
 
-@contextmanager
-def serving(path, token=""):
-    command = [sys.executable, "-m", "obligor", "serve", path, "--port", "0"]
-    environment = os.environ | {"OBLIGOR_TOKEN": token}
-    log = []
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    ) as server:
-        try:
-            address = re.search(r"http://127\.0\.0\.1:\d+", server.stdout.readline())[0]
-            with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
-                yield client, log
-        finally:
-            server.terminate()
-            log.append(server.stdout.read())
-
-
 @pytest.fixture(scope="module")
-def client(blend_run):
+def client(serving, blend_run):
     with serving(blend_run[1] / "model.obligor") as (client, _):
         yield client
 
@@ -106,29 +84,14 @@ def test_another_host_is_refused_without_a_token(blend_run, monkeypatch):
         obligor.serve(blend_run[1] / "model.obligor", host="0.0.0.0")
 
 
-def test_an_underwriter_signs_in_and_scores_an_applicant_and_nothing_is_logged(
-    browser, blend_run, loan
-):
-    expected = blend_run[0].model.predict(loan, reasons=True).row(0, named=True)
+def test_a_token_is_needed_and_nothing_is_logged(serving, blend_run, loan):
     with serving(blend_run[1] / "model.obligor", token="open-sesame") as (client, log):
-        for headers in ({}, {"Authorization": "Bearer wrong"}):
-            assert client.post("/score", json=loan, headers=headers).status_code == 401
-        page, requested = browser.new_page(), []
-        page.on("request", lambda request: requested.append(request.url))
-        page.goto(str(client.base_url))
-        page.get_by_label("Token").fill("open-sesame")
-        page.get_by_role("button", name="Continue").click()
-        for column in blend_run[0].model.columns:
-            page.get_by_label(column, exact=True).fill(
-                str("" if loan[column] is None else loan[column])
-            )
-        page.get_by_role("button", name="Score").click()
-        page.locator("#result").wait_for()
-        assert page.inner_text("#points") == str(expected["points"])
-        assert page.locator("#reasons li").first.inner_text() == expected["reason_1"]
-        page.get_by_label("a,b").fill("lots")
-        page.get_by_role("button", name="Score").click()
-        assert "'a,b' cannot be read" in page.locator("#problems li").inner_text()
-        assert page.locator("#result").is_hidden()
-        assert all(url.startswith(str(client.base_url)) for url in requested)
+        for route in ("/score", "/read"):
+            for headers in ({}, {"Authorization": "Bearer wrong"}):
+                assert client.post(route, json=loan, headers=headers).status_code == 401
+        client.headers["Authorization"] = "Bearer open-sesame"
+        assert client.post("/score", json=loan).status_code == 200
+        assert client.post("/score", json=loan | {"a,b": "lots"}).status_code == 422
+        assert client.post("/read", json=loan | {"a,b": "lots"}).json()["a,b"]["status"] == "error"
+        assert client.post("/read", json=[loan]).status_code == 422
     assert str(loan["a,b"]) not in log[0] and "lots" not in log[0] and "Traceback" not in log[0]

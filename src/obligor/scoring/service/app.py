@@ -22,7 +22,8 @@ from obligor.reading.ages import model_inputs
 from obligor.reading.columns import match_names
 from obligor.scoring.input_checks import FileCheck, unreadable_advice
 from obligor.scoring.model import Model
-from obligor.scoring.service.schema import column_descriptions, score_operation
+from obligor.scoring.service.fields import field_descriptions, read_fields
+from obligor.scoring.service.schema import score_operation
 
 MAX_BODY_BYTES = 16 * 2**20
 _Month = Annotated[int, Field(ge=1, le=MAX_MONTHS)]
@@ -48,9 +49,10 @@ def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
             HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))
         ],
     ) -> None:
-        if not secrets.compare_digest(
-            (given.credentials if given else "").encode(), str(token).encode()
-        ):
+        # Clients send a token as UTF-8, and a header's bytes are decoded as Latin-1.
+        expected = str(token).encode().decode("latin-1")
+        sent = given.credentials if given else ""
+        if not secrets.compare_digest(sent.strip().encode(), expected.strip().encode()):
             advice = "Send the service's token as 'Authorization: Bearer TOKEN'."
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
@@ -80,6 +82,18 @@ def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
         answer = _answer(*arguments) if few else await run_in_threadpool(_answer, *arguments)
         return Response(answer, media_type="application/json")
 
+    @app.post("/read", dependencies=guard)
+    async def read(request: Request) -> dict[str, Any]:
+        """Say how each field of one loan is read, and what is wrong with it."""
+        loan = await _json_body(request)
+        if problems := _shape_problems(model, [loan]):
+            raise _unprocessable([(place[1:], text) for place, text in problems])
+        try:
+            with used_through("service"):
+                return read_fields(model, loan)
+        except InputError as error:
+            raise _unprocessable([((), str(error))]) from None
+
     @app.get("/health")
     async def health() -> dict[str, str]:
         """Tell whether the service is up."""
@@ -95,7 +109,7 @@ def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
             "simulated": model.simulated,
             "cutoff": model.policy.cutoff,
             "test": model.test,
-            "columns": column_descriptions(model),
+            "columns": field_descriptions(model),
         }
 
     @app.get("/openapi.json", dependencies=guard, include_in_schema=False)

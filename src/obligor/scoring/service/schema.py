@@ -1,11 +1,9 @@
-"""How the service describes a model's columns: to the form, and as an OpenAPI schema."""
+"""The OpenAPI schema of a model's loans and scores."""
 
 from typing import Any
 
 from obligor.scoring.model import Model
-from obligor.scoring.profile import NumberProfile
-
-MAX_LEVELS_LISTED = 100
+from obligor.scoring.service.fields import MAX_LEVELS_LISTED, hint
 
 _TEXT_OR_NULL = {"type": ["string", "null"]}
 _SCORE = {
@@ -23,25 +21,12 @@ _SCORE = {
 }
 
 
-def column_descriptions(model: Model) -> list[dict[str, Any]]:
-    """List the fields that a loan must have, each with its kind, a hint and its levels."""
-    return [
-        {
-            "name": name,
-            "kind": rule.kind,
-            "hint": _hint(model, name),
-            "levels": list(rule.levels[:MAX_LEVELS_LISTED]),
-        }
-        for name, rule in model.rules.columns.items()
-    ]
-
-
 def score_operation(model: Model, max_loans: int) -> dict[str, Any]:
     """Return the request and response schemas of ``POST /score``."""
     fields = {
         name: {
             "type": ["string", "number", "boolean", "null"],
-            "description": f"{rule.kind}: {_hint(model, name)}".rstrip(": "),
+            "description": f"{rule.kind}: {hint(model, name)}".rstrip(": "),
             **({"examples": list(rule.levels[:MAX_LEVELS_LISTED])} if rule.levels else {}),
         }
         for name, rule in (model.rules.columns | model.optional_rules.columns).items()
@@ -56,16 +41,3 @@ def score_operation(model: Model, max_loans: int) -> dict[str, Any]:
         "requestBody": {"required": True, **one_or_many(loan)},
         "responses": {"200": one_or_many(_SCORE), "413": {"description": "Too large"}},
     }
-
-
-def _hint(model: Model, name: str) -> str:
-    """Show how a value is written, by the range seen in training."""
-    rule = (model.rules.columns | model.optional_rules.columns)[name]
-    seen = model.profile.columns.get(name)
-    if rule.kind == "date":
-        return "YYYY-MM-DD"
-    if not isinstance(seen, NumberProfile):
-        return ""
-    if rule.percent:
-        return f"{seen.low:.1%} to {seen.high:.1%}"
-    return f"{seen.low:.8g} to {seen.high:.8g}"

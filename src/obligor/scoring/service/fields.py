@@ -1,0 +1,84 @@
+"""A model's columns as the fields of a form: what to ask for, and how an entry was read."""
+
+from typing import Any
+
+from obligor.base.settings.tape import ReadingSettings
+from obligor.reading.ages import model_inputs
+from obligor.reading.rules import ColumnRule
+from obligor.scoring.input_checks import loan_warnings, unreadable_advice, written
+from obligor.scoring.model import Model
+from obligor.scoring.profile import NumberProfile
+
+MAX_LEVELS_LISTED = 100
+
+
+def field_descriptions(model: Model) -> list[dict[str, Any]]:
+    """List the fields that a loan must have, labelled in the words of the reasons."""
+    return [
+        {
+            "name": name,
+            "label": "Decision date"
+            if name == model.rules.date
+            else model.policy.wording.label((name,)),
+            "kind": rule.kind,
+            "unit": rule.unit,
+            "hint": hint(model, name),
+            "signed": isinstance(seen := model.profile.columns.get(name), NumberProfile)
+            and seen.low < 0,
+            "levels": list(rule.levels[:MAX_LEVELS_LISTED]),
+            "more_levels": len(rule.levels) > MAX_LEVELS_LISTED,
+        }
+        for name, rule in model.rules.columns.items()
+    ]
+
+
+def hint(model: Model, name: str) -> str:
+    """Show how a value is written, by the range seen in training."""
+    rule = (model.rules.columns | model.optional_rules.columns)[name]
+    seen = model.profile.columns.get(name)
+    if rule.kind == "date":
+        return "YYYY-MM-DD"
+    if not isinstance(seen, NumberProfile):
+        return ""
+    return f"{written(seen.low, rule)} to {written(min(seen.high, seen.far_above), rule)}"
+
+
+def read_fields(model: Model, loan: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Say how each field of one loan is read, and what is wrong with it.
+
+    A field's ``status`` is ``ok``, ``warning``, ``refer``, or ``error`` if it cannot be read.
+    """
+    (batch,) = model.batches(loan, ReadingSettings())
+    values, rules = batch.table.row(0, named=True), model.rules.columns
+    fields = {
+        name: {"read_as": _in_words(values[name], rule), "status": "ok", "message": None}
+        for name, rule in rules.items()
+    }
+    for name, rule in rules.items():
+        if rule.percent and _may_be_fraction(values[name], model.profile.columns.get(name)):
+            message = f"If you mean {written(100 * values[name], rule)}, write that."
+            fields[name] |= {"status": "warning", "message": message}
+    inputs = model_inputs(batch.table, model.rules, model.columns)
+    warnings = loan_warnings(model.profile, model.rules, batch, inputs)
+    for warning in sorted(warnings, key=lambda warning: warning.refers):
+        if (name := warning.column or "") in fields:
+            text = warning.text.replace(f"{name} is ", "this is ", 1)
+            status = "refer" if warning.refers else "warning"
+            fields[name] |= {"status": status, "message": f"{text[0].upper()}{text[1:]}."}
+    for name in batch.unreadable.keys() & fields.keys():
+        advice = unreadable_advice(batch.unreadable[name][0], rules[name])
+        fields[name] |= {"status": "error", "message": f"This cannot be read: {advice}."}
+    return fields
+
+
+def _in_words(value: Any, rule: ColumnRule) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    return f"{value.day} {value:%B %Y}" if rule.kind == "date" else written(value, rule)
+
+
+def _may_be_fraction(value: float | None, seen: object) -> bool:
+    """Tell whether a share such as 0.9% is unusual, where 90% would be ordinary."""
+    if not (value and isinstance(seen, NumberProfile)):
+        return False
+    return seen.is_ordinary(100 * value) and not seen.is_ordinary(value)
