@@ -1,6 +1,7 @@
 """New columns from old: ratios, flags and a risk band."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -71,6 +72,7 @@ _RISK_FORMULA = (
 _PERCENTAGES = ("dti", "int_rate", "revol_util")
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class EngineeredFeatures(TableTransformer):
     """Add ratios and flags to a table. Each is blank where a column behind it is.
 
@@ -100,18 +102,10 @@ class EngineeredFeatures(TableTransformer):
     [0.1, None]
     """
 
-    def __init__(
-        self,
-        *,
-        lendingclub: bool = True,
-        risk_band: bool = False,
-        ratios: Mapping[str, tuple[str, str]] | None = None,
-        flags: Mapping[str, tuple[str, float]] | None = None,
-    ) -> None:
-        self.lendingclub = lendingclub
-        self.risk_band = risk_band
-        self.ratios = ratios
-        self.flags = flags
+    lendingclub: bool = True
+    risk_band: bool = False
+    ratios: Mapping[str, tuple[str, str]] | None = None
+    flags: Mapping[str, tuple[str, float]] | None = None
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find which features the table allows, and the edges of the risk bands."""

@@ -1,5 +1,6 @@
 """A bag of words for one text column."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from obligor.features.inputs import binary_outcome, check_parameters
 from obligor.features.text import Null, term_matrix, term_table
 
 
+@dataclass(eq=False, repr=False)
 class NGrams(Transformer):
     """Count each run of exactly ``n`` words, in a sparse matrix. Nothing is stemmed.
 
@@ -45,20 +47,12 @@ class NGrams(Transformer):
     ['dental assistant', 'sr dental']
     """
 
-    def __init__(
-        self,
-        column: str | None = None,
-        *,
-        n: PositiveInt = 1,
-        significant: Null | None = None,
-        level: Annotated[float, Field(ge=0, le=1)] = 0.05,
-        least_loans: PositiveInt = 1,
-    ) -> None:
-        self.column = column
-        self.n = n
-        self.significant = significant
-        self.level = level
-        self.least_loans = least_loans
+    column: str | None = None
+    _: KW_ONLY
+    n: PositiveInt = 1
+    significant: Null | None = None
+    level: Annotated[float, Field(ge=0, le=1)] = 0.05
+    least_loans: PositiveInt = 1
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn the terms."""

@@ -1,6 +1,7 @@
 """From model inputs to a matrix: filtering, imputing, encoding and scaling in one step."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -27,6 +28,7 @@ MAX_WIDTH = 5_000
 MAX_CELLS = 400_000_000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Preparer(TableTransformer):
     """Turn any table of loans into a matrix of finite numbers.
 
@@ -75,32 +77,17 @@ class Preparer(TableTransformer):
     array([[0.25, 0.  , 0.  , 0.  ]])
     """
 
-    plan_: Plan
-
-    def __init__(
-        self,
-        *,
-        impute: Imputing = "median",
-        impute_categories: CategoryImputing = "missing",
-        blank_indicators: bool = True,
-        scale: Scaling = "robust",
-        encode: Encoding = "one-hot",
-        ordered_as_ranks: bool = True,
-        most_levels: PositiveInt = 30,
-        most_missing: Annotated[float, Field(ge=0, le=1)] = 1.0,
-        special_codes: Mapping[str, Sequence[float]] | None = None,
-        text: Sequence[str] = (),
-    ) -> None:
-        self.impute = impute
-        self.impute_categories = impute_categories
-        self.blank_indicators = blank_indicators
-        self.scale = scale
-        self.encode = encode
-        self.ordered_as_ranks = ordered_as_ranks
-        self.most_levels = most_levels
-        self.most_missing = most_missing
-        self.special_codes = special_codes
-        self.text = text
+    plan_: Plan = field(init=False)
+    impute: Imputing = "median"
+    impute_categories: CategoryImputing = "missing"
+    blank_indicators: bool = True
+    scale: Scaling = "robust"
+    encode: Encoding = "one-hot"
+    ordered_as_ranks: bool = True
+    most_levels: PositiveInt = 30
+    most_missing: Annotated[float, Field(ge=0, le=1)] = 1.0
+    special_codes: Mapping[str, Sequence[float]] | None = None
+    text: Sequence[str] = ()
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn each column's blocks of the matrix."""

@@ -1,6 +1,7 @@
 """Balancing the training rows. ``RiskPipeline`` corrects the probabilities afterwards."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from obligor.features.inputs import (
 from obligor.features.weights import balanced_weights
 
 
+@dataclass(eq=False, repr=False)
 class Resampler(BaseEstimator):
     """Make defaults and good loans about equally common, in a matrix or a table.
 
@@ -51,18 +53,11 @@ class Resampler(BaseEstimator):
     array([0, 0, 1, 1])
     """
 
-    def __init__(
-        self,
-        method: Resampling = "smote",
-        random_state: int = 0,
-        *,
-        neighbours: PositiveInt = 5,
-        special_codes: Mapping[str, Sequence[float]] | None = None,
-    ) -> None:
-        self.method = method
-        self.random_state = random_state
-        self.neighbours = neighbours
-        self.special_codes = special_codes
+    method: Resampling = "smote"
+    random_state: int = 0
+    _: KW_ONLY
+    neighbours: PositiveInt = 5
+    special_codes: Mapping[str, Sequence[float]] | None = None
 
     def fit(self, X: Any, y: Any) -> Self:
         """Check the input. A resampler learns nothing that it keeps."""

@@ -1,5 +1,6 @@
 """Support vector machines with calibrated probabilities."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ Large = Literal["approximate", "sample", "exact"]
 MAX_APPROXIMATED = 100_000
 
 
+@dataclass(eq=False, repr=False)
 class SupportVectorMachine(MarginClassifier):
     """A support vector machine whose margin is calibrated on inner folds.
 
@@ -62,36 +64,20 @@ class SupportVectorMachine(MarginClassifier):
     array([False,  True])
     """
 
-    def __init__(
-        self,
-        kernel: KernelName = "rbf",
-        *,
-        C: PositiveFloat = 1.0,
-        gamma: PositiveFloat | Literal["scale", "auto"] = "scale",
-        degree: PositiveInt = 3,
-        coef0: float = 0.0,
-        loss: Loss = "hinge",
-        balanced: bool = False,
-        calibration: Calibration = "platt",
-        folds: Annotated[int, Field(ge=2)] = 5,
-        most_rows: Annotated[int, Field(ge=2)] = 3_000,
-        large: Large = "approximate",
-        landmarks: PositiveInt = 300,
-        random_state: int = 0,
-    ) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.gamma = gamma
-        self.degree = degree
-        self.coef0 = coef0
-        self.loss = loss
-        self.balanced = balanced
-        self.calibration = calibration
-        self.folds = folds
-        self.most_rows = most_rows
-        self.large = large
-        self.landmarks = landmarks
-        self.random_state = random_state
+    kernel: KernelName = "rbf"
+    _: KW_ONLY
+    C: PositiveFloat = 1.0
+    gamma: PositiveFloat | Literal["scale", "auto"] = "scale"
+    degree: PositiveInt = 3
+    coef0: float = 0.0
+    loss: Loss = "hinge"
+    balanced: bool = False
+    calibration: Calibration = "platt"
+    folds: Annotated[int, Field(ge=2)] = 5
+    most_rows: Annotated[int, Field(ge=2)] = 3_000
+    large: Large = "approximate"
+    landmarks: PositiveInt = 300
+    random_state: int = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the margin and its calibration. No group is on both sides of an inner fold."""

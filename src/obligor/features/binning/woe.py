@@ -1,6 +1,7 @@
 """Optimal binning as a scikit-learn transformer."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from obligor.features.binning.manual_bins import manual_bins_by_column
 from obligor.features.inputs import binary_outcome, input_frame
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class WoeBinner(OneToOneFeatureMixin, Transformer):
     """Bin each column, and replace its values by their bin's weight of evidence.
 
@@ -47,16 +49,9 @@ class WoeBinner(OneToOneFeatureMixin, Transformer):
 
     _supervised = True
 
-    def __init__(
-        self,
-        *,
-        min_bin_share: float = MIN_BIN_SHARE,
-        special_codes: Mapping[str, Sequence[float]] | None = None,
-        bins: Mapping[str, BinSettings | dict] | None = None,
-    ) -> None:
-        self.min_bin_share = min_bin_share
-        self.special_codes = special_codes
-        self.bins = bins
+    min_bin_share: float = MIN_BIN_SHARE
+    special_codes: Mapping[str, Sequence[float]] | None = None
+    bins: Mapping[str, BinSettings | dict] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn each column's bins."""

@@ -1,5 +1,7 @@
 """What the classifiers that fit a sum in log-odds share."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,12 +10,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from obligor.base.arrays import Floats
 from obligor.base.dataset import Dataset, Validation
+from obligor.features.directions import Monotone
 from obligor.features.inputs import binary_outcome, input_frame, input_names
+from obligor.models.additive.fitting.encoding import Encoding
 from obligor.models.base import LogOddsClassifier
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.matrix_sum import MatrixSum
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SumClassifier(LogOddsClassifier):
     """A classifier that takes the table as it is, and predicts with the sum that it fitted.
 
@@ -23,7 +28,10 @@ class SumClassifier(LogOddsClassifier):
         The whole model, on the table's own columns.
     """
 
-    sum_: LogOddsSum
+    special_codes: Mapping[str, Sequence[float]] | None = None
+    monotone: Monotone | None = None
+    text: Sequence[str] = ()
+    sum_: LogOddsSum = field(init=False)
 
     def decision_function(self, X: Any) -> Floats:
         """Return the log-odds of default."""
@@ -39,6 +47,9 @@ class SumClassifier(LogOddsClassifier):
         inputs = input_frame(self, X, fitting=True)
         outcome, weights = binary_outcome(self, inputs, y, sample_weight)
         return Dataset(inputs, outcome, weights, None if groups is None else np.asarray(groups))
+
+    def _encoding(self, seed: int) -> Encoding:
+        return Encoding(self.special_codes, self.monotone, self.text, seed)
 
     def _validation_set(self, validation: Validation) -> Dataset:
         X, outcome, weights = validation

@@ -1,6 +1,7 @@
 """A smooth additive model and a few different boosters, stacked by cross-validation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +16,6 @@ from obligor.models.additive.ensemble.components import Components, fit_componen
 from obligor.models.additive.ensemble.members import FittedMember
 from obligor.models.additive.ensemble.recipe import recipe_for
 from obligor.models.additive.ensemble.validation import Choice, cross_validate
-from obligor.models.additive.fitting.encoding import Encoding
 from obligor.models.additive.fitting.sampling import base_log_odds, inner_folds
 from obligor.models.additive.fitting.terms import merged
 from obligor.models.additive.fitting.tree_text import Tree, joined, leaf_count, scaled
@@ -25,6 +25,7 @@ from obligor.stats.splits import Fold
 _MEMBERS_SCHEMA = {"member": str, "weight": float, "trees": int, "leaves": int}
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class BlendClassifier(SumClassifier):
     """A smooth additive model and several sets of trees, with ratios that they discover.
 
@@ -56,22 +57,9 @@ class BlendClassifier(SumClassifier):
     # A pipeline sets this share of loans aside before it resamples the rest.
     validation_share = 0.25
 
-    def __init__(
-        self,
-        *,
-        effort: Effort = "normal",
-        special_codes: Mapping[str, Sequence[float]] | None = None,
-        monotone: Mapping[str, str] | None = None,
-        text: Sequence[str] = (),
-        n_jobs: int | None = 1,
-        random_state: int = 0,
-    ) -> None:
-        self.effort = effort
-        self.special_codes = special_codes
-        self.monotone = monotone
-        self.text = text
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    effort: Effort = "normal"
+    n_jobs: int | None = 1
+    random_state: int = 0
 
     def fit(
         self,
@@ -88,7 +76,7 @@ class BlendClassifier(SumClassifier):
         weights), set aside before resampling, to validate the members on instead.
         """
         loans = self._dataset(X, y, sample_weight, groups)
-        encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
+        encoding = self._encoding(self.random_state)
         recipe = recipe_for(self.effort, *loans.inputs.shape)
         if validation is None:
             tried, folds = loans, folds or inner_folds(loans, recipe.folds, self.random_state)

@@ -1,6 +1,6 @@
 """One LightGBM booster on the table as it is."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ from obligor.base.dataset import Dataset, Validation
 from obligor.base.errors import InputError
 from obligor.features.inputs import input_names
 from obligor.models.additive.base import SumClassifier
-from obligor.models.additive.fitting.encoding import Encoding
 from obligor.models.additive.fitting.sampling import (
     base_log_odds,
     class_weighted,
@@ -32,6 +31,7 @@ _ROUNDS_PER_CHECKPOINT = 10
 _PATIENCE = 2
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LightGBMClassifier(SumClassifier):
     """Gradient-boosted trees, with categories and text entering as numbers.
 
@@ -57,38 +57,17 @@ class LightGBMClassifier(SumClassifier):
         The number of trees kept.
     """
 
-    def __init__(
-        self,
-        *,
-        n_estimators: int = 500,
-        learning_rate: float = 0.08,
-        num_leaves: int = 12,
-        max_depth: int = MAX_DEPTH,
-        min_child_samples: int = 20,
-        reg_lambda: float = 10.0,
-        colsample_bytree: float = 0.4,
-        max_bin: int = 63,
-        class_weight: str | dict | None = None,
-        validation_share: float = 0.15,
-        special_codes: Mapping[str, Sequence[float]] | None = None,
-        monotone: Mapping[str, str] | None = None,
-        text: Sequence[str] = (),
-        random_state: int = 0,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.num_leaves = num_leaves
-        self.max_depth = max_depth
-        self.min_child_samples = min_child_samples
-        self.reg_lambda = reg_lambda
-        self.colsample_bytree = colsample_bytree
-        self.max_bin = max_bin
-        self.class_weight = class_weight
-        self.validation_share = validation_share
-        self.special_codes = special_codes
-        self.monotone = monotone
-        self.text = text
-        self.random_state = random_state
+    n_estimators: int = 500
+    learning_rate: float = 0.08
+    num_leaves: int = 12
+    max_depth: int = MAX_DEPTH
+    min_child_samples: int = 20
+    reg_lambda: float = 10.0
+    colsample_bytree: float = 0.4
+    max_bin: int = 63
+    class_weight: str | dict | None = None
+    validation_share: float = 0.15
+    random_state: int = 0
 
     def fit(
         self,
@@ -105,7 +84,7 @@ class LightGBMClassifier(SumClassifier):
             )
         loans = subsample(self._dataset(X, y, sample_weight, groups))
         train, held = self._split(loans, validation)
-        encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
+        encoding = self._encoding(self.random_state)
         binned = BinnedLoans(encoding.features(train), train, held, self.max_bin, self.random_state)
         start = base_log_odds(train)
         booster = binned.booster(self._tree_parameters(), start)

@@ -1,13 +1,12 @@
 """Logistic regression on the table as it is."""
 
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
 from obligor.base.errors import InputError
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.fitting.bases import CLIP, line_basis
-from obligor.models.additive.fitting.encoding import Encoding
 from obligor.models.additive.fitting.sampling import (
     class_weighted,
     subsample,
@@ -16,6 +15,7 @@ from obligor.models.additive.fitting.terms import bases_for, fit_terms
 from obligor.predictors.log_odds_sum import LogOddsSum
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class LogisticClassifier(SumClassifier):
     """A straight line in each number, and a height for each level, blank and special code.
 
@@ -48,33 +48,18 @@ class LogisticClassifier(SumClassifier):
     array([0, 1])
     """
 
-    def __init__(
-        self,
-        *,
-        C: float | None = None,
-        clip: float = CLIP,
-        standardise: bool = True,
-        class_weight: str | dict | None = None,
-        special_codes: Mapping[str, Sequence[float]] | None = None,
-        monotone: Mapping[str, str] | None = None,
-        text: Sequence[str] = (),
-        random_state: int = 0,
-    ) -> None:
-        self.C = C
-        self.clip = clip
-        self.standardise = standardise
-        self.class_weight = class_weight
-        self.special_codes = special_codes
-        self.monotone = monotone
-        self.text = text
-        self.random_state = random_state
+    C: float | None = None
+    clip: float = CLIP
+    standardise: bool = True
+    class_weight: str | dict | None = None
+    random_state: int = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit the model. Loans that share one of ``groups`` never encode each other."""
         if (self.C is not None and not self.C > 0) or not 0 <= self.clip < 0.5:
             raise InputError("The logistic model needs C above 0, and clip from 0 to below 0.5.")
         loans = subsample(self._dataset(X, y, sample_weight, groups))
-        encoding = Encoding(self.special_codes, self.monotone, self.text, self.random_state)
+        encoding = self._encoding(self.random_state)
         line = partial(line_basis, clip=self.clip, standardise=self.standardise)
         fitted = fit_terms(
             class_weighted(loans, self.class_weight, self.classes_),

@@ -1,14 +1,14 @@
 """The scorecard: a short list of binned columns, each bin worth a whole number of points."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.dataset import Dataset
-from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE, BinSettings, Trend
+from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE, BinSettings
 from obligor.features.binning.binner import Binner, Binning
 from obligor.features.binning.manual_bins import manual_bins_by_column, with_direction
 from obligor.features.values import Value, Words
@@ -26,6 +26,7 @@ from obligor.stats.odds import PointsScale
 _MANY_LOANS = 200_000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class ScorecardClassifier(SumClassifier):
     """Optimal bins, a logistic regression on their weights of evidence, and whole points.
 
@@ -65,28 +66,12 @@ class ScorecardClassifier(SumClassifier):
     array([616, 534])
     """
 
-    def __init__(
-        self,
-        *,
-        base_points: float = 600,
-        base_odds: float = 50,
-        pdo: float = 20,
-        max_columns: int = MAX_COLUMNS,
-        min_bin_share: float = MIN_BIN_SHARE,
-        bins: Mapping[str, BinSettings | dict] | None = None,
-        special_codes: Mapping[str, Sequence[float]] | None = None,
-        monotone: Mapping[str, Trend] | None = None,
-        text: Sequence[str] = (),
-    ) -> None:
-        self.base_points = base_points
-        self.base_odds = base_odds
-        self.pdo = pdo
-        self.max_columns = max_columns
-        self.min_bin_share = min_bin_share
-        self.bins = bins
-        self.special_codes = special_codes
-        self.monotone = monotone
-        self.text = text
+    base_points: float = 600
+    base_odds: float = 50
+    pdo: float = 20
+    max_columns: int = MAX_COLUMNS
+    min_bin_share: float = MIN_BIN_SHARE
+    bins: Mapping[str, BinSettings | dict] | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Bin the columns, choose among them, and give each bin its points."""
