@@ -7,6 +7,7 @@ from obligor.base.errors import InputError, require_extra, suggestion
 from obligor.base.settings import TrainingSettings
 from obligor.base.settings.running import Effort
 from obligor.base.settings.scorecard import ScorecardSettings
+from obligor.features.directions import Monotone
 from obligor.features.steps import preparation_steps, table_steps
 from obligor.models import classical
 from obligor.models.additive import entries as additive
@@ -45,14 +46,24 @@ def model_steps(name: str, effort: Effort = "normal", seed: int = 0, **parameter
     return steps
 
 
-def build_pipeline(name: str, settings: TrainingSettings) -> RiskPipeline:
-    """Return the whole pipeline of a catalogue model, from model inputs to probability."""
+def build_pipeline(
+    name: str, settings: TrainingSettings, directions: Monotone | None = None
+) -> RiskPipeline:
+    """Return the whole pipeline of a catalogue model, from model inputs to probability.
+
+    ``directions`` take the place of the settings' ``monotone``, and make a blend compact unless
+    the settings are ``unconstrained``.
+    """
     steps = model_steps(name, settings.effort, settings.seed)
     is_sum = CATALOGUE[name].is_sum
     if is_sum:
         classifier = steps[-1][1]
-        accepted = classifier.get_params().keys() & _SUM_SETTINGS
-        classifier.set_params(**{key: getattr(settings, key) for key in accepted})
+        offered = {key: getattr(settings, key) for key in _SUM_SETTINGS}
+        if directions is not None:
+            offered |= {"monotone": directions, "compact": not settings.unconstrained}
+        classifier.set_params(
+            **{key: offered[key] for key in classifier.get_params() if key in offered}
+        )
     _set_parameters(name, steps, settings.parameters.get(name, {}))
     return RiskPipeline([*_first_steps(settings, as_matrix=not is_sum), *steps])
 

@@ -36,7 +36,7 @@ class RiskPipeline(LogOddsClassifier):
     ----------
     steps : list of (name, estimator)
         A step with ``fit_resample`` acts only in fitting. Each step is given whichever of
-        ``sample_weight``, ``groups``, ``validation`` and ``fits`` its ``fit`` names.
+        ``sample_weight``, ``groups``, ``dates``, ``validation`` and ``fits`` its ``fit`` names.
     correct_prior : bool
         Undo what resampling and ``class_weight="balanced"`` do to the level of the probabilities.
 
@@ -182,6 +182,7 @@ def _fit_arguments(step: Any, rows: Dataset, *, weighs: bool) -> dict[str, Any]:
     offered = {
         "sample_weight": rows.weights,
         "groups": rows.groups,
+        "dates": rows.dates,
         "validation": rows.validation,
         "fits": rows.fits,
     }

@@ -21,11 +21,12 @@ def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floa
     array([0.5, 2.5])
     """
     known = ~np.isnan(values)
-    distinct, position = np.unique(values[known], return_inverse=True)
+    distinct, share = np.unique(values[known], return_counts=True)
     middles = distinct[:-1] / 2 + distinct[1:] / 2
     if len(distinct) <= count:
         return np.unique(middles)
-    share = np.bincount(position, None if weights is None else weights[known])
+    if weights is not None:
+        share = np.bincount(np.searchsorted(distinct, values[known]), weights[known])
     share = share / share.sum()
     ends = np.searchsorted(np.cumsum(share), np.arange(1, count) / count - 1e-9)
     after = np.union1d(ends, np.flatnonzero(share >= 1 / count - 1e-9) - 1)

@@ -155,6 +155,6 @@ def test_members_that_do_not_earn_their_leaves_are_dropped(sizes, expected):
     members = random.normal(size=(3, 20_000))
     outcome = (random.random(20_000) < expit([0.4, 0.6, 0] @ members - 1)).astype(np.int8)
     loans = Dataset(pl.DataFrame(), outcome, np.ones(20_000))
-    stack = fit_stack(members, np.array(sizes), loans)
+    stack = fit_stack(members, np.array(sizes), loans, leaf_cost=3.5)
     assert_array_equal(stack.weights == 0, np.array(expected) == 0)
     assert_allclose([stack.intercept, *stack.weights], [-1, *expected], atol=0.06)

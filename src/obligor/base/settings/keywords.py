@@ -141,7 +141,7 @@ class ScorecardOptions(TypedDict, total=False):
     max_columns: int | None
     """The most columns in the scorecard."""
     min_bin_share: float | None
-    """The least share of the loans in a scorecard's bin."""
+    """The least share of the loans in a scorecard's bin, but for rare adverse events."""
     bins: Mapping[str, BinOptions] | None
     """For each scorecard column, its cuts or groups, and its trend."""
 
@@ -212,8 +212,10 @@ class ModelOptions(ScorecardOptions, RunningOptions, total=False):
     """Search each model's parameters inside each fold."""
     tune_budget: int | None
     """Settings to try for each model."""
-    monotone: Mapping[str, Literal['ascending', 'descending']] | None
-    """Make risk only rise or only fall with a column."""
+    monotone: Mapping[str, Literal['ascending', 'descending', 'free']] | None
+    """Make risk only rise or only fall with a column, or free it to do either."""
+    unconstrained: bool | None
+    """Do not hold effects to their expected directions."""
     refit: bool | None
     """After the test, fit the champion again on all rows."""
     parameters: Mapping[str, Mapping[str, Any]] | None

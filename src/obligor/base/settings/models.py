@@ -31,11 +31,14 @@ class ModelSettings(ScorecardSettings, RunningSettings):
     tune_budget: int = option(
         12, "Settings to try for each model.", group=MODELS, metavar="N", ge=1, le=10_000
     )
-    monotone: Annotated[dict[str, Literal["ascending", "descending"]], PAIRS] = option(
+    monotone: Annotated[dict[str, Literal["ascending", "descending", "free"]], PAIRS] = option(
         {},
-        "Make risk only rise or only fall with a column.",
+        "Make risk only rise or only fall with a column, or free it to do either.",
         group=MODELS,
-        metavar="COL=ascending|descending",
+        metavar="COL=ascending|descending|free",
+    )
+    unconstrained: bool = option(
+        False, "Do not hold effects to their expected directions.", group=MODELS
     )
     refit: bool = option(False, "After the test, fit the champion again on all rows.", group=MODELS)
     parameters: dict[str, dict[str, Any]] = option(

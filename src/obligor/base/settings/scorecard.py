@@ -11,7 +11,7 @@ from obligor.base.settings.option import Options, option
 POINTS = "Points"
 SCORECARD = "Scorecard"
 
-MAX_COLUMNS, MIN_BIN_SHARE = 20, 0.01
+MAX_COLUMNS, MIN_BIN_SHARE = 20, 0.05
 MAX_CUTS = 100
 
 Trend = Literal["auto", "ascending", "descending", "peak", "valley"]
@@ -83,7 +83,7 @@ class ScorecardSettings(Options):
     )
     min_bin_share: float = option(
         MIN_BIN_SHARE,
-        "The least share of the loans in a scorecard's bin.",
+        "The least share of the loans in a scorecard's bin, but for rare adverse events.",
         group=SCORECARD,
         metavar="SHARE",
         ge=0,

@@ -9,11 +9,21 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import BinSettings, Trend
 from obligor.features.binning.bins import Bins, Totals
-from obligor.features.binning.cuts import readable_cuts
-from obligor.features.binning.manual_bins import check_manual_bins, has_levels, levels_and_groups
+from obligor.features.binning.cuts import CANDIDATE_BANDS, readable_cuts
+from obligor.features.binning.manual_bins import (
+    check_cuts,
+    check_manual_bins,
+    has_levels,
+    levels_and_groups,
+)
 from obligor.features.binning.search import Limits, MinGain, best_partition
 from obligor.features.values import Lookup, Number, Value
 from obligor.features.weights import as_loan_counts
+
+MAX_BINS = 8
+# Where the first share of the loans has no adverse event, a bin of events needs only the second.
+_EVENT_FREE_SHARE, _MIN_EVENT_SHARE = 0.8, 0.002
+_EVENT_BIN_GAIN = MinGain(chi_square=4.0, share=0.001)
 
 _BIN_GAIN = MinGain(chi_square=0.3, share=0.001)
 _TURN_GAIN = MinGain(chi_square=6.0, share=0.01)
@@ -56,7 +66,10 @@ class Binner:
         self.weights = as_loan_counts(outcome, weights)
         self.totals = Totals(*np.bincount(outcome, self.weights).tolist())
         least = max(min_bin_share * self.totals.loans, self.totals.credible_loans)
-        self.limits = Limits(least, _BIN_GAIN, _TURN_GAIN)
+        self.limits = Limits(least, _BIN_GAIN, _TURN_GAIN, MAX_BINS)
+        least = min(least, max(_MIN_EVENT_SHARE * self.totals.loans, self.totals.credible_loans))
+        self.event_limits = Limits(least, _EVENT_BIN_GAIN, _TURN_GAIN, MAX_BINS)
+        self.bands = max(CANDIDATE_BANDS, round(1 / max(min_bin_share, 0.02)))
 
     def bin_column(
         self, column: pl.Series, settings: BinSettings, special_codes: Sequence[float]
@@ -77,9 +90,11 @@ class Binner:
     ) -> tuple[Binning, Array]:
         """Bin ``values``. Cuts set by hand are merged only to follow a trend set by hand."""
         codes = tuple(sorted(set(map(float, special_codes))))
-        cuts = settings.cuts
-        if cuts is None:
-            cuts = readable_cuts(values[~np.isin(values, codes)] if codes else values)
+        amounts = values[~np.isin(values, codes)] if codes else values
+        if (cuts := settings.cuts) is None:
+            cuts = readable_cuts(amounts, self.bands)
+        else:
+            check_cuts(value.columns[0], cuts, amounts)
         fine = Bins(value, cuts, codes)
         positions = fine.positions(values)
         counts = self.count(positions, len(fine))
@@ -141,6 +156,8 @@ class Binner:
         if by_hand and trend == "auto":
             return list(range(1, len(counts))), trend
         limits = Limits() if by_hand else self.limits
+        if not by_hand and trend in ("auto", "ascending") and _has_rare_events(counts):
+            limits, trend = self.event_limits, "ascending"
         return best_partition(counts[:, 0], counts[:, 1], self.totals, trend, limits)
 
     def count(self, positions: Array, bins: int) -> Array:
@@ -154,6 +171,14 @@ class Binner:
         apart = (goods + bads)[_ordered_bins(found) :]
         credibility = np.minimum(apart / self.totals.credible_loans, 1)
         return Binning(bins, self.totals.woe(goods, bads), found, freedom + credibility.sum())
+
+
+def _has_rare_events(counts: Floats) -> bool:
+    """Tell whether the first pre-bin holds most of the loans, and the rest are riskier."""
+    if len(counts) < 2 or counts[0].sum() < _EVENT_FREE_SHARE * counts.sum():
+        return False
+    (goods, bads), (other_goods, other_bads) = counts[0], counts[1:].sum(axis=0)
+    return bool(other_bads * goods > bads * other_goods)
 
 
 def _ordered_bins(found: BinSettings) -> int:

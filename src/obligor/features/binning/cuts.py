@@ -3,15 +3,16 @@
 import numpy as np
 
 from obligor.base.arrays import Floats
+from obligor.stats.bands import cut_points
 
-_STEP = 1 / 25
-# Risk often moves fastest in the tails, so they are cut finer.
-_QUANTILES = np.array([0.01, 0.02, *np.arange(1, 25) * _STEP, 0.98, 0.99])
-# How far a cut may stray to reach a round number, as a share of the loans on its smaller side.
-_STRAY, _MAX_STRAY = 0.2, _STEP / 3
+# Two of these bands make a bin of 5% even after the cuts are rounded.
+CANDIDATE_BANDS = 33
+# How far a cut may move to reach a round number: as a share of the loans on its smaller side,
+# and at most as a share of a band.
+_SHIFT, _MAX_SHIFT = 0.2, 1 / 3
 
 
-def readable_cuts(values: Floats) -> tuple[float, ...]:
+def readable_cuts(values: Floats, bands: int = CANDIDATE_BANDS) -> tuple[float, ...]:
     """Return candidate cuts. A value that many loans share can be cut off on both sides.
 
     >>> readable_cuts(np.array([0.0] * 70 + [1.0] * 20 + [2.0] * 10))
@@ -21,15 +22,13 @@ def readable_cuts(values: Floats) -> tuple[float, ...]:
     """
     ordered = np.sort(values[np.isfinite(values)])
     count = len(ordered)
-    if not count:
-        return ()
-    marks = ordered[(_QUANTILES * count).astype(int)]
-    first, past = (np.searchsorted(ordered, marks, side) for side in ("left", "right"))
-    borders = np.union1d(first, past[past - first > count * _STEP / 2])
+    cuts = cut_points(ordered, bands)
+    # Between neighbouring floats, a cut is one of the two.
+    borders = np.union1d(*(np.searchsorted(ordered, cuts, side) for side in ("left", "right")))
     borders = borders[(borders > 0) & (borders < count)]
-    stray = np.minimum(np.minimum(borders, count - borders) * _STRAY, count * _MAX_STRAY)
-    lows = ordered[borders - 1 - stray.astype(int)].tolist()
-    highs = ordered[borders + stray.astype(int)].tolist()
+    shift = np.minimum(np.minimum(borders, count - borders) * _SHIFT, count / bands * _MAX_SHIFT)
+    lows = ordered[borders - 1 - shift.astype(int)].tolist()
+    highs = ordered[borders + shift.astype(int)].tolist()
     return tuple(sorted(set(map(_roundest, ordered[borders].tolist(), lows, highs))))
 
 

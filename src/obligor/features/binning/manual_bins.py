@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Array
+from obligor.base.arrays import Array, Floats
 from obligor.base.cells import unnamed
 from obligor.base.errors import InputError, suggestion
-from obligor.base.settings.scorecard import BinSettings, Trend
+from obligor.base.settings.scorecard import BinSettings
+from obligor.features.directions import Direction
 from obligor.reading.columns import match_names
 
 Groups = tuple[tuple[str, ...], ...]
@@ -30,16 +31,16 @@ def manual_bins_by_column(
     return {spellings[name]: settings for name, settings in manual.items()}
 
 
-def with_direction(column: str, settings: BinSettings, direction: Trend | None) -> BinSettings:
+def with_direction(column: str, settings: BinSettings, direction: Direction) -> BinSettings:
     """Return ``settings`` with the trend that ``monotone`` asks for, if it asks for one."""
-    if direction is None:
+    if not direction.sign:
         return settings
-    if settings.trend not in ("auto", direction):
+    if settings.trend not in ("auto", direction.trend):
         raise InputError(
             f"The bins of {column!r} have the trend {settings.trend!r}, and --monotone asks for "
-            f"{direction!r}. Change one of the two."
+            f"{direction.trend!r}. Change one of the two."
         )
-    return settings.model_copy(update={"trend": direction})
+    return settings.model_copy(update={"trend": direction.trend})
 
 
 def check_manual_bins(column: pl.Series, settings: BinSettings) -> None:
@@ -54,6 +55,21 @@ def check_manual_bins(column: pl.Series, settings: BinSettings) -> None:
         raise InputError(f"{name!r} holds {column.dtype}. Make it a number or a category.")
     elif settings.groups is not None:
         raise InputError(f"{name!r} is a number, so it has no groups. Give its bins as cuts.")
+
+
+def check_cuts(name: str, cuts: Sequence[float], amounts: Floats) -> None:
+    """Refuse cuts that leave nearly all of a varied column in one bin, as a wrong unit does."""
+    amounts = amounts[np.isfinite(amounts)]
+    if not (len(cuts) and len(amounts)):
+        return
+    low, middle, high = np.quantile(amounts, [0.01, 0.5, 0.99])
+    in_one_bin = len(set(np.searchsorted(cuts, [low, high], side="right"))) == 1
+    if in_one_bin and np.mean(amounts == middle) < 0.9:
+        raise InputError(
+            f"The cuts of {name!r}, {list(cuts)}, leave nearly every loan in one bin: its values "
+            f"run from {low:.4g} to {high:.4g}. Give cuts in that range; a percentage may be a "
+            "fraction here, and a date is its age in months."
+        )
 
 
 def levels_and_groups(column: pl.Series, groups: Groups) -> tuple[list[str], list[Array]]:

@@ -30,6 +30,7 @@ class Limits:
     min_loans: float = 0.0
     bin: MinGain = MinGain()
     turn: MinGain = MinGain()
+    max_bins: float = np.inf
 
 
 def best_partition(
@@ -37,7 +38,8 @@ def best_partition(
 ) -> tuple[list[int], Trend]:
     """Return the pre-bins at which a new bin starts, and the trend that risk then follows.
 
-    The answer is exact. A peak or a valley may come out as a plain rise or fall.
+    The answer is exact, unless it has too many bins: the neighbours that differ least are then
+    merged. A peak or a valley may come out as a plain rise or fall.
 
     >>> goods, bads = np.array([90.0, 70, 80, 50]), np.array([10.0, 30, 20, 50])
     >>> best_partition(goods, bads, Totals(290, 110), "ascending", Limits())
@@ -74,7 +76,12 @@ def best_partition(
     side = 2 if trend == "valley" else 0
     left = _borders(runs[side], heights[side], start, end)
     right = _borders(runs[side + 1], heights[side + 1], last - end, last - start)
-    return sorted(left + [last - border for border in right]), trend
+    edges = np.array(sorted([0, *left, *(last - border for border in right), last]))
+    while len(edges) - 1 > limits.max_bins:
+        starts, middles, ends = edges[:-2], edges[1:-1], edges[2:]
+        lost = gain[starts, middles] + gain[middles, ends] - gain[starts, ends]
+        edges = np.delete(edges, 1 + lost.argmin())
+    return edges[1:-1].tolist(), trend
 
 
 def _merged(counts: Floats) -> Floats:

@@ -36,6 +36,8 @@ class BlendClassifier(SumClassifier):
     ----------
     effort : {"quick", "normal", "best"}
         How many members to try, in how fine steps, and within what budget of leaves.
+    compact : bool
+        Use only a few thousand leaves, in shallow trees. ``train`` does, unless unconstrained.
     special_codes, monotone, text
         As in :class:`~obligor.models.additive.logistic.LogisticClassifier`.
     n_jobs : int or None
@@ -58,6 +60,7 @@ class BlendClassifier(SumClassifier):
     validation_share = 0.25
 
     effort: Effort = "normal"
+    compact: bool = False
     n_jobs: int | None = 1
     random_state: int = 0
 
@@ -77,7 +80,7 @@ class BlendClassifier(SumClassifier):
         """
         loans = self._dataset(X, y, sample_weight, groups)
         encoding = self._encoding(self.random_state)
-        recipe = recipe_for(self.effort, *loans.inputs.shape)
+        recipe = recipe_for(self.effort, *loans.inputs.shape, compact=self.compact)
         if validation is None:
             tried, folds = loans, folds or inner_folds(loans, recipe.folds, self.random_state)
         else:
@@ -103,7 +106,7 @@ class BlendClassifier(SumClassifier):
         self.members_ = pl.DataFrame(rows, _MEMBERS_SCHEMA, orient="row")
         used = {term.value.columns for term in self.sum_.terms}
         used |= {value.columns for trees in self.sum_.trees for value in trees.values}
-        pairs = (ratio.columns for ratio in components.ratios)
+        pairs = (ratio.value.columns for ratio in components.ratios)
         self.ratios_ = [" / ".join(pair) for pair in pairs if pair in used]
         return self
 

@@ -33,7 +33,8 @@ class LogisticClassifier(SumClassifier):
     special_codes : dict, optional
         For each column, the numbers that are codes and not amounts.
     monotone : dict, optional
-        For each column, ``"ascending"`` if risk may only rise with it, or ``"descending"``.
+        For each column, ``"ascending"`` if risk may only rise with it, ``"descending"``, or a
+        :class:`~obligor.features.directions.Direction`, such as a model's ``directions`` hold.
     text : tuple of str
         Columns of free text.
     random_state : int

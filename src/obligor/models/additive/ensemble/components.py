@@ -5,8 +5,8 @@ from functools import partial
 
 from obligor.base.arrays import Floats
 from obligor.base.dataset import Dataset
-from obligor.features.values import Ratio, Value
-from obligor.models.additive.ensemble.ratios import find_ratios, ratio_feature
+from obligor.features.values import Value
+from obligor.models.additive.ensemble.ratios import find_ratios
 from obligor.models.additive.ensemble.recipe import Recipe
 from obligor.models.additive.fitting.bases import CLIP, curve_basis, line_basis
 from obligor.models.additive.fitting.encoding import Encoding, Feature
@@ -29,7 +29,7 @@ class Components:
 
     train: Dataset | None
     base_log_odds: float
-    ratios: list[Ratio]
+    ratios: list[Feature]
     smooth: FittedTerms
     smooth_log_odds: Floats
     linear: FittedTerms
@@ -57,9 +57,8 @@ def fit_components(
     log_odds = smooth.log_odds(train, training=True)
     ratios = find_ratios(train, _by_importance(smooth), log_odds, recipe.search_cells, seed)
     if ratios:
-        found = [ratio_feature(ratio, train) for ratio in ratios]
-        features, additive = features + found, additive + found
-        smooth = fit_terms(train, bases + bases_for(train, found, curve), seed)
+        features, additive = features + ratios, additive + ratios
+        smooth = fit_terms(train, bases + bases_for(train, ratios, curve), seed)
         log_odds = smooth.log_odds(train, training=True)
     line = partial(line_basis, clip=CLIP, standardise=True)
     linear = fit_terms(train, bases_for(train, additive, line) if recipe.linear else (), seed)

@@ -57,13 +57,14 @@ class _Residuals:
 
 def find_ratios(
     loans: Dataset, features: Sequence[Feature], log_odds: Floats, max_cells: int, seed: int
-) -> list[Ratio]:
+) -> list[Feature]:
     """Return the few ratios in whose deciles ``log_odds`` are clearly wrong, the clearest first.
 
     Every pair of the first suitable ``features`` is tried, on as many loans as ``max_cells``
-    allows. A monotone column is in no ratio, which could turn its effect around.
+    allows. Two columns with the same direction are not paired: their ratio would reverse one.
     """
-    numbers = _candidates(loans, features)
+    candidates = _candidates(loans, features)
+    numbers = [number for number, _ in candidates]
     if len(numbers) < 2:
         return []
     pairs = math.comb(len(numbers), 2)
@@ -71,18 +72,22 @@ def find_ratios(
     residuals = _Residuals(loans.outcomes[rows], weights, log_odds[rows])
     amounts = np.array([number.values(loans.inputs)[rows] for number in numbers])
     threshold = max(chdtri(_FREEDOM, _FALSE_POSITIVES / pairs), _MIN_CHI_SQUARE)
+    signs = np.array([sign for _, sign in candidates])
     return [
-        Ratio(numerator=numbers[above], denominator=numbers[below])
-        for above, below in _best_pairs(amounts, residuals, threshold)
+        _ratio_feature(loans, *candidates[above], *candidates[below])
+        for above, below in _best_pairs(amounts, signs, residuals, threshold)
     ]
 
 
-def _best_pairs(amounts: Floats, residuals: _Residuals, threshold: float) -> list[tuple[int, int]]:
+def _best_pairs(
+    amounts: Floats, signs: Array, residuals: _Residuals, threshold: float
+) -> list[tuple[int, int]]:
     """Take pairs of rows in turn, each of which must add to those before it."""
     chi_square = {
         (above, below): residuals.chi_square(bands)
         for below in range(1, len(amounts))
         for above, bands in enumerate(_bands(amounts[:below], amounts[below]))
+        if signs[above] * signs[below] <= 0
     }
     short_list = {
         (above, below): _bands(amounts[[above]], amounts[below])[0]
@@ -102,26 +107,40 @@ def _best_pairs(amounts: Floats, residuals: _Residuals, threshold: float) -> lis
     return pairs
 
 
-def ratio_feature(ratio: Ratio, loans: Dataset) -> Feature:
-    """Return a ratio as a feature, with the median for a blank if ``loans`` has none."""
-    return Feature(ratio.model_copy(update={"fill": fill_for(ratio.values(loans.inputs))}))
+def _ratio_feature(
+    loans: Dataset, above: Number, above_sign: int, below: Number, below_sign: int
+) -> Feature:
+    """Return a ratio that follows its columns' directions, whatever their values.
+
+    That takes a denominator above zero, and a numerator of zero or more if the denominator has
+    a direction.
+    """
+    sign = above_sign or -below_sign
+    if sign:
+        values = below.values(loans.inputs)
+        positive = values[values > 0]
+        below = below.model_copy(update={"floor": float(positive.min()) if len(positive) else 1.0})
+    if below_sign:
+        above = above.model_copy(update={"floor": 0.0})
+    ratio = Ratio(numerator=above, denominator=below)
+    return Feature(ratio.model_copy(update={"fill": fill_for(ratio.values(loans.inputs))}), sign)
 
 
-def _candidates(loans: Dataset, features: Sequence[Feature]) -> list[Number]:
-    """Return the columns that may be in a ratio. Better divisors come later."""
+def _candidates(loans: Dataset, features: Sequence[Feature]) -> list[tuple[Number, int]]:
+    """Return the columns that may be in a ratio, with their signs. Better divisors come later."""
     found = []
     for feature in features:
-        if feature.sign or not isinstance(feature.value, Number):
+        if feature.blank == "never" or not isinstance(feature.value, Number):
             continue
         number = feature.value.model_copy(update={"blank_codes": feature.special_codes})
         values = number.values(loans.inputs)
         known = values[ordinary(values)]
         if len(np.unique(known[:_MIN_LOANS])) >= _MIN_DISTINCT:
-            found.append((np.mean(known > 0), np.median(known), number))
+            found.append((np.mean(known > 0), np.median(known), (number, feature.sign)))
         if len(found) == MAX_COLUMNS:
             break
     found.sort(key=lambda candidate: candidate[:2])
-    return [number for *_, number in found]
+    return [candidate for *_, candidate in found]
 
 
 def _bands(numerators: Array, denominator: Floats) -> Array:

@@ -53,6 +53,11 @@ _BOOSTERS: dict[str, dict[str, Any]] = {
     },
     "plain": {"num_leaves": 12, "feature_fraction": 0.4, "lambda_l2": 10},
 }
+_SHALLOW_BOOSTERS: dict[str, dict[str, Any]] = {
+    "shallow": _BOOSTERS["plain"] | {"num_leaves": 10, "max_depth": 5},
+    "shallow corrector": _BOOSTERS["corrector"] | {"num_leaves": 16, "max_depth": 6},
+    "shallow random": _BOOSTERS["deep"] | {"num_leaves": 16, "max_depth": 6},
+}
 # The slowest boosters come first, so that the threads finish together.
 _ON_SMALL_TABLES = {
     "quick": ("deep", "random"),
@@ -64,6 +69,8 @@ _ON_OTHER_TABLES = {
     "normal": ("deep", "corrector", "plain"),
     "best": ("deep", "corrector", "random", "shrunk", "bagged", "plain"),
 }
+# With these, a compact blend's SQL fits the 256K characters of a BigQuery view.
+_COMPACT_LEAVES = {"quick": 2_500, "normal": 4_000, "best": 4_000}
 
 
 @dataclass(frozen=True)
@@ -90,6 +97,8 @@ class Recipe:
         Pairs of columns times loans that the search for ratios may look at.
     loans_per_default : int
         Good loans beyond this add little, so a large table's are sampled.
+    leaf_cost : float
+        The further weight, in equal weights, that a member needs to take the whole budget.
     linear : bool
         Whether to try a linear member, which holds up well on later loans.
     forest_leaves : int
@@ -102,6 +111,7 @@ class Recipe:
     bins: int
     search_cells: int
     loans_per_default: int
+    leaf_cost: float = 3.5
     linear: bool = False
     boosters: tuple[BoosterSpec, ...] = ()
     forest_leaves: int = 0
@@ -120,13 +130,18 @@ _EFFORTS = {
 }
 
 
-def recipe_for(effort: Effort, loans: int, columns: int) -> Recipe:
+def recipe_for(effort: Effort, loans: int, columns: int, *, compact: bool = False) -> Recipe:
     """Return the recipe for a table of this shape."""
     if effort not in _EFFORTS:
         raise InputError(f"There is no effort {effort!r}. {suggestion(effort, _EFFORTS)}")
     recipe, small = _EFFORTS[effort], loans <= SMALL_TABLE
     rate = _RATES[effort] * _rate_factor(loans)
     names = (_ON_SMALL_TABLES if small else _ON_OTHER_TABLES)[effort]
+    if compact:
+        names = ("shallow random" if small else "shallow corrector", "shallow")
+        recipe, small = replace(recipe, leaf_budget=_COMPACT_LEAVES[effort], leaf_cost=0), False
+        # So few rounds must take longer steps.
+        rate = max(rate, _RATES["normal"] * _rate_factor(loans))
     half = recipe.leaf_budget // 2
     return replace(
         recipe,
@@ -142,8 +157,8 @@ def _rate_factor(loans: int) -> float:
 
 
 def _booster(name: str, rate: float, columns: int, max_leaves: int) -> BoosterSpec:
-    parameters = _BOOSTERS[name]
+    parameters = (_BOOSTERS | _SHALLOW_BOOSTERS)[name]
     share = parameters["feature_fraction"] * math.sqrt(_USUAL_COLUMNS / columns)
     changes = {"learning_rate": rate, "feature_fraction": min(max(share, 0.1), 0.7)}
     rounds = min(round(_MAX_ROUNDS_TIMES_RATE / rate), max_leaves // parameters["num_leaves"])
-    return BoosterSpec(name, parameters | changes, rounds, on_smooth=name == "corrector")
+    return BoosterSpec(name, parameters | changes, rounds, on_smooth=name.endswith("corrector"))

@@ -13,8 +13,8 @@ from obligor.models.additive.fitting.sampling import (
 )
 from obligor.stats.odds import expit
 
-# A member needs this share of an equal weight, and this much more if it takes all the leaves.
-_MIN_WEIGHT, _MIN_WEIGHT_FOR_LEAVES = 0.15, 3.5
+# A member needs this share of an equal weight.
+_MIN_WEIGHT = 0.15
 # Weights are drawn towards equal ones, which are all that a small table can justify. The prior is
 # Student's t with three degrees of freedom, so that a clear winner can still take nearly all.
 _PRIOR_SCALE = 0.12
@@ -32,14 +32,14 @@ class Stack:
         return self.intercept + self.weights @ members
 
 
-def fit_stack(members: Floats, sizes: Floats, loans: Dataset) -> Stack:
+def fit_stack(members: Floats, sizes: Floats, loans: Dataset, leaf_cost: float) -> Stack:
     """Weigh ``members``, each a row of held-out log-odds for ``loans``.
 
     ``sizes`` are their shares of the budget of leaves. The member whose weight is smallest for its
     size is dropped, until one is left, or all have enough weight and fit in the budget together.
     """
     kept = np.ptp(members, axis=1) > 0
-    minimums = (_MIN_WEIGHT + _MIN_WEIGHT_FOR_LEAVES * sizes) / max(kept.sum(), 1)
+    minimums = (_MIN_WEIGHT + leaf_cost * sizes) / max(kept.sum(), 1)
     while True:
         stack = _fit(members, loans, kept)
         kept = stack.weights > 0

@@ -61,7 +61,7 @@ def cross_validate(
         sizes = np.array([checkpoint.leaves for checkpoint in best]) / recipe.leaf_budget
         tested = numbered.take(np.concatenate([folds[number].test for number in numbers]))
         tested = subsample(tested, _MAX_STACKING_ROWS)
-        stack = fit_stack(log_odds[:, tested.inputs], sizes, tested)
+        stack = fit_stack(log_odds[:, tested.inputs], sizes, tested, recipe.leaf_cost)
         choices = [
             Choice(path.member, checkpoint.rounds, weight)
             for path, checkpoint, weight in zip(paths, best, stack.weights.tolist(), strict=True)

@@ -92,14 +92,16 @@ def line_basis(feature: Feature, values: Floats, clip: float, standardise: bool)
 def curve_basis(feature: Feature, values: Floats, pieces: int) -> Basis:
     """Return a curve of straight ``pieces``: a trend in rank, and ever finer bends around it.
 
-    A monotone curve has instead a rise over each piece, none of which may take the wrong sign.
+    A monotone curve has, in place of bends, a rise over each piece, all of one sign.
     """
     knots = _knots(values[ordinary(values, feature.special_codes)], pieces)
     count = len(knots) - 1
-    if feature.sign or not count:
-        rises = np.triu(np.ones((count, count + 1)), 1) / np.sqrt(max(count, 1))
-        return _with_flags(feature, values, knots, rises, _repeated("rise", count))
     along, waves = np.linspace(0, 1, count + 1), np.arange(1, count)[:, None]
+    if not count:
+        return _with_flags(feature, values, knots, np.zeros((0, 1)), ())
+    if feature.sign:
+        shapes = np.vstack([along, np.triu(np.ones((count, count + 1)), 1) / np.sqrt(count)])
+        return _with_flags(feature, values, knots, shapes, ("trend", *_repeated("rise", count)))
     shapes = np.vstack([along, np.sin(np.pi * waves * along) / waves**_BEND_DECAY])
     return _with_flags(feature, values, knots, shapes, ("trend", *_repeated("bend", count - 1)))
 

@@ -9,6 +9,7 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.dataset import Dataset
 from obligor.base.errors import InputError
+from obligor.features.directions import Direction, Monotone, direction_of
 from obligor.features.values import Lookup, Number, Value, Words
 from obligor.models.additive.fitting.sampling import (
     inner_folds,
@@ -25,7 +26,6 @@ _FEW_LEVELS = 8
 _CROSS_FITTING_FOLDS = 5
 _TEXT_FOLDS = 3
 _PRIOR_LOANS = (10.0, 1_000.0)
-_SIGNS = {"ascending": 1, "descending": -1}
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,8 @@ class Feature:
         1 if risk may only rise with the value, -1 if it may only fall, otherwise 0.
     special_codes : tuple of float
         Values that stand for something other than an amount.
+    blank : str
+        What a blank number means, as in ``Direction``.
     levels : Lookup or None
         For a nominal column, its levels numbered from 0, then the blank, then all others.
     cross_fitted : array or None
@@ -48,6 +50,7 @@ class Feature:
     value: Value
     sign: int = 0
     special_codes: tuple[float, ...] = ()
+    blank: str = "own"
     levels: Lookup | None = None
     cross_fitted: Floats | None = None
 
@@ -61,7 +64,7 @@ class Encoding:
     """What a classifier was told of the columns. Names that the table lacks are ignored."""
 
     special_codes: Mapping[str, Sequence[float]] | None = None
-    monotone: Mapping[str, str] | None = None
+    monotone: Monotone | None = None
     text: Sequence[str] = ()
     seed: int = 0
 
@@ -71,23 +74,21 @@ class Encoding:
         return [feature for feature in found if feature is not None]
 
     def _feature(self, loans: Dataset, name: str, dtype: pl.DataType) -> Feature | None:
-        sign = self._sign(name)
+        direction = direction_of(name, self.monotone)
         if name not in self.text and dtype.is_numeric():
-            return _number(loans, name, sign, (self.special_codes or {}).get(name, ()))
+            return _number(loans, name, direction, (self.special_codes or {}).get(name, ()))
         if name not in self.text and isinstance(dtype, pl.Enum):
-            return _rank(loans, name, sign, dtype.categories.to_list())
-        if sign:
+            return _rank(loans, name, direction, dtype.categories.to_list())
+        if direction.levels:
+            return _rank(loans, name, direction, direction.levels)
+        if direction.sign:
             raise InputError(
                 f"Risk cannot be monotone in {name!r}, whose values have no order. "
                 "Name only numbers and ordered grades in --monotone."
             )
-        return (_words if name in self.text else _category)(loans, name, self.seed)
-
-    def _sign(self, name: str) -> int:
-        trend = (self.monotone or {}).get(name)
-        if trend is not None and trend not in _SIGNS:
-            raise InputError(f"The trend of {name!r} is {trend!r}. Use ascending or descending.")
-        return 0 if trend is None else _SIGNS[trend]
+        if name in self.text:
+            return _words(loans, name, self.seed)
+        return _category(loans, name, direction, self.seed)
 
 
 def ordinary(values: Floats, special_codes: Sequence[float] = ()) -> Array:
@@ -102,15 +103,25 @@ def fill_for(values: Floats, special_codes: Sequence[float] = ()) -> float | Non
     return None if np.isnan(values).any() or not len(amounts) else float(np.median(amounts))
 
 
-def _number(loans: Dataset, name: str, sign: int, codes: Sequence[float]) -> Feature | None:
+def _number(
+    loans: Dataset, name: str, direction: Direction, codes: Sequence[float]
+) -> Feature | None:
     values = Number(column=name).values(loans.inputs)
     if np.all(values == values[0]) or np.isnan(values).all():
         return None
-    codes = tuple(sorted({float(code) for code in codes}))
-    return Feature(Number(column=name, fill=fill_for(values, codes)), sign, codes)
+    amounts = values[ordinary(values, codes)]
+    own_codes = tuple(sorted(set(map(float, codes)) - set(direction.never_codes)))
+    if direction.blank == "never":
+        # Far past every recorded value, so that the trend makes it the safest.
+        never = 2 * float(amounts.max(initial=0)) + 1
+        number = Number(column=name, blank_codes=direction.never_codes, fill=never)
+    else:
+        fill = fill_for(amounts if direction.blank == "neutral" else values, codes)
+        number = Number(column=name, fill=fill)
+    return Feature(number, direction.sign, own_codes, direction.blank)
 
 
-def _rank(loans: Dataset, name: str, sign: int, levels: list[str]) -> Feature | None:
+def _rank(loans: Dataset, name: str, direction: Direction, levels: Sequence[str]) -> Feature | None:
     """Number ordered levels by rank. A blank is -1, and a level never seen is the median."""
     ranks = {level: float(rank) for rank, level in enumerate(levels)}
     lookup = Lookup(column=name, levels=ranks, blank=-1, unseen=-1)
@@ -118,23 +129,24 @@ def _rank(loans: Dataset, name: str, sign: int, levels: list[str]) -> Feature | 
     if np.all(values == values[0]):
         return None
     median = float(np.median(values[values >= 0]))
-    if values.min() < 0:
-        return Feature(lookup.model_copy(update={"unseen": median}), sign, (-1.0,))
-    return Feature(lookup.model_copy(update={"unseen": median, "blank": median}), sign)
+    if values.min() < 0 and direction.blank == "own":
+        return Feature(lookup.model_copy(update={"unseen": median}), direction.sign, (-1.0,))
+    return Feature(lookup.model_copy(update={"unseen": median, "blank": median}), direction.sign)
 
 
-def _category(loans: Dataset, name: str, seed: int) -> Feature | None:
+def _category(loans: Dataset, name: str, direction: Direction, seed: int) -> Feature | None:
     """Give each nominal level its shrunken log-odds against the overall rate."""
     levels = _numbered_levels(loans.inputs.get_column(name))
+    if direction.blank == "neutral":  # as the commonest level
+        levels = levels.model_copy(update={"blank": 0.0})
     codes = levels.values(loans.inputs).astype(np.intp)
     if np.all(codes == codes[0]):
         return None
     count = len(levels.levels) + 2
     coded = replace(loans, inputs=codes)
-    *known, blank, unseen = _level_effects(coded, count).tolist()
-    value = Lookup(
-        column=name, levels=dict(zip(levels.levels, known, strict=True)), blank=blank, unseen=unseen
-    )
+    effects = _level_effects(coded, count).tolist()
+    known = dict(zip(levels.levels, effects, strict=False))
+    value = Lookup(column=name, levels=known, blank=effects[int(levels.blank)], unseen=effects[-1])
     if len(levels.levels) <= _FEW_LEVELS:
         return Feature(value, levels=levels)
     cross_fitted = np.zeros(len(loans))

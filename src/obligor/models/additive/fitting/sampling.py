@@ -49,6 +49,7 @@ def sample_rows(loans: Dataset, limit: int, seed: int) -> tuple[Array, Floats]:
     """Return the positions of at most ``limit`` loans, and weights that make them stand for all.
 
     Loans of no weight are dropped, and the rarer outcome is sampled only if it would be over half.
+    Heavier loans are likelier to be kept, by priority sampling (Duffield, Lund and Thorup 2007).
     """
     rows, weights = np.flatnonzero(loans.row_weights), loans.row_weights
     if len(rows) <= limit:
@@ -57,8 +58,12 @@ def sample_rows(loans: Dataset, limit: int, seed: int) -> tuple[Array, Floats]:
     rare, common = sorted((rows[loans.outcomes[rows] == label] for label in (0, 1)), key=len)
     rare_count = min(len(rare), limit // 2)
     for members, count in ((rare, rare_count), (common, limit - rare_count)):
-        chosen = random.choice(members, count, replace=False)
-        sampled[chosen] = weights[chosen] * len(members) / max(count, 1)
+        priorities = weights[members] / (1 - random.random(len(members)))
+        order = np.argsort(-priorities)
+        threshold = priorities[order[count]] if count < len(members) else 0
+        chosen = members[order[:count]]
+        sampled[chosen] = np.maximum(weights[chosen], threshold)
+        sampled[chosen] *= weights[members].sum() / (sampled[chosen].sum() or 1)
     rows = np.flatnonzero(sampled)
     return rows, as_loan_counts(loans.outcomes[rows], sampled[rows])
 

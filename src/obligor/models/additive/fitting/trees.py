@@ -64,8 +64,12 @@ class BinnedLoans:
         signs = [feature.sign for feature in self.features]
         settings = {"max_depth": MAX_DEPTH, "seed": self.seed, **_ALWAYS, **params}
         if any(signs):
-            # With path smoothing, LightGBM can accept a split that breaks a constraint.
-            settings |= {"monotone_constraints": signs, "path_smooth": 0}
+            # With path smoothing or the "advanced" method, LightGBM can break a constraint.
+            settings |= {
+                "monotone_constraints": signs,
+                "monotone_constraints_method": "intermediate",
+                "path_smooth": 0,
+            }
         # A booster copies the starting log-odds as it is made, so others may then change them.
         with self._lock:
             _silence_thread()
@@ -113,7 +117,8 @@ def _silence_thread() -> None:
 
 def _for_trees(feature: Feature) -> Feature:
     """Free a monotone number's special codes from its trend, by giving them the blank's branch."""
-    if not (feature.sign and feature.special_codes and isinstance(feature.value, Number)):
+    coded = feature.sign and feature.special_codes and feature.blank == "own"
+    if not (coded and isinstance(feature.value, Number)):
         return feature
     blanked = Number(column=feature.value.column, blank_codes=feature.special_codes)
     return replace(feature, value=blanked)

@@ -5,20 +5,24 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import unnamed
 from obligor.base.dataset import Dataset
 from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE, BinSettings
 from obligor.features.binning.binner import Binner, Binning
 from obligor.features.binning.manual_bins import manual_bins_by_column, with_direction
+from obligor.features.directions import Direction, direction_of
 from obligor.features.values import Value, Words
 from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.fitting.encoding import Encoding
 from obligor.models.additive.fitting.sampling import (
     subsample,
 )
+from obligor.models.additive.scorecard.candidates import Candidate, rejections
 from obligor.models.additive.scorecard.heights import fit_heights
-from obligor.models.additive.scorecard.selection import Candidate, Selection
+from obligor.models.additive.scorecard.selection import Selection
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.odds import PointsScale
 
@@ -40,7 +44,8 @@ class ScorecardClassifier(SumClassifier):
     max_columns : int
         The most columns in the card, unless more than that are set by hand.
     min_bin_share : float
-        The least share of the loans in a bin. Blanks and special codes always have their own.
+        The least share of the loans in a bin. Blanks and special codes always have their own,
+        and rare adverse events may have smaller ones.
     bins : dict, optional
         For each column, ``cuts`` or ``groups`` and a ``trend``. Such a column is always used.
     special_codes : dict, optional
@@ -56,6 +61,8 @@ class ScorecardClassifier(SumClassifier):
         The card.
     binnings_ : dict of Binning
         The bins and weights of evidence of the card's columns, the most influential column first.
+    dropped_ : polars.DataFrame
+        Each other ``column``, its ``iv``, and the ``reason`` that it is not in the card.
 
     Examples
     --------
@@ -73,13 +80,24 @@ class ScorecardClassifier(SumClassifier):
     min_bin_share: float = MIN_BIN_SHARE
     bins: Mapping[str, BinSettings | dict] | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Bin the columns, choose among them, and give each bin its points."""
-        loans = subsample(self._dataset(X, y, sample_weight, groups))
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, dates: Any = None
+    ) -> Self:
+        """Bin the columns, choose among them, and give each bin its points.
+
+        With each loan's date, a column that is unstable over vintages is left out.
+        """
+        dates = None if dates is None else np.asarray(dates, "datetime64[D]")
+        loans = subsample(replace(self._dataset(X, y, sample_weight, groups), dates=dates))
         self.by_hand_ = manual_bins_by_column(loans.inputs.columns, self.bins)
         part = subsample(loans, _MANY_LOANS // 2) if len(loans) > _MANY_LOANS else loans
         candidates = self._candidates(part, loans.inputs.columns)
-        fit = Selection(candidates, part.outcomes, part.row_weights).best(self.max_columns)
+        reasons = rejections(candidates, part)
+        passed = {name: own for name, own in candidates.items() if name not in reasons}
+        fit = Selection(passed, part.outcomes, part.row_weights).best(
+            self.max_columns, len(candidates)
+        )
+        self.dropped_ = self._dropped(candidates, list(fit.coefficients), reasons)
         if part is loans:
             chosen = {name: candidates[name] for name in fit.coefficients}
         else:
@@ -106,20 +124,35 @@ class ScorecardClassifier(SumClassifier):
 
     def _candidates(self, loans: Dataset, columns: list[str]) -> dict[str, Candidate]:
         binner = Binner(loans.outcomes, loans.row_weights, self.min_bin_share)
-        return {
-            name: Candidate(*self._binned(loans, name, binner), required=name in self.by_hand_)
-            for name in columns
-        }
+        return {name: self._candidate(loans, name, binner) for name in columns}
 
-    def _binned(self, loans: Dataset, name: str, binner: Binner) -> tuple[Binning, Array]:
-        settings = self.by_hand_.get(name, BinSettings())
-        if name in self.text:
-            return binner.bin_numbers(
-                *_words(loans, name), with_direction(name, settings, "ascending")
-            )
-        settings = with_direction(name, settings, (self.monotone or {}).get(name))
-        codes = (self.special_codes or {}).get(name, ())
-        return binner.bin_column(loans.inputs.get_column(name), settings, codes)
+    def _candidate(self, loans: Dataset, name: str, binner: Binner) -> Candidate:
+        is_text = name in self.text
+        direction = Direction(trend="ascending") if is_text else direction_of(name, self.monotone)
+        settings = with_direction(name, self.by_hand_.get(name, BinSettings()), direction)
+        if is_text:
+            binned = binner.bin_numbers(*_words(loans, name), settings)
+        else:
+            column = loans.inputs.get_column(name)
+            if direction.levels:
+                ordered = unnamed(column).cast(pl.Enum(direction.levels), strict=False)
+                column = ordered.alias(name)
+            binned = binner.bin_column(column, settings, (self.special_codes or {}).get(name, ()))
+        return Candidate.of(binned, direction, binner, required=name in self.by_hand_)
+
+    def _dropped(
+        self, candidates: dict[str, Candidate], chosen: list[str], reasons: dict[str, str]
+    ) -> pl.DataFrame:
+        otherwise = "Adds too little to the card's other columns"
+        if len(chosen) >= self.max_columns:
+            otherwise = f"Adds less than the {len(chosen)} columns that the card is limited to"
+        rows = [
+            (name, own.iv, reasons.get(name, otherwise))
+            for name, own in candidates.items()
+            if name not in chosen
+        ]
+        table = pl.DataFrame(rows, {"column": str, "iv": float, "reason": str}, orient="row")
+        return table.sort("iv", descending=True, maintain_order=True)
 
 
 def _words(loans: Dataset, name: str) -> tuple[Value, Floats]:

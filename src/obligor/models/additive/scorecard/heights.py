@@ -11,12 +11,8 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from obligor.base.arrays import Array, Floats
-from obligor.models.additive.scorecard.selection import (
-    MIN_COEFFICIENT,
-    RIDGE,
-    Candidate,
-    Regression,
-)
+from obligor.models.additive.scorecard.candidates import Candidate, never_bins
+from obligor.models.additive.scorecard.selection import MIN_COEFFICIENT, RIDGE, Regression
 from obligor.stats.logistic import Penalty, fit_logistic
 
 # One over the variance of a bin's departure, in log-odds.
@@ -48,6 +44,7 @@ def _column(
     """Return the matrix that turns a column's coefficients into heights, their penalty and start.
 
     An ordered bin's coefficient is its step from the bin before, in its evidence's direction.
+    That of a bin that means "never" is its step down from the last ordered bin.
     """
     risk, ordered = -candidate.binning.woe, candidate.binning.ordered_bins
     steps = np.diff(risk[:ordered])
@@ -55,13 +52,19 @@ def _column(
     basis[:ordered, :ordered] = np.tri(ordered) * np.append(1, np.where(steps < 0, -1, 1))[:ordered]
     lower = np.full(len(risk), -np.inf)
     lower[1:ordered] = min(coefficient, MIN_COEFFICIENT) * abs(steps)
+    for place in never_bins(candidate.binning, candidate.direction):
+        basis[place] = basis[ordered - 1] - basis[place]
+        lower[place] = 0
+    first, unused = np.linalg.solve(basis, coefficient * risk), np.zeros(len(risk))
+    if candidate.direction.blank == "neutral":
+        # Its height is 0, and its coefficient moves nothing.
+        basis[-1], unused[-1] = 0, 1
     # The multiple of the evidence that is nearest to the heights, and what is left of them.
     spread = np.bincount(candidate.positions, weights, len(risk)) * risk
     multiple = spread @ basis / (spread @ risk + 1e-6)
     departure = basis - np.outer(risk, multiple)
     ridge = _DEPARTURE_RIDGE * departure.T @ departure + RIDGE * np.outer(multiple, multiple)
-    first = np.linalg.solve(basis, coefficient * risk)
-    return basis, Penalty(ridge, lower, candidate.penalty * multiple), first
+    return basis, Penalty(ridge + np.diag(unused), lower, candidate.penalty * multiple), first
 
 
 class _BinDesign:

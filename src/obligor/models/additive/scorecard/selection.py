@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
-from obligor.features.binning.binner import Binning
+from obligor.models.additive.scorecard.candidates import Candidate
 from obligor.stats.logistic import DenseDesign, Penalty, fit_logistic
 from obligor.stats.odds import expit, logit
 
@@ -21,20 +21,6 @@ _MIN_SHARE = 0.0003
 # What the evidence of a column that must be in the card counts for, at least.
 MIN_COEFFICIENT = 0.1
 RIDGE = 3.0
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A binned column with each training loan's bin. A ``required`` one is always chosen."""
-
-    binning: Binning
-    positions: Array
-    required: bool = False
-
-    @property
-    def penalty(self) -> float:
-        """What each unit of its coefficient costs in log-likelihood."""
-        return 0.0 if self.required else self.binning.freedom
 
 
 @dataclass(frozen=True)
@@ -55,8 +41,8 @@ class Selection:
         self.average = float(logit(np.average(outcome, weights=weights)))
         self.required = [name for name, candidate in candidates.items() if candidate.required]
 
-    def best(self, max_columns: int) -> Regression:
-        """Return the regression on at most ``max_columns`` columns, and on one at least."""
+    def best(self, max_columns: int, offered: int) -> Regression:
+        """Return the regression on one to ``max_columns`` columns, of ``offered`` at the start."""
         fit = Regression(self.average, {})
         log_odds = np.full(len(self.outcome), self.average)
         scores = first_scores = self._score_statistics(list(self.candidates), log_odds)
@@ -67,7 +53,7 @@ class Selection:
                 break
             names = list(dict.fromkeys([*self.required, *fit.coefficients, *batch]))
             fit, log_odds, hessian = self._regress(names, fit)
-            kept = self._pruned(fit, hessian, max_columns)
+            kept = self._pruned(fit, hessian, max_columns, offered)
             if kept != names:
                 fit, log_odds, _ = self._regress(kept, fit)
             scores = self._score_statistics(
@@ -105,7 +91,9 @@ class Selection:
         fit = Regression(float(solution[0]), dict(zip(names, solution[1:].tolist(), strict=True)))
         return fit, design.log_odds(solution), hessian
 
-    def _pruned(self, fit: Regression, hessian: Floats, max_columns: int) -> list[str]:
+    def _pruned(
+        self, fit: Regression, hessian: Floats, max_columns: int, offered: int
+    ) -> list[str]:
         """Eliminate columns backwards by their Wald statistics."""
         names = np.array(list(fit.coefficients), object)
         coefficients = np.array(list(fit.coefficients.values()))
@@ -114,7 +102,7 @@ class Selection:
         names, coefficients = names[used[1:]], coefficients[used[1:]]
         whole = coefficients @ np.linalg.solve(covariance, coefficients)
         # The more columns were on offer, the better the best of the useless ones looks.
-        threshold = max(_MIN_SHARE * whole, 2 * np.log(len(self.candidates) / 20), 0.1)
+        threshold = max(_MIN_SHARE * whole, 2 * np.log(offered / 20), 0.1)
         while not (required := np.isin(names, self.required)).all():
             wald = np.where(
                 required, np.inf, coefficients * abs(coefficients) / covariance.diagonal()

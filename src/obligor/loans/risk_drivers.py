@@ -1,0 +1,75 @@
+"""The direction of risk that the trade expects of a column, read from its name."""
+
+from collections.abc import Sequence, Set
+from typing import NamedTuple
+
+from obligor.loans.vocabulary import Term, terms
+
+_EVENTS = frozenset({"arrears", "bankruptcies", "inquiries", "default", "adverse_event"})
+_BURDENS = frozenset({"debt_ratio", "utilisation", "ltv"})
+_LENGTHS = frozenset({"employment_length", "history_length"})
+_DRIVERS = _EVENTS | _BURDENS | _LENGTHS | {"bureau_score", "income"}
+_UNITS = frozenset({"days", "months", "years"})
+# An income's name may hold only these, since "rent_income" may well be a ratio.
+_OF_AN_INCOME = _UNITS | {"income", "measure", "amount", "borrower", "person", "digits"}
+
+
+class Expected(NamedTuple):
+    """A ``sign`` of 1 if risk rises with the column, and -1 if it falls.
+
+    ``since_event`` marks the time since an adverse event, whose blank means "never".
+    """
+
+    sign: int
+    since_event: bool = False
+
+
+def expected_sign(name: str, *, is_date: bool = False, is_flag: bool = False) -> Expected | None:
+    """Return a column's known sign, or None if its name leaves any doubt. A date is its age.
+
+    >>> [expected_sign(name).sign for name in ("debt_to_income", "income", "pct_tl_nvr_dlq")]
+    [1, -1, -1]
+    >>> expected_sign("mths_since_last_delinq"), expected_sign("risk_score")
+    (Expected(sign=-1, since_event=True), None)
+    """
+    words = terms(name)
+    if not _has(words, _DRIVERS) or _has(words, {"unsigned", "code", "grade"}):
+        return None
+    if _has(words, _EVENTS):
+        return _event_sign(words, is_date, is_flag)
+    if is_flag or _has(words, {"not"}):
+        return None
+    if _has(words, _LENGTHS):
+        return Expected(-1)
+    if is_date or _has(words, {"since"}):
+        return None
+    if _has(words, _BURDENS):
+        return Expected(1)
+    if _has(words, {"bureau_score"}):
+        return Expected(-1)
+    return Expected(-1) if all(word.concepts & _OF_AN_INCOME for word in words) else None
+
+
+def _event_sign(words: tuple[Term, ...], is_date: bool, is_flag: bool) -> Expected | None:
+    """Tell a count of adverse events from the time since one, and from their absence."""
+    first = next(place for place, word in enumerate(words) if word.concepts & _EVENTS)
+    before, after = words[:first], words[first + 1 :]
+    if is_date or _has(before, {"since"}):
+        return None if is_flag else Expected(-1, since_event=True)
+    if _has(after, {"since"}):
+        # "delinq_months_since" is a time, and "inquiries_since_2020" a count.
+        is_time = "since" in after[-1].concepts and not _has(after, {"digits"})
+        return Expected(-1, since_event=True) if is_time else None
+    if negations := [word for word in before if "not" in word.concepts]:
+        if not _has(negations, {"number"}):
+            return Expected(-1)
+        # "no_of_defaults" is a count; "no_defaults" as a flag and "months_no_arrears" are not.
+        return None if is_flag or "not" not in words[0].concepts else Expected(1)
+    # "months_last_late" may be the time since, and "arrears_free" their absence.
+    if _has(before, _UNITS) and _has(before, {"servicing"}) and not _has(words, {"digits"}):
+        return None
+    return None if any(word.text == "free" for word in after) else Expected(1)
+
+
+def _has(words: Sequence[Term], concepts: Set[str]) -> bool:
+    return any(word.concepts & concepts for word in words)
