@@ -14,13 +14,16 @@ from obligor.reading.columns import find_column
 from obligor.training.split import MIN_ON_TAPE, require_both_outcomes
 from obligor.validation.review import check_lending
 
+_LARGE_TAPE = 100_000
+
 
 def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Audit]:
     """Read and audit a tape, and stop early if no model could come of it."""
     with stage("Reading the tape"):
         loans = loan_book(load_tape(source, settings), settings)
-    # The loans that were set aside are not needed again, and on a large tape memory is short.
-    loans = replace(loans, tape=replace(loans.tape, table=loans.table))
+    # The loans that were set aside only widen the referral limits, and memory may be short.
+    if loans.tape.table.height > _LARGE_TAPE:
+        loans = replace(loans, tape=replace(loans.tape, table=loans.table))
     advice = "Give a tape with more loans whose outcome is known."
     require_both_outcomes(loans.defaulted, MIN_ON_TAPE, "the loans that can be used", advice)
     check_lending(loans, settings)

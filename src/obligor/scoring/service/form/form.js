@@ -196,6 +196,7 @@ function showResults() {
   for (const name of ["points", "grade", "decision"]) byId(name).textContent = answer[name] ?? "";
   const reasons = [1, 2, 3, 4].map((rank) => answer[`reason_${rank}`]).filter(Boolean);
   byId("reasons").parentElement.hidden = !fill("reasons", reasons);
+  byId("unsendable").hidden = answer.reasons_sendable !== false || !reasons.length;
   byId("warnings").parentElement.hidden = !fill("warnings", answer.warnings?.split("; ") ?? []);
 }
 
