@@ -66,7 +66,8 @@ def input_frame(estimator: BaseEstimator, X: Any, *, fitting: bool) -> pl.DataFr
     elif not hasattr(estimator, "feature_names_in_"):
         return input_frame(estimator, frame.to_numpy(), fitting=False)
     names = input_names(estimator)
-    if absent := [name for name in names if name not in frame.schema]:
+    present = set(frame.columns)
+    if absent := [name for name in names if name not in present]:
         raise InputError(f"The model needs the columns {listing(absent)}. Add them to the table.")
     numeric = pl.selectors.boolean() | pl.selectors.decimal()
     frame = frame[names].with_columns(numeric.cast(pl.Float64))
