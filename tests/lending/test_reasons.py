@@ -8,8 +8,9 @@ from obligor.base.settings import TrainingSettings
 from obligor.features.plan import Derived, TablePlan
 from obligor.features.values import Number, Ratio
 from obligor.lending.fitting import fit_policy
+from obligor.lending.phrases import centred
 from obligor.lending.policy import Grades, Policy
-from obligor.lending.reasons import parts_of_log_odds, reasons
+from obligor.lending.reasons import REASON_COLUMNS, parts_of_log_odds, possible_reasons, reasons
 from obligor.lending.wording import Phrase, Wording
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
@@ -27,11 +28,16 @@ def identity(value):
     return Term(value=value, shape="lines", knots=(-99, 99), heights=(-99, 99), blank=1)
 
 
-def reasons_for(loan, terms=None, **wording):
+def scored_reasons(loan, terms=None, **wording):
     model = LogOddsSum(intercept=0, terms=[identity(each) for each in terms or loan])
     policy = Policy(grades=Grades(names=["A"], edges=[]), wording=Wording(**wording))
     table = pl.DataFrame([loan]).cast(pl.Float64)
-    return [text for text in reasons(model, policy, table, table).row(0) if text is not None]
+    return reasons(model, policy, table, table).row(0, named=True)
+
+
+def reasons_for(loan, terms=None, **wording):
+    found = scored_reasons(loan, terms, **wording)
+    return [found[name] for name in REASON_COLUMNS if found[name] is not None]
 
 
 def test_only_shortfalls_are_reasons_and_the_largest_comes_first():
@@ -84,24 +90,79 @@ def test_the_report_says_whether_a_chains_reasons_are_exact(book, model, exact):
     assert result.lending.drivers.exact == exact
 
 
-def test_the_lenders_own_view_is_never_a_reason():
-    assert reasons_for({"grade": 9, "debt": 1}, lender_view=["grade"]) == ["Debt (debt: 1)"]
+def test_the_lenders_own_view_is_shown_but_cannot_be_sent():
+    found = scored_reasons({"rank": 9, "debt": 1}, lender_view=["rank"])
+    assert (found["reason_1"], found["reasons_sendable"]) == ("Rank (rank: 9)", False)
+    assert scored_reasons({"rank": -1, "debt": 1}, lender_view=["rank"])["reasons_sendable"]
+
+
+LOW, HIGH = {"low_is_risky": True}, {"high_is_risky": True}
+RECORD = {"label": "Time since the last public record", "since_event": True, "codes": [50]}
 
 
 @pytest.mark.parametrize(
-    ("phrase", "value", "text"),
+    ("phrase", "value", "code", "text"),
     [
-        ({"high_is_risky": True, "unit": "%"}, 0.537, "Use is high (x: 53.7%)"),
-        ({"low_is_risky": True}, 0.2, "Use is low (x: 0.2)"),
-        ({"low_is_risky": True, "unit": "months"}, 3, "Use (x: 3 months)"),
-        ({"high_is_risky": True, "codes": [98]}, 98, "Use (x: 98)"),
-        ({"high_is_risky": True, "verbatim": True}, 3, "Use (x: 3)"),
-        ({}, None, "Use is not on record (x: blank)"),
+        (HIGH | {"unit": "%"}, 0.537, "x:high", "Use is high (x: 53.7%)"),
+        (LOW, 0.2, "x:low", "Use is low (x: 0.2)"),
+        (LOW | HIGH | {"unit": "months"}, 3, "x:high", "Use is long (x: 3 months)"),
+        (HIGH | {"codes": [98]}, 98, "x:missing", "Use could not be determined (x: 98)"),
+        (HIGH | {"verbatim": True}, 3, "x", "Use (x: 3)"),
+        ({}, None, "x:missing", "Use could not be determined (x: blank)"),
+        (RECORD | LOW | HIGH, 80, "x:exists", "A public record is on file (x: 80)"),
+        (
+            HIGH | {"label": "Number of liens", "limit": 0},
+            1,
+            "x:high",
+            "One or more liens are on file (x: 1)",
+        ),
     ],
 )
-def test_wording(phrase, value, text):
-    phrases = {"x": Phrase(label="Use", typical=0.5, **phrase)}
-    assert reasons_for({"x": value}, phrases=phrases) == [text]
+def test_wording(phrase, value, code, text):
+    phrases = {"x": Phrase(**{"label": "Use", "typical": 0.5} | phrase)}
+    found = scored_reasons({"x": value}, phrases=phrases)
+    assert (found["reason_1_code"], found["reason_1"]) == (code, text)
+    assert found["reason_1_wording"] == text.split(" (")[0]
+
+
+@pytest.mark.parametrize(
+    ("phrase", "value"), [(LOW, 9), (HIGH, 0.5), (RECORD | LOW, None), (RECORD | LOW | HIGH, 50)]
+)
+def test_a_good_sign_is_no_reason_even_where_the_model_counts_it(phrase, value):
+    phrases = {"x": Phrase(**{"label": "Use", "typical": 0.5} | phrase)}
+    found = scored_reasons({"x": value, "debt": 0.1}, phrases=phrases)
+    assert (found["reason_1_code"], found["reason_2"]) == ("debt", None)
+    assert not found["reasons_sendable"]
+    assert scored_reasons({"x": value, "debt": 60}, phrases=phrases)["reasons_sendable"]
+
+
+def test_known_signs_overrule_a_model_that_contradicts_them(as_scored):
+    random = np.random.default_rng(0)
+    frame = pl.DataFrame(
+        {
+            "emp_length": random.integers(0, 11, 400),
+            "mths_since_last_record": random.choice([None, None, 20, 90], 400).tolist(),
+            "X1": random.random(400),
+            "bad": np.arange(400) % 2,
+            "truth": 0.5,
+        }
+    )
+    model = LogOddsSum(intercept=0, terms=[identity(name) for name in frame.columns[:3]])
+    policy = fit_policy(as_scored(frame), model, frame, TrainingSettings())
+    loans = frame.head(2).with_columns(
+        emp_length=10, mths_since_last_record=pl.Series([None, 90]), X1=-1
+    )
+    assert reasons(model, policy, loans, loans)["reason_1_wording"].to_list() == [
+        None,
+        "A public record is on file",
+    ]
+    assert policy.wording.unsendable == ("X1",)
+
+
+def test_the_baseline_is_the_weighted_average_loan():
+    loans, model = pl.DataFrame({"x": [1.0, 5.0]}), LogOddsSum(intercept=0, terms=[identity("x")])
+    parts = centred(model, loans, np.array([3, 1])).contributions(loans).parts
+    assert parts["x",].tolist() == [-1, 3]
 
 
 @pytest.mark.parametrize("name", ["*", "^x$", "a,b", "{0}", "reason_1"])
@@ -136,11 +197,19 @@ def test_no_reason_names_a_column_that_helps(fitted):
     parts = model.contributions(inputs).parts
     named = [
         (row, tuple(pair.split(": ")[0] for pair in text.split("(")[1].split("; ")))
-        for row, texts in enumerate(reasons(model, policy, inputs, inputs).rows())
+        for row, texts in enumerate(reasons(model, policy, inputs, inputs)[REASON_COLUMNS].rows())
         for text in filter(None, texts)
     ]
     assert len(named) > 250
-    assert all(parts[key][row] > 0 and "own_grade" not in key for row, key in named)
+    assert all(parts[key][row] > 0 for row, key in named)
+
+
+def test_every_reason_given_is_listed_with_one_code(fitted):
+    model, policy, inputs = fitted
+    listed = possible_reasons(model, policy.wording)
+    given = reasons(model, policy, inputs, inputs)["reason_2_code", "reason_2_wording"].drop_nulls()
+    assert set() < set(given.rows()) <= set(listed["code", "wording"].rows())
+    assert listed["code"].n_unique() == listed["wording"].n_unique()
 
 
 def test_a_loan_has_the_same_reasons_alone_and_in_a_batch(fitted):
@@ -168,13 +237,13 @@ def worded_for_product(train, **settings):
     policy = fit_policy(train, Product(), inputs, TrainingSettings(**settings))
     loan = {"bureau_low": 640, "bureau_high": 644, "debt": 39.5, "purpose": "venture"}
     table = pl.DataFrame([loan])
-    return policy, reasons(Product(), policy, table, table).row(0)
+    return policy, reasons(Product(), policy, table, table).row(0)[:4]
 
 
 def test_other_models_are_compared_with_typical_values(train):
     policy, texts = worded_for_product(train)
     assert policy.wording.groups == (("bureau_low", "bureau_high"),)
-    assert set(texts[:2]) == {"Purpose (purpose: venture)", "Debt is high (debt: 39.5)"}
+    assert set(texts[:2]) == {"Purpose of the loan (purpose: venture)", "Debt is high (debt: 39.5)"}
     assert texts[2:] == ("Bureau low is low (bureau_low: 640)", None)
 
 

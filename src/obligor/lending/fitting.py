@@ -11,7 +11,6 @@ from obligor.lending.profit import loan_money
 from obligor.lending.scored import Scored
 from obligor.loans.moments import MOMENTS
 from obligor.predictors.protocol import Predictor
-from obligor.reading.columns import find_column
 from obligor.stats.odds import PointsScale
 
 
@@ -29,10 +28,6 @@ def fit_policy(
     money = loan_money(train.loans, settings)
     # A loan on a hardship plan is already lent, so its profit cannot choose a cut-off.
     decides = settings.sets_cutoff or not MOMENTS[settings.moment].mid_life
-    columns = train.loans.table.columns
-    own_words = {
-        find_column(name, columns, "--wording"): words for name, words in settings.wording.items()
-    }
     return Policy(
         scale=PointsScale(
             base_points=settings.base_points, base_odds=settings.base_odds, pdo=settings.pdo
@@ -42,5 +37,5 @@ def fit_policy(
         cutoff_assumptions=cutoff_assumptions(money, settings) if decides else (),
         terms=train.loans.tape.terms,
         loss_share=settings.lgd * settings.balance_at_default,
-        wording=fit_wording(predictor, inputs, train.loans.tape, own_words, settings.special_codes),
+        wording=fit_wording(predictor, inputs, train.loans, settings),
     )

@@ -1,4 +1,4 @@
-"""Learning a model's wording from its training loans."""
+"""Learning a model's wording, and the baseline of its reasons, from its training loans."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -8,74 +8,113 @@ import polars as pl
 from scipy.sparse.csgraph import connected_components
 
 from obligor.base.arrays import Floats
-from obligor.base.cells import cells_of, commonest
+from obligor.base.cells import cells_of, columns_of, commonest
+from obligor.base.settings import TrainingSettings
 from obligor.checks.columns import ranks
+from obligor.checks.lender_view import lender_view_findings
+from obligor.checks.protected import protected_trait
+from obligor.features.directions import direction_of
 from obligor.features.values import Number
-from obligor.lending.lendingclub_labels import LENDINGCLUB_LABELS
-from obligor.lending.reasons import LEAST_EFFECT
-from obligor.lending.what_if import log_odds_with
-from obligor.lending.wording import Phrase, Wording, plain_label
+from obligor.lending.labels import is_coded, plain_label
+from obligor.lending.reasons import MIN_EFFECT, log_odds_with, typical_loan
+from obligor.lending.wording import Phrase, Wording
+from obligor.loans.book import LoanBook
+from obligor.loans.risk_drivers import expected_sign
 from obligor.loans.tape import Tape
+from obligor.predictors.chain import Chain
+from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.protocol import Predictor
-from obligor.reading.rules import ColumnRule
+from obligor.reading.columns import find_column, match_names, name_words
 from obligor.stats.samples import fixed_sample
 
 # Columns whose ranks agree this closely tell an applicant the same thing.
 RELATED_FROM = 0.9
 
 _SAMPLE = 5_000
-_TAIL = 0.02
+# A column's effect is traced at the middle of each tenth, at the median, and in both tails.
+_TENTHS = np.arange(0.05, 1, 0.1)
+_QUANTILES = np.r_[_TENTHS, 0.005, 0.02, 0.98, 0.995, 0.5]
+# A smaller share of a column's whole effect does not make one of its ends risky.
+_MIN_RISE = 0.1
+# An event is a reason in itself only if at least this share of the loans never had one.
+_MIN_NEVER = 0.3
+_GOOD_LEVELS = {
+    *("verified", "source verified", "own", "owner", "owned", "own outright"),
+    *("good", "very good", "excellent", "perfect", "clean"),
+}
+
+
+def centred(
+    predictor: LogOddsSum | Chain, inputs: pl.DataFrame, weights: Floats
+) -> LogOddsSum | Chain:
+    """Measure a sum's terms from these loans' average, whatever rows and weights fitted them."""
+    if not isinstance(predictor, LogOddsSum):
+        return predictor
+    terms = tuple(
+        term.model_copy(update={"mean": float(np.average(part, weights=weights))})
+        for term in predictor.terms
+        for part in [term.log_odds(term.value.values(inputs))]
+    )
+    return predictor.model_copy(update={"terms": terms})
 
 
 def fit_wording(
-    predictor: Predictor,
-    inputs: pl.DataFrame,
-    tape: Tape,
-    own_words: Mapping[str, str],
-    special_codes: Mapping[str, tuple[float, ...]],
+    predictor: Predictor, inputs: pl.DataFrame, loans: LoanBook, settings: TrainingSettings
 ) -> Wording:
     """Describe each of the model's columns, and find those that make one reason together."""
+    tape = loans.tape
+    own_words = {
+        find_column(name, tape.table.columns, "--wording"): words
+        for name, words in settings.wording.items()
+    }
     sample = inputs[fixed_sample(inputs.height, _SAMPLE)]
     columns = {name: cells_of(sample, name) for name in predictor.columns}
+    codes = {
+        name: settings.special_codes.get(name, ())
+        + direction_of(name, settings.monotone).never_codes
+        for name in columns
+    }
     numbers = {
-        name: Number(column=name, blank_codes=special_codes.get(name, ())).values(sample)
+        name: Number(column=name, blank_codes=codes[name]).values(sample)
         for name, column in columns.items()
         if column.dtype.is_numeric()
     }
     typical = {name: _typical(column, numbers.get(name)) for name, column in columns.items()}
-    risky = _risky_ends(predictor, sample, numbers, typical)
-    phrases = {
-        name: Phrase(
+    curves = _effect_curves(predictor, numbers, typical)
+    phrases = {}
+    for name in columns:
+        rule = tape.rules.columns[name]
+        phrase = Phrase(
             label=own_words.get(name) or _label(name, tape),
             verbatim=name in own_words,
             typical=typical[name],
-            low_is_risky=(name, "low") in risky,
-            high_is_risky=(name, "high") in risky,
-            codes=special_codes.get(name, ()),
-            unit=_unit(tape.rules.columns[name]),
+            codes=tuple(dict.fromkeys(codes[name])),
+            unit="%" if rule.percent else rule.unit if rule.unit.isalpha() else "",
+            good_levels=tuple(
+                level for level in rule.levels if " ".join(name_words(level)) in _GOOD_LEVELS
+            ),
         )
-        for name in predictor.columns
-    }
-    lender_view = tuple(name for name in predictor.columns if name in tape.roles.lender_view)
-    ordered = numbers | {
-        name: column.to_physical().cast(pl.Float64).to_numpy()
-        for name, column in columns.items()
-        if isinstance(column.dtype, pl.Enum)
-    }
-    unclaimed = {name: values for name, values in ordered.items() if name not in own_words}
-    groups = [*_sharing_words(own_words, predictor.columns), *_moving_together(unclaimed)]
-    return Wording(phrases=phrases, groups=tuple(groups), lender_view=lender_view)
+        if name in curves:
+            phrase = _with_risky_side(phrase, name, numbers[name], curves[name], tape, settings)
+        phrases[name] = phrase
+    declared = match_names(settings.protected, columns).values()
+    views = {each.column for each in lender_view_findings(loans, columns_of(inputs, columns))}
+    return Wording(
+        phrases=phrases,
+        groups=_groups(phrases, columns, numbers),
+        lender_view=tuple(name for name in columns if name in views),
+        unsendable=tuple(
+            name
+            for name, column in columns.items()
+            if name in declared or protected_trait(name, column) or is_coded(phrases[name].label)
+        ),
+    )
 
 
 def _label(column: str, tape: Tape) -> str:
-    if tape.roles.profile == "lendingclub" and column.lower() in LENDINGCLUB_LABELS:
-        return LENDINGCLUB_LABELS[column.lower()]
     label = plain_label(column)
-    return f"Time since {label.lower()}" if tape.rules.columns[column].kind == "date" else label
-
-
-def _unit(rule: ColumnRule) -> str:
-    return "%" if rule.percent else rule.unit if rule.unit.isalpha() else ""
+    is_age = tape.rules.columns[column].kind == "date" and not label.startswith("Length of")
+    return f"Time since {label.lower().removesuffix(' date')}" if is_age else label
 
 
 def _typical(column: pl.Series, amounts: Floats | None) -> float | str | None:
@@ -86,46 +125,82 @@ def _typical(column: pl.Series, amounts: Floats | None) -> float | str | None:
     return None if column.dtype == pl.String else next(iter(commonest(column)["level"]), None)
 
 
-def _risky_ends(
-    predictor: Predictor,
-    sample: pl.DataFrame,
-    numbers: Mapping[str, Floats],
-    typical: Mapping[str, float | str | None],
-) -> set[tuple[str, str]]:
-    """Find the ends of each number's range at which a typical loan would be riskier."""
-    ends = {
-        (name, end): float(np.nanquantile(values, share))
+def _effect_curves(
+    predictor: Predictor, numbers: Mapping[str, Floats], typical: Mapping[str, float | str | None]
+) -> dict[str, tuple[Floats, Floats]]:
+    """Return each number's ``_QUANTILES``, and the log-odds of a typical loan moved to each."""
+    grids = {
+        name: np.asarray(np.nanquantile(values, _QUANTILES, method="lower"))
         for name, values in numbers.items()
         if typical[name] is not None
-        for end, share in (("low", _TAIL), ("high", 1 - _TAIL))
     }
-    if not ends:
-        return set()
-    loan = pl.DataFrame(
-        {
-            name: pl.Series([value], dtype=pl.Float64 if name in numbers else sample.schema[name])
-            for name, value in typical.items()
-        }
+    if not grids:
+        return {}
+    changes = [{name: float(value)} for name, grid in grids.items() for value in grid]
+    effects = log_odds_with(predictor, typical_loan(typical), changes)
+    return dict(
+        zip(grids, zip(grids.values(), effects.reshape(len(grids), -1), strict=True), strict=True)
     )
-    changed = log_odds_with(predictor, loan, [{name: value} for (name, _), value in ends.items()])
-    rises = changed[:, 0] - predictor.log_odds(loan)[0]
-    return {end for end, rise in zip(ends, rises, strict=True) if rise > LEAST_EFFECT}
 
 
-def _sharing_words(own_words: Mapping[str, str], columns: tuple[str, ...]) -> list[tuple[str, ...]]:
-    by_words = defaultdict(list)
-    for name in columns:
-        if name in own_words:
-            by_words[own_words[name]].append(name)
-    return [tuple(names) for names in by_words.values() if len(names) > 1]
+def _with_risky_side(
+    phrase: Phrase,
+    name: str,
+    values: Floats,
+    curve: tuple[Floats, Floats],
+    tape: Tape,
+    settings: TrainingSettings,
+) -> Phrase:
+    """Say which values count against a loan: by the user, else the trade, else the model."""
+    grid, effect = curve
+    is_date = tape.rules.columns[name].kind == "date"
+    expected = expected_sign(name, is_date=is_date, is_flag=bool(np.isin(grid, (0, 1)).all()))
+    since_event = expected is not None and expected.since_event
+    sign = direction_of(name, settings.monotone).sign or (expected.sign if expected else 0)
+    low, high = (sign < 0, sign > 0) if sign else _risky_ends(grid, effect)
+    limit = None
+    if since_event and np.isnan(values).mean() >= _MIN_NEVER:
+        low = high = True
+    elif low != high:
+        # The good signs run from the safe end to the median, unless that is worse than average.
+        sign, average = high - low, effect[: len(_TENTHS)].mean()
+        safe = (sign * grid <= sign * grid[-1]) & (effect <= average + MIN_EFFECT)
+        limit = float(sign * np.max(sign * grid[safe])) if safe.any() else None
+    found = {"low_is_risky": low, "high_is_risky": high, "since_event": since_event}
+    return phrase.model_copy(update=found | {"limit": limit})
 
 
-def _moving_together(numbers: Mapping[str, Floats]) -> list[tuple[str, ...]]:
-    """Link the columns whose rank correlation is high, with blanks at the middle rank."""
-    if len(numbers) < 2:
-        return []
-    ranked = np.array([ranks(values) for values in numbers.values()])
-    count, group = connected_components(np.abs(ranked @ ranked.T) >= RELATED_FROM, directed=False)
-    names = np.array(list(numbers), object)
-    groups = (tuple(names[group == number]) for number in range(count))
-    return [members for members in groups if len(members) > 1]
+def _risky_ends(grid: Floats, effect: Floats) -> tuple[bool, bool]:
+    """Tell whether the model sees more risk in low values, and whether in high ones."""
+    change, noise = effect - effect[-1], _MIN_RISE * np.ptp(effect) + MIN_EFFECT
+    below, above = change[grid < grid[-1]], change[grid > grid[-1]]
+    if (below > noise).any() or (above > noise).any():
+        return bool((below > noise).any()), bool((above > noise).any())
+    # The median is as risky as any value, so the risky end is the one that is no safer.
+    safer_below, safer_above = bool((below < -noise).any()), bool((above < -noise).any())
+    return safer_above and not safer_below, safer_below and not safer_above
+
+
+def _groups(
+    phrases: Mapping[str, Phrase], columns: Mapping[str, pl.Series], numbers: Mapping[str, Floats]
+) -> tuple[tuple[str, ...], ...]:
+    """Link columns that share their words or, unless the user worded them, their ranks."""
+    names = list(phrases)
+    labels = np.array([phrase.label for phrase in phrases.values()], object)
+    linked = labels[:, None] == labels
+    ranked = {}
+    for position, (name, phrase) in enumerate(phrases.items()):
+        values = numbers.get(name)
+        if isinstance(columns[name].dtype, pl.Enum):
+            values = columns[name].to_physical().cast(pl.Float64).to_numpy()
+        if values is not None and not phrase.verbatim:
+            # "Never" is the longest time of all. Other blanks take the middle rank.
+            never = np.finfo(float).max if phrase.since_event else np.nan
+            ranked[position] = ranks(np.where(np.isnan(values), never, values))
+    if ranked:
+        matrix = np.array(list(ranked.values()))
+        linked[np.ix_(list(ranked), list(ranked))] |= np.abs(matrix @ matrix.T) >= RELATED_FROM
+    groups = defaultdict(list)
+    for name, group in zip(names, connected_components(linked, directed=False)[1], strict=True):
+        groups[group].append(name)
+    return tuple(tuple(members) for members in groups.values() if len(members) > 1)

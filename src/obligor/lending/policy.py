@@ -88,7 +88,7 @@ class Policy(Record):
 
     @property
     def lender_view(self) -> tuple[str, ...]:
-        """The model's columns that are the lender's own opinion, and so never a reason."""
+        """The model's columns that are the lender's own opinion, whose reasons cannot be sent."""
         return self.wording.lender_view
 
     @property

@@ -1,7 +1,6 @@
 """Loans together with a model's probabilities for them."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from obligor.base.arrays import Array, Floats
 from obligor.loans.book import LoanBook
@@ -19,17 +18,10 @@ class Scored:
     def defaulted(self) -> Array:
         return self.loans.defaulted
 
-    @cached_property
+    @property
     def weights(self) -> Floats:
-        """The weights of outcomes, for default rates and profits, scaled to a mean of 1.
-
-        A live book's weights give each kind of loan its lifetime odds, but count the risky kinds
-        too heavily, which would overstate a pooled rate. The second factor undoes that.
-        """
-        weights, maturity = self.loans.weights, self.loans.maturity
-        if weights is not None and self.loans.is_live:
-            weights = weights * (1 - self.probability * (1 - maturity))
-        return _mean_of_one(weights, len(self.loans))
+        """The weights of outcomes, for default rates and profits, scaled to a mean of 1."""
+        return _mean_of_one(self.loans.weights, len(self.loans))
 
     @property
     def sample_weights(self) -> Floats:

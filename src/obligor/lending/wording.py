@@ -1,19 +1,61 @@
-"""The words of a reason, and which columns make one reason together."""
+"""The words and code of each reason, and which columns make one reason together."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from pydantic import Field
 
+from obligor.base.arrays import Array
 from obligor.base.record import Record
+from obligor.features.values import Lookup, Number, Ratio
+from obligor.lending.labels import plain_label
 
 # The tape's columns behind one part of the log-odds: one, or more for a ratio or the like.
 Key = tuple[str, ...]
 
 _DECIMALS = 4
 _DURATION = re.compile(r"(Length|Term|Time|Duration)\b")
-_WORD_BREAK = re.compile(r"[_.\s]+|(?<=[a-z])(?=[A-Z\d])")
+_PLURAL = re.compile(r"(Years|Months|Weeks|Days)\b")
+_EVENT = re.compile(r"\w+ since (?:the )?(?:last |latest |(?:most )?recent )?(.+)")
+_COUNT = re.compile(r"Number of (.+)")
+_MISSING = "could not be determined"
+
+
+class Reason(NamedTuple):
+    """One thing that can count against a loan.
+
+    ``code`` depends only on the columns' names and on what is adverse, so it outlives a model.
+    """
+
+    code: str
+    wording: str
+    sendable: bool
+
+
+@dataclass(frozen=True)
+class ReasonRule:
+    """Which reason a part of the log-odds gives, according to the loan's own ``value``.
+
+    ``reasons`` are for a value below ``limit``, at it, above it, and blank. None marks a good
+    sign, which is never a reason. With no ``value``, every loan is at the limit.
+    """
+
+    value: Number | Ratio | Lookup | None
+    limit: float
+    reasons: tuple[Reason | None, Reason | None, Reason | None, Reason | None]
+
+    def positions(self, inputs: pl.DataFrame) -> Array:
+        """Return each loan's position in ``reasons``."""
+        if self.value is None:
+            return np.ones(inputs.height, np.int8)
+        values = self.value.values(inputs)
+        sides = (values >= self.limit).astype(np.int8) + (values > self.limit)
+        return np.where(np.isnan(values), np.int8(3), sides)
 
 
 class Phrase(Record):
@@ -28,11 +70,18 @@ class Phrase(Record):
     typical : float, str or None
         The training median or commonest level.
     low_is_risky, high_is_risky : bool
-        Whether the model sees more risk below and above the typical value.
+        Which values count against a loan. If only one side does, the other is a good sign.
+    limit : float or None
+        The value that is neither low nor high, if not the typical one.
     codes : tuple of float
-        Special codes, which are neither high nor low.
+        Special codes, which count as blanks.
     unit : str
         "%" for a fraction that people write as a percentage, or a word such as "months".
+    since_event : bool
+        The column is the time since an adverse event, so a blank says that there was none. If
+        low and high are both risky, what counts is that there was one.
+    good_levels : tuple of str
+        Levels that are a good sign, whatever the model makes of them.
     """
 
     label: str
@@ -40,14 +89,27 @@ class Phrase(Record):
     typical: float | str | None = None
     low_is_risky: bool = False
     high_is_risky: bool = False
+    limit: float | None = None
     codes: tuple[float, ...] = ()
     unit: str = ""
+    since_event: bool = False
+    good_levels: tuple[str, ...] = ()
 
     @property
-    def adjectives(self) -> tuple[str, str]:
-        """The words for a value below and above the typical one."""
+    def direction(self) -> int:
+        """1 if only high values are risky, -1 if only low ones are, and otherwise 0."""
+        return self.high_is_risky - self.low_is_risky
+
+    def statements(self) -> dict[str, str]:
+        """Say what is wrong with a ``low`` and with a ``high`` value."""
         is_time = self.unit in ("days", "months", "years") or _DURATION.match(self.label)
-        return ("short", "long") if is_time else ("low", "high")
+        low, high = ("short", "long") if is_time else ("low", "high")
+        if _PLURAL.match(self.label):
+            return {"low": f"{self.label} are few", "high": f"{self.label} are many"}
+        said = {"low": f"{self.label} is {low}", "high": f"{self.label} is {high}"}
+        if self.limit == 0 and (counted := _COUNT.fullmatch(self.label)):
+            said["high"] = f"One or more {counted[1]} are on file"
+        return said
 
     def printed(self, cells: pl.Series) -> pl.Series:
         """Write the applicants' values as the tape would."""
@@ -63,39 +125,38 @@ class Phrase(Record):
 class Wording(Record):
     """All that a saved model needs to word its reasons.
 
-    ``groups`` lists the related columns that make one reason, and ``lender_view`` the columns
-    that never make one.
+    Attributes
+    ----------
+    groups
+        The related columns that make one reason.
+    lender_view, unsendable
+        The columns whose reasons cannot be sent: the lender's own opinion, and the others.
     """
 
     phrases: dict[str, Phrase] = Field(default_factory=dict)
     groups: tuple[tuple[str, ...], ...] = ()
     lender_view: tuple[str, ...] = ()
+    unsendable: tuple[str, ...] = ()
 
     def phrase(self, column: str) -> Phrase:
         """Return a column's phrase, or one made from its name."""
         return self.phrases.get(column) or Phrase(label=plain_label(column))
 
     def label(self, key: Key) -> str:
-        """Return the words with which a reason about these columns starts.
+        """Return the words for these columns.
 
         >>> Wording().label(("loan_amount", "MonthlyIncome"))
         'Loan amount relative to monthly income'
         """
-        # The two ends of a range, averaged into one column, share their words.
-        first, *others = dict.fromkeys(self.phrase(column).label for column in key)
+        first, *others = (self.phrase(column).label for column in self._subjects(key))
         return " relative to ".join([first, *map(_in_mid_sentence, others)])
 
-    def factors(self, keys: Iterable[Key]) -> list[tuple[Key, ...]]:
-        """Gather the parts of the log-odds into the factors that may be given as reasons.
+    def related(self, keys: Iterable[Key]) -> list[tuple[Key, ...]]:
+        """Gather the keys whose columns are related into factors, keeping their order.
 
-        >>> wording = Wording(groups=[("low", "high")], lender_view=["grade"])
-        >>> wording.factors([("low",), ("grade",), ("debt", "low"), ("high",)])
+        >>> Wording(groups=[("low", "high")]).related([("low",), ("debt", "low"), ("high",)])
         [(('low',), ('high',)), (('debt', 'low'),)]
         """
-        return self.related(key for key in keys if not set(key) & set(self.lender_view))
-
-    def related(self, keys: Iterable[Key]) -> list[tuple[Key, ...]]:
-        """Gather the keys whose columns are related, keeping their order."""
         leader = {column: group[0] for group in self.groups for column in group}
         gathered: dict[frozenset[str], list[Key]] = {}
         for key in keys:
@@ -103,15 +164,88 @@ class Wording(Record):
             gathered.setdefault(subject, []).append(key)
         return [tuple(members) for members in gathered.values()]
 
+    def rule(self, key: Key) -> ReasonRule:
+        """Return the reasons that a part of the log-odds can give. Python and SQL share this."""
+        if key not in self._rules:
+            subjects = self._subjects(key)
+            rule_of = self._column_rule if len(subjects) == 1 else self._ratio_rule
+            self._rules[key] = rule_of(key, subjects)
+        return self._rules[key]
 
-def plain_label(column: str) -> str:
-    """Turn a column's name into words.
+    @cached_property
+    def _rules(self) -> dict[Key, ReasonRule]:
+        return {}
 
-    >>> plain_label("NumberOfTimes90DaysLate"), plain_label("BILL_AMT1")
-    ('Number of times 90 days late', 'Bill amt1')
-    """
-    spaced = re.sub(r"(?<=\d)(?=[A-Z][a-z])", " ", _WORD_BREAK.sub(" ", column))
-    return spaced.strip().capitalize() or "Unnamed column"
+    def _subjects(self, key: Key) -> list[str]:
+        """Keep one column for each label: the two ends of a range share their words."""
+        return list({self.phrase(column).label: column for column in key}.values())
+
+    def _first_alike(self, column: str) -> str:
+        """Return the first in the alphabet of the columns that share this one's words."""
+        label = self.phrase(column).label
+        return min([column, *(name for name, each in self.phrases.items() if each.label == label)])
+
+    def _reason(self, key: Key, condition: str, wording: str) -> Reason:
+        code = "/".join(map(self._first_alike, self._subjects(key)))
+        code += f":{condition}" if condition else ""
+        return Reason(code, wording, set(key).isdisjoint([*self.lender_view, *self.unsendable]))
+
+    def _column_rule(self, key: Key, subjects: list[str]) -> ReasonRule:
+        column, phrase = subjects[0], self.phrase(subjects[0])
+        plain = self._reason(key, "", phrase.label)
+        subject = "Information for this factor" if phrase.verbatim else phrase.label
+        missing = self._reason(key, "missing", f"{subject} {_MISSING}")
+        if isinstance(phrase.typical, str):
+            good = {phrase.typical: 0.0} | dict.fromkeys(phrase.good_levels, -1.0)
+            levels = Lookup(column=column, levels=good, blank=1, unseen=0)
+            return ReasonRule(levels, 0, (None, plain, missing, None))
+        if phrase.typical is None:
+            return ReasonRule(None, 0, (None, plain, None, None))
+        value = Number(column=column, blank_codes=phrase.codes)
+        if phrase.since_event and phrase.low_is_risky and phrase.high_is_risky:
+            found = _EVENT.fullmatch(phrase.label)
+            event = found[1] if found else _in_mid_sentence(phrase.label)
+            article = "An" if event[0] in "aeiou" else "A"
+            exists = self._reason(key, "exists", f"{article} {event} is on file")
+            exists = plain if phrase.verbatim else exists
+            return ReasonRule(value, 0, (exists, exists, exists, None))
+        low, high = (
+            plain if phrase.verbatim else self._reason(key, side, wording)
+            for side, wording in phrase.statements().items()
+        )
+        sides = _adverse_sides(phrase.direction, low, high)
+        if not (phrase.low_is_risky or phrase.high_is_risky):
+            sides = plain, plain, plain
+        limit = phrase.typical if phrase.limit is None else phrase.limit
+        return ReasonRule(value, limit, (*sides, None if phrase.since_event else missing))
+
+    def _ratio_rule(self, key: Key, subjects: list[str]) -> ReasonRule:
+        above, below, *others = map(self.phrase, subjects)
+        plain = self._reason(key, "", self.label(key))
+        top, bottom = above.typical, below.typical
+        if others or not (isinstance(top, float) and isinstance(bottom, float) and bottom > 0):
+            return ReasonRule(None, 0, (None, plain, None, None))
+        against = f"relative to {_in_mid_sentence(below.label)}"
+        low, high = (
+            plain
+            if above.verbatim or below.verbatim
+            else self._reason(key, side, f"{above.label} is {side} {against}")
+            for side in ("low", "high")
+        )
+        missing = self._reason(key, "missing", f"{plain.wording} {_MISSING}")
+        value = Ratio(
+            numerator=Number(column=subjects[0], blank_codes=above.codes),
+            denominator=Number(column=subjects[1], blank_codes=below.codes),
+        )
+        sides = _adverse_sides(np.sign(above.direction - below.direction), low, high)
+        never = above.since_event or below.since_event
+        return ReasonRule(value, top / bottom, (*sides, None if never else missing))
+
+
+def _adverse_sides(
+    direction: int, low: Reason, high: Reason
+) -> tuple[Reason | None, Reason | None, Reason | None]:
+    return None if direction > 0 else low, None, None if direction < 0 else high
 
 
 def _in_mid_sentence(label: str) -> str:

@@ -103,7 +103,7 @@ class LoanTerms(Record):
     @property
     def columns(self) -> dict[str, str]:
         """The column of each of ``amount``, ``rate`` and ``term`` that is known."""
-        rate, term = (each and each.column for each in (self.rate, self.term))
+        rate, term = (each.column if each else None for each in (self.rate, self.term))
         found = {"amount": self.amount, "rate": rate, "term": term}
         return {role: name for role, name in found.items() if name is not None}
 
@@ -146,7 +146,7 @@ def find_terms(
         for role in _UNITS
         if (name := columns[role])
     }
-    pairs = product(options.get("rate") or [None], options.get("term") or [None])
+    pairs = product(*([*options.get(role, ())] or [None] for role in _UNITS))
     candidates = [LoanTerms(amount=amount, rate=rate, term=term) for rate, term in pairs]
     candidates = _plausible(candidates, table, _by_name("instalment", numeric))
     found = {}

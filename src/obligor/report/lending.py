@@ -16,7 +16,7 @@ _CURVES = {"observed": "observed default rate", "effect": "this column's effect 
 
 def lending_verdict(review: LendingReview) -> list[str]:
     """Return the lines for the report's first screen."""
-    lines = profit_verdict(review)
+    lines = profit_verdict(review) + _unsendable(review)
     if review.fairness is not None and (flagged := fairness_sentence(review.fairness)):
         lines.append(flagged)
     return lines
@@ -24,7 +24,24 @@ def lending_verdict(review: LendingReview) -> list[str]:
 
 def lending_summary(review: LendingReview) -> list[str]:
     """Return the lines for the terminal."""
-    return cutoff_lines(review)
+    return cutoff_lines(review) + _unsendable(review)
+
+
+def _unsendable(review: LendingReview) -> list[str]:
+    """Say which of the model's columns give reasons that cannot be sent to an applicant."""
+    wording, lines = review.policy.wording, []
+    if wording.lender_view and review.policy.cutoff is not None:
+        lines.append(
+            f"The model uses the lender's own view of a loan ({listing(wording.lender_view, 3)}), "
+            "which is no reason that can be sent to an applicant. To decide applications, train "
+            "with --moment application."
+        )
+    if wording.unsendable and review.policy.cutoff is not None:
+        lines.append(
+            f"Reasons that cite {listing(wording.unsendable, 3)} cannot be sent: --wording gives "
+            "a coded column words, and a protected trait must be left out."
+        )
+    return lines
 
 
 def lending_sections(review: LendingReview) -> list[Section]:
@@ -65,10 +82,15 @@ def _drivers(review: LendingReview) -> Section:
             formats=dict.fromkeys(("effect", "predicted", "observed", "low", "high"), ".1%"),
         ),
     ]
+    tables.append(Table("reason_codes", "The reasons that the model can give", drivers.reasons))
     charts = [importance, _effects(drivers.effects)] if drivers.effects.height else []
     return Section(
         "What drives the model",
-        [*charts, *_on_reasons(review), Section("Importance and effects", tables, folded=True)],
+        [
+            *charts,
+            *_on_reasons(review),
+            Section("Importance, effects and reason codes", tables, folded=True),
+        ],
     )
 
 
@@ -107,18 +129,14 @@ def _on_reasons(review: LendingReview) -> list[str]:
         else "For this model they are approximate: a column counts for as much as the log-odds "
         "would fall if it alone took its typical training value."
     )
-    text = f"'obligor score --reasons' gives up to four reasons for each loan. {method}"
+    text = (
+        "'obligor score --reasons' gives up to four reasons for each loan: the factors that most "
+        "raise its risk above the average training loan's. That average is of booked loans, "
+        f"defaults included, and not of all applicants. {method}"
+    )
     if review.policy.wording.groups:
         text += " Related columns, listed below, make one reason."
-    if not review.policy.lender_view:
-        return [text]
-    return [
-        text,
-        f"This model uses the lender's own view of a loan ({listing(review.policy.lender_view)}). "
-        "That is no reason for a decline, so it is never given as one, and the reasons explain "
-        "only the rest of the score. For a model that decides applications, train with "
-        "--moment application.",
-    ]
+    return [text, *_unsendable(review)]
 
 
 def _grades(review: LendingReview) -> Section:

@@ -44,6 +44,8 @@ def cutoff_lines(review: LendingReview) -> list[str]:
                 f"{everyone['default_rate']:.1%} for all"
             )
         text += "."
+    if review.basis.live:
+        text += " Such figures are for whole lives, and reflect the older loans most."
     lines = [f"{text} {review.policy.cutoff_note}".strip()]
     if review.policy.cutoff_assumptions and model["approval_rate"] < _FEW:
         lines.append(

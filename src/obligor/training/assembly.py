@@ -3,6 +3,7 @@
 from obligor.base.progress import notice
 from obligor.base.settings import TrainingSettings
 from obligor.lending.fitting import fit_policy
+from obligor.lending.phrases import centred
 from obligor.lending.scored import Scored
 from obligor.predictors.chain import Chain
 from obligor.reading.ages import model_inputs
@@ -15,8 +16,8 @@ def assemble_model(
     finalist: Finalist, train: Scored, test_metrics: dict[str, float], settings: TrainingSettings
 ) -> Model:
     """Fit the policy and the profile on the ``train`` loans' out-of-fold probabilities."""
-    predictor, tape = finalist.predictor, train.loans.tape
-    inputs = train.loans.inputs(predictor.columns)
+    tape, inputs = train.loans.tape, train.loans.inputs(finalist.predictor.columns)
+    predictor = centred(finalist.predictor, inputs, train.sample_weights)
     policy = fit_policy(train, predictor, inputs, settings)
     scores = reference_scores(predictor, inputs, train.probability)
     rules = tape.rules.select(predictor.columns)

@@ -59,7 +59,7 @@ def breakdown(
     ``approved`` is the part of each loan that a cut-off approves, and ``profit`` what it earned.
     Every rate has a 95% interval.
     """
-    scored, rows = Scored(loans, score if probabilities else np.zeros(len(score))), []
+    scored, rows = Scored(loans, score), []
     all_weights, sample_weights = scored.weights, scored.sample_weights
     for group, members in members_by_group(groups):
         defaulted, weights = loans.defaulted[members], all_weights[members]

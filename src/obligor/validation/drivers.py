@@ -8,9 +8,8 @@ import numpy as np
 import polars as pl
 
 from obligor.base.cells import cells_of, commonest
-from obligor.lending.reasons import parts_of_log_odds
+from obligor.lending.reasons import log_odds_with, parts_of_log_odds, possible_reasons
 from obligor.lending.scored import Scored
-from obligor.lending.what_if import log_odds_with
 from obligor.lending.wording import Key, Wording
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.protocol import Predictor
@@ -43,6 +42,8 @@ class Drivers:
     effects : polars.DataFrame
         For each band of each main column, the ``effect`` (the probability when that column
         alone is moved there: its partial dependence), and the predicted and observed rates.
+    reasons : polars.DataFrame
+        Every reason that the model can give.
     loans : int
         How many of the held-out loans the importance was measured on.
     exact : bool
@@ -51,12 +52,15 @@ class Drivers:
 
     importance: pl.DataFrame
     effects: pl.DataFrame
+    reasons: pl.DataFrame
     loans: int
     exact: bool
 
     def to_dict(self) -> dict[str, Any]:
         """Return the results as plain data."""
-        frames = {"importance": self.importance.to_dicts(), "effects": self.effects.to_dicts()}
+        frames = {
+            name: getattr(self, name).to_dicts() for name in ("importance", "effects", "reasons")
+        }
         return vars(self) | frames
 
 
@@ -83,6 +87,7 @@ def find_drivers(predictor: Predictor, wording: Wording, test: Scored) -> Driver
     return Drivers(
         _importance(sizes, wording),
         pl.concat(curves) if curves else pl.DataFrame(),
+        possible_reasons(predictor, wording),
         len(rows),
         predictor.contributions(inputs.head(1)) is not None,
     )

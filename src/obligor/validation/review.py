@@ -37,6 +37,7 @@ class ProfitBasis:
     assumptions: tuple[str, ...]
     columns: dict[str, str]
     horizon: int | None
+    live: bool
     lender_grade: str | None
     currency: str
 
@@ -126,6 +127,7 @@ def review_lending(
             money.assumptions,
             money.columns,
             test.loans.outcome.horizon,
+            test.loans.is_live,
             None if baseline is None else grade_column,
             currency(train.loans.tape, money.columns.get("amount")),
         ),
@@ -133,7 +135,7 @@ def review_lending(
         strategies=strategies,
         drivers=find_drivers(predictor, policy.wording, test),
         backtests=run_backtests(
-            Tally.of_loans(test.defaulted, test.probability, test.weights),
+            Tally.of_book(test.loans, test.probability),
             policy.grades.ordered(test.probability),
             initial_shares=policy.grades.shares or None,
         ),

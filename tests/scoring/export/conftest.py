@@ -16,7 +16,7 @@ import pytest
 from obligor.base.settings.tape import ReadingSettings
 from obligor.features.values import Lookup, Number, Ratio
 from obligor.lending.policy import Grades, Policy
-from obligor.lending.wording import Wording
+from obligor.lending.wording import Phrase, Wording
 from obligor.loans.outcome import Outcome
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
@@ -47,7 +47,17 @@ FEATURES = [name for name in RULES.columns if name != "issued"]
 POLICY = Policy(
     grades=Grades(names=("safe", "fair", "risky"), edges=(0.1, 0.3), shares=(0.5, 0.3, 0.2)),
     cutoff=0.25,
-    wording=Wording(groups=[(DTI, INCOME)], lender_view=["grade"]),
+    wording=Wording(
+        phrases={
+            DTI: Phrase(label="Debt", typical=0.25, high_is_risky=True),
+            INCOME: Phrase(label="Pay's worth", typical=15e3, low_is_risky=True),
+            ARREARS: Phrase(label="Arrears", typical=2.0, high_is_risky=True, codes=[-999]),
+            PURPOSE: Phrase(label="Purpose", typical="car", good_levels=["${x}"]),
+            "opened": Phrase(label="Age", typical=90.0, low_is_risky=True, high_is_risky=True),
+        },
+        groups=[(DTI, INCOME)],
+        lender_view=["grade"],
+    ),
 )
 
 

@@ -53,11 +53,11 @@ def test_a_scorecards_reasons_are_pythons(kit, engine):
     found, expected = scored(engine, model, loans), kit.python_scores(model, loans)
     assert expected["reason_4"].null_count() not in (0, len(loans))
     for reason in REASONS:
-        labels = [
-            text and re.sub(r"( is (high|low|not on record))? \((.*): .*", r" (\3)", text)
-            for text in expected[reason]
-        ]
+        labels = [text and re.sub(r"\((.*): .*", r"(\1)", text) for text in expected[reason]]
         assert found[reason].to_list() == labels
+        for name in (f"{reason}_code", f"{reason}_wording"):
+            assert found[name].to_list() == expected[name].to_list()
+    assert found["reasons_sendable"].to_list() == expected["reasons_sendable"].to_list()
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

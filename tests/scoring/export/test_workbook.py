@@ -44,6 +44,8 @@ def test_the_workbook_alone_gives_pythons_points_grades_and_decisions(kit, tmp_p
     assert [next(name for name, least in grades if own >= least) for own in points] == list(
         expected["grade"]
     )
+    listed = set(sheets["Reasons"]["code", "wording"].rows())
+    assert set(expected["reason_1_code", "reason_1_wording"].drop_nulls().rows()) <= listed
     approved = points >= sheets["Cut-off"]["approve from points"].item()
     decided = (expected["decision"] != "refer").to_numpy()
     assert list(approved[decided]) == list(expected["decision"].filter(decided) == "approve")
@@ -59,7 +61,7 @@ def test_a_level_that_looks_like_a_formula_stays_text(kit, tmp_path):
 def test_another_model_gets_its_grades_cut_off_and_columns(kit, tmp_path):
     model = kit.fitted("lightgbm")
     sheets = sheets_of(model, tmp_path / "model.xlsx")
-    assert list(sheets) == ["Grades", "Cut-off", "Refer", "Columns", "About"]
+    assert list(sheets) == ["Grades", "Cut-off", "Reasons", "Refer", "Columns", "About"]
     assert sheets["Grades"].row(1) == ("fair", 0.1, 0.3, 0.3)
     assert sheets["Cut-off"].to_dicts() == [{"approve below": 0.25}]
     assert sheets["Columns"]["column"].to_list() == list(model.rules.columns)

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from itertools import pairwise
 
 import polars as pl
@@ -11,8 +12,8 @@ from obligor.base.errors import InputError
 from obligor.base.settings.scoring import MAX_MONTHS
 from obligor.features.plan import needed_columns
 from obligor.features.values import Number
-from obligor.lending.reasons import LEAST_EFFECT, REASON_COLUMNS
-from obligor.lending.wording import Key
+from obligor.lending.reasons import MIN_EFFECT, REASON_COLUMNS, SENDABLE
+from obligor.lending.wording import Key, Reason
 from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.reading.values.number_columns import ROUNDING_ERROR
@@ -50,6 +51,8 @@ class Arithmetic:
         values = Values(model.rules.select(dict.fromkeys(needed)), replaces_text)
         self._by_age = {age: _curve_offset(model, values, age) for age in model.months}
         self._referred = _referred(model.profile.referral_limits, values, model.columns)
+        # Reasons speak of the tape's own columns, whose names derived ones may take.
+        self._tape_values = copy(values)
         for table in chain.tables:
             values.derive(table.derived)
         self.inputs: list[Input] = list(values.inputs.values())
@@ -102,26 +105,63 @@ class Arithmetic:
             columns = tuple(dict.fromkeys(needed_columns(self._tables, term.value.columns)))
             shares[columns].append(call("-", height, term.mean))
         parts = {key: call("+", *own) for key, own in shares.items()}
-        factors = self.policy.wording.factors(parts)
-        strengths = [Step(call("+", *(parts[key] for key in factor))) for factor in factors]
+        wording = self.policy.wording
+        listed = [(key, each) for key in parts for each in wording.rule(key).reasons if each]
+        numbers = {entry: number for number, entry in enumerate(dict.fromkeys(listed))}
+        factors = [{key: parts[key] for key in factor} for factor in wording.related(parts)]
+        given = [self._reason_number(factor, numbers) for factor in factors]
+        totals = [Step(call("+", *factor.values())) for factor in factors]
+        strengths = [Step(_if_given(*pair)) for pair in zip(given, totals, strict=True)]
         ranks = [Step(_rank(strengths, position)) for position in range(len(factors))]
-        texts = [self._reason_text({key: parts[key] for key in factor}) for factor in factors]
-        return {
-            name: case(
-                [(call("=", rank, place), text) for rank, text in zip(ranks, texts, strict=True)],
-                None,
-            )
-            for place, name in enumerate(REASON_COLUMNS)
-        }
 
-    def _reason_text(self, parts: dict[Key, Expression]) -> Expression:
-        """Name the largest of a factor's parts."""
-        texts = [f"{self.policy.wording.label(key)} ({', '.join(key)})" for key in parts]
-        if len(texts) == 1:
-            return texts[0]
-        sizes = [Step(part) for part in parts.values()]
-        largest = [call("=", _ahead(sizes, position), 0) for position in range(len(sizes) - 1)]
-        return Step(case(list(zip(largest, texts, strict=False)), texts[-1]))
+        def at(place: int, results: Sequence[Expression], otherwise: Expression) -> Expression:
+            tests = [call("=", rank, place) for rank in ranks]
+            return Step(case(list(zip(tests, results, strict=True)), otherwise))
+
+        chosen = [at(place, given, -1) for place in range(len(REASON_COLUMNS))]
+        texts = {
+            "": [f"{reason.wording} ({', '.join(key)})" for key, reason in numbers],
+            "_code": [reason.code for _, reason in numbers],
+            "_wording": [reason.wording for _, reason in numbers],
+        }
+        largest = at(0, strengths, MIN_EFFECT)
+        unsendable = [call(">", total, largest) for total in totals] + [
+            call("=", each, number)
+            for (_, reason), number in numbers.items()
+            if not reason.sendable
+            for each in chosen
+        ]
+        return {
+            name + suffix: case(
+                [(call("=", each, n), text) for n, text in enumerate(listing)], None
+            )
+            for suffix, listing in texts.items()
+            for name, each in zip(REASON_COLUMNS, chosen, strict=True)
+        } | {SENDABLE: case([(test, 0) for test in unsendable], 1)}
+
+    def _reason_number(
+        self, parts: Mapping[Key, Expression], numbers: dict[tuple[Key, Reason], int]
+    ) -> Expression:
+        """Number the reason of a factor's largest part that has one, or give -1."""
+        own: list[Expression] = []
+        for key in parts:
+            rule = self.policy.wording.rule(key)
+            low, middle, high, blank = (numbers[key, each] if each else -1 for each in rule.reasons)
+            if rule.value is None:
+                own.append(middle)
+                continue
+            value = self._tape_values.of(rule.value)
+            tests = (
+                call("is_blank", value),
+                call("<", value, rule.limit),
+                call(">", value, rule.limit),
+            )
+            own.append(Step(case(list(zip(tests, (blank, low, high), strict=True)), middle)))
+        if len(own) == 1:
+            return own[0]
+        sizes = [Step(_if_given(*pair)) for pair in zip(own, parts.values(), strict=True)]
+        largest = [call("=", _rank(sizes, position), 0) for position in range(len(sizes))]
+        return Step(case(list(zip(largest, own, strict=True)), -1))
 
     def _trees(self, values: Values) -> list[Expression]:
         return [
@@ -211,9 +251,13 @@ def _below(
     return [(call("<", value, edge), result) for edge, result in zip(edges, results, strict=False)]
 
 
+def _if_given(reason: Expression, size: Expression) -> Expression:
+    return case([(call("<", reason, 0), 0.0)], size)
+
+
 def _rank(strengths: Sequence[Expression], position: int) -> Expression:
     """Return a factor's place from 0, or a blank if it does not count against the loan."""
-    adverse = call(">", strengths[position], LEAST_EFFECT)
+    adverse = call(">", strengths[position], MIN_EFFECT)
     return case([(adverse, _ahead(strengths, position))], None)
 
 

@@ -18,6 +18,8 @@ def model_notes(model: Model) -> list[str]:
     ]
     if cutoff is not None:
         notes.append(f"A loan is approved if its default probability is below {cutoff}.")
+    if model.policy.cutoff_note:
+        notes.append(model.policy.cutoff_note)
     if model.profile.referral_limits.limits:
         notes.append("A loan is referred if a number is far outside its range or in another unit.")
     if needed := model.profile.referral_limits.min_filled:

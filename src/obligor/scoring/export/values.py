@@ -36,8 +36,7 @@ class Values:
         """Add columns that are worked out from those so far, and may take their names."""
         known = self.inputs.keys() | self._derived.keys()
         added = {new.name: self._formula(new) for new in columns if known.issuperset(new.columns)}
-        self._derived |= added
-        self._written.clear()
+        self._derived, self._written = self._derived | added, {}
 
     def _formula(self, column: Derived) -> Expression:
         result: Expression = column.constant

@@ -9,6 +9,7 @@ from typing import Any
 from xlsxwriter import Workbook
 
 from obligor.features.values import Lookup, Words
+from obligor.lending.reasons import possible_reasons
 from obligor.models.additive.scorecard.points_table import bin_points, term_bins, term_name
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.scoring.export.describing import column_note, model_notes
@@ -25,7 +26,7 @@ _CREATED = datetime.datetime(2000, 1, 1)
 
 
 def write_workbook(model: Model, path: str | Path) -> None:
-    """Write a scorecard's points, and any model's grades, cut-off and columns."""
+    """Write a scorecard's points, and any model's grades, cut-off, reason codes and columns."""
     content = io.BytesIO()
     with Workbook(content, {"in_memory": True}) as book:
         book.set_properties({"created": _CREATED})
@@ -50,9 +51,14 @@ def _sheets(model: Model) -> dict[str, list[Row]]:
     sheets["Grades"] = _grades(model, scale)
     if (cutoff := model.policy.cutoff) is not None:
         sheets["Cut-off"] = [
-            ("approve below", "approve from points"),
-            (cutoff, _min_points(scale, cutoff)),
+            ("approve below", "approve from points", "note"),
+            (cutoff, _min_points(scale, cutoff), model.policy.cutoff_note or None),
         ]
+    sheets["Reasons"] = [("code", "wording", "columns", "can be sent")]
+    sheets["Reasons"] += [
+        (code, wording, columns, "yes" if sendable else "no")
+        for code, wording, sendable, columns in possible_reasons(card, model.policy.wording).rows()
+    ]
     if referrals := list(_referrals(model.profile.referral_limits)):
         sheets["Refer"] = [("column", "refer if", "above", "below", "except"), *referrals]
     sheets["Columns"] = [("column", "holds")]

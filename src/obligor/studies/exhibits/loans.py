@@ -9,7 +9,7 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import columns_of
 from obligor.base.exhibits import Chart, Table
-from obligor.lending.lendingclub_labels import LENDINGCLUB_LABELS
+from obligor.lending.labels import known_label
 from obligor.stats.samples import fixed_sample
 from obligor.studies.exhibits.results import stacked
 from obligor.studies.setup import Cohort
@@ -37,7 +37,7 @@ def dictionary(inputs: pl.DataFrame, name: str, title: str, *, coded: bool = Fal
     frame = pl.DataFrame(
         {
             "column": heading,
-            "description": LENDINGCLUB_LABELS.get(heading.lower()),
+            "description": known_label(heading),
             "type": _type(column),
             "missing": column.null_count(),
             "values": _values(column, coded),

@@ -1,6 +1,70 @@
-"""LendingClub's application columns in words that an applicant would understand."""
+"""Column names in words that an applicant would understand."""
 
-LENDINGCLUB_LABELS = {
+import re
+
+_WORD_BREAK = re.compile(r"[_.\s]+|(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Z][a-z])")
+_CODED = re.compile(r"([a-z]{1,2}|var|attr|attribute|col|column|feat|feature|field)?[\W_]*\d*")
+
+_ABBREVIATIONS = {
+    short: words
+    for words, shorts in {
+        "account": "acc acct",
+        "accounts": "accs accts",
+        "amount": "amt amnt",
+        "average": "avg",
+        "balance": "bal",
+        "credit": "cr cred",
+        "current": "cur curr",
+        "days past due": "dpd",
+        "debt-to-income ratio": "dti",
+        "delinquency": "delinq dlq",
+        "derogatory reports": "derog",
+        "employment": "emp empl",
+        "history": "hist",
+        "income": "inc",
+        "inquiries": "inq inqs",
+        "limit": "lim",
+        "loan-to-value ratio": "ltv",
+        "months": "mths mos",
+        "number of": "num nbr n",
+        "payment": "pmt pymnt",
+        "payment-to-income ratio": "pti",
+        "percentage": "pct",
+        "previous": "prev",
+        "revolving": "revol",
+        "total": "tot",
+        "utilisation": "util",
+        "years": "yrs",
+    }.items()
+    for short in shorts.split()
+}
+
+# The headers of widely used layouts, in lower case. A final # stands for one digit.
+_LABELS = {
+    # Home equity loans, as in SAS's HMEQ.
+    "clage": "Length of credit history",
+    "clno": "Number of credit lines",
+    "debtinc": "Debt-to-income ratio",
+    "delinq": "Number of delinquent credit lines",
+    "derog": "Number of major derogatory reports",
+    "job": "Occupation",
+    "loan": "Amount requested",
+    "mortdue": "Amount due on the existing mortgage",
+    "ninq": "Number of recent credit inquiries",
+    "reason": "Purpose of the loan",
+    "yoj": "Length of present employment",
+    # Monthly card statements, as in UCI's Taiwan data.
+    "bill_amt#": "Balance on recent statements",
+    "limit_bal": "Credit limit",
+    "pay_#": "Delay in recent repayments",
+    "pay_amt#": "Amount of recent repayments",
+    # Give Me Some Credit.
+    "numberoftime30-59dayspastduenotworse": "Number of payments 30 to 59 days late",
+    "numberoftime60-89dayspastduenotworse": "Number of payments 60 to 89 days late",
+    "numberoftimes90dayslate": "Number of payments 90 or more days late",
+    "numberrealestateloansorlines": "Number of real estate loans or lines",
+    "revolvingutilizationofunsecuredlines": "Share of revolving credit in use",
+    # LendingClub.
     "acc_now_delinq": "Number of accounts now past due",
     "acc_open_past_24mths": "Number of accounts opened in the last two years",
     "addr_state": "State of residence",
@@ -15,7 +79,7 @@ LENDINGCLUB_LABELS = {
     "collections_12_mths_ex_med": "Number of non-medical collections in the last year",
     "delinq_2yrs": "Number of late payments in the last two years",
     "delinq_amnt": "Amount now past due",
-    "desc": "Description of the loan",
+    "desc": "Description",
     "dti": "Debt-to-income ratio",
     "dti_joint": "Joint debt-to-income ratio",
     "earliest_cr_line": "Length of credit history",
@@ -25,6 +89,7 @@ LENDINGCLUB_LABELS = {
     "fico_range_low": "Credit bureau score",
     "funded_amnt": "Amount of the loan",
     "funded_amnt_inv": "Amount funded by investors",
+    "grade": "The lender's own grade",
     "home_ownership": "Home ownership",
     "il_util": "Share of instalment credit still owed",
     "initial_list_status": "Type of listing",
@@ -77,9 +142,9 @@ LENDINGCLUB_LABELS = {
     "revol_bal": "Revolving balance",
     "revol_bal_joint": "Joint revolving balance",
     "revol_util": "Share of revolving credit in use",
+    "sub_grade": "The lender's own grade",
     "tax_liens": "Number of tax liens",
     "term": "Term of the loan",
-    "title": "Stated purpose of the loan",
     "tot_coll_amt": "Amount ever in collection",
     "tot_cur_bal": "Balance of all accounts",
     "tot_hi_cred_lim": "Total credit limit",
@@ -93,3 +158,32 @@ LENDINGCLUB_LABELS = {
     "verification_status": "Verification of income",
     "verification_status_joint": "Verification of joint income",
 }
+
+
+def known_label(column: str) -> str | None:
+    """Return the built-in words for a column, if there are any."""
+    name = column.lower()
+    return _LABELS.get(name) or _LABELS.get(re.sub(r"\d$", "#", name))
+
+
+def plain_label(column: str) -> str:
+    """Turn a column's name into words.
+
+    >>> plain_label("NumOpenAccts"), plain_label("max_dpd"), plain_label("BILL_AMT1")
+    ('Number of open accounts', 'Max days past due', 'Balance on recent statements')
+    """
+    if known := known_label(column):
+        return known
+    words = " ".join(
+        _ABBREVIATIONS.get(word, word) for word in _WORD_BREAK.sub(" ", column).lower().split()
+    )
+    return re.sub(r"\b(of|ratio) \1\b", r"\1", words).capitalize() or "Unnamed column"
+
+
+def is_coded(label: str) -> bool:
+    """Tell whether a label is a mere code, which would mean nothing to an applicant.
+
+    >>> [is_coded(plain_label(name)) for name in ("X12", "column_3", "dti", "age")]
+    [True, True, False, False]
+    """
+    return _CODED.fullmatch(label.lower()) is not None
