@@ -93,10 +93,11 @@ def _not_checked(search: LeakSearch, count: int) -> Iterator[Finding]:
             f"With {search.defaults:,} defaults and {search.goods:,} good loans, the checks that "
             f"compare the two could not run. They need {th.MIN_PER_CLASS} of each.",
         )
-    if len(search.sample) < count:
+    if (compared := search.goods + search.defaults) < count:
+        thinned = ", with fewer of the young and the late ones" * (compared < len(search.sample))
         yield note(
             "not-checked",
             None,
-            f"The search for leaks used a random {len(search.sample):,} of the {count:,} "
-            "loans, and its evidence counts those.",
+            f"The search for leaks compared a random {compared:,} of the {count:,} loans{thinned}, "
+            "and its evidence counts those.",
         )
