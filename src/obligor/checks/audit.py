@@ -99,7 +99,9 @@ def audit_loans(loans: LoanBook, settings: AuditSettings, *, jobs: int | None = 
     groups = joined([copied, verdicts.repeats.groups])
     verdicts, impact = check_model(loans, verdicts, groups)
     features = columns_of(loans.table, verdicts.features)
-    codes, code_findings = special_code_findings(features, loans.table.columns, settings, jobs)
+    rules = loans.tape.rules.columns
+    amounts = {name: column for name, column in features.items() if not rules[name].year}
+    codes, code_findings = special_code_findings(amounts, loans.table.columns, settings, jobs)
     findings = [
         *verdicts.remarks,
         *impact.findings(verdicts.doubtful),

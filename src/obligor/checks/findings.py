@@ -34,6 +34,7 @@ UNUSED_CODES = {
     "identifier": "An identifier",
     "free-text": "Free text",
     "undated": "A date, with no decision date to count from",
+    "undated-year": "A calendar year, with no decision date to count from",
     "lender-view": "The lender's own view, unknown on application",
     "protected": "A protected trait",
 }

@@ -10,6 +10,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.checks.columns import as_numbers, filled, is_category, is_whole, ranks
 from obligor.checks.findings import Finding, leak, note
 from obligor.loans.book import LoanBook
+from obligor.loans.number_labels import holds_years
 from obligor.loans.vocabulary import mentions, names_role
 
 # Two columns are compared in full only if they agree on a spread of about this many rows.
@@ -100,14 +101,17 @@ def duplicate_columns(columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
 
 
 def undated_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
-    """Find dates that cannot be turned into ages."""
-    if loans.dates is None:
-        for name, column in columns.items():
-            if column.dtype == pl.Date:
-                evidence = (
-                    "A date enters a model as its age at the decision. Name that with --date."
-                )
-                yield note("undated", name, evidence)
+    """Find dates and calendar years that cannot be turned into ages."""
+    if loans.dates is not None:
+        return
+    remedy = "enters a model as its age at the decision. Name that with --date."
+    for name, column in columns.items():
+        if column.dtype == pl.Date:
+            yield note("undated", name, f"A date {remedy}")
+        elif column.dtype.is_numeric():
+            values = as_numbers(column.gather_every(1 + len(column) // _SAMPLE_ROWS))
+            if holds_years(name, values):
+                yield note("undated-year", name, f"A calendar year {remedy}")
 
 
 def _identifier_evidence(name: str, column: pl.Series, dates: Array | None) -> str | None:

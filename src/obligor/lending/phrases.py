@@ -113,7 +113,7 @@ def fit_wording(
 
 def _label(column: str, tape: Tape) -> str:
     label = plain_label(column)
-    is_age = tape.rules.columns[column].kind == "date" and not label.startswith("Length of")
+    is_age = tape.rules.columns[column].is_age and not label.startswith("Length of")
     return f"Time since {label.lower().removesuffix(' date')}" if is_age else label
 
 
@@ -153,7 +153,7 @@ def _with_risky_side(
 ) -> Phrase:
     """Say which values count against a loan: by the user, else the trade, else the model."""
     grid, effect = curve
-    is_date = tape.rules.columns[name].kind == "date"
+    is_date = tape.rules.columns[name].is_age
     expected = expected_sign(name, is_date=is_date, is_flag=bool(np.isin(grid, (0, 1)).all()))
     since_event = expected is not None and expected.since_event
     sign = direction_of(name, settings.monotone).sign or (expected.sign if expected else 0)

@@ -9,8 +9,9 @@ from obligor.base.errors import InputError
 from obligor.base.settings.tape import DecimalMark, OutcomeSettings, Unit
 from obligor.loans import lendingclub
 from obligor.loans.moments import MOMENTS
+from obligor.loans.number_labels import holds_years, names_codes
 from obligor.loans.roles import Roles, evident_date, evident_index, is_identifier
-from obligor.reading.columns import name_words
+from obligor.loans.vocabulary import mentions
 from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
 from obligor.reading.values.inference import TEXT, category_rule, date_rule, infer_rule
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
@@ -18,8 +19,7 @@ from obligor.reading.values.parsing import Parser, date_order_of
 
 _SAMPLED = 2_000
 _MAX_UNDATED_SHARE = 0.01
-_FEW_VALUES = 50
-_BIRTH_WORDS = {"birth", "dob", "born", "birthdate", "birthday"}
+_FEW_VALUES, _MAX_CODES = 50, 50_000
 # How far ahead a two-digit year may lie: of the loan's date, or for that date of FIXED_DATE.
 _AHEAD_OF_BIRTH, _AHEAD_OF_HISTORY, _AHEAD_OF_DECISION = 0, 10, 20
 
@@ -65,6 +65,10 @@ def learn_rules(
     ahead = {name: _years_ahead(name, columns, draft, place) for name in dated if name not in kept}
     for name, years in ahead.items():
         rules[name] = rules[name].model_copy(update={"years_ahead": years})
+    for name, rule in rules.items():
+        free = draft.date and name not in (*kept, *units, roles.target) and rule.kind == "number"
+        if free and holds_years(name, face_values(_sample(columns[name]), rule)):
+            rules[name] = rule.model_copy(update={"year": True, "unit": "years"})
     return draft.model_copy(update={"columns": rules})
 
 
@@ -92,7 +96,20 @@ def _rule(
         return TEXT
     if roles.profile == "lendingclub" and unit is None:
         return _lendingclub_rule(name, columns)
-    return infer_rule(name, cells, unit)
+    rule = infer_rule(name, cells, unit)
+    if rule.kind == "number" and not rule.unit and name != roles.weight and _are_codes(name, cells):
+        return category_rule(cells)
+    return rule
+
+
+def _are_codes(name: str, cells: pl.Series) -> bool:
+    if not names_codes(name) or cells.n_unique() > min(_MAX_CODES, len(cells) / 2):
+        return False
+    return not (face_values(_sample(cells), ColumnRule(kind="number")) % 1 > 0).any()
+
+
+def _sample(cells: pl.Series) -> pl.Series:
+    return cells.gather_every(len(cells) // _SAMPLED + 1)
 
 
 def _lendingclub_rule(name: str, columns: Mapping[str, pl.Series]) -> ColumnRule:
@@ -107,7 +124,7 @@ def _lendingclub_rule(name: str, columns: Mapping[str, pl.Series]) -> ColumnRule
         return infer_rule(name, cells, period=lendingclub.UNITS.get(field, ""))
     rate = lendingclub.first_of(["int_rate"], columns)
     rule = ColumnRule(kind="number", unit="%", scale_from=rate or "int_rate")
-    sample = cells.gather_every(len(cells) // _SAMPLED + 1)
+    sample = _sample(cells)
     bare = np.where(has_percent_sign(sample), 0, face_values(sample, rule))
     percent = 2 * np.sum(bare > MAX_USUAL_FRACTION) > np.sum(bare > 0)
     return rule.model_copy(update={"bare_percent": bool(percent)})
@@ -119,7 +136,7 @@ def _years_ahead(
     """Tell a column of the borrower's history from one such as the maturity date."""
     if name == rules.date:
         return _AHEAD_OF_DECISION
-    if _BIRTH_WORDS.intersection(name_words(name)):
+    if mentions(name, "birth"):
         return _AHEAD_OF_BIRTH
     rows = columns[name].is_not_null().arg_true()
     rows = rows.gather_every(len(rows) // _SAMPLED + 1)

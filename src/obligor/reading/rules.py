@@ -40,6 +40,8 @@ class ColumnRule(Record):
         How dates that are bare numbers are laid out, such as ``mmyyyy``.
     years_ahead
         How far after the loan's own date a two-digit year may lie.
+    year
+        Whether the numbers are calendar years, which a model gets as ages.
     levels
         A category's levels, in their commonest spelling.
     ordered
@@ -57,6 +59,7 @@ class ColumnRule(Record):
     scale_from: str | None = None
     digits: DigitLayout = ""
     years_ahead: int = Field(50, ge=0, le=99)
+    year: bool = False
     levels: tuple[str, ...] = ()
     ordered: bool = False
     empty: bool = False
@@ -65,6 +68,11 @@ class ColumnRule(Record):
     def percent(self) -> bool:
         """Whether the values are fractions that people write with ``%``."""
         return self.unit == "%"
+
+    @property
+    def is_age(self) -> bool:
+        """Whether a model gets the time from the value to the decision, and not the value."""
+        return self.kind == "date" or self.year
 
     @cached_property
     def lookup(self) -> dict[str, str]:
@@ -105,7 +113,7 @@ class TapeRules(Record):
     def select(self, columns: Iterable[str]) -> "TapeRules":
         """Keep the rules of ``columns``, and of the decision date if an age needs it."""
         kept = {name: self.columns[name] for name in columns}
-        date = self.date if any(rule.kind == "date" for rule in kept.values()) else None
+        date = self.date if any(rule.is_age for rule in kept.values()) else None
         if date is not None:
             kept[date] = self.columns[date]
         headers = {name: header for name, header in self.headers.items() if name in kept}

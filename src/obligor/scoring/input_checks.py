@@ -25,6 +25,7 @@ _SHOWN_CHARACTERS = 40
 # A column that training had this often is refused when a file has it a tenth as often.
 _USUALLY_FILLED, _NEARLY_BLANK = 0.5, 0.1
 _MAX_USUAL_PERCENTAGE = 150
+_AS_YEAR = "write the year with four digits"
 _AS_ISO_DATE = "write it as YYYY-MM-DD"
 
 
@@ -89,6 +90,8 @@ def unreadable_advice(cell: str, rule: ColumnRule) -> str:
     """Say what to write in place of a cell that could not be read."""
     if rule.kind == "date":
         return f"{_AS_ISO_DATE}{', as its day and month are unclear' if readings(cell) else ''}"
+    if rule.year:
+        return _AS_YEAR
     return f"write a number{f' in {rule.unit}' if rule.unit else ''}"
 
 
@@ -197,7 +200,7 @@ def _judged(name: str, value: Any, profile: Profile, rules: TapeRules) -> tuple[
     rule = rules.columns[name]
     usual = f"{written(seen.low, rule)} to {written(min(seen.high, seen.far_above), rule)}"
     finding = f"far outside the training range of {usual}" if far else "which is rare in training"
-    subject = f"the age of {name}" if rule.kind == "date" else name
+    subject = f"the age of {name}" if rule.is_age else name
     advice = f": {_unit_advice(value, seen, rule)}" if refers else ""
     return f"{subject} is {written(value, rule)}, {finding}{advice}", refers
 
@@ -206,6 +209,8 @@ def _unit_advice(value: float, seen: NumberProfile, rule: ColumnRule) -> str:
     """Say what to write, by the change of unit that brings a value nearest the usual ones."""
     if rule.kind == "date":
         return f"check the date, and {_AS_ISO_DATE}"
+    if rule.year:
+        return _AS_YEAR
     middle = math.sqrt(seen.small * seen.large)
     changes: dict[float, str] = {100: "a fraction, write the percentage"}
     if rule.unit in ("months", "years"):

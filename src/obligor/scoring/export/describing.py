@@ -40,6 +40,8 @@ def column_note(model: Model, column: str) -> str:
     if rule.kind == "date":
         end = FIXED_DATE.isoformat() if rules.date is None else repr(rules.date)
         return f"a date, used as its age in months at {end}"
+    if rule.year:
+        return f"a calendar year, used as its age in years at {rules.date!r}"
     if rule.kind == "category":
         return f"a category, such as {listing(rule.levels, 3)}"
     if rule.kind == "text":

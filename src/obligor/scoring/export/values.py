@@ -8,7 +8,7 @@ from itertools import product
 from obligor.base.errors import InputError
 from obligor.features.plan import Derived
 from obligor.features.values import Lookup, Number, Ratio, Value
-from obligor.reading.ages import DAYS_PER_MONTH
+from obligor.reading.ages import DAYS_PER_MONTH, UNKNOWN_YEARS
 from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
 from obligor.reading.values.levels import BLANKS, with_plain_gaps
 from obligor.scoring.export.expressions import Expression, Input, Match, Step, call, case
@@ -85,14 +85,21 @@ class Values:
         return Step(_filled(uncoded, value.fill))
 
     def _number(self, column: str) -> Expression:
-        """Return a numeric column, or a date's age as ``reading.ages`` counts it."""
+        """Return a numeric column, or a date's or year's age as ``reading.ages`` counts it."""
         if column in self._derived:
             return self._derived[column]
         cell = self.inputs[column]
-        if cell.kind != "date":
+        if not self.rules.columns[column].is_age:
             return cell
         fixed = float((FIXED_DATE - _EPOCH).days)
-        days = call("-", fixed if self.rules.date is None else self.inputs[self.rules.date], cell)
+        decided = fixed if self.rules.date is None else self.inputs[self.rules.date]
+        if cell.kind != "date":
+            # Counted from the leap year 1968, this is exact from 1901 to 2099.
+            year = call("+", call("floor", call("/", call("+", decided, 731.0), 365.25)), 1968.0)
+            low, high = map(float, UNKNOWN_YEARS)
+            unknown = [(call("<=", cell, low), None), (call("<=", high, cell), None)]
+            return Step(case(unknown, call("-", year, cell)))
+        days = call("-", decided, cell)
         return Step(call("floor", call("+", call("/", days, DAYS_PER_MONTH), 0.5)))
 
     def _numbers(self, lookup: Lookup) -> dict[str, float]:

@@ -38,6 +38,8 @@ def hint(model: Model, name: str) -> str:
     seen = model.profile.columns.get(name)
     if rule.kind == "date":
         return "YYYY-MM-DD"
+    if rule.year:
+        return "YYYY"
     if not isinstance(seen, NumberProfile):
         return ""
     return f"{written(seen.low, rule)} to {written(min(seen.high, seen.far_above), rule)}"
@@ -74,6 +76,8 @@ def read_fields(model: Model, loan: dict[str, Any]) -> dict[str, dict[str, Any]]
 def _in_words(value: Any, rule: ColumnRule) -> str | None:
     if value is None or isinstance(value, str):
         return value
+    if rule.year:
+        return f"the year {value:g}"
     return f"{value.day} {value:%B %Y}" if rule.kind == "date" else written(value, rule)
 
 
