@@ -3,6 +3,7 @@ import polars as pl
 import pytest
 from scipy.sparse.csgraph import connected_components
 
+import obligor
 from obligor.checks.repeats import joined
 from obligor.stats.splits import holdout
 
@@ -117,3 +118,11 @@ def test_a_count_of_the_borrowers_loans_is_not_a_period(loans, audited):
     rows = np.arange(loans.count)
     audit = audited(loans.tape(loan_id=rows, customer_id=rows // 5, sequence=rows % 5))
     assert (audit.keys, audit.unit) == (["customer_id"], "loans")
+
+
+def test_a_found_borrower_in_the_test_file_is_kept_out_of_training(loans):
+    who, own = borrowers(loans, 900)
+    tape = loans.tape(**own, x=who)
+    options = {"target": "bad", "models": "scorecard", "effort": "quick"}
+    split = obligor.train(tape[:2_500], test=tape[2_500:], **options).split
+    assert len(split.train) == np.sum(~np.isin(who[:2_500], who[2_500:]))

@@ -81,7 +81,7 @@ class AuditResult(Result):
     def _opening(self) -> list[str]:
         loans = self.loans
         return [
-            f"{loans.rows_read:,} rows read, {len(loans):,} loans used, "
+            f"{loans.rows_read:,} rows read, {len(loans):,} {self.audit.unit} used, "
             f"{int(loans.defaulted.sum()):,} defaults.",
             f"Default means that {loans.outcome.description}.",
             f"A model may use {len(self.features):,} columns; {len(self.excluded):,} are left out, "

@@ -62,7 +62,7 @@ def verdict(run: Training) -> list[str]:
     test = run.test.metrics
     lines = [
         f"The champion is {run.champion}: {run.choice}. It was tested once, on "
-        f"{run.split.description}: {test['loans']:,} loans, of which {test['defaults']:,} "
+        f"{run.split.description}: {test['loans']:,} {run.audit.unit}, of which {test['defaults']:,} "
         f"defaulted. It ranks a default above a good loan {test['auc']:.0%} of the time "
         f"(Gini {test['gini']:.3f}, KS {test['ks']:.3f}).",
         _against(run.test.baseline),
@@ -80,9 +80,9 @@ def training_summary(run: Training) -> str:
     test, baseline, level = run.test.metrics, run.test.baseline, _level(run)
     lines = [
         *cautions(run),
-        f"Champion: {run.champion}, trained on {len(run.split.train):,} loans and "
+        f"Champion: {run.champion}, trained on {len(run.split.train):,} {run.audit.unit} and "
         f"{len(run.model.columns):,} columns; {_left_out_counts(run)} left out.",
-        f"Tested on {run.split.description} ({test['loans']:,} loans).",
+        f"Tested on {run.split.description} ({test['loans']:,} {run.audit.unit}).",
         f"AUC {test['auc']:.3f} ({_interval(run)})"
         + (f", against {baseline.auc.value:.3f} for {baseline.name}." if baseline else "."),
         f"{level.label}: {level.value}; {level.detail}.",

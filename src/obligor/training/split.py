@@ -200,12 +200,10 @@ def _by_file(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split
         raise InputError(
             f"The test tape lacks the columns {listing(absent)}. Add them, or --drop them."
         )
-    borrower = (
-        loans.tape.roles.borrower if loans.tape.roles.borrower in test.table.columns else None
-    )
-    compared = [*audit.features, *([borrower] if borrower else [])]
+    keys = [name for name in test.table.columns if name in (loans.tape.roles.borrower, *audit.keys)]
+    compared = list(dict.fromkeys([*audit.features, *keys]))
     both = _stacked(loans.table[compared], test.table[compared])
-    shared = loan_groups(both, audit.features, borrower)
+    shared = loan_groups(both, audit.features, *keys)
     kept = np.arange(len(loans))
     if shared is not None:
         kept = np.flatnonzero(~np.isin(shared[: len(loans)], shared[len(loans) :]))
