@@ -68,7 +68,7 @@ def learn_rules(
     for name, rule in rules.items():
         free = draft.date and name not in (*kept, *units, roles.target) and rule.kind == "number"
         if free and holds_years(name, face_values(_sample(columns[name]), rule)):
-            rules[name] = rule.model_copy(update={"year": True, "unit": "years"})
+            rules[name] = rule.model_copy(update={"year": True, "unit": ""})
     return draft.model_copy(update={"columns": rules})
 
 

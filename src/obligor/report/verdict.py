@@ -62,9 +62,9 @@ def verdict(run: Training) -> list[str]:
     test = run.test.metrics
     lines = [
         f"The champion is {run.champion}: {run.choice}. It was tested once, on "
-        f"{run.split.description}: {test['loans']:,} {run.audit.unit}, of which {test['defaults']:,} "
-        f"defaulted. It ranks a default above a good loan {test['auc']:.0%} of the time "
-        f"(Gini {test['gini']:.3f}, KS {test['ks']:.3f}).",
+        f"{run.split.description}: {test['loans']:,} {run.audit.unit}, of which "
+        f"{test['defaults']:,} defaulted. It ranks a default above a good loan "
+        f"{test['auc']:.0%} of the time (Gini {test['gini']:.3f}, KS {test['ks']:.3f}).",
         _against(run.test.baseline),
         _calibration(run),
         *_live_book(run),

@@ -78,7 +78,7 @@ def with_warnings(decided: list[pl.Series], warnings: list[LoanWarning]) -> list
 
 def written(value: float, rule: ColumnRule) -> str:
     """Write a number in the unit that the tape shows. A date's number is its age."""
-    unit = "months" if rule.kind == "date" else rule.unit
+    unit = "months" if rule.kind == "date" else "years" if rule.year else rule.unit
     value = 100 * value if rule.percent else value
     digits = f"{value:.6g}" if abs(value) < 1e4 else f"{round(value, 2):.15g}"
     if rule.percent:
