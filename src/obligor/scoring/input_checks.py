@@ -86,6 +86,12 @@ def written(value: float, rule: ColumnRule) -> str:
     return f"{digits} {unit}" if unit.isalpha() else unit + digits
 
 
+def training_range(seen: NumberProfile, rule: ColumnRule) -> str:
+    """Write a number's range in training, without its extreme values."""
+    high = seen.high if seen.high <= seen.far_above else float(f"{seen.far_above:.2g}")
+    return f"{written(seen.low, rule)} to {written(high, rule)}"
+
+
 def unreadable_advice(cell: str, rule: ColumnRule) -> str:
     """Say what to write in place of a cell that could not be read."""
     if rule.kind == "date":
@@ -198,7 +204,7 @@ def _judged(name: str, value: Any, profile: Profile, rules: TapeRules) -> tuple[
     if not (refers or far):
         return None
     rule = rules.columns[name]
-    usual = f"{written(seen.low, rule)} to {written(min(seen.high, seen.far_above), rule)}"
+    usual = training_range(seen, rule)
     finding = f"far outside the training range of {usual}" if far else "which is rare in training"
     subject = f"the age of {name}" if rule.is_age else name
     advice = f": {_unit_advice(value, seen, rule)}" if refers else ""

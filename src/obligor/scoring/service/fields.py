@@ -5,7 +5,7 @@ from typing import Any
 from obligor.base.settings.tape import ReadingSettings
 from obligor.reading.ages import model_inputs
 from obligor.reading.rules import ColumnRule
-from obligor.scoring.input_checks import loan_warnings, unreadable_advice, written
+from obligor.scoring.input_checks import loan_warnings, training_range, unreadable_advice, written
 from obligor.scoring.model import Model
 from obligor.scoring.profile import NumberProfile
 
@@ -42,7 +42,7 @@ def hint(model: Model, name: str) -> str:
         return "YYYY"
     if not isinstance(seen, NumberProfile):
         return ""
-    return f"{written(seen.low, rule)} to {written(min(seen.high, seen.far_above), rule)}"
+    return training_range(seen, rule)
 
 
 def read_fields(model: Model, loan: dict[str, Any]) -> dict[str, dict[str, Any]]:
@@ -61,6 +61,9 @@ def read_fields(model: Model, loan: dict[str, Any]) -> dict[str, dict[str, Any]]
             message = f"If you mean {written(100 * values[name], rule)}, write that."
             fields[name] |= {"status": "warning", "message": message}
     inputs = model_inputs(batch.table, model.rules, model.columns)
+    for name, value in inputs.row(0, named=True).items():
+        if name in rules and rules[name].kind == "date" and value is not None and model.rules.date:
+            fields[name]["read_as"] = f"{fields[name]['read_as']}: {written(value, rules[name])}"
     warnings = loan_warnings(model.profile, model.rules, batch, inputs)
     for warning in sorted(warnings, key=lambda warning: warning.refers):
         if (name := warning.column or "") in fields:

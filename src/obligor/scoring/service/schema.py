@@ -15,7 +15,12 @@ _SCORE = {
         "decision": {"enum": ["approve", "refer", "decline", None]},
         "expected_loss": {"type": ["number", "null"]},
         "warnings": _TEXT_OR_NULL,
-        **{f"reason_{rank}": _TEXT_OR_NULL for rank in range(1, 5)},
+        **{
+            f"reason_{rank}{part}": _TEXT_OR_NULL
+            for part in ("", "_code", "_wording")
+            for rank in range(1, 5)
+        },
+        "reasons_sendable": {"type": "boolean"},
     },
     "patternProperties": {"^default_probability_[0-9]+m$": {"type": "number"}},
 }
