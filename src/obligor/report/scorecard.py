@@ -3,12 +3,42 @@
 import polars as pl
 
 from obligor.base.exhibits import Chart, Section, Table
-from obligor.models.additive.scorecard.points_table import MIN_VINTAGE_LOANS, column_summary
+from obligor.models.additive.scorecard.points_table import MIN_VINTAGE_LOANS
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH
+from obligor.training.details import Scorecard
 
 
-def scorecard_section(points: pl.DataFrame, stability: pl.DataFrame | None) -> Section:
-    """Show a points table that was made with loans, and its stability if the loans have dates."""
+def scorecard_section(card: Scorecard, is_champion: bool) -> Section:
+    """Show the card's columns, bins and scale, and its stability if the loans have dates."""
+    columns = Table(
+        "scorecard_columns",
+        "The card's columns",
+        card.columns.select(
+            "column",
+            "bins",
+            "iv",
+            "coefficient",
+            "vif",
+            pl.exclude("column", "bins", "iv", "coefficient", "vif"),
+        ),
+        note="IV, the information value, is what a column tells on its own. The coefficient is the "
+        "slope of its log-odds of default on its weight of evidence: -1 if it stood alone, and "
+        "nearer 0 as other columns tell the same. A variance inflation factor (VIF) above 5 would "
+        "mean that they largely repeat it.",
+        formats={
+            "iv": ".3f",
+            "coefficient": ".2f",
+            "vif": ".2f",
+            "highest_psi": ".3f",
+            "lowest_auc": ".3f",
+        },
+    )
+    dropped = Table(
+        "scorecard_dropped",
+        "Why each other column is not in the card",
+        card.dropped,
+        formats={"iv": ".3f"},
+    )
     return Section(
         "The scorecard",
         [
@@ -16,16 +46,35 @@ def scorecard_section(points: pl.DataFrame, stability: pl.DataFrame | None) -> S
             "probability follows from that score alone. More points are safer. To move a cut or "
             "fix a trend, edit the column's entry under [bins] in obligor.toml and train again "
             "with --config.",
-            Table(
-                "scorecard_columns",
-                "The card's columns",
-                column_summary(points, stability),
-                note="IV, the information value, is what a column tells on its own.",
-                formats={"iv": ".3f", "highest_psi": ".3f", "lowest_auc": ".3f"},
-            ),
-            Section("Bins and points", [_points(points)], folded=True),
-            _stability(stability),
+            columns,
+            *_grades(card, is_champion),
+            Section("Bins and points", [_points(card.points)], folded=True),
+            Section("From points to probability", [_scale(card.scale)], folded=True),
+            *([Section("Columns left out", [dropped], folded=True)] if len(card.dropped) else []),
+            _stability(card.stability),
         ],
+    )
+
+
+def _grades(card: Scorecard, is_champion: bool) -> list[str | Table]:
+    whose = "" if is_champion else " They are the champion's, at the same default probabilities."
+    cutoff = "There is no cut-off; the grades follow."
+    if card.cutoff_points is not None:
+        cutoff = f"The cut-off approves {card.cutoff_points} points or more; the grades follow."
+    formats = {"from_points": "d", "to_points": "d", "probability_below": ".2%"}
+    return [
+        cutoff + whose,
+        Table("scorecard_grades", "Grades in points", card.grades, formats=formats),
+    ]
+
+
+def _scale(scale: pl.DataFrame) -> Table:
+    return Table(
+        "scorecard_scale",
+        "Default probability at each score",
+        scale,
+        note="The odds are good loans for each default. The table spans every possible score.",
+        formats={"points": "d", "default_probability": ".2%", "odds": ",.2f"},
     )
 
 

@@ -6,6 +6,7 @@ from obligor.base.exhibits import Chart, Document, Section, Table
 from obligor.report.audit import audit_sections
 from obligor.report.comparison import comparison_section
 from obligor.report.curves import curves_section
+from obligor.report.directions import directions_section
 from obligor.report.lending import lending_sections
 from obligor.report.scorecard import scorecard_section
 from obligor.report.verdict import cautions, headlines, verdict
@@ -21,6 +22,7 @@ def training_document(run: Training) -> Document:
         Section(rows.title, [_sides(run), *rows.parts], rows.folded),
         *audit_details,
         comparison_section(run),
+        directions_section(run.directions, run.champion),
         _ranking(run),
         _calibration(run),
         *curves_section(run),
@@ -28,7 +30,7 @@ def training_document(run: Training) -> Document:
         *lending_sections(run.lending),
     ]
     if run.scorecard is not None:
-        sections.append(scorecard_section(run.scorecard.points, run.scorecard.stability))
+        sections.append(scorecard_section(run.scorecard, run.champion == "scorecard"))
     return Document(
         title="Default model report",
         subtitle=f"{run.loans.tape.name}. Default means that {run.loans.outcome.description}.",

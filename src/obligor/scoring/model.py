@@ -19,6 +19,7 @@ from obligor.base.settings.keywords import ScoreOptions
 from obligor.base.settings.option import lists_options
 from obligor.base.settings.scoring import ScoreSettings
 from obligor.base.settings.tape import ReadingSettings
+from obligor.features.directions import Direction
 from obligor.lending.policy import Policy
 from obligor.loans.curves import Curves
 from obligor.loans.outcome import Outcome
@@ -46,6 +47,8 @@ class Model(Record):
         What "default" meant in training.
     test : dict
         Its metrics on the test loans.
+    directions : dict of Direction
+        The direction that each constrained column is held to, and what its blank means.
     curves : Curves or None
         Default and prepayment by age and term, if the training tape dated its defaults.
     months : tuple of int
@@ -71,6 +74,7 @@ class Model(Record):
     policy: Policy
     profile: Profile
     test: dict[str, float]
+    directions: dict[str, Direction] = Field(default_factory=dict)
     refitted: bool = False
     simulated: bool = False
     curves: Curves | None = None

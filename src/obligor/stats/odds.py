@@ -48,6 +48,14 @@ class PointsScale(Record):
         exact = self.offset - self.factor * np.asarray(log_odds, float)
         return np.floor(exact + 0.5).astype(np.int64)
 
+    def probability(self, points: ArrayLike) -> Floats:
+        """Return the default probability that a score stands for."""
+        return expit((self.offset - np.asarray(points, float)) / self.factor)
+
+    def lowest_points_below(self, probability: float) -> int:
+        """Return the lowest whole score whose default probability is below ``probability``."""
+        return math.floor(self.offset - self.factor * logit(probability)) + 1
+
 
 def scale_odds(probability: Floats, ratio: Floats) -> Floats:
     """Return the probability whose odds are ``ratio`` times as great."""

@@ -18,7 +18,8 @@ def assemble_model(
     """Fit the policy and the profile on the ``train`` loans' out-of-fold probabilities."""
     tape, inputs = train.loans.tape, train.loans.inputs(finalist.predictor.columns)
     predictor = centred(finalist.predictor, inputs, train.sample_weights)
-    policy = fit_policy(train, predictor, inputs, settings)
+    constrained = settings.model_copy(update={"monotone": finalist.directions})
+    policy = fit_policy(train, predictor, inputs, constrained)
     scores = reference_scores(predictor, inputs, train.probability)
     rules = tape.rules.select(predictor.columns)
     term = tape.terms.columns.get("term") if train.loans.curves else None
@@ -41,6 +42,7 @@ def assemble_model(
             model_inputs(tape.table, tape.rules, predictor.columns),
         ),
         test=test_metrics,
+        directions=finalist.directions,
         simulated=tape.simulated,
         curves=train.loans.curves,
     )

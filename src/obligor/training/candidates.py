@@ -8,6 +8,7 @@ from obligor.base.progress import notice
 from obligor.base.settings import TrainingSettings
 from obligor.evaluation.comparison import Comparison
 from obligor.evaluation.tuning import Tuned
+from obligor.features.directions import Monotone
 from obligor.models.catalogue import (
     CATALOGUE,
     build_pipeline,
@@ -37,7 +38,7 @@ def candidate_names(settings: TrainingSettings, own: Mapping[str, Any]) -> list[
         names.append("logistic")
     for name in (*names, *settings.parameters):
         find_entry(name)
-    if settings.monotone and settings.champion not in (None, *SUMS):
+    if set(settings.monotone.values()) - {"free"} and settings.champion not in (None, *SUMS):
         raise InputError(
             f"{settings.champion!r} cannot be held to --monotone. "
             f"Choose a --champion from {listing(SUMS)}."
@@ -46,13 +47,13 @@ def candidate_names(settings: TrainingSettings, own: Mapping[str, Any]) -> list[
 
 
 def build_candidates(
-    names: list[str], own: Mapping[str, Any], settings: TrainingSettings
+    names: list[str], own: Mapping[str, Any], settings: TrainingSettings, directions: Monotone
 ) -> tuple[dict[str, RiskPipeline], dict[str, str]]:
     """Return the pipelines, and why any of ``--models all`` could not be built."""
     pipelines, unavailable = {}, {}
     for name in names:
         try:
-            pipelines[name] = _tuned(build_pipeline(name, settings), name, settings)
+            pipelines[name] = _tuned(build_pipeline(name, settings, directions), name, settings)
         except InputError as error:
             if name in (*settings.models, settings.champion, *settings.parameters):
                 raise

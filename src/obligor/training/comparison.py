@@ -9,16 +9,18 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.dataset import Dataset
-from obligor.base.progress import notice
+from obligor.base.progress import notice, stage
 from obligor.base.settings import TrainingSettings
 from obligor.base.settings.preparation import PreparationSettings
 from obligor.evaluation.comparison import Comparison, compare
 from obligor.evaluation.runner import fit, run
 from obligor.evaluation.runs import ModelRun
+from obligor.features.directions import Direction
 from obligor.features.values import Number
 from obligor.features.weights import as_loan_counts
 from obligor.lending.scored import Scored
 from obligor.loans.book import LoanBook
+from obligor.models.directions import Directions
 from obligor.models.freezing import freeze
 from obligor.models.pipeline import RiskPipeline
 from obligor.predictors.chain import Chain
@@ -28,6 +30,7 @@ from obligor.stats.splits import Fold
 from obligor.training.calibration import Calibration, calibrate, without_offset
 from obligor.training.candidates import SUMS, build_candidates, require_savable
 from obligor.training.details import observe_fit
+from obligor.training.directions import plan_directions
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Finalist:
     pipeline: RiskPipeline
     predictor: LogOddsSum | Chain
     calibration: Calibration
+    directions: dict[str, Direction]
 
     @property
     def out_of_fold(self) -> Scored:
@@ -65,6 +69,7 @@ class Candidates:
     rows: Dataset
     folds: list[Fold]
     term_effect: Term | None
+    directions: Directions
     settings: TrainingSettings
 
     def finalist(self, name: str, rows: Dataset | None = None) -> Finalist:
@@ -77,7 +82,10 @@ class Candidates:
         predictor = freeze(fitted, rows.inputs)
         if self.term_effect is not None and isinstance(predictor, LogOddsSum):
             predictor = predictor.plus(self.term_effect.rescaled(1 / line.slope))
-        return Finalist(name, fitted, predictor.calibrated(line.intercept, line.slope), line)
+        held = self.directions.by_column if name in SUMS else {}
+        directions = {column: held[column] for column in predictor.columns if column in held}
+        predictor = predictor.calibrated(line.intercept, line.slope)
+        return Finalist(name, fitted, predictor, line, directions)
 
 
 def compare_candidates(
@@ -92,14 +100,18 @@ def compare_candidates(
     """Compare the catalogue's ``names`` and the user's ``own`` classifiers."""
     term_effect = length_of_life(training, features, settings)
     rows = training_rows(training, features, groups, term_effect)
-    pipelines, errors = build_candidates(names, own, settings)
+    with stage("Finding directions"):
+        directions = plan_directions(rows, training.tape, settings)
+    pipelines, errors = build_candidates(names, own, settings, directions.by_column)
     runs = run(pipelines, rows, folds, settings, label="Comparing models", observe=observe_fit)
     errors |= {name: result.error for name, result in runs.items() if result.error}
     require_savable(errors, runs.keys() - errors.keys(), settings.champion)
     for name, error in errors.items():
         notice("The model %r failed, and is left out of the comparison. %s", name, error)
     comparison = replace(compare(runs, rows, folds), errors=errors)
-    return Candidates(pipelines, runs, comparison, training, rows, folds, term_effect, settings)
+    return Candidates(
+        pipelines, runs, comparison, training, rows, folds, term_effect, directions, settings
+    )
 
 
 def training_rows(

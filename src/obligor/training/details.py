@@ -8,9 +8,16 @@ import polars as pl
 
 from obligor.base.dataset import Dataset
 from obligor.evaluation.runs import ModelRun
+from obligor.lending.policy import Policy
 from obligor.loans.book import LoanBook
 from obligor.loans.vintages import vintage_labels
-from obligor.models.additive.scorecard.points_table import bin_stability, points_table
+from obligor.models.additive.scorecard.points_table import (
+    bin_stability,
+    coefficients,
+    column_summary,
+    points_table,
+    probability_table,
+)
 from obligor.models.pipeline import RiskPipeline
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.protocol import Predictor
@@ -29,10 +36,31 @@ class FitDetails:
 
 @dataclass(frozen=True)
 class Scorecard:
-    """The scorecard's bins and points on the training loans, and their stability over vintages."""
+    """The scorecard on the training loans.
+
+    Attributes
+    ----------
+    points, columns, dropped : DataFrame
+        A row for each bin, for each of the card's columns, and for each other column.
+    scale, grades : DataFrame
+        The default probability at round scores, and each grade's range of points.
+    cutoff_points : int or None
+        The lowest score that is approved.
+    """
 
     points: pl.DataFrame
     stability: pl.DataFrame | None
+    columns: pl.DataFrame
+    dropped: pl.DataFrame
+    scale: pl.DataFrame
+    grades: pl.DataFrame
+    cutoff_points: int | None
+
+    def details(self) -> dict[str, Any]:
+        """Return all but the bins, as ``results.json`` holds it."""
+        names = ("columns", "dropped", "scale", "grades")
+        tables = {name: getattr(self, name).to_dicts() for name in names}
+        return tables | {"cutoff_points": self.cutoff_points}
 
 
 def observe_fit(pipeline: RiskPipeline, _: Dataset) -> dict[str, Any]:
@@ -75,7 +103,9 @@ def fit_details(runs: Mapping[str, ModelRun], champion: RiskPipeline) -> FitDeta
     )
 
 
-def describe_scorecard(card: Predictor, loans: LoanBook) -> Scorecard | None:
+def describe_scorecard(
+    card: Predictor, pipeline: RiskPipeline, loans: LoanBook, policy: Policy
+) -> Scorecard | None:
     """Tabulate a scorecard on its training loans, unless other steps stand before it."""
     if not isinstance(card, LogOddsSum):
         return None
@@ -85,4 +115,24 @@ def describe_scorecard(card: Predictor, loans: LoanBook) -> Scorecard | None:
         stability = bin_stability(
             card, inputs, loans.defaulted, vintage_labels(loans.dates), loans.weights
         )
-    return Scorecard(points_table(card, inputs, loans.defaulted, loans.weights), stability)
+    points = points_table(card, inputs, loans.defaulted, loans.weights)
+    columns = column_summary(points, stability)
+    scale, grades = policy.scale, policy.grades
+    lowest, highest = columns.select("fewest_points", "most_points").sum().row(0)
+    floors = [scale.lowest_points_below(edge) for edge in grades.edges]
+    return Scorecard(
+        points=points,
+        stability=stability,
+        columns=columns.join(coefficients(card, points, inputs), "column", maintain_order="left"),
+        dropped=pipeline.classifier_.dropped_.filter(~pl.col("column").is_in(card.columns)),
+        scale=probability_table(scale, lowest, highest),
+        grades=pl.DataFrame(
+            {
+                "grade": grades.names,
+                "from_points": [*floors, None],
+                "to_points": [None, *(floor - 1 for floor in floors)],
+                "probability_below": [*grades.edges, None],
+            }
+        ),
+        cutoff_points=None if policy.cutoff is None else scale.lowest_points_below(policy.cutoff),
+    )

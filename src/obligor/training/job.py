@@ -20,6 +20,7 @@ from obligor.training.assembly import assemble_model
 from obligor.training.candidates import candidate_names, choose_champion
 from obligor.training.comparison import Finalist, compare_candidates, training_rows
 from obligor.training.details import describe_scorecard, fit_details
+from obligor.training.directions import review_directions
 from obligor.training.intake import audited_loans, with_tape_facts
 from obligor.training.result import Training
 from obligor.training.rewinding import rewind
@@ -57,6 +58,9 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         finalists = {
             each: candidates.finalist(each) for each in {name, "scorecard"} & set(compared)
         }
+        directions = review_directions(
+            candidates.directions, name, candidates.runs, rows, folds, settings
+        )
 
     with stage("Testing it"):
         train, test = finalists[name].out_of_fold, finalists[name].score(split.test)
@@ -90,12 +94,14 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         fold_baseline=baseline_on_folds(candidates, name, split.train),
         details=fit_details(candidates.runs, finalists[name].pipeline),
         choice=choice,
+        directions=directions,
         calibration=finalists[name].calibration,
         test=held_out,
         rewound=rewound,
         vintage_curves=fitted_vintage_curves(loans, [train, test]),
         lending=lending,
-        scorecard=describe_scorecard(card.predictor, split.train) if card else None,
+        scorecard=card
+        and describe_scorecard(card.predictor, card.pipeline, split.train, model.policy),
         segments=_segments(rows, settings),
     )
 

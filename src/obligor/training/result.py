@@ -13,6 +13,7 @@ from obligor.loans.curves import Curves
 from obligor.scoring.model import Model
 from obligor.training.calibration import Calibration
 from obligor.training.details import FitDetails, Scorecard
+from obligor.training.directions import DirectionReview
 from obligor.training.rewinding import Rewound
 from obligor.training.split import Split
 from obligor.training.testing import Baseline, HeldOut
@@ -50,6 +51,7 @@ class Training:
     fold_baseline: Baseline | None
     details: FitDetails
     choice: str
+    directions: DirectionReview
     calibration: Calibration
     test: HeldOut
     rewound: Rewound | None
@@ -103,6 +105,7 @@ class Training:
             "friedman_p": self.comparison.friedman_p,
             "notes": self.details.notes,
             "tuned_parameters": self.details.tuned.to_dicts(),
+            "directions": self.directions.to_dict(),
             "ratios": self.details.ratios,
             "calibration": {
                 "intercept": self.calibration.intercept,
@@ -111,6 +114,7 @@ class Training:
             "bands": self.test.bands.to_dicts(),
             "scorecard_cost": self.scorecard_cost,
             "scorecard": self.scorecard and self.scorecard.points.to_dicts(),
+            "scorecard_details": self.scorecard and self.scorecard.details(),
             "leak_impact": self.audit.impact.table.to_dicts(),
             "segments": None if self.segments is None else self.segments.to_dicts(),
             "lending": self.lending.to_dict(),

@@ -1,5 +1,6 @@
 """A scorecard as tables: its bins and points, their stability, and its bins as settings."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,10 +10,13 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.settings.scorecard import BinSettings
 from obligor.features.binning.binner import Binner
 from obligor.features.binning.bins import Bins
+from obligor.features.collinearity import vif_table
 from obligor.features.weights import as_loan_counts
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.discrimination import auc
+from obligor.stats.odds import PointsScale
 from obligor.stats.rates import weights_or_ones
+from obligor.stats.samples import fixed_sample
 from obligor.stats.stability import psi
 
 if TYPE_CHECKING:
@@ -21,6 +25,9 @@ if TYPE_CHECKING:
 # A smaller vintage's shares move by chance alone.
 MIN_VINTAGE_LOANS = 100
 _MAX_LEVELS_NAMED = 12
+_MAX_VIF_LOANS = 100_000
+_MAX_ROWS = 30
+_STEPS = [digit * 10**power for power in range(15) for digit in (1, 2, 5)]
 
 _STABILITY = {
     "column": pl.String,
@@ -154,6 +161,35 @@ def column_summary(points: pl.DataFrame, stability: pl.DataFrame | None = None) 
         highest_psi=pl.col("psi").max(), lowest_auc=pl.col("auc").min()
     )
     return summary.join(worst, on="column", how="left", maintain_order="left")
+
+
+def coefficients(card: LogOddsSum, points: pl.DataFrame, inputs: pl.DataFrame) -> pl.DataFrame:
+    """Return each ``column``'s ``coefficient`` and ``vif``, given a points table made with loans.
+
+    The coefficient is the slope of the column's log-odds of default on its weight of evidence,
+    over the loans. The variance inflation factor is that of the weights of evidence.
+    """
+    slopes, evidence = {}, {}
+    sample = inputs[fixed_sample(inputs.height, _MAX_VIF_LOANS)]
+    for term in card.terms:
+        name, bins = term_name(term), term_bins(term)
+        share, woe = points.filter(column=name).select("share", "woe").to_numpy().T
+        centred = woe - share @ woe
+        heights = np.array([*term.heights, *term.special_heights, term.blank])[: len(bins)]
+        slopes[name] = share * centred @ heights / (share @ centred**2 + 1e-12)
+        evidence[name] = woe[bins.positions(term.value.values(sample))]
+    factors = dict(vif_table(pl.DataFrame(evidence)).select("column", "centred").iter_rows())
+    rows = [(name, slope, factors.get(name)) for name, slope in slopes.items()]
+    return pl.DataFrame(rows, {"column": str, "coefficient": float, "vif": float}, orient="row")
+
+
+def probability_table(scale: PointsScale, lowest: int, highest: int) -> pl.DataFrame:
+    """Return the ``default_probability`` and the good-to-bad ``odds`` at round ``points``."""
+    step = next(size for size in _STEPS if (highest - lowest) / size <= _MAX_ROWS)
+    points = np.arange(lowest // step, math.ceil(highest / step) + 1) * step
+    probability = scale.probability(points)
+    odds = np.exp((points - scale.offset) / scale.factor)
+    return pl.DataFrame({"points": points, "default_probability": probability, "odds": odds})
 
 
 def fitted_bins(classifier: "ScorecardClassifier") -> dict[str, BinSettings]:
