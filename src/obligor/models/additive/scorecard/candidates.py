@@ -14,7 +14,7 @@ from obligor.features.binning.binner import Binner, Binning
 from obligor.features.directions import Direction
 from obligor.stats.bands import quantile_bands
 from obligor.stats.samples import fixed_sample
-from obligor.stats.stability import PSI_ALERT, psi
+from obligor.stats.stability import PSI_ALERT, PSI_WATCH, psi
 
 MIN_IV = 0.02
 MAX_CORRELATION = 0.8
@@ -115,8 +115,9 @@ def _unstable(candidate: Candidate, periods: list[Array], loans: Dataset) -> str
     counts = np.array([np.bincount(candidate.positions[own], minlength=bins) for own in periods])
     if candidate.direction.blank == "neutral":
         counts = counts[counts[:, :-1].sum(axis=1) >= _MIN_PERIOD_LOANS, :-1]
-    shift = max(psi(counts.sum(axis=0) - own, own) for own in counts) if len(counts) > 1 else 0
-    if shift > PSI_ALERT:
+    # A shift that has ended, such as a new product's, does not count against a column.
+    still_shifting = len(counts) > 1 and psi(counts[-2], counts[-1]) > PSI_WATCH
+    if still_shifting and (shift := psi(counts[:-1].sum(axis=0), counts[-1])) > PSI_ALERT:
         return f"Unstable over vintages: PSI {shift:.2f}"
     scores, variances = np.array([_slope_score(candidate, own, loans) for own in periods]).T
     slopes, slope = scores / variances, scores.sum() / variances.sum()
