@@ -78,6 +78,9 @@ class Values:
                 f"The model reads the words of {value.column!r}, which SQL and ONNX cannot do. "
                 "Train it without --text, or use obligor score or obligor serve."
             )
+        if value.floor is not None:
+            number = self.of(value.model_copy(update={"floor": None}))
+            return Step(case([(call("<", number, value.floor), value.floor)], number))
         if not value.blank_codes and value.fill is None:
             return self._number(value.column)
         number = self.of(Number(column=value.column))
