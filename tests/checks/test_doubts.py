@@ -50,6 +50,12 @@ def test_a_flag_that_matches_one_code_of_a_leak(loans, audited):
     assert audited(loans.tape(a=prepaid, b=code)).leaks == ["a", "b"]
 
 
+def test_a_kind_of_loan_is_no_leak_for_fixing_a_leaks_code(loans, audited):
+    kind = np.where(loans.chance(np.where(loans.bad, 0.3, 0.02)), 2, loans.chance(0.5))
+    months = 1 + kind + 3 * (loans.bad & (kind < 2) & loans.chance(0.6))
+    assert left_out(audited(loans.tape(a=np.array(["x", "y", "z"])[kind], b=months))) == {"b"}
+
+
 def test_a_short_loans_repayment_date_is_a_leak_but_its_due_date_is_not(loans, audited):
     days = np.where(loans.chance(np.where(loans.bad, 0.8, 0.2)), 30, 15)
     late = np.where(loans.bad, loans.uniform(1, 20), loans.uniform(-8, 12))

@@ -27,6 +27,7 @@ class _Event:
     leak: str
     loans: Array
     predictive: bool
+    is_code: bool = False
 
 
 def filled_with_leaks(search: LeakSearch) -> Iterator[Finding]:
@@ -71,12 +72,16 @@ def _matches(
     sizes = np.bitwise_count(bits).sum(axis=1, dtype=int)
     allowed = (1 - th.NEARLY_ALL) * np.minimum(sizes, total - sizes)
     predictive = np.array([event.predictive for event in events])
+    is_code = np.array([event.is_code for event in events])
     for name in search.candidates:
+        # A kind of loan may fix a leak's numeric code, as a plan's type fixes its length.
+        is_kind = search.level_count(name) > 2
         for place, pattern in enumerate(_patterns(search, name)):
             count = np.count_nonzero(pattern)
             shared = np.bitwise_count(bits & np.packbits(pattern)).sum(axis=1, dtype=int)
-            same = sizes + count - 2 * shared <= allowed
-            for is_same, found in ((True, same), (False, predictive & (shared == count))):
+            same = (sizes + count - 2 * shared <= allowed) & ~(is_kind & is_code)
+            within = predictive & (shared == count) & (place == 0 or not is_kind)
+            for is_same, found in ((True, same), (False, within)):
                 if count and found.any():
                     smallest = events[np.where(found, sizes, total + 1).argmin()]
                     yield name, place == 0, pattern, smallest, is_same
@@ -117,6 +122,7 @@ def _statuses(search: LeakSearch, name: str) -> Array:
 
 def _events(search: LeakSearch, name: str) -> Iterator[_Event]:
     is_date, is_status = bool(search.date_columns([name])), search.level_count(name) > 2
+    has_codes = not is_status and len(_statuses(search, name)) > 0
     for place, pattern in enumerate(islice(_patterns(search, name), 1 if is_date else None)):
         size, lift = int(pattern.sum()), _lift(search, pattern)
         # A column may be blank because of an event, as a balance is once the loan is repaid.
@@ -127,7 +133,7 @@ def _events(search: LeakSearch, name: str) -> Iterator[_Event]:
         dated = is_date and (size > 1 or search.sample.outcomes[pattern].any())
         is_event = predictive or dated or (is_status and lift > th.STATUS_LIFT)
         if is_event and size <= th.EVENT_MAX_SHARE * len(pattern):
-            yield _Event(name, pattern, predictive)
+            yield _Event(name, pattern, predictive, is_code=has_codes and place > 0)
 
 
 def _lift(search: LeakSearch, pattern: Array) -> float:
