@@ -1,4 +1,4 @@
-"""Each study at quick effort: its runs, its checklist of exhibits, and what it must show."""
+"""Each study with short fits: its runs, its checklist of exhibits, and what it must show."""
 
 import json
 import re
@@ -16,8 +16,10 @@ from obligor.studies.german_taiwan.models import monthly_columns
 from obligor.studies.study import find_study
 
 
-def run(name, tape=None, **options):
-    result = obligor.study(name, tape, effort="quick", **options)
+def run(study, tape=None, **options):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("obligor.studies.setup.QUICK_FOLDS", 2)
+        result = obligor.study(study, tape, effort="quick", **options)
     assert not any(trial.errors for trial in result.trials.all)
     assert set(result.runs["model"]) <= CATALOGUE.keys()
     assert {"logistic", "lightgbm"} <= set(result.runs.filter(protocol="sound")["model"])
@@ -34,11 +36,16 @@ def auc(result, protocol, condition, model):
 
 
 @pytest.fixture(scope="module")
-def german(data, tmp_path_factory):
+def german(short_study, data, tmp_path_factory):
     # Under another name and in another order, it is still the paper's data.
     out = tmp_path_factory.mktemp("german")
     loans = pl.read_csv(data / "german/credit.csv").reverse()
-    return run("german-taiwan", loans, target="default", out=out), out
+    return run(
+        short_study("german-taiwan", unchanged=["tuned-on-seen-rows"]),
+        loans,
+        target="default",
+        out=out,
+    ), out
 
 
 def test_german_credit_is_recognised_and_its_vifs_are_the_papers(german):
@@ -55,6 +62,22 @@ def test_auc_099_comes_from_scoring_training_rows(german):
     assert 0.70 < auc(result, "sound", "tuned", "gbm") < 0.82
     tuned = result.claims.filter(pl.col("paper") > 0.9)
     assert set(tuned["verdict"]) == {"overstated (provisional)"}
+
+
+def test_the_first_screen_names_the_inferred_flaw_and_the_data_not_run(german):
+    result, _ = german
+    document = result.document()
+    assert "Not run: Taiwan credit cards" in document.cautions[0]
+    assert "scored-on-training-rows, which is inferred" in document.verdict[1]
+    assert all(line in result.summary() for line in [*document.cautions, *document.verdict])
+
+
+def test_smote_before_the_split_is_a_general_trap_and_pca_is_run(german):
+    result, _ = german
+    assert result.tables["traps"]["trap"].to_list() == ["smote-before-split"]
+    assert "smote-before-split" not in result.tables["flaws"]["flaw"]
+    assert result.tables["metrics_pca"].height == 5
+    assert result.claims["sound"].is_not_null().all()
 
 
 def test_every_exhibit_is_saved_and_the_claims_come_first(german):
@@ -89,12 +112,14 @@ def test_taiwans_months_are_read_oldest_first(data):
     assert months[-3:] == ["PAY_0", "BILL_AMT1", "PAY_AMT1"]
 
 
-def test_the_image_study_on_a_simulated_book():
-    result = run("image-hybrid", sample=300)
+def test_the_image_study_on_a_simulated_book(short_study, small_book):
+    result = run(short_study("image-hybrid"), small_book, sample=300)
     main = result.runs.filter(pl.col("condition").is_in(["original", "smote", "undersampled"]))
     assert main.filter(protocol="published").height == 8 * 3
     assert auc(result, "published", "post-origination-columns", "forest") > 0.95
     assert auc(result, "sound", "original", "forest") < 0.8
+    assert not result.claims["claim"].str.contains("logistic").any()
+    assert result.questions["question"].str.contains("logistic").any()
     folding = result.tables["image_folding"].row(0, named=True)
     assert (folding["weights_in_2d"], folding["weights_in_1d"]) == (486_657, 228_417)
     assert folding["largest_log_odds_gap"] < 1e-6
@@ -108,8 +133,8 @@ def test_the_image_study_on_a_simulated_book():
     assert result.tables.keys() >= set(checklist.split())
 
 
-def test_the_p2p_benchmark_on_a_simulated_book():
-    result = run("p2p-benchmark", sample=1_000)
+def test_the_p2p_benchmark_on_a_simulated_book(short_study, small_book):
+    result = run(short_study("p2p-benchmark"), small_book, sample=1_000)
     tables = result.tables
     assert tables["metrics"].shape == (8, 11)
     assert tables["pairs"].height == 28 * 9
@@ -123,21 +148,25 @@ def test_the_p2p_benchmark_on_a_simulated_book():
     assert tables.keys() >= {"ks", "roc", "confusion", "best_models", "default_rate_by_month"}
 
 
-def test_the_bank_study_finds_nothing_in_shuffled_outcomes_under_awkward_names():
+def test_the_bank_study_finds_nothing_in_shuffled_outcomes_under_awkward_names(short_study):
     random = np.random.default_rng(0)
-    columns = {name: random.normal(size=600) for name in ("a,b", "^x$", "*", "column", "value")}
-    columns |= {"sex": random.choice(["male", "female"], 600), "bad": random.random(600) < 0.4}
-    result = run("bank-hybrid", pl.DataFrame(columns), target="bad")
-    sound = result.runs.filter(protocol="sound", loans=600)["auc"]
+    columns = {name: random.normal(size=650) for name in ("a,b", "^x$", "*", "column", "value")}
+    columns |= {"sex": random.choice(["male", "female"], 650), "bad": random.random(650) < 0.4}
+    result = run(short_study("bank-hybrid"), pl.DataFrame(columns), target="bad")
+    sound = result.runs.filter(protocol="sound", loans=650)["auc"]
     assert sound.mean() == pytest.approx(0.5, abs=0.03)
     assert result.tables["feature_sources"].height == 6
     assert result.tables["by_group"]["group"].sort().to_list() == ["female", "male"]
     assert result.tables["forest_by_shape"].height == 4
+    notes = result.claims.filter(pl.col("claim").str.contains("SVM"))["note"]
+    assert notes.str.contains("a sample of 500 loans.*training set has 520").all(ignore_nulls=False)
 
 
-def test_the_hardship_study_shows_censoring_and_the_planted_words():
-    result = run("hardship")
+def test_the_hardship_study_shows_censoring_and_the_planted_words(short_study):
+    result = run(short_study("hardship"))
     tables = result.tables
+    assert result.claims["as_published"][0] == auc(result, "published", "original", "svm-sigmoid")
+    assert result.questions["as_published"][0] == auc(result, "published", "original", "svm-linear")
     planted = tables["planted_terms"].filter(pl.col("planted") != 0)
     assert set(planted["term"]) == TITLE_EFFECTS.keys()
     assert planted["found"].to_list() == pytest.approx(planted["planted"].to_list(), abs=0.55)
@@ -147,9 +176,9 @@ def test_the_hardship_study_shows_censoring_and_the_planted_words():
     assert tables.keys() >= {"word_clouds", "by_gram_size", "rivals", "caution_flags", "by_year"}
 
 
-def test_a_censored_tape_judges_no_claim(data):
+def test_a_censored_tape_judges_no_claim(short_study, data):
     tape = data / "lendingclub/loans-2018.csv.gz"
-    result = run("hardship", tape, protocol="sound", sample=2_000)
+    result = run(short_study("hardship"), tape, protocol="sound", sample=2_000)
     assert set(result.claims["verdict"]) == {"not testable: censored"}
     assert result.claims["sound"].is_null().all()
     assert all(run["censored"] for run in result.to_dict()["runs"])

@@ -1,14 +1,11 @@
 """Every recipe and exhibit copes with any binary tape. Only cheap models are fitted."""
 
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
 
 import obligor
-from obligor.studies.experiment import Experiment
-from obligor.studies.study import NAMES, find_study
+from obligor.studies.study import NAMES
 
 COUNT = 300
 CHEAP = ("tree", "logistic", "svm-linear")
@@ -30,30 +27,13 @@ def one_category(random):
     return {"home": random.choice(["own", "rent", "other"], COUNT)}, {}
 
 
-def cheaply(recipe):
-    def cheap_recipe(setup):
-        for step in recipe(setup):
-            if isinstance(step, Experiment):
-                conditions = {
-                    condition: {name: its[name] for name in CHEAP if name in its}
-                    for condition, its in step.conditions.items()
-                }
-                step = replace(step, conditions=conditions)
-            yield step
-
-    return cheap_recipe
-
-
 @pytest.mark.parametrize("columns", [awkward_names, one_category])
 @pytest.mark.parametrize("name", NAMES)
-def test_a_study_runs_on_an_odd_tape(name, columns):
-    random, study = np.random.default_rng(0), find_study(name)
+def test_a_study_runs_on_an_odd_tape(short_study, name, columns):
+    random = np.random.default_rng(0)
     inputs, options = columns(random)
     loans = pl.DataFrame(inputs | {"bad": random.random(COUNT) < 0.3})
-    recipes = {part: cheaply(getattr(study, part)) for part in ("published", "sound", "flaws")}
-    result = obligor.study(
-        replace(study, **recipes), loans, target="bad", effort="quick", **options
-    )
+    result = obligor.study(short_study(name, CHEAP), loans, target="bad", effort="quick", **options)
     assert not any(trial.errors for trial in result.trials.all)
     assert result.tables["class_counts"]["loans"].sum() == COUNT
     assert result.to_dict()["papers_data"] is None

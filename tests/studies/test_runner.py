@@ -89,6 +89,21 @@ def test_verdicts_follow_from_the_figures(loans):
     assert other.claims["verdict"].to_list() == ["level not testable", "reversed on this tape"]
 
 
+def test_our_questions_are_answered_apart_from_the_papers_claims(loans):
+    question = Claim("Is logistic regression better?", "logistic", None, rivals=["tree"])
+    result = obligor.study(replace(SMALL, questions=[question]), loans, target="bad")
+    assert [row["answer"] for row in result.to_dict()["questions"]] == ["yes"]
+    assert result.claims.height == 2
+    assert "the paper's 2 claims" in result.document().verdict[0]
+
+
+def test_a_general_trap_is_never_named_as_the_papers_largest_flaw(loans):
+    paper = replace(SMALL.paper, flaws=[replace(SMALL.paper.flaws[0], basis="general")])
+    result = obligor.study(replace(SMALL, paper=paper), loans, target="bad")
+    assert result.worth["low"].max() > 0
+    assert len(result.document().verdict) == 1
+
+
 def test_a_sample_of_the_papers_data_tests_no_level(loans):
     result = obligor.study(SMALL, loans, target="bad", sample=300)
     assert result.claims["verdict"][0] == "level not testable"
@@ -150,8 +165,8 @@ def test_a_later_run_leaves_none_of_the_earlier_runs_exhibits(loans, tmp_path):
     assert {run["protocol"] for run in runs} == {"sound"}
 
 
-def test_only_the_published_protocol_drops_open_loans():
-    tape = simulate_book(1_500).tape
+def test_only_the_published_protocol_drops_open_loans(small_book):
+    tape = small_book
     setup = obligor.study(SMALL, tape, horizon=24).setup
     closed = tape["loan_status"].str.contains("Paid|Charged|Default").sum()
     assert len(setup.closed.loans) == closed

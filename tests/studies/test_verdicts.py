@@ -38,6 +38,12 @@ def test_a_lead_is_judged_by_its_interval(low, high, expected):
     assert verdict(claim, lead, None) == f"{expected} on this tape"
 
 
+def test_a_claim_of_no_gain_is_not_contradicted_by_a_tie():
+    claim = Claim("", "a", 0.1, rivals=["b"], allows_tie=True)
+    assert verdict(claim, Interval(0, -0.01, 0.01), THEIRS) == "not contradicted"
+    assert verdict(claim, Interval(-0.02, -0.03, -0.01), THEIRS) == "reversed"
+
+
 def test_a_published_aucs_error_is_that_of_a_test_set_of_its_size():
     random, outcome = np.random.default_rng(0), np.arange(300) < 90
     shift = np.sqrt(2) * stats.norm.ppf(0.77)
@@ -76,10 +82,12 @@ def test_the_hardship_papers_chi_squares_follow_from_its_counts():
     assert levels["auc_alone"][0] == pytest.approx(0.880, abs=5e-4)
 
 
-def test_none_of_the_hardship_papers_terms_differs_from_its_base_rate():
+def test_one_of_the_hardship_papers_terms_differs_from_its_base_rate():
     terms = counts.printed_terms()
     assert (terms["p_at_half"] < 0.001).sum() == 33
     assert terms["p_at_base_rate"].min() == pytest.approx(0.0018, abs=1e-4)
+    [(term, p)] = terms.filter(terms["fisher_p"] < 0.001)["term", "fisher_p"].rows()
+    assert (term, round(p, 5)) == ("dentist", 0.00092)
 
 
 @pytest.mark.parametrize("name", NAMES)

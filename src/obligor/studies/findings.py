@@ -151,14 +151,17 @@ def worth_table(paper: Paper, trials: Trials) -> pl.DataFrame:
 def flaws_table(done: StudyRun, worth: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
     """List the paper's flaws, each with its remedy and its measured effect."""
     reasons = {skip.condition: skip.reason for _, skip in done.skipped}
+
+    def reason(flaw: Flaw) -> str:
+        return reasons.get(flaw.name) or reasons.get(flaw.against or "", _NEEDS_BOTH_PROTOCOLS)
+
     titles = {part.title for part in exhibits_in(sections) if part.frame.height}
     return pl.DataFrame(
         {
             "flaw": flaw.name,
             "basis": flaw.basis,
             "description": f"{flaw.description} Remedy: {flaw.remedy[0].lower()}{flaw.remedy[1:]}",
-            "worth": _effect(flaw, worth, titles)
-            or f"Not measured. {reasons.get(flaw.name, _NEEDS_BOTH_PROTOCOLS)}",
+            "worth": _effect(flaw, worth, titles) or f"Not measured. {reason(flaw)}",
         }
         for flaw in done.study.paper.flaws
     )

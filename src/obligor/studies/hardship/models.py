@@ -13,7 +13,7 @@ from obligor.models.bayes_point import BayesPointMachine
 from obligor.models.entry import Steps
 from obligor.models.neural.networks import DenseNetwork
 from obligor.models.svm import SupportVectorMachine
-from obligor.studies.hardship.counts import TERM_LEVEL
+from obligor.studies.hardship.counts import DEFAULTED, REPAID, TERM_LEVEL
 from obligor.studies.hardship.paper import LINEAR_SVM, SVM
 from obligor.studies.parts import Models
 from obligor.studies.setup import Setup
@@ -29,9 +29,11 @@ def models(setup: Setup, *, balanced: bool = False) -> Models:
     ``balanced``. Its probabilities are calibrated to the true rate either way.
     """
     seed, folds, epochs = setup.seed, setup.by_effort(5, 2), setup.by_effort(50, 8)
+    max_exact = setup.by_effort(REPAID + DEFAULTED, 1_000)
     svm = partial(SupportVectorMachine, balanced=balanced, folds=folds, random_state=seed)
     return {
-        SVM: svm("sigmoid", gamma="auto"),
+        # Approximating a sigmoid kernel changes the model, so it is exact up to the paper's size.
+        SVM: svm("sigmoid", gamma="auto", folds=2, most_rows=max_exact),
         LINEAR_SVM: svm("linear"),
         "bayes-point": BayesPointMachine(),
         "tree": DecisionTreeClassifier(max_depth=6, min_samples_leaf=10, random_state=seed),

@@ -161,8 +161,9 @@ PAPER = Paper(
     choices=(
         "It names its columns in plain words, so the mapping to LendingClub's is ours, as are "
         "the rivals' settings. It gives its SVM a sigmoid kernel, on which its claims are judged, "
-        "with a linear one beside it. Its section on titles calls the SVM linear, so titles use "
-        "that one, with the squared hinge. A few of its figures are misprints, such as a no-skill "
+        "with a linear one beside it, which also measures the flaws. Its section on titles "
+        "calls the SVM linear, so titles use that one, with the squared hinge. "
+        "A few of its figures are misprints, such as a no-skill "
         "accuracy of 69% where its counts give 61%, and the chi-square of employment length."
     ),
     datasets=(PaperData("LendingClub's hardship plans to 2020", 15_355, 5_993, tested_share=0.5),),

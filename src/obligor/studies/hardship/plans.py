@@ -26,6 +26,7 @@ NUMBERS = """
     inq_last_6mths hardship_length hardship_dpd hardship_amount hardship_payoff_balance_amount
     hardship_last_payment_amount
 """.split()
+PLAN_TYPE = "hardship_type"
 LATER_FIELDS = ("hardship_length", "deferral_term")
 RECENT_MONTHS = 12
 
@@ -72,11 +73,12 @@ def predictors(
 ) -> Dataset:
     """Return the paper's predictors, typed as it types them, or on another tape all columns.
 
-    Only if ``later`` are the plan's length and deferral among them.
+    The plan's type is among them whatever the audit says, since censoring is measured through it.
+    Its length and deferral are among them only if ``later``.
     """
     if not setup.tape.roles.profile:
         return cohort.rows()
-    extra = LATER_FIELDS if later and has_plans(setup) else ()
+    extra = (PLAN_TYPE, *(LATER_FIELDS if later else ())) if has_plans(setup) else ()
     named = {name: field(setup, name) for name in (*CATEGORIES, *NUMBERS) if name not in without}
     found = {
         name: column

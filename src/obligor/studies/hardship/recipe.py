@@ -82,7 +82,7 @@ def sound(setup: Setup) -> Iterator[Step]:
     about = "Trained on the earlier plans or loans, and tested on the latest quarter of them."
     yield out_of_time_test(setup, about, seven, rows)
 
-    few = only(seven, [SVM, LINEAR_SVM, "logistic", "lightgbm"])
+    few = only(seven, [LINEAR_SVM, "logistic", "lightgbm"])
     at_origination = predictors(setup, cohort, without=lendingclub.POST_ORIGINATION)
     if at_origination.inputs.width < rows.inputs.width:
         about = "Without the plan's fields, as a model for applicants would have to be."
@@ -101,7 +101,7 @@ def sound(setup: Setup) -> Iterator[Step]:
 
 
 def flaws(setup: Setup) -> Iterator[Step]:
-    cohort, few = setup.sound, only(models(setup, balanced=True), [SVM, LINEAR_SVM, "logistic"])
+    cohort, few = setup.sound, only(models(setup, balanced=True), [LINEAR_SVM, "logistic"])
     rows, reference = predictors(setup, cohort), behind([*SCREEN, *PREPARE], few)
     folds = setup.folds(rows, FOLDS, repeats=2)
     yield Experiment(

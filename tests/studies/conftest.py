@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.tree import DecisionTreeClassifier
+
+from obligor.evaluation.tuning import Tuned
+from obligor.features.selection import ImportanceSelection
+from obligor.simulation.book import simulate_book
+from obligor.studies.experiment import Experiment
+from obligor.studies.study import find_study
+
+CAPS = {"epochs": 1, "n_estimators": 4, "landmarks": 40}
+
+
+def shortened(pipeline):
+    """Return the same steps with one epoch, a few trees and a grid of one setting."""
+    pipeline = clone(pipeline)
+    for _, step in pipeline.steps:
+        for name, value in step.get_params().items():
+            if cap := CAPS.get(name.rpartition("__")[2]):
+                step.set_params(**{name: min(value, cap)})
+        if isinstance(step, ImportanceSelection):
+            step.set_params(estimator=DecisionTreeClassifier(max_depth=6, random_state=0))
+    if isinstance(pipeline, Tuned):
+        pipeline.space = {name: values[-1:] for name, values in pipeline.space.items()}
+    return pipeline
+
+
+@pytest.fixture(scope="session")
+def short_study():
+    """Make a study with shorter fits: of all its models or of some, except in some conditions."""
+
+    def make(name, models=None, unchanged=()):
+        def shorten(step):
+            if not isinstance(step, Experiment):
+                return step
+            conditions = {
+                condition: {
+                    model: pipeline if condition in unchanged else shortened(pipeline)
+                    for model, pipeline in pipelines.items()
+                    if models is None or model in models
+                }
+                for condition, pipelines in step.conditions.items()
+            }
+            return replace(step, conditions=conditions)
+
+        def shortening(recipe):
+            return lambda setup: map(shorten, recipe(setup))
+
+        study = find_study(name)
+        recipes = ("published", "sound", "flaws")
+        return replace(study, **{part: shortening(getattr(study, part)) for part in recipes})
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def small_book():
+    """A simulated book without most of the bureau's columns, which only make each fit slower."""
+    bureau = "^(num_|mo_sin_|sec_app_|mths_since_re|open_(il|rv)_|hardship_|settlement_).*$"
+    return simulate_book(1_500).tape.drop(pl.col(bureau))
