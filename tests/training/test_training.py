@@ -164,7 +164,7 @@ def test_other_kinds_of_fold_calibrate_on_the_loans_they_score(book, validation)
     result = obligor.train(
         book.tape, models="logistic,blend", effort="quick", validation=validation
     )
-    assert len(result.calibration.positions) < len(result.split.train)
+    assert len(result.calibration.scored.loans) < len(result.split.train)
     assert np.all(result.comparison.table["auc"].to_numpy() > 0.58)
 
 
