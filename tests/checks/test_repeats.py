@@ -61,7 +61,8 @@ def test_repeat_borrowers_are_found_under_any_name(loans, audited, count, spelli
 def test_a_borrower_whose_figures_move_a_little_is_found(loans, audited):
     who, own = borrowers(loans, 900)
     moved = {name: values * (1 + loans.noise(0.04)) for name, values in own.items()}
-    assert audited(loans.tape(**moved, x=who)).keys == ["x"]
+    others = {f"c{place}": loans.noise() for place in range(12)}
+    assert audited(loans.tape(**moved, **others, x=who)).keys == ["x"]
 
 
 @pytest.mark.parametrize("count", [40, 500])

@@ -13,7 +13,7 @@ from obligor.loans.book import LoanBook
 from obligor.loans.vocabulary import consists_of, mentions
 from obligor.stats.discrimination import Ranking
 
-_OF_THIS_LOAN = "loan? borrower? granted? origination? percent? period? months? digits?"
+_OF_THIS_LOAN = "loan? borrower? granted? origination? percent? months? digits?"
 # What the applicant or a bureau supplies is known, however closely the price follows it.
 _FROM_OUTSIDE = "external bureau_score income debt_ratio ltv arrears term amount".split()
 _LETTER_GRADE = re.compile(r"([A-H])\1{0,2}[1-5+-]?|HR|NC")
@@ -64,7 +64,8 @@ def _named_as(name: str, column: pl.Series) -> str | None:
         return "grade"
     if not column.dtype.is_numeric():
         return None
-    if any(consists_of(name, f"{word} rate? price? {_OF_THIS_LOAN}") for word in ("rate", "price")):
+    # A bare "rate" of a period may be the market's.
+    if any(consists_of(name, f"{words} {_OF_THIS_LOAN}") for words in ("rate period?", "price")):
         return "rate"
     if consists_of(name, f"instalment amount? {_OF_THIS_LOAN}"):
         return "instalment"

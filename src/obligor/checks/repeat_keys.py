@@ -81,6 +81,7 @@ def find_key(
         # A car's model fixes its make and price, and an instalment the amount, rate and term.
         small = size <= max(_MAX_GROUP_SIZE, _MAX_GROUP_SHARE * len(rows))
         enough = stable.sum() >= min(len(compared) / 4, _MIN_STABLE_CATEGORIES)
+        enough |= np.sum(stable & measured) >= 2
         own = column.gather(rows[triples[0]])
         if (
             (
@@ -126,7 +127,7 @@ def _is_derived(key: pl.Series, measurements: Floats) -> bool:
     if not key.dtype.is_numeric():
         return False
     order = ranks(as_numbers(key))
-    related = [abs(order @ ranks(values)) >= _MAX_CORRELATION for values in measurements.T]
+    related = [abs(float(order @ ranks(values))) >= _MAX_CORRELATION for values in measurements.T]
     return any(related) and related.count(False) < 2
 
 
