@@ -69,6 +69,27 @@ def test_a_ratio_names_both_columns():
     ]
 
 
+def test_a_ratio_is_a_reason_only_as_a_high_burden():
+    ratio, key = (
+        Ratio(numerator=Number(column="debt"), denominator=Number(column="pay")),
+        ("debt", "pay"),
+    )
+    phrases = {
+        "debt": Phrase(label="Debt", typical=4.0, high_is_risky=True),
+        "pay": Phrase(label="Pay", typical=2.0, low_is_risky=True),
+    }
+
+    def said(debt, pay, **wording):
+        loan = {"debt": debt, "pay": pay}
+        texts = reasons_for(loan, [ratio], phrases=phrases, ratios=[key], **wording)
+        return [text.split(" (")[0] for text in texts]
+
+    assert said(9, 3, burdens=[key]) == ["Debt is high relative to pay"]
+    assert said(1, 1, burdens=[key]) == said(1, 1) == ["Pay is low"]
+    assert said(9, None, burdens=[key]) == ["Pay could not be determined"]
+    assert said(9, 1) == ["Debt is high", "Pay is low"]
+
+
 def test_an_average_of_columns_with_the_same_words_is_not_called_a_ratio():
     ends = tuple((0.5, Number(column=name)) for name in ("low", "high"))
     plan = TablePlan(kept=("debt",), derived=(Derived(name="middle", terms=ends),))
@@ -104,6 +125,8 @@ RECORD = {"label": "Time since the last public record", "since_event": True, "co
     ("phrase", "value", "code", "text"),
     [
         (HIGH | {"unit": "%"}, 0.537, "x:high", "Use is high (x: 53.7%)"),
+        (HIGH | {"scale": "code"}, 2, "x", "Use (x: 2)"),
+        (HIGH | {"scale": "flag"}, 1, "x:high", "Use: yes (x: 1)"),
         (LOW, 0.2, "x:low", "Use is low (x: 0.2)"),
         (LOW | HIGH | {"unit": "months"}, 3, "x:high", "Use is long (x: 3 months)"),
         (HIGH | {"codes": [98]}, 98, "x:missing", "Use could not be determined (x: 98)"),
@@ -195,13 +218,14 @@ def test_contributions_add_up_to_the_log_odds(fitted):
 def test_no_reason_names_a_column_that_helps(fitted):
     model, policy, inputs = fitted
     parts = model.contributions(inputs).parts
+    in_ratios = {(name,) for key in policy.wording.ratios for name in key}
     named = [
         (row, tuple(pair.split(": ")[0] for pair in text.split("(")[1].split("; ")))
         for row, texts in enumerate(reasons(model, policy, inputs, inputs)[REASON_COLUMNS].rows())
         for text in filter(None, texts)
     ]
     assert len(named) > 250
-    assert all(parts[key][row] > 0 for row, key in named)
+    assert all(parts[key][row] > 0 for row, key in named if key not in in_ratios)
 
 
 def test_every_reason_given_is_listed_with_one_code(fitted):

@@ -4,6 +4,11 @@ import re
 
 _WORD_BREAK = re.compile(r"[_.\s]+|(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Z][a-z])")
 _CODED = re.compile(r"([a-z]{1,2}|var|attr|attribute|col|column|feat|feature|field)?[\W_]*\d*")
+_ASSET = re.compile(r"\b(savings?|checking|deposits?|assets?|limit|value|worth|equity|unused)\b")
+_DEBT = re.compile(
+    r"\b(debts?|owed|outstanding|statements|revolving balance|amount (due|requested)|loan amount)\b"
+)
+_NOT_MONEY = re.compile(r"\b(share|number|percent\w*|ratio|rate|age|time|to|over|per)\b")
 
 _ABBREVIATIONS = {
     short: words
@@ -52,6 +57,7 @@ _LABELS = {
     "mortdue": "Amount due on the existing mortgage",
     "ninq": "Number of recent credit inquiries",
     "reason": "Purpose of the loan",
+    "value": "Value of the collateral",
     "yoj": "Length of present employment",
     # Monthly card statements, as in UCI's Taiwan data.
     "bill_amt#": "Balance on recent statements",
@@ -178,6 +184,18 @@ def plain_label(column: str) -> str:
         _ABBREVIATIONS.get(word, word) for word in _WORD_BREAK.sub(" ", column).lower().split()
     )
     return re.sub(r"\b(of|ratio) \1\b", r"\1", words).capitalize() or "Unnamed column"
+
+
+def money_sign(label: str) -> int:
+    """Return 1 for a debt and -1 for an asset, of which less and more are good signs, or else 0.
+
+    >>> [money_sign(label) for label in ("Total debt", "Credit limit", "Debt to assets")]
+    [1, -1, 0]
+    """
+    words = label.lower()
+    if _NOT_MONEY.search(words):
+        return 0
+    return bool(_DEBT.search(words)) - bool(_ASSET.search(words))
 
 
 def is_coded(label: str) -> bool:

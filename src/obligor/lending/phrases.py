@@ -14,13 +14,14 @@ from obligor.checks.columns import ranks
 from obligor.checks.lender_view import lender_view_findings
 from obligor.checks.protected import protected_trait
 from obligor.features.directions import direction_of
-from obligor.features.values import Number
-from obligor.lending.labels import is_coded, plain_label
+from obligor.features.values import Number, Ratio
+from obligor.lending.labels import is_coded, known_label, money_sign, plain_label
 from obligor.lending.reasons import MIN_EFFECT, log_odds_with, typical_loan
-from obligor.lending.wording import Phrase, Wording
+from obligor.lending.wording import Key, Phrase, Wording
 from obligor.loans.book import LoanBook
 from obligor.loans.risk_drivers import expected_sign
 from obligor.loans.tape import Tape
+from obligor.loans.vocabulary import mentions, names_role
 from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.protocol import Predictor
@@ -38,6 +39,9 @@ _QUANTILES = np.r_[_TENTHS, 0.005, 0.02, 0.98, 0.995, 0.5]
 _MIN_RISE = 0.1
 # An event is a reason in itself only if at least this share of the loans never had one.
 _MIN_NEVER = 0.3
+# Up to this many whole numbers may be the codes of a category.
+_MAX_CODES = 10
+_QUANTITIES = ("number", "count", "amount", "term", "duration", "days", "months", "years")
 _GOOD_LEVELS = {
     *("verified", "source verified", "own", "owner", "owned", "own outright"),
     *("good", "very good", "excellent", "perfect", "clean"),
@@ -99,16 +103,38 @@ def fit_wording(
         phrases[name] = phrase
     declared = match_names(settings.protected, columns).values()
     views = {each.column for each in lender_view_findings(loans, columns_of(inputs, columns))}
+    ratios = _own_ratios(predictor)
     return Wording(
         phrases=phrases,
         groups=_groups(phrases, columns, numbers),
         lender_view=tuple(name for name in columns if name in views),
+        ratios=ratios,
+        burdens=tuple(key for key in ratios if _is_burden(key, phrases)),
         unsendable=tuple(
             name
             for name, column in columns.items()
             if name in declared or protected_trait(name, column) or is_coded(phrases[name].label)
         ),
     )
+
+
+def _own_ratios(predictor: Predictor) -> tuple[Key, ...]:
+    if not isinstance(predictor, LogOddsSum) or predictor.whole_points is not None:
+        return ()
+    values = [term.value for term in predictor.terms]
+    values += [value for trees in predictor.trees for value in trees.values]
+    return tuple(dict.fromkeys(value.columns for value in values if isinstance(value, Ratio)))
+
+
+def _is_burden(key: Key, phrases: Mapping[str, Phrase]) -> bool:
+    """Tell whether a ratio sets a debt or a payment against income, a limit or an asset."""
+    above, below = (plain_label(name) for name in key)
+    is_owed = (
+        money_sign(above) > 0 or mentions(key[0], "instalment") or names_role(key[0], "amount")
+    )
+    is_means = money_sign(below) < 0 or mentions(key[1], "income")
+    typical = phrases[key[1]].typical
+    return is_owed and is_means and isinstance(typical, float) and typical > 0
 
 
 def _label(column: str, tape: Tape) -> str:
@@ -154,9 +180,15 @@ def _with_risky_side(
     """Say which values count against a loan: by the user, else the trade, else the model."""
     grid, effect = curve
     is_date = tape.rules.columns[name].is_age
-    expected = expected_sign(name, is_date=is_date, is_flag=bool(np.isin(grid, (0, 1)).all()))
+    is_flag = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
+    expected = expected_sign(name, is_date=is_date, is_flag=is_flag)
     since_event = expected is not None and expected.since_event
-    sign = direction_of(name, settings.monotone).sign or (expected.sign if expected else 0)
+    known = expected.sign if expected else 0 if is_flag else money_sign(plain_label(name))
+    held = direction_of(name, settings.monotone)
+    sign = (held.sign if held.source == "user" else 0) or known or held.sign
+    # A name that says nothing of a quantity may be a category's, as in "education: 2".
+    is_quantity = known or phrase.unit or known_label(name) or mentions(name, *_QUANTITIES)
+    is_code = not is_quantity and np.ptp(grid) <= _MAX_CODES and not np.any(grid % 1)
     low, high = (sign < 0, sign > 0) if sign else _risky_ends(grid, effect)
     limit = None
     if since_event and np.isnan(values).mean() >= _MIN_NEVER:
@@ -167,7 +199,14 @@ def _with_risky_side(
         safe = (sign * grid <= sign * grid[-1]) & (effect <= average + MIN_EFFECT)
         limit = float(sign * np.max(sign * grid[safe])) if safe.any() else None
     found = {"low_is_risky": low, "high_is_risky": high, "since_event": since_event}
-    return phrase.model_copy(update=found | {"limit": limit})
+    scale = (
+        "flag"
+        if is_flag and not phrase.label.startswith("Number of")
+        else "code"
+        if is_code
+        else "amount"
+    )
+    return phrase.model_copy(update=found | {"limit": limit, "scale": scale})
 
 
 def _risky_ends(grid: Floats, effect: Floats) -> tuple[bool, bool]:

@@ -14,7 +14,7 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
 from obligor.lending.policy import Policy
-from obligor.lending.wording import Key, Reason, Wording
+from obligor.lending.wording import BLANK_CASE, Key, Reason, Wording
 from obligor.predictors.protocol import Predictor
 
 REASON_COLUMNS = ("reason_1", "reason_2", "reason_3", "reason_4")
@@ -38,7 +38,9 @@ def reasons(
     """
     wording, loans = policy.wording, inputs.height
     parts = parts_of_log_odds(predictor, wording, inputs) if loans else {}
-    keys, chosen, withheld = _principal_reasons(parts, wording, inputs)
+    keys, chosen, withheld = _principal_reasons(
+        _without_ratios(parts, wording, inputs), wording, inputs
+    )
     # The last entry stands for no reason.
     listed = [reason for key in keys for reason in wording.rule(key).reasons] + [None]
     chosen = np.where(chosen == _NO_REASON, len(listed) - 1, chosen)
@@ -63,7 +65,8 @@ def possible_reasons(predictor: Predictor, wording: Wording) -> pl.DataFrame:
     """List every reason that a model can give: ``code``, ``wording``, ``sendable``, ``columns``."""
     found: dict[Reason, list[str]] = {}
     loan = typical_loan({name: wording.phrase(name).typical for name in predictor.columns})
-    for key in parts_of_log_odds(predictor, wording, loan) if predictor.columns else ():
+    parts = parts_of_log_odds(predictor, wording, loan) if predictor.columns else {}
+    for key in _without_ratios(parts, wording, loan):
         for reason in filter(None, wording.rule(key).reasons):
             found[reason] = list(dict.fromkeys([*found.get(reason, []), *key]))
     rows = [(*reason, ", ".join(columns)) for reason, columns in sorted(found.items())]
@@ -120,6 +123,28 @@ def _changed_copies(inputs: pl.DataFrame, changes: Sequence[Mapping[str, Any]]) 
     return pl.DataFrame(columns)
 
 
+def _without_ratios(
+    parts: dict[Key, Floats], wording: Wording, inputs: pl.DataFrame
+) -> dict[Key, Floats]:
+    """Share a ratio's part between its two columns wherever the ratio itself is no reason.
+
+    A blank column takes all of it. Otherwise a part that raises the risk goes to whichever column
+    has an adverse value, one that lowers it to whichever has not, and in doubt half to each.
+    """
+    parts = dict(parts)
+    for key in filter(parts.__contains__, wording.ratios):
+        own, *rules = (wording.rule(each) for each in (key, key[:1], key[1:]))
+        moved = np.where(own.speaks(own.positions(inputs)), 0, parts[key])
+        claims = []
+        for rule in rules:
+            case = rule.positions(inputs)
+            claims.append(2 * (case == BLANK_CASE) + (rule.speaks(case) == (moved > 0)))
+        first = (1 + np.sign(claims[0] - claims[1])) / 2
+        for each, share in ((key[:1], first), (key[1:], 1 - first), (key, -1)):
+            parts[each] = parts.get(each, 0) + share * moved
+    return parts
+
+
 def _principal_reasons(
     parts: dict[Key, Floats], wording: Wording, inputs: pl.DataFrame
 ) -> tuple[list[Key], Array, Array]:
@@ -141,7 +166,7 @@ def _principal_reasons(
         for key in factor:
             rule, part = wording.rule(key), parts[key]
             case = rule.positions(inputs)
-            speaks = np.array([each is not None for each in rule.reasons])[case] & (part > largest)
+            speaks = rule.speaks(case) & (part > largest)
             np.copyto(reason[position], np.int32(first) + case, where=speaks)
             np.copyto(largest, part, where=speaks)
             strength[position] += part

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,10 @@ from obligor.lending.labels import plain_label
 # The tape's columns behind one part of the log-odds: one, or more for a ratio or the like.
 Key = tuple[str, ...]
 
+BLANK_CASE = 3
+
 _DECIMALS = 4
-_DURATION = re.compile(r"(Length|Term|Time|Duration)\b")
+_DURATION = re.compile(r"(Length|Term|Time|Duration|Delay)\b")
 _PLURAL = re.compile(r"(Years|Months|Weeks|Days)\b")
 _EVENT = re.compile(r"\w+ since (?:the )?(?:last |latest |(?:most )?recent )?(.+)")
 _COUNT = re.compile(r"Number of (.+)")
@@ -49,13 +51,17 @@ class ReasonRule:
     limit: float
     reasons: tuple[Reason | None, Reason | None, Reason | None, Reason | None]
 
+    def speaks(self, positions: Array) -> Array:
+        """Mark the loans at ``positions`` that get a reason."""
+        return np.array([each is not None for each in self.reasons])[positions]
+
     def positions(self, inputs: pl.DataFrame) -> Array:
         """Return each loan's position in ``reasons``."""
         if self.value is None:
             return np.ones(inputs.height, np.int8)
         values = self.value.values(inputs)
         sides = (values >= self.limit).astype(np.int8) + (values > self.limit)
-        return np.where(np.isnan(values), np.int8(3), sides)
+        return np.where(np.isnan(values), np.int8(BLANK_CASE), sides)
 
 
 class Phrase(Record):
@@ -77,6 +83,8 @@ class Phrase(Record):
         Special codes, which count as blanks.
     unit : str
         "%" for a fraction that people write as a percentage, or a word such as "months".
+    scale : {"amount", "flag", "code"}
+        Whether a number is a quantity, a 0 or 1 for no or yes, or may stand for a category.
     since_event : bool
         The column is the time since an adverse event, so a blank says that there was none. If
         low and high are both risky, what counts is that there was one.
@@ -92,6 +100,7 @@ class Phrase(Record):
     limit: float | None = None
     codes: tuple[float, ...] = ()
     unit: str = ""
+    scale: Literal["amount", "flag", "code"] = "amount"
     since_event: bool = False
     good_levels: tuple[str, ...] = ()
 
@@ -102,6 +111,8 @@ class Phrase(Record):
 
     def statements(self) -> dict[str, str]:
         """Say what is wrong with a ``low`` and with a ``high`` value."""
+        if self.scale == "flag":
+            return {"low": f"{self.label}: no", "high": f"{self.label}: yes"}
         is_time = self.unit in ("days", "months", "years") or _DURATION.match(self.label)
         low, high = ("short", "long") if is_time else ("low", "high")
         if _PLURAL.match(self.label):
@@ -131,12 +142,17 @@ class Wording(Record):
         The related columns that make one reason.
     lender_view, unsendable
         The columns whose reasons cannot be sent: the lender's own opinion, and the others.
+    ratios, burdens
+        The ratios that the model found for itself, and those among them that set a sum against
+        the means to pay it. Only a high burden is a reason; the rest counts with the two columns.
     """
 
     phrases: dict[str, Phrase] = Field(default_factory=dict)
     groups: tuple[tuple[str, ...], ...] = ()
     lender_view: tuple[str, ...] = ()
     unsendable: tuple[str, ...] = ()
+    ratios: tuple[Key, ...] = ()
+    burdens: tuple[Key, ...] = ()
 
     def phrase(self, column: str) -> Phrase:
         """Return a column's phrase, or one made from its name."""
@@ -169,7 +185,10 @@ class Wording(Record):
         if key not in self._rules:
             subjects = self._subjects(key)
             rule_of = self._column_rule if len(subjects) == 1 else self._ratio_rule
-            self._rules[key] = rule_of(key, subjects)
+            silent = key in self.ratios and key not in self.burdens
+            self._rules[key] = (
+                ReasonRule(None, 0, (None,) * 4) if silent else rule_of(key, subjects)
+            )
         return self._rules[key]
 
     @cached_property
@@ -210,7 +229,7 @@ class Wording(Record):
             exists = plain if phrase.verbatim else exists
             return ReasonRule(value, 0, (exists, exists, exists, None))
         low, high = (
-            plain if phrase.verbatim else self._reason(key, side, wording)
+            plain if phrase.verbatim or phrase.scale == "code" else self._reason(key, side, wording)
             for side, wording in phrase.statements().items()
         )
         sides = _adverse_sides(phrase.direction, low, high)
@@ -237,6 +256,8 @@ class Wording(Record):
             numerator=Number(column=subjects[0], blank_codes=above.codes),
             denominator=Number(column=subjects[1], blank_codes=below.codes),
         )
+        if key in self.burdens:
+            return ReasonRule(value, top / bottom, (None, None, high, None))
         sides = _adverse_sides(np.sign(above.direction - below.direction), low, high)
         never = above.since_event or below.since_event
         return ReasonRule(value, top / bottom, (*sides, None if never else missing))
