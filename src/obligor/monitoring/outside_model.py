@@ -213,7 +213,7 @@ def _fairness(
     ]
     if not traits:
         return None
-    weights = weights_or_ones(loans.weights, len(loans))
+    weights = weights_or_ones(loans.sample_weights, len(loans))
     approved = Queue(risk, weights).approved(settings.target_approval)
     return fairness_table(traits, loans, risk, approved, probabilities=probabilities)
 
