@@ -7,20 +7,23 @@ from sklearn.tree import DecisionTreeClassifier
 
 from obligor.evaluation.tuning import Tuned
 from obligor.features.selection import ImportanceSelection
+from obligor.models.neural.networks import DenseNetwork
 from obligor.simulation.book import simulate_book
 from obligor.studies.experiment import Experiment
 from obligor.studies.study import find_study
 
-CAPS = {"epochs": 1, "n_estimators": 4, "landmarks": 40}
+CAPS = {"epochs": 1, "n_estimators": 3, "landmarks": 40}
 
 
 def shortened(pipeline):
-    """Return the same steps with one epoch, a few trees and a grid of one setting."""
+    """Return the same steps with one epoch, a small dense network, few trees and no real grid."""
     pipeline = clone(pipeline)
     for _, step in pipeline.steps:
         for name, value in step.get_params().items():
             if cap := CAPS.get(name.rpartition("__")[2]):
                 step.set_params(**{name: min(value, cap)})
+        if isinstance(step, DenseNetwork):
+            step.set_params(widths=(16,), dropout=0.5)
         if isinstance(step, ImportanceSelection):
             step.set_params(estimator=DecisionTreeClassifier(max_depth=6, random_state=0))
     if isinstance(pipeline, Tuned):

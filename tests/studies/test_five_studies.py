@@ -3,6 +3,7 @@
 import json
 import re
 
+import jax
 import numpy as np
 import polars as pl
 import pytest
@@ -16,10 +17,19 @@ from obligor.studies.german_taiwan.models import monthly_columns
 from obligor.studies.study import find_study
 
 
+@pytest.fixture(scope="module", autouse=True)
+def quick_compilation():
+    """One epoch is not worth optimising the compiled code for."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
+    jax.clear_caches()
+
+
 def run(study, tape=None, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("obligor.studies.setup.QUICK_FOLDS", 2)
-        result = obligor.study(study, tape, effort="quick", **options)
+        result = obligor.study(study, tape, effort="quick", jobs=1, **options)
     assert not any(trial.errors for trial in result.trials.all)
     assert set(result.runs["model"]) <= CATALOGUE.keys()
     assert {"logistic", "lightgbm"} <= set(result.runs.filter(protocol="sound")["model"])
@@ -40,12 +50,8 @@ def german(short_study, data, tmp_path_factory):
     # Under another name and in another order, it is still the paper's data.
     out = tmp_path_factory.mktemp("german")
     loans = pl.read_csv(data / "german/credit.csv").reverse()
-    return run(
-        short_study("german-taiwan", unchanged=["tuned-on-seen-rows"]),
-        loans,
-        target="default",
-        out=out,
-    ), out
+    study = short_study("german-taiwan", unchanged=["tuned-on-seen-rows"])
+    return run(study, loans, target="default", out=out), out
 
 
 def test_german_credit_is_recognised_and_its_vifs_are_the_papers(german):
