@@ -66,7 +66,9 @@ def probability_metrics(
 
 def log_loss(outcome: Array, log_odds: Array, weights: Array | None = None) -> float:
     """Return the mean of -ln(probability given to what happened), from log-odds."""
-    return float(np.average(np.logaddexp(0, log_odds) - outcome * log_odds, weights=weights))
+    # This is logaddexp(0, log_odds), several times faster.
+    softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+    return float(np.average(softplus - outcome * log_odds, weights=weights))
 
 
 def decision_metrics(

@@ -4,13 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from obligor.base.dataset import Dataset
+from obligor.base.progress import notice
 from obligor.evaluation.runs import ModelRun
+from obligor.features.values import Number
 from obligor.lending.policy import Policy
 from obligor.loans.book import LoanBook
 from obligor.loans.vintages import vintage_labels
+from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.models.additive.scorecard.points_table import (
     bin_stability,
     coefficients,
@@ -110,6 +114,7 @@ def describe_scorecard(
     if not isinstance(card, LogOddsSum):
         return None
     inputs = loans.inputs(card.columns)
+    _warn_of_unused_cuts(pipeline.classifier_, loans)
     stability = None
     if loans.dates is not None:
         stability = bin_stability(
@@ -136,3 +141,23 @@ def describe_scorecard(
         ),
         cutoff_points=None if policy.cutoff is None else scale.lowest_points_below(policy.cutoff),
     )
+
+
+def _warn_of_unused_cuts(classifier: ScorecardClassifier, loans: LoanBook) -> None:
+    """Name the cuts that were set by hand and that divide no loans, or were merged away."""
+    for name, manual in classifier.by_hand_.items():
+        if not manual.cuts or name in classifier.text:
+            continue
+        binning = classifier.binnings_[name]
+        values = Number(column=name, blank_codes=binning.bins.special_codes).values(
+            loans.inputs([name])
+        )
+        low, high = np.nanmin(values), np.nanmax(values)
+        if outside := [cut for cut in manual.cuts if not low < cut <= high]:
+            notice("The cuts %s of %r lie outside its values, %g to %g.", outside, name, low, high)
+        if merged := sorted(set(manual.cuts) - {*binning.bins.cuts, *outside}):
+            notice(
+                "The cuts %s of %r were removed, since the loans there go against its %s trend. "
+                "To keep them, set no trend and pass --monotone %s=free.",
+                *(merged, name, binning.found.trend, name),
+            )

@@ -64,7 +64,7 @@ def plan_directions(rows: Dataset, tape: Tape, settings: TrainingSettings) -> Di
         elif bins.trend != "auto" or bins.groups is not None:
             given[name] = Direction()
     given |= {name: Direction(trend=trend) for name, trend in settings.monotone.items()}
-    dates = [name for name, rule in tape.rules.columns.items() if rule.kind == "date"]
+    dates = [name for name, rule in tape.rules.columns.items() if rule.is_age]
     encoding = Encoding(settings.special_codes, text=settings.text, seed=settings.seed)
     found = find_directions(rows, given, encoding, dates, automatic=not settings.unconstrained)
     for name, step in table_steps(settings.prepare):

@@ -9,15 +9,18 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from obligor.base.errors import InputError
-from obligor.base.exhibits import Chart, exhibits_in
 from obligor.base.settings.file import resolve, to_toml
 from obligor.base.settings.scorecard import ScorecardSettings
 from obligor.features.values import Number
 from obligor.models.additive.scorecard import classifier
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
-from obligor.models.additive.scorecard.points_table import bin_stability, fitted_bins, points_table
+from obligor.models.additive.scorecard.points_table import (
+    bin_stability,
+    coefficients,
+    fitted_bins,
+    points_table,
+)
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
-from obligor.report.scorecard import scorecard_section
 from obligor.stats.odds import PointsScale
 
 
@@ -305,14 +308,73 @@ def test_stability_weighs_the_loans(card, book):
     assert found["loans"] == 6000
 
 
-def test_the_section_shows_stability_only_where_there_are_vintages(card, book):
-    points = points_table(card.sum_, *book)
-    stability = bin_stability(card.sum_, *book, pl.Series(["2020", "2021"] * 3000))
-    dated = exhibits_in(scorecard_section(points, stability).parts)
-    assert sum(isinstance(exhibit, Chart) for exhibit in dated) == 1
-    assert dated[0].frame["iv"].sum() == pytest.approx(points["iv"].sum())
-    for none in (None, stability.clear()):
-        assert "was not checked" in scorecard_section(points, none).parts[-1]
+def test_bins_are_few_and_large_but_for_rare_adverse_events():
+    random = np.random.default_rng(0)
+    usage, arrears = random.random(40_000), random.choice(3, 40_000, p=[0.96, 0.03, 0.01])
+    outcome = (random.random(40_000) < 1 / (1 + np.exp(4 - 4 * usage - arrears))).astype(int)
+    loans = pl.DataFrame({"usage": usage, "arrears": arrears})
+    table = points_table(ScorecardClassifier().fit(loans, outcome).sum_, loans, outcome)
+    shares = (
+        table.filter(pl.col("loans") > 0)
+        .group_by("column")
+        .agg("share")
+        .rows_by_key("column", unique=True)
+    )
+    assert len(shares["usage"][0]) == 8
+    assert min(shares["usage"][0]) >= 0.05
+    assert shares["arrears"][0] == pytest.approx([0.96, 0.03, 0.01], abs=0.003)
+
+
+def test_uninformative_correlated_and_unstable_columns_are_dropped_with_the_reason():
+    random = np.random.default_rng(0)
+    steady, drifting, reversing, noise = random.normal(size=(4, 9000))
+    year = np.repeat([0, 1, 2], 3000)
+    risk = steady + drifting + reversing * np.where(year == 2, -0.3, 1) - 2
+    loans = pl.DataFrame(
+        {
+            "steady": steady,
+            "twin": steady + random.normal(0, 0.4, 9000),
+            "drifting": drifting + year,
+            "reversing": reversing,
+            "noise": noise,
+        }
+    )
+    outcome = random.random(9000) < 1 / (1 + np.exp(-risk))
+    card = ScorecardClassifier().fit(loans, outcome, dates=np.datetime64("2020") + year)
+    reasons = dict(card.dropped_.select("column", "reason").iter_rows())
+    assert list(card.binnings_) == ["steady"]
+    assert reasons["twin"].startswith("Correlated with steady")
+    assert "PSI" in reasons["drifting"]
+    assert "reverses" in reasons["reversing"]
+    assert reasons["noise"].startswith("Uninformative")
+
+
+def test_loans_of_almost_no_weight_make_no_bins_and_no_instability(book, card):
+    """A live book's young loans: hardly any defaults, and the rest weighted near 0."""
+    young = simulated(12_000, seed=4)[0].with_columns(dti=pl.col("dti") * 1.05)
+    loans, outcome = pl.concat([book[0], young]), np.r_[book[1], np.zeros(12_000, int)]
+    weights = np.r_[np.ones(6000), np.full(12_000, 1e-4)]
+    dates = np.datetime64("2020") + np.arange(18_000) // 3000
+    live = ScorecardClassifier().fit(loans, outcome, weights, dates=dates)
+    assert set(live.binnings_) == set(card.binnings_)
+    assert points_table(live.sum_, *book).filter(pl.col("loans") > 0)["share"].min() > 0.049
+
+
+def test_cuts_in_the_wrong_unit_are_refused(book):
+    loans = book[0].with_columns(pl.col("dti") / 100)
+    with pytest.raises(InputError, match=r"cuts of 'dti', \[25.0, 50.0\], leave nearly every loan"):
+        ScorecardClassifier(bins={"dti": {"cuts": [25, 50]}}).fit(loans, book[1])
+
+
+def test_coefficients_and_vifs_are_a_logistic_regressions_on_the_evidence():
+    loans, outcome, _ = simulated(30_000, noise=0)
+    loans = loans.with_columns(near=pl.col("dti") + np.random.default_rng(1).normal(0, 12, 30_000))
+    card = ScorecardClassifier(bins={"near": {}}).fit(loans, outcome)
+    found = coefficients(card.sum_, points_table(card.sum_, loans, outcome), loans)
+    woe = np.column_stack([binning.transform(loans) for binning in card.binnings_.values()])
+    plain = LogisticRegression(C=1e6).fit(woe, outcome)
+    assert found["coefficient"].to_numpy() == pytest.approx(plain.coef_[0], abs=0.12)
+    assert found["vif"].to_numpy() == pytest.approx(np.diag(np.linalg.inv(np.corrcoef(woe.T))))
 
 
 @parametrize_with_checks(

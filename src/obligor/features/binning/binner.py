@@ -26,9 +26,9 @@ _EVENT_FREE_SHARE, _MIN_EVENT_SHARE = 0.8, 0.002
 _EVENT_BIN_GAIN = MinGain(chi_square=4.0, share=0.001)
 
 _BIN_GAIN = MinGain(chi_square=0.3, share=0.001)
-_TURN_GAIN = MinGain(chi_square=6.0, share=0.01)
+_TURN_GAIN = MinGain(chi_square=10.0, share=0.01)
 # A cut that was searched for fits noise as well as this many fixed ones would.
-_FREEDOM_OF_A_CUT = 1.5
+_FREEDOM_OF_A_CUT = 2.0
 
 # A level with fewer loans, or a smaller share of them, is scored as any other value.
 _MIN_LEVEL_LOANS, _MIN_LEVEL_SHARE = 10, 0.001

@@ -42,9 +42,9 @@ class Feature:
         What a blank number means, as in ``Direction``.
     levels : Lookup or None
         For a nominal column, its levels numbered from 0, then the blank, then all others.
-    cross_fitted : array or None
-        For a value learnt from outcomes, what to train on in its place: each training loan's
-        value as learnt without that loan.
+    fit_on : array or None
+        What to train on in the value's place. For a value learnt from outcomes, that is each
+        loan's value as learnt without that loan.
     """
 
     value: Value
@@ -52,11 +52,11 @@ class Feature:
     special_codes: tuple[float, ...] = ()
     blank: str = "own"
     levels: Lookup | None = None
-    cross_fitted: Floats | None = None
+    fit_on: Floats | None = None
 
     def training_values(self, loans: Dataset) -> Floats:
         """Return the numbers to fit on, for the loans that the value was learnt from."""
-        return self.value.values(loans.inputs) if self.cross_fitted is None else self.cross_fitted
+        return self.value.values(loans.inputs) if self.fit_on is None else self.fit_on
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,9 @@ def _number(
     else:
         fill = fill_for(amounts if direction.blank == "neutral" else values, codes)
         number = Number(column=name, fill=fill)
-    return Feature(number, direction.sign, own_codes, direction.blank)
+    # A neutral blank stays blank in fitting, or old vintages' risk would pass to the median.
+    unfilled = values if direction.blank == "neutral" else None
+    return Feature(number, direction.sign, own_codes, direction.blank, fit_on=unfilled)
 
 
 def _rank(loans: Dataset, name: str, direction: Direction, levels: Sequence[str]) -> Feature | None:
@@ -129,9 +131,12 @@ def _rank(loans: Dataset, name: str, direction: Direction, levels: Sequence[str]
     if np.all(values == values[0]):
         return None
     median = float(np.median(values[values >= 0]))
-    if values.min() < 0 and direction.blank == "own":
-        return Feature(lookup.model_copy(update={"unseen": median}), direction.sign, (-1.0,))
-    return Feature(lookup.model_copy(update={"unseen": median, "blank": median}), direction.sign)
+    filled = lookup.model_copy(update={"unseen": median, "blank": median})
+    if values.min() >= 0:
+        return Feature(filled, direction.sign)
+    if direction.blank == "neutral":
+        return Feature(filled, direction.sign, (-1.0,), fit_on=values)
+    return Feature(lookup.model_copy(update={"unseen": median}), direction.sign, (-1.0,))
 
 
 def _category(loans: Dataset, name: str, direction: Direction, seed: int) -> Feature | None:
@@ -152,7 +157,7 @@ def _category(loans: Dataset, name: str, direction: Direction, seed: int) -> Fea
     cross_fitted = np.zeros(len(loans))
     for train, test in inner_folds(loans, _CROSS_FITTING_FOLDS, seed):
         cross_fitted[test] = _level_effects(coded.take(train), count)[codes[test]]
-    return Feature(value, levels=levels, cross_fitted=cross_fitted)
+    return Feature(value, levels=levels, fit_on=cross_fitted)
 
 
 def _numbered_levels(column: pl.Series) -> Lookup:
@@ -193,4 +198,4 @@ def _words(loans: Dataset, name: str, seed: int) -> Feature | None:
     for train, test in inner_folds(loans, _TEXT_FOLDS, seed):
         if words := learn(texts.take(train)):
             cross_fitted[test] = words.values(loans.inputs[[name]][test])
-    return Feature(value, cross_fitted=cross_fitted)
+    return Feature(value, fit_on=cross_fitted)

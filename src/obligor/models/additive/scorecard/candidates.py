@@ -45,8 +45,13 @@ class Candidate:
         woe[never] = np.maximum(woe[never], woe[binning.ordered_bins - 1])
         goods, bads = binner.count(positions, len(woe)).T
         if direction.blank == "neutral":
-            woe[-1] = 0
-        iv = float((goods / goods.sum() - bads / bads.sum()) @ woe)
+            goods[-1] = bads[-1] = 0
+            if goods.any() and bads.any():
+                # A shift keeps the bins in order.
+                totals = binner.totals
+                woe -= np.log(goods.sum() / totals.goods * totals.bads / bads.sum())
+            woe[(goods + bads == 0) & (np.arange(len(woe)) >= binning.ordered_bins)] = 0
+        iv = float((goods / (goods.sum() or 1) - bads / (bads.sum() or 1)) @ woe)
         return cls(replace(binning, woe=woe), positions, direction, iv, required)
 
     @property

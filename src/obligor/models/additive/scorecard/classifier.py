@@ -109,6 +109,9 @@ class ScorecardClassifier(SumClassifier):
             name: np.bincount(chosen[name].positions, weights, len(heights[name]))
             for name in chosen
         }
+        for name, own in heights.items():
+            if chosen[name].direction.blank == "neutral":
+                own[-1] = np.average(own[:-1], weights=shares[name][:-1] + 1e-12)
         names = sorted(chosen, key=lambda name: -shares[name] @ heights[name] ** 2)
         self.binnings_ = {name: chosen[name].binning for name in names}
         terms = tuple(_term(self.binnings_[name], heights[name], shares[name]) for name in names)

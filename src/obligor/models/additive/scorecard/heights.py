@@ -55,16 +55,13 @@ def _column(
     for place in never_bins(candidate.binning, candidate.direction):
         basis[place] = basis[ordered - 1] - basis[place]
         lower[place] = 0
-    first, unused = np.linalg.solve(basis, coefficient * risk), np.zeros(len(risk))
-    if candidate.direction.blank == "neutral":
-        # Its height is 0, and its coefficient moves nothing.
-        basis[-1], unused[-1] = 0, 1
+    first = np.linalg.solve(basis, coefficient * risk)
     # The multiple of the evidence that is nearest to the heights, and what is left of them.
     spread = np.bincount(candidate.positions, weights, len(risk)) * risk
     multiple = spread @ basis / (spread @ risk + 1e-6)
     departure = basis - np.outer(risk, multiple)
     ridge = _DEPARTURE_RIDGE * departure.T @ departure + RIDGE * np.outer(multiple, multiple)
-    return basis, Penalty(ridge + np.diag(unused), lower, candidate.penalty * multiple), first
+    return basis, Penalty(ridge, lower, candidate.penalty * multiple), first
 
 
 class _BinDesign:

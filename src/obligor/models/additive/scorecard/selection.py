@@ -16,8 +16,8 @@ from obligor.stats.odds import expit, logit
 
 # A wide tape's columns are tried a batch at a time, highest score statistic first.
 _BATCH, _MAX_BATCHES = 40, 3
-# A column stays if it adds this share of the chi-square of the whole card.
-_MIN_SHARE = 0.0003
+# A column stays if it adds this share of the whole card's chi-square, and this much at least.
+_MIN_SHARE, _MIN_WALD = 0.0003, 1.0
 # What the evidence of a column that must be in the card counts for, at least.
 MIN_COEFFICIENT = 0.1
 RIDGE = 3.0
@@ -102,7 +102,7 @@ class Selection:
         names, coefficients = names[used[1:]], coefficients[used[1:]]
         whole = coefficients @ np.linalg.solve(covariance, coefficients)
         # The more columns were on offer, the better the best of the useless ones looks.
-        threshold = max(_MIN_SHARE * whole, 2 * np.log(offered / 20), 0.1)
+        threshold = max(_MIN_SHARE * whole, 2 * np.log(offered / 20), _MIN_WALD)
         while not (required := np.isin(names, self.required)).all():
             wald = np.where(
                 required, np.inf, coefficients * abs(coefficients) / covariance.diagonal()
