@@ -1,6 +1,5 @@
 from dataclasses import replace
 
-import polars as pl
 import pytest
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
@@ -62,5 +61,12 @@ def short_study():
 @pytest.fixture(scope="session")
 def small_book():
     """A simulated book without most of the bureau's columns, which only make each fit slower."""
-    bureau = "^(num_|mo_sin_|sec_app_|mths_since_re|open_(il|rv)_|hardship_|settlement_).*$"
-    return simulate_book(1_500).tape.drop(pl.col(bureau))
+    kept = """
+        loan_amnt funded_amnt term int_rate installment grade sub_grade emp_length home_ownership
+        annual_inc issue_d loan_status purpose addr_state dti delinq_2yrs earliest_cr_line
+        fico_range_low fico_range_high inq_last_6mths mths_since_last_delinq open_acc pub_rec
+        revol_bal revol_util total_acc pub_rec_bankruptcies out_prncp total_pymnt total_pymnt_inv
+        total_rec_prncp total_rec_int total_rec_late_fee recoveries collection_recovery_fee
+        last_pymnt_d last_pymnt_amnt last_credit_pull_d last_fico_range_high simulated
+    """
+    return simulate_book(1_500).tape.select(kept.split())

@@ -173,8 +173,8 @@ def test_only_the_published_protocol_drops_open_loans(small_book):
     assert not setup.sound.loans.ended.all()
 
 
-def test_a_young_book_cannot_support_the_sound_protocol():
-    tape = simulate_book(2_500, years=YOUNG_BOOK_YEARS).tape.drop("simulated")
+def test_a_young_book_cannot_support_the_sound_protocol(small_book):
+    tape = simulate_book(2_500, years=YOUNG_BOOK_YEARS).tape[small_book.columns].drop("simulated")
     result = obligor.study(SMALL, tape)
     assert set(result.runs["protocol"]) == {"published"}
     assert set(result.claims["verdict"]) == {"not testable: censored"}
