@@ -6,7 +6,8 @@ _WORD_BREAK = re.compile(r"[_.\s]+|(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Z][a-z])")
 _CODED = re.compile(r"([a-z]{1,2}|var|attr|attribute|col|column|feat|feature|field)?[\W_]*\d*")
 _ASSET = re.compile(r"\b(savings?|checking|deposits?|assets?|limit|value|worth|equity|unused)\b")
 _DEBT = re.compile(
-    r"\b(debts?|owed|outstanding|statements|revolving balance|amount (due|requested)|loan amount)\b"
+    r"\b(debts?|owed|outstanding|statements|revolving balance|amount (due|requested)|loan amount"
+    r"|monthly payment|instal?lment$)\b"
 )
 _NOT_MONEY = re.compile(r"\b(share|number|percent\w*|ratio|rate|age|time|to|over|per)\b")
 

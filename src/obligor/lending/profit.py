@@ -58,14 +58,19 @@ class Money:
 
 def money_columns(loans: LoanBook, settings: ProfitSettings) -> dict[str, str]:
     """Return the tape's columns for ``amount``, ``rate``, ``term`` and ``received``, if known."""
-    found, table = loans.tape.terms.columns, loans.table
-    name = loans.tape.roles.received
+    table, named = loans.table, loans.tape.terms.columns | {"received": loans.tape.roles.received}
     if settings.received is not None:
-        name = find_column(settings.received, table.columns, "--received")
-    if name in table.columns and table[name].dtype.is_numeric() and table[name].count():
-        found["received"] = name
-    elif settings.received is not None:
-        raise InputError(f"The column {name!r} holds no numbers. Give --received one that does.")
+        named["received"] = find_column(settings.received, table.columns, "--received")
+    # A test tape may lack a column that the training tape had.
+    found = {
+        role: name
+        for role, name in named.items()
+        if name in table.columns and table[name].dtype.is_numeric() and table[name].count()
+    }
+    if settings.received is not None and "received" not in found:
+        raise InputError(
+            f"The column {named['received']!r} holds no numbers. Give --received one that does."
+        )
     if "amount" not in found and settings.received is not None:
         raise InputError("Profit is cash received less the amount lent. Give --amount as well.")
     return found

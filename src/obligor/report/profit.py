@@ -141,8 +141,8 @@ def _no_money(review: LendingReview) -> str:
         "term": "terms (--term, --assumed-term)",
     }
     basis = review.basis
-    lacking = " or ".join(options[name] for name in basis.missing if name not in basis.columns)
-    return f"No money is shown, since the tape gives no {lacking}."
+    lacking = "; ".join(options[name] for name in basis.missing if name not in basis.columns)
+    return f"No money is shown, since the tape lacks: {lacking}."
 
 
 def _how_chosen(settings: LendingSettings, cutoff: float | None) -> str:
