@@ -10,12 +10,17 @@ from obligor.lending.policy import Policy
 from obligor.lending.profit import loan_money
 from obligor.lending.scored import Scored
 from obligor.loans.moments import MOMENTS
+from obligor.losses.model import LossModel
 from obligor.predictors.protocol import Predictor
 from obligor.stats.odds import PointsScale
 
 
 def fit_policy(
-    train: Scored, predictor: Predictor, inputs: pl.DataFrame, settings: TrainingSettings
+    train: Scored,
+    predictor: Predictor,
+    inputs: pl.DataFrame,
+    settings: TrainingSettings,
+    losses: LossModel | None = None,
 ) -> Policy:
     """Fit grades, cut-off and wording on training loans with out-of-fold probabilities.
 
@@ -25,7 +30,7 @@ def fit_policy(
         grades = supplied_grades(settings.grades, train.probability, train.sample_weights)
     else:
         grades = fit_grades(train, settings.grade_count)
-    money = loan_money(train.loans, settings)
+    money = loan_money(train.loans, settings, losses)
     # A loan on a hardship plan is already lent, so its profit cannot choose a cut-off.
     decides = settings.sets_cutoff or not MOMENTS[settings.moment].mid_life
     return Policy(
@@ -37,5 +42,6 @@ def fit_policy(
         cutoff_assumptions=cutoff_assumptions(money, settings) if decides else (),
         terms=train.loans.tape.terms,
         loss_share=settings.lgd * settings.balance_at_default,
+        losses=losses,
         wording=fit_wording(predictor, inputs, train.loans, settings),
     )

@@ -10,7 +10,10 @@ from pydantic import Field, model_validator
 from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
 from obligor.lending.wording import Wording
+from obligor.loans.curves import Curves
 from obligor.loans.terms import LoanTerms
+from obligor.losses.model import LossModel
+from obligor.losses.pricing import price_loans
 from obligor.stats.odds import PointsScale, expit
 
 _DECISIONS = pl.Series("decision", ["approve", "decline"])
@@ -62,7 +65,9 @@ class Policy(Record):
     terms : LoanTerms
         How the training tape gave each loan's amount, rate and term.
     loss_share : float
-        The share of the amount that a default loses: loss given default times balance at default.
+        The share of the amount that a default loses, in a model that has no ``losses``.
+    losses : LossModel or None
+        Exposure and loss given default.
     """
 
     scale: PointsScale = PointsScale()
@@ -71,6 +76,7 @@ class Policy(Record):
     cutoff_assumptions: tuple[str, ...] = ()
     terms: LoanTerms = LoanTerms()
     loss_share: float = 1.0
+    losses: LossModel | None = None
     wording: Wording = Wording()
 
     @model_validator(mode="before")
@@ -84,7 +90,11 @@ class Policy(Record):
     @property
     def optional_columns(self) -> tuple[str, ...]:
         """The columns that ``decide`` reads if the table has them."""
-        return () if self.terms.amount is None else (self.terms.amount,)
+        if self.terms.amount is None:
+            return ()
+        if self.losses is None:
+            return (self.terms.amount,)
+        return (*self.terms.columns.values(), *self.losses.lgd.columns)
 
     @property
     def lender_view(self) -> tuple[str, ...]:
@@ -102,8 +112,10 @@ class Policy(Record):
         """Return the same rules with another cut-off."""
         return self.model_copy(update={"cutoff": cutoff, "cutoff_assumptions": ()})
 
-    def decide(self, log_odds: Floats, table: pl.DataFrame) -> pl.DataFrame:
-        """Return each loan's probability, points, grade, decision and expected loss."""
+    def decide(
+        self, log_odds: Floats, table: pl.DataFrame, curves: Curves | None = None
+    ) -> pl.DataFrame:
+        """Return each loan's probability, points, grade, decision, expected loss and price."""
         probability = expit(log_odds)
         return pl.DataFrame(
             [
@@ -111,7 +123,10 @@ class Policy(Record):
                 pl.Series("points", self.scale.points(log_odds)),
                 self.grades.of(probability),
                 self._decisions(probability),
-                self._expected_loss(probability, table),
+                *(
+                    pl.Series(name, values, nan_to_null=True)
+                    for name, values in self._money(probability, table, curves).items()
+                ),
             ]
         )
 
@@ -120,10 +135,15 @@ class Policy(Record):
             return _DECISIONS.clear(len(probability))
         return _chosen(_DECISIONS, (probability >= self.cutoff).astype(np.uint32))
 
-    def _expected_loss(self, probability: Floats, table: pl.DataFrame) -> pl.Series:
+    def _money(
+        self, probability: Floats, table: pl.DataFrame, curves: Curves | None
+    ) -> dict[str, Floats]:
+        if self.terms.amount is None:
+            return {"expected_loss": np.full(len(probability), np.nan)}
+        if self.losses is not None:
+            return price_loans(self.losses, curves, self.terms, probability, table)
         amounts = self.terms.amounts(table) if self.terms.amount in table.columns else np.nan
-        loss = probability * self.loss_share * amounts
-        return pl.Series("expected_loss", loss, nan_to_null=True)
+        return {"expected_loss": probability * self.loss_share * amounts}
 
 
 @lru_cache(maxsize=16)

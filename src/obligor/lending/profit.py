@@ -1,6 +1,5 @@
 """What each loan earned or lost: from its cash flows, or else from its terms."""
 
-import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +7,17 @@ import numpy as np
 from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.lending import ProfitSettings
-from obligor.features.values import Number
 from obligor.loans.book import LoanBook
-from obligor.loans.tape import Tape
+from obligor.losses.columns import numbers
+from obligor.losses.exposure import Exposure
+from obligor.losses.lgd import LossGivenDefault
+from obligor.losses.model import LossModel
+from obligor.losses.pricing import Pricing
 from obligor.reading.columns import find_column
 
 # Cash flows are used when they are final for at least this share of the loans.
 _MIN_ENDED = 0.95
 
-_MIN_RATE = 1e-6
 # An ordinary consumer loan. It may choose a cut-off, but gives no figure in money.
 _FALLBACK_RATE, _FALLBACK_TERM = 0.15, 36
 
@@ -76,19 +77,14 @@ def money_columns(loans: LoanBook, settings: ProfitSettings) -> dict[str, str]:
     return found
 
 
-def currency(tape: Tape, amount: str | None) -> str:
-    """Return the sign of the money in the column ``amount``, if it is known."""
-    if amount is None:
-        return ""
-    unit = "$" if tape.roles.profile == "lendingclub" else tape.rules.columns[amount].unit
-    return unit if len(unit) == 1 and unicodedata.category(unit) == "Sc" else ""
+def loan_money(loans: LoanBook, settings: ProfitSettings, losses: LossModel | None = None) -> Money:
+    """Work out each loan's profit, by the fitted ``losses`` or else by the settings alone.
 
-
-def loan_money(loans: LoanBook, settings: ProfitSettings) -> Money:
-    """Work out each loan's profit. Without a column of amounts, every loan lends one unit."""
+    Without a column of amounts, every loan lends one unit.
+    """
     columns = money_columns(loans, settings)
     terms, table = loans.tape.terms, loans.table
-    lent, received = terms.amounts(table), np.abs(_numbers(loans, columns.get("received")))
+    lent, received = terms.amounts(table), np.abs(numbers(table, columns.get("received")))
     amount = _filled(lent, 1.0)
     rates, months = terms.yearly_rates(table), terms.months(table)
     missing = [] if "amount" in columns else ["amount"]
@@ -105,50 +101,49 @@ def loan_money(loans: LoanBook, settings: ProfitSettings) -> Money:
     term = _filled(months, settings.assumed_term or _FALLBACK_TERM)
     if "term" in missing:
         term = np.full(len(loans), float(_FALLBACK_TERM))
-    years_if_repaid, years_if_defaulted = _balance_years(
-        rate, term, loans.outcome.horizon, settings
-    )
+    losses = losses or _assumed_losses(loans, settings)
+    flows = Pricing(losses, loans.curves, term).flows(rate)
     margin = rate - settings.funding_cost
-    if_repaid = amount * margin * years_if_repaid
-    if_defaulted = amount * (
-        margin * years_if_defaulted - settings.lgd * settings.balance_at_default
-    )
+    if_repaid = amount * margin * flows.years_if_repaid
+    if_defaulted = amount * (margin * flows.years_if_defaulted - losses.lgd.of(table) * flows.owed)
     bad = loans.defaulted == 1
     profit = np.where(bad, if_defaulted, if_repaid)
     cash = received - lent
     final = loans.ended & ~np.isnan(cash)
     realised = bool(np.average(final, weights=loans.sample_weights) >= _MIN_ENDED)
     if realised:
-        lifetime = _balance_years(rate, term, None, settings)
-        funding = amount * settings.funding_cost * np.where(bad, lifetime[1], lifetime[0])
-        profit = np.where(final, cash - funding, profit)
-    assumptions = _assumptions(missing, settings)
+        whole = Pricing(losses.model_copy(update={"horizon": None}), loans.curves, term).flows(rate)
+        years = np.where(bad, whole.years_if_defaulted, whole.years_if_repaid)
+        profit = np.where(final, cash - amount * settings.funding_cost * years, profit)
+    assumptions = _assumptions(missing, losses, settings)
     return Money(
         amount, profit, if_repaid, if_defaulted, realised, columns, tuple(missing), assumptions
     )
 
 
-def _assumptions(missing: list[str], settings: ProfitSettings) -> tuple[str, ...]:
+def _assumed_losses(loans: LoanBook, settings: ProfitSettings) -> LossModel:
+    return LossModel(
+        exposure=Exposure(scheduled=False, share=settings.balance_at_default, assumed=True),
+        lgd=LossGivenDefault(mean=settings.lgd),
+        horizon=loans.outcome.horizon,
+        prepayment=settings.prepayment,
+    )
+
+
+def _assumptions(
+    missing: list[str], losses: LossModel, settings: ProfitSettings
+) -> tuple[str, ...]:
     said = {
         "rate": f"interest of {_FALLBACK_RATE:.0%} a year (--rate)",
         "term": f"a term of {_FALLBACK_TERM} months (--term)",
     }
     found = [said[name] for name in missing if name in said]
     given = settings.model_fields_set
-    if "lgd" not in given:
+    if losses.lgd.source is None and "lgd" not in given:
         found.append(f"a loss given default of {settings.lgd:.0%} (--lgd)")
-    if "balance_at_default" not in given:
-        found.append(
-            f"a balance at default of {settings.balance_at_default:.0%} (--balance-at-default)"
-        )
+    if losses.exposure.assumed and "balance_at_default" not in given:
+        found.append(f"a balance at default of {losses.exposure.share:.0%} (--balance-at-default)")
     return tuple(found)
-
-
-def _numbers(loans: LoanBook, column: str | None) -> Floats:
-    """Return a column's values, or blanks if the tape has no such column."""
-    if column is None:
-        return np.full(len(loans), np.nan)
-    return Number(column=column).values(loans.table)
 
 
 def _filled(values: Floats, assumed: float) -> Floats:
@@ -157,28 +152,3 @@ def _filled(values: Floats, assumed: float) -> Floats:
     if not blank.any():
         return values
     return np.where(blank, assumed if blank.all() else np.median(values[~blank]), values)
-
-
-def _balance_years(
-    rate: Floats, term: Floats, horizon: int | None, settings: ProfitSettings
-) -> tuple[Floats, Floats]:
-    """Return the years of balance, per unit lent, of a loan that repays and one that defaults.
-
-    Loans repay in level monthly instalments, or at once if their term is shorter. Under a horizon
-    only that many months count, since later defaults are not counted either.
-    """
-    monthly = np.clip(rate, _MIN_RATE, 12) / 12
-    months, force = term, np.log1p(monthly)
-    growth = np.expm1(force * months)
-
-    def until(month: Floats) -> Floats:
-        principal = np.expm1(force * month) / growth
-        instalment = monthly * (1 + 1 / growth)
-        return (month * instalment - principal) / (12 * monthly)
-
-    last = months if horizon is None else np.minimum(months, horizon)
-    at_default = np.log1p((1 - settings.balance_at_default) * growth) / force
-    if horizon is not None:
-        at_default = np.minimum(at_default, horizon / 2)
-    repaid = np.where(months < 1, months / 12, until(last))
-    return (1 - settings.prepayment) * repaid, np.where(months < 1, 0, until(at_default))

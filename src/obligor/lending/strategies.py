@@ -15,6 +15,7 @@ from obligor.stats.discrimination import Estimate
 from obligor.stats.rates import effective_count, weights_or_ones, wilson
 
 MODEL, GRADE, RANDOM, EVERYONE = "model", "lender's grade", "approve at random", "approve everyone"
+BY_PROFIT = "expected profit"
 SWAPPED_IN, SWAPPED_OUT = "only the model approves", "only the grade approves"
 
 # The figures of Verbraken, Bravo, Weber and Baesens (2014), so that results compare with published
@@ -51,7 +52,8 @@ class Strategies:
     ----------
     outcomes : polars.DataFrame
         The model's cut-off, the lender's grade and a random choice at the same approval rate,
-        and approving everyone. ``gain`` is the model's profit less that row's, with a paired 95%
+        approving everyone, and approving each loan whose expected profit is positive.
+        ``gain`` is the model's profit less that row's, with a paired 95%
         interval. The columns of money are blank unless amounts and terms are known.
     swaps : polars.DataFrame or None
         The loans on which the model and the lender's grade disagree.
@@ -72,7 +74,7 @@ class Strategies:
         if approval_rate is not None:
             rows = self.trade_off.filter(approval_rate=approval_rate)
         # Of equal alternatives the last is taken, which is the simplest.
-        others = rows.filter(pl.col("strategy") != MODEL).rows(named=True)[::-1]
+        others = rows.filter(~pl.col("strategy").is_in([MODEL, BY_PROFIT])).rows(named=True)[::-1]
         return max(others, key=lambda row: round(row["profit"], 2))
 
     def to_dict(self) -> dict[str, Any]:
@@ -108,8 +110,11 @@ def compare_strategies(
         {"strategy": name} | expected_maximum_profit(test.defaulted, score, book.weights)._asdict()
         for name, score in scores.items()
     ]
+    chosen[EVERYONE] = np.ones(len(test.probability))
+    if not money.missing:
+        chosen[BY_PROFIT] = (money.expected(test.probability) > 0).astype(float)
     return Strategies(
-        outcomes=_frame(book.rows(chosen | {EVERYONE: np.ones(len(test.probability))})),
+        outcomes=_frame(book.rows(chosen)),
         swaps=swaps,
         trade_off=_frame(trade_off).with_columns(pl.col("approval_rate").round(6)),
         emp=_frame(emp),

@@ -169,7 +169,7 @@ class Model(Record):
     ) -> pl.DataFrame:
         """Score loans that have been read."""
         log_odds = self.predictor.log_odds(inputs)
-        columns = self.policy.decide(log_odds, batch.table).get_columns()
+        columns = self.policy.decide(log_odds, batch.table, self.curves).get_columns()
         if self.months and self.curves is not None:
             term = self.policy.terms.months(batch.table)
             columns[1:1] = (

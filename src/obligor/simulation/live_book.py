@@ -8,10 +8,9 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.simulation.live_losses import MONTHS_TO_DEFAULT, Economy, Lives, with_money
 
 EXTRACT = np.datetime64("2024-12")
-# A default is booked this many months after the last payment, so never sooner after the start.
-MONTHS_TO_DEFAULT = 3
 
 Seasoning = Literal["level", "hump"]
 
@@ -26,6 +25,10 @@ class LiveBook:
         Application columns, ``opened``, ``status``, ``closed``, and the marker ``simulated``.
     incidence : array
         Loans by ages from 0: the chance, on the day a loan is made, of default by that age.
+    expected_loss, future_loss : array or None
+        With ``losses``: each open loan's true expected loss, and the loss that it goes on to make.
+    economy : polars.DataFrame or None
+        With ``cycle``: the unemployment rate up to the extract.
 
     Examples
     --------
@@ -36,6 +39,9 @@ class LiveBook:
 
     tape: pl.DataFrame
     incidence: Floats
+    expected_loss: Floats | None = None
+    future_loss: Floats | None = None
+    economy: pl.DataFrame | None = None
 
     @property
     def true_probability(self) -> Floats:
@@ -57,6 +63,10 @@ def simulate_live_book(
     prepayment: float = 0.01,
     terms: Sequence[int] = (36, 60),
     seasoning: Seasoning = "level",
+    losses: bool = False,
+    recovery_months: float = 0,
+    arrears: bool = False,
+    cycle: float | None = None,
 ) -> LiveBook:
     """Simulate a lender's book.
 
@@ -70,6 +80,11 @@ def simulate_live_book(
         The monthly prepayment rate of a new loan. It triples over the term.
     seasoning
         Whether the default hazard stays level after its first year, or falls away again.
+    losses, recovery_months, arrears
+        Whether to add balances and losses, the mean time that a recovery takes, and whether the
+        tape shows days past due.
+    cycle
+        The rise in the log hazard for each point of last month's unemployment.
     """
     random = np.random.default_rng(seed)
     volume = (1.0 + growth) ** -np.arange(months)
@@ -85,6 +100,11 @@ def simulate_live_book(
     shape = np.clip((ages - MONTHS_TO_DEFAULT) / 8, 0, 1)
     if seasoning == "hump":
         shape = shape * 1.4 * np.exp(-np.maximum(ages - 12, 0) / 24)
+    # A stream of its own, so that these options leave a seed's other draws as they are.
+    extra, economy = np.random.default_rng([seed, 1]), None
+    if cycle is not None:
+        economy = Economy.draw(extra)
+        shape = shape * np.exp(cycle * economy.gap(ages - age[:, None] - 1))
     running = ages <= term[:, None]
     default = np.minimum(0.004 * np.exp(risk[:, None]) * shape, 0.5) * running
     payoff = np.where(
@@ -112,7 +132,12 @@ def simulate_live_book(
             "simulated": True,
         }
     )
-    return LiveBook(tape, np.column_stack([np.zeros(rows), np.cumsum(before * default, axis=1)]))
+    incidence = np.column_stack([np.zeros(rows), np.cumsum(before * default, axis=1)])
+    expected = future = None
+    if losses:
+        lives = Lives(age, default, payoff, exit_age, defaults)
+        tape, expected, future = with_money(extra, tape, lives, recovery_months, arrears)
+    return LiveBook(tape, incidence, expected, future, economy and economy.table(EXTRACT))
 
 
 def _month_ends(months: Array) -> Array:

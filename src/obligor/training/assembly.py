@@ -5,6 +5,7 @@ from obligor.base.settings import TrainingSettings
 from obligor.lending.fitting import fit_policy
 from obligor.lending.phrases import centred
 from obligor.lending.scored import Scored
+from obligor.losses.model import LossModel
 from obligor.predictors.chain import Chain
 from obligor.reading.ages import model_inputs
 from obligor.scoring.model import Model
@@ -13,13 +14,17 @@ from obligor.training.comparison import Finalist
 
 
 def assemble_model(
-    finalist: Finalist, train: Scored, test_metrics: dict[str, float], settings: TrainingSettings
+    finalist: Finalist,
+    train: Scored,
+    losses: LossModel,
+    test_metrics: dict[str, float],
+    settings: TrainingSettings,
 ) -> Model:
     """Fit the policy and the profile on the ``train`` loans' out-of-fold probabilities."""
     tape, inputs = train.loans.tape, train.loans.inputs(finalist.predictor.columns)
     predictor = centred(finalist.predictor, inputs, train.sample_weights)
     constrained = settings.model_copy(update={"monotone": finalist.directions})
-    policy = fit_policy(train, predictor, inputs, constrained)
+    policy = fit_policy(train, predictor, inputs, constrained, losses)
     scores = reference_scores(predictor, inputs, train.probability)
     rules = tape.rules.select(predictor.columns)
     term = tape.terms.columns.get("term") if train.loans.curves else None

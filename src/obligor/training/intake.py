@@ -10,6 +10,7 @@ from obligor.checks.audit import Audit, audit_loans
 from obligor.loans.book import LoanBook
 from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
+from obligor.losses.fitting import LossData, loss_data
 from obligor.reading.columns import find_column
 from obligor.training.split import MIN_ON_TAPE, require_both_outcomes
 from obligor.validation.review import check_lending
@@ -17,7 +18,7 @@ from obligor.validation.review import check_lending
 _LARGE_TAPE = 100_000
 
 
-def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Audit]:
+def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Audit, LossData]:
     """Read and audit a tape, and stop early if no model could come of it."""
     with stage("Reading the tape"):
         loans = loan_book(load_tape(source, settings), settings)
@@ -27,8 +28,9 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Au
     advice = "Give a tape with more loans whose outcome is known."
     require_both_outcomes(loans.defaulted, MIN_ON_TAPE, "the loans that can be used", advice)
     check_lending(loans, settings)
-    if settings.received is not None:
-        settings = settings.model_copy(update={"drop": (*settings.drop, settings.received)})
+    losses = loss_data(loans, settings)
+    later = filter(None, (settings.received, losses.columns.loss, losses.columns.balance))
+    settings = settings.model_copy(update={"drop": (*settings.drop, *later)})
     with stage("Auditing its columns"):
         audit = audit_loans(loans, settings, jobs=settings.jobs)
     for finding in audit.findings:
@@ -41,7 +43,7 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Au
         )
     if audit.impact.unsettled:
         raise InputError(next(f.evidence for f in audit.findings if f.code == "near-perfect"))
-    return loans, audit
+    return loans, audit, losses
 
 
 def with_tape_facts(settings: TrainingSettings, loans: LoanBook, audit: Audit) -> TrainingSettings:

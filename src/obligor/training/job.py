@@ -13,6 +13,7 @@ from obligor.checks.audit import Audit
 from obligor.checks.findings import Finding
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
+from obligor.losses.fitting import fit_losses
 from obligor.models.additive.scorecard.points_table import fitted_bins
 from obligor.monitoring.drift import drift_between
 from obligor.stats.samples import fixed_sample
@@ -43,7 +44,7 @@ _MAX_DRIFT_LOANS = 100_000
 def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) -> Training:
     """Audit the tape, compare models on its training loans, and test the champion once."""
     names = candidate_names(asked, own)
-    loans, audit = audited_loans(source, asked)
+    loans, audit, loss_data = audited_loans(source, asked)
     settings = with_tape_facts(asked, loans, audit)
     split = split_loans(loans, audit, settings)
 
@@ -65,7 +66,8 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
     with stage("Testing it"):
         train, test = finalists[name].out_of_fold, finalists[name].score(split.test)
         held_out = evaluate_champion(name, train, test)
-        model = assemble_model(finalists[name], train, held_out.metrics, settings)
+        losses = fit_losses(train.loans, train.probability, audit.features, loss_data, settings)
+        model = assemble_model(finalists[name], train, losses, held_out.metrics, settings)
         lending = review_lending(
             model.predictor, model.policy, train, test, audit.protected, settings
         )
@@ -81,7 +83,7 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
             everyone, groups = all_loans(loans, audit, split)
             all_rows = training_rows(everyone, audit.features, groups, candidates.term_effect)
             finalists[name] = candidates.finalist(name, all_rows)
-            model = assemble_model(finalists[name], train, held_out.metrics, settings)
+            model = assemble_model(finalists[name], train, losses, held_out.metrics, settings)
 
     card = finalists.get("scorecard")
     return Training(

@@ -11,11 +11,12 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.settings import TrainingSettings
 from obligor.base.settings.lending import LendingSettings
 from obligor.lending.policy import Grades, Policy
-from obligor.lending.profit import currency, loan_money, money_columns
+from obligor.lending.profit import loan_money, money_columns
 from obligor.lending.scored import Scored
 from obligor.lending.strategies import Queue, Strategies, compare_strategies
 from obligor.loans.book import LoanBook
 from obligor.loans.vintages import vintage_labels
+from obligor.losses.fitting import currency
 from obligor.predictors.protocol import Predictor
 from obligor.reading.columns import find_column
 from obligor.stats.rates import effective_count, rates_by
@@ -107,7 +108,7 @@ def review_lending(
     settings: TrainingSettings,
 ) -> LendingReview:
     """Evaluate a policy that was fitted on ``train`` by what it does on ``test``."""
-    money = loan_money(test.loans, settings)
+    money = loan_money(test.loans, settings, policy.losses)
     grade_column = train.loans.tape.roles.lender_grade
     baseline = lender_score(train.loans) if grade_column in test.loans.table.columns else None
     strategies = approved = None

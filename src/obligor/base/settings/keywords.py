@@ -91,12 +91,16 @@ class ExportOptions(TypedDict, total=False):
 class ProfitOptions(TypedDict, total=False):
     received: str | None
     """All cash received, recoveries included."""
+    loss: str | None
+    """A default's loss, net of recoveries: money, or a share of exposure."""
+    economy: Any | None
+    """Dated economic series, for 'obligor provision'."""
     lgd: float | None
-    """Share of the balance lost in a default."""
+    """Share of the balance lost in a default; measured if the tape can show it."""
     balance_at_default: float | None
-    """Share of the amount still owed at default."""
+    """Share of the amount still owed at default; measured if the tape can show it."""
     prepayment: float | None
-    """Share of a good loan's interest lost to early repayment."""
+    """Share of a good loan's interest lost to early repayment, if there is no curve of it."""
     funding_cost: float | None
     """Yearly cost of the money lent."""
     assumed_rate: float | None

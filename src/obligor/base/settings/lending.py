@@ -4,9 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import field_validator, model_validator
 
-from obligor.base.settings.option import PAIRS, Names, Options, option
+from obligor.base.settings.option import PAIRS, Names, Options, TapeSource, option
 
-LENDING, PROFIT = "Lending decision", "Profit"
+LENDING, PROFIT = "Lending decision", "Losses and profit"
 
 
 class ProfitSettings(Options):
@@ -15,15 +15,34 @@ class ProfitSettings(Options):
     received: str | None = option(
         None, "All cash received, recoveries included.", group=PROFIT, metavar="COL"
     )
+    loss: str | None = option(
+        None,
+        "A default's loss, net of recoveries: money, or a share of exposure.",
+        group=PROFIT,
+        metavar="COL",
+    )
+    economy: TapeSource = option(
+        None, "Dated economic series, for 'obligor provision'.", group=PROFIT, metavar="FILE"
+    )
     lgd: float = option(
-        0.9, "Share of the balance lost in a default.", group=PROFIT, metavar="SHARE", ge=0, le=1
+        0.9,
+        "Share of the balance lost in a default; measured if the tape can show it.",
+        group=PROFIT,
+        metavar="SHARE",
+        ge=0,
+        le=1,
     )
     balance_at_default: float = option(
-        0.7, "Share of the amount still owed at default.", group=PROFIT, metavar="SHARE", gt=0, le=1
+        0.7,
+        "Share of the amount still owed at default; measured if the tape can show it.",
+        group=PROFIT,
+        metavar="SHARE",
+        gt=0,
+        le=1,
     )
     prepayment: float = option(
         0.15,
-        "Share of a good loan's interest lost to early repayment.",
+        "Share of a good loan's interest lost to early repayment, if there is no curve of it.",
         group=PROFIT,
         metavar="SHARE",
         ge=0,

@@ -14,6 +14,8 @@ _SCORE = {
         "grade": {"type": "string"},
         "decision": {"enum": ["approve", "refer", "decline", None]},
         "expected_loss": {"type": ["number", "null"]},
+        "break_even_rate": {"type": ["number", "null"]},
+        "expected_profit": {"type": ["number", "null"]},
         "warnings": _TEXT_OR_NULL,
         **{
             f"reason_{rank}{part}": _TEXT_OR_NULL

@@ -1,0 +1,1 @@
+"""Exposure, loss given default, and the losses still to come in a book."""
