@@ -19,19 +19,14 @@ import obligor
 SWEPT_LOANS, GRID = 300, 25
 
 
-def violations(model: obligor.Model, inputs: pl.DataFrame) -> int:
+def violations(model: obligor.Model, inputs: pl.DataFrame, special_codes: dict) -> int:
     """Count the steps against a direction, as each column of some loans runs over its range."""
     count = 0
     for name, direction in model.directions.items():
         column = inputs[name].drop_nulls()
         if not direction.sign or column.is_empty():
             continue
-        codes = [
-            code
-            for term in model.predictor.terms
-            if term.value.columns == (name,)
-            for code in term.special_codes
-        ]
+        codes = special_codes.get(name, ())
         values = column.unique().sort()
         if values.dtype.is_numeric():
             values = values.filter(~values.cast(float).is_in([*codes, *direction.never_codes]))
@@ -61,9 +56,10 @@ def measure(split: Split, effort: str) -> tuple[float, ...]:
     ]
     with tempfile.TemporaryDirectory() as folder:
         sql = Path(folder) / "model.sql"
-        obligor.export(held.model, format="sql", dialect="bigquery", out=sql)
+        obligor.export(held.model, format="sql", dialect="bigquery", table="book.loans", out=sql)
         characters = len(sql.read_text())
-    against = violations(held.model, held.split.test.inputs(held.model.columns))
+    inputs = held.split.test.inputs(held.model.columns)
+    against = violations(held.model, inputs, held.audit.special_codes)
     return held.test.metrics["auc"], free.test.metrics["auc"], *leaves, against, characters
 
 
