@@ -2,18 +2,20 @@
 
 from functools import partial
 
+import lightgbm
 import numpy as np
 import polars as pl
 import pytest
 
 from obligor.base.dataset import Dataset
+from obligor.features.values import Number
 from obligor.models.additive.blend import BlendClassifier
 from obligor.models.additive.boosting import LightGBMClassifier
 from obligor.models.additive.ensemble.components import fit_components
 from obligor.models.additive.ensemble.members import members_of
 from obligor.models.additive.ensemble.recipe import recipe_for
 from obligor.models.additive.fitting.encoding import Encoding
-from obligor.models.additive.fitting.tree_text import joined
+from obligor.models.additive.fitting.tree_text import joined, made_monotone, trees_of
 from obligor.models.additive.logistic import LogisticClassifier
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.stats.odds import expit
@@ -79,3 +81,25 @@ def test_the_trend_holds_in_every_member_of_the_blend(loans):
         terms = fitted.terms.terms if fitted.terms else ()
         alone = LogOddsSum(intercept=0, terms=terms, trees=joined(fitted.trees, components.values))
         assert worst_step(alone.log_odds, inputs) < 1e-12, member.name
+
+
+def test_any_tree_is_made_monotone_in_every_cell_and_a_monotone_one_is_left_alone():
+    random = np.random.default_rng(0)
+    cells = np.array([0, 1, 2, 3, np.nan])
+    matrix, outcome = random.choice(cells, (2000, 3)), random.random(2000) < 0.5
+    options = {"objective": "binary", "num_leaves": 12, "min_data_in_leaf": 2, "verbosity": -1}
+    booster = lightgbm.train(options, lightgbm.Dataset(matrix, outcome), 30)
+    grid = pl.DataFrame(
+        dict(zip("abc", np.reshape(np.meshgrid(*[cells] * 3, indexing="ij"), (3, -1)), strict=True))
+    )
+
+    def worst(tree):
+        (alone,) = joined([tree], [Number(column=name) for name in "abc"])
+        outputs = alone.predict(grid).reshape(5, 5, 5)
+        return max(-np.diff(outputs[:4], axis=0).min(), np.diff(outputs[:, :4], axis=1).max())
+
+    assert max(map(worst, trees_of(booster))) > 0.01
+    for tree in trees_of(booster):
+        repaired = made_monotone(tree, [1, -1, 0])
+        assert worst(repaired) <= 0
+        assert made_monotone(repaired, [1, -1, 0]) == repaired

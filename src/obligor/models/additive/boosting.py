@@ -16,7 +16,7 @@ from obligor.models.additive.fitting.sampling import (
     subsample,
     total_loss,
 )
-from obligor.models.additive.fitting.tree_text import joined, trees_of
+from obligor.models.additive.fitting.tree_text import joined
 from obligor.models.additive.fitting.trees import (
     MAX_CELLS,
     MAX_DEPTH,
@@ -89,7 +89,7 @@ class LightGBMClassifier(SumClassifier):
         start = base_log_odds(train)
         booster = binned.booster(self._tree_parameters(), start)
         self._grow(booster, start, held)
-        trees = trees_of(booster)
+        trees = binned.trees(booster)
         values = [feature.value for feature in binned.features]
         self.sum_ = LogOddsSum(intercept=start, trees=joined(trees, values))
         self.n_estimators_ = len(trees)

@@ -13,7 +13,7 @@ from obligor.models.additive.ensemble.components import Components
 from obligor.models.additive.ensemble.neighbours import grow_forest
 from obligor.models.additive.ensemble.recipe import BoosterSpec, Recipe
 from obligor.models.additive.fitting.terms import FittedTerms
-from obligor.models.additive.fitting.tree_text import Tree, joined, trees_of
+from obligor.models.additive.fitting.tree_text import Tree, joined
 from obligor.models.additive.fitting.trees import grow, held_log_odds
 
 # Between checkpoints, a booster grows by this share of its rounds so far.
@@ -117,7 +117,9 @@ class BoostedMember:
     def fit(self, components: Components, rounds: int) -> FittedMember:
         booster = self._booster(components)
         grow(booster, rounds)
-        return FittedMember(components.smooth if self.spec.on_smooth else None, trees_of(booster))
+        return FittedMember(
+            components.smooth if self.spec.on_smooth else None, components.binned.trees(booster)
+        )
 
     def _booster(self, components: Components) -> Booster:
         start = components.smooth_log_odds if self.spec.on_smooth else components.base_log_odds

@@ -69,7 +69,7 @@ _ON_OTHER_TABLES = {
     "normal": ("deep", "corrector", "plain"),
     "best": ("deep", "corrector", "random", "shrunk", "bagged", "plain"),
 }
-# With these, a compact blend's SQL fits the 256K characters of a BigQuery view.
+# With these, the SQL of a compact blend of up to about 45 columns fits a BigQuery view.
 _COMPACT_LEAVES = {"quick": 2_500, "normal": 4_000, "best": 4_000}
 
 

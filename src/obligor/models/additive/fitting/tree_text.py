@@ -67,6 +67,49 @@ def scaled(tree: Tree, weight: float) -> Tree:
     }
 
 
+def made_monotone(tree: Tree, signs: Sequence[int]) -> Tree:
+    """Raise each leaf's output as far as the features' directions require.
+
+    LightGBM's own constraints are broken in a few trees of a thousand.
+    """
+    used, feature = np.unique(np.array(tree["split_feature"].split(), int), return_inverse=True)
+    used_signs = np.array(signs)[used]
+    if not used_signs.any():
+        return tree
+    low, high, blank = _leaf_boxes(tree, feature)
+    apart = ~(
+        (np.maximum(low[:, None], low) < np.minimum(high[:, None], high)) | blank[:, None] & blank
+    )
+    # [i, j, f]: leaf j lies above leaf i in feature f, and the two meet in every other feature.
+    above = (high[:, None] <= low) & (low < high) & (low < high)[:, None]
+    above &= apart.sum(axis=2, keepdims=True) == apart
+    riskier = above[..., used_signs > 0].any(axis=2) | above[..., used_signs < 0].any(axis=2).T
+    outputs = np.array(tree["leaf_value"].split(), float)
+    while ((floors := np.where(riskier, outputs[:, None], -np.inf).max(axis=0)) > outputs).any():
+        outputs = np.maximum(outputs, floors)
+    return tree | {"leaf_value": " ".join(map(repr, outputs.tolist()))}
+
+
+def _leaf_boxes(tree: Tree, feature: Array) -> tuple[Floats, Floats, Array]:
+    """Return each leaf's range of each feature, low < x <= high, and whether blanks reach it."""
+    fields = ("left_child", "right_child", "decision_type")
+    left, right, kinds = (np.array(tree[field].split(), int) for field in fields)
+    thresholds = np.array(tree["threshold"].split(), float)
+    # The splits come first, parents before children, and the leaves count back from the end.
+    shape = (2 * len(feature) + 1, feature.max() + 1)
+    low, high, blank = np.full(shape, -np.inf), np.full(shape, np.inf), np.ones(shape, bool)
+    for node, (column, cut, kind) in enumerate(zip(feature, thresholds, kinds, strict=True)):
+        children = [left[node], right[node]]
+        low[children], high[children], blank[children] = low[node], high[node], blank[node]
+        high[left[node], column] = min(cut, high[node, column])
+        low[right[node], column] = max(cut, low[node, column])
+        # A feature that had no blanks in training takes one for 0.
+        blanks_left = kind == _BLANKS_LEFT if kind >= _BLANKS_RIGHT else cut >= 0
+        blank[children[int(blanks_left)], column] = False
+    leaves = -1 - np.arange(len(feature) + 1)
+    return low[leaves], high[leaves], blank[leaves]
+
+
 def leaf_count(trees: Iterable[Tree]) -> int:
     """Return the number of leaves in all."""
     return sum(int(tree["num_leaves"]) for tree in trees)

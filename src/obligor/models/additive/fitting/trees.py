@@ -12,6 +12,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.dataset import Dataset
 from obligor.features.values import Number
 from obligor.models.additive.fitting.encoding import Feature
+from obligor.models.additive.fitting.tree_text import Tree, made_monotone, trees_of
 from obligor.stats.odds import logit
 
 # SQLite fails at 19 nested CASEs.
@@ -64,7 +65,7 @@ class BinnedLoans:
         signs = [feature.sign for feature in self.features]
         settings = {"max_depth": MAX_DEPTH, "seed": self.seed, **_ALWAYS, **params}
         if any(signs):
-            # With path smoothing or the "advanced" method, LightGBM can break a constraint.
+            # With path smoothing, LightGBM often breaks a constraint.
             settings |= {
                 "monotone_constraints": signs,
                 "monotone_constraints_method": "intermediate",
@@ -76,6 +77,11 @@ class BinnedLoans:
             self.train.set_init_score(np.full(self.train.num_data(), start))
             booster = lightgbm.Booster(settings, self.train)
             return booster if self.held is None else booster.add_valid(self.held, "held")
+
+    def trees(self, booster: lightgbm.Booster) -> list[Tree]:
+        """Return a booster's trees, each of which keeps every feature's direction."""
+        signs = [feature.sign for feature in self.features]
+        return [made_monotone(tree, signs) for tree in trees_of(booster)]
 
     def _matrix(self, loans: Dataset, *, training: bool) -> Array:
         # LightGBM refuses a matrix with no columns, and grows no tree on a constant one.
