@@ -6,6 +6,8 @@ import pytest
 
 import obligor
 from obligor.base.errors import InputError
+from obligor.simulation.book import simulate_book
+from obligor.simulation.hardship import WAVE_TYPE
 
 QUICK = {"target": "bad", "date": "made", "effort": "quick", "models": ["scorecard"], "jobs": 1}
 
@@ -54,6 +56,12 @@ def test_a_kind_of_loan_is_no_leak_for_fixing_a_leaks_code(loans, audited):
     kind = np.where(loans.chance(np.where(loans.bad, 0.3, 0.02)), 2, loans.chance(0.5))
     months = 1 + kind + 3 * (loans.bad & (kind < 2) & loans.chance(0.6))
     assert left_out(audited(loans.tape(a=np.array(["x", "y", "z"])[kind], b=months))) == {"b"}
+
+
+def test_a_plans_type_is_no_leak_for_fixing_its_length(audited):
+    tape = simulate_book(12_000, plan_share=0.15).tape
+    two_types = tape.filter(pl.col("hardship_type").is_in([WAVE_TYPE, "ST0650PV01"]))
+    assert "hardship_type" in audited(two_types, moment="hardship", closed_only=True).features
 
 
 def test_a_short_loans_repayment_date_is_a_leak_but_its_due_date_is_not(loans, audited):

@@ -123,7 +123,8 @@ def _statuses(search: LeakSearch, name: str) -> Array:
 def _events(search: LeakSearch, name: str) -> Iterator[_Event]:
     is_date, is_status = bool(search.date_columns([name])), search.level_count(name) > 2
     has_codes = not is_status and len(_statuses(search, name)) > 0
-    for place, pattern in enumerate(islice(_patterns(search, name), 1 if is_date else None)):
+    only_blanks = is_date or _has_no_zero(search, name)
+    for place, pattern in enumerate(islice(_patterns(search, name), 1 if only_blanks else None)):
         size, lift = int(pattern.sum()), _lift(search, pattern)
         # A column may be blank because of an event, as a balance is once the loan is repaid.
         emptied = place == 0 and _lift(search, ~pattern) > th.BLANK_EVENT_LIFT
@@ -134,6 +135,15 @@ def _events(search: LeakSearch, name: str) -> Iterator[_Event]:
         is_event = predictive or dated or (is_status and lift > th.STATUS_LIFT)
         if is_event and size <= th.EVENT_MAX_SHARE * len(pattern):
             yield _Event(name, pattern, predictive, is_code=has_codes and place > 0)
+
+
+def _has_no_zero(search: LeakSearch, name: str) -> bool:
+    """Say whether a column is a few numbers of which none can mean "nothing happened".
+
+    A plan lasts 2 or 3 months as its type says. A flag or a status has a 0 or a 1.
+    """
+    few = np.count_nonzero(search.bins(name).counts.any(axis=0)) <= _MAX_STATUSES
+    return bool(few and search.numbers([name]) and not np.any(search.all_values[name] <= 1))
 
 
 def _lift(search: LeakSearch, pattern: Array) -> float:
