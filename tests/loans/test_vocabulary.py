@@ -1,3 +1,4 @@
+import datetime
 import tomllib
 from importlib.resources import files
 
@@ -5,6 +6,11 @@ import polars as pl
 import pytest
 
 from obligor.base.errors import InputError
+from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans.arrears import days_past_due, days_past_due_column
+from obligor.loans.roles import Roles
+from obligor.loans.tape import load_tape
+from obligor.loans.timeline import latest_event
 from obligor.loans.vocabulary import mentions, names_role, status_meaning
 
 # For each language: id, borrower, decision date, amount, and statuses of default and repayment.
@@ -36,6 +42,41 @@ def test_a_tape_in_another_language_needs_only_its_target(label, words):
     roles = loans.tape.roles
     assert (roles.id, roles.borrower, roles.date, roles.amount) == (loan, borrower, date, amount)
     assert (loans.outcome.bad, loans.outcome.good) == ((bad,), (good,))
+
+
+# An amount, a monthly rate, a term in weeks, days past due, the last and next payments' dates, and
+# the statuses of a sold loan and of one that is two months late.
+SERVICING = """
+principal|rate_pm|tenor_wks|cur_dpd|last_pay_date|next_pay_date|Sold|Late 2 months
+capital|tasa_mensual|plazo_semanas|días_de_mora|último_pago|próximo_pago|Cedida|Atrasado 2 meses
+valor|taxa_mensal|prazo_semanas|dias_em_atraso|último_pagamento|vencimento|Vendida|Atraso 2 meses
+capital|taux_mensuel|durée_semaines|jours_de_retard|dernier_paiement|échéance|Cédée|Retard 2 mois
+Kapital|Monatszins|Laufzeit_Wochen|Verzugstage|letzte_Zahlung|nächste_Rate|verkauft|Verzug 2 Monate
+capitale|tasso_mensile|durata_settimane|giorni_ritardo|ultima_rata|scadenza|Ceduta|Ritardo 2 mesi
+pokok|bunga_bulanan|tenor_minggu|hari_tunggakan|bayar_terakhir|jatuh_tempo|Dijual|Menunggak 2 bulan
+Сумма|Месячная ставка|Срок недель|Дней просрочки|Последний платеж|Срок|Продан|Просрочка 2 месяца
+本金|月利率|期限周数|逾期天数|上次还款日期|下次还款日期|已转让|逾期2个月
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("words", SERVICING)
+def test_terms_arrears_and_event_dates_are_found_in_each_language(words):
+    amount, rate, term, late_days, last, due, sold, late = words.split("|")
+    columns = {amount: [900, 700], rate: [2.5, 3.0], term: [12, 24], late_days: [0, 5]}
+    dates = {last: ["2020-03-01"] * 2, due: ["2020-09-01"] * 2}
+    tape = load_tape(pl.DataFrame(columns | dates), OutcomeSettings())
+    terms = tape.terms
+    assert (terms.amount, terms.rate.unit, terms.term.unit) == (amount, "monthly-percent", "weeks")
+    assert days_past_due_column(columns) == late_days
+    assert latest_event(tape.table, Roles()) == datetime.date(2020, 3, 1)
+    assert status_meaning(sold) == "sold"
+    assert days_past_due(pl.DataFrame({"status": [late]}), "status", None) == [60]
+
+
+@pytest.mark.parametrize("running", ["Current", "Vigente"])
+def test_a_running_loan_is_not_taken_for_repaid(label, running):
+    with pytest.raises(InputError, match="which mean repaid"):
+        label(pl.DataFrame({"y": ["x", running, running]}), target="y", bad="x")
 
 
 @pytest.mark.parametrize(("yes", "no"), [("Sí", "No"), ("ja", "nein"), ("Да", "Нет"), ("是", "否")])

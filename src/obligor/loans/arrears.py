@@ -1,23 +1,21 @@
 """How far behind each open loan is, from a column of days past due or from its status."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
-from obligor.loans.vocabulary import mentions
-from obligor.reading.columns import name_words
+from obligor.loans.vocabulary import likely_column, mentions
 from obligor.reading.values.cells import distinct_values
 
-_DAYS_PAST_DUE = "(current|curr?)?(dpd|days(pastdue|late|overdue|delinquent|inarrears))(now|today)?"
+_DAYS_IN = {"months": 30, "weeks": 7}
 
 
-def days_past_due_column(columns: Iterable[str]) -> str | None:
+def days_past_due_column(columns: Collection[str]) -> str | None:
     """Return the one column that is named for today's days past due."""
-    found = [name for name in columns if re.fullmatch(_DAYS_PAST_DUE, "".join(name_words(name)))]
-    return found[0] if len(found) == 1 else None
+    return likely_column("days_past_due", columns)
 
 
 def days_past_due(table: pl.DataFrame, status: str, column: str | None) -> Floats:
@@ -28,17 +26,18 @@ def days_past_due(table: pl.DataFrame, status: str, column: str | None) -> Float
     array([ 0.,  1., 31.])
     """
     distinct, positions = distinct_values(table.get_column(status).cast(pl.String))
-    by_status = np.array([_least_days(value or "") for value in distinct], float)[positions]
+    by_status = np.array([_min_days(value or "") for value in distinct], float)[positions]
     if column is None:
         return by_status
     days = table.get_column(column).cast(pl.Float64).to_numpy()
     return np.where(np.isnan(days), by_status, days)
 
 
-def _least_days(status: str) -> int:
-    if not (mentions(status, "arrears") or "grace" in status.lower()):
+def _min_days(status: str) -> int:
+    if not mentions(status, "arrears", "late", "grace"):
         return 0
     number = re.search(r"\d+", status)
     if number is None:
         return 1
-    return max(int(number[0]) * (30 if "month" in status.lower() else 1), 1)
+    unit = next((days for name, days in _DAYS_IN.items() if mentions(status, name)), 1)
+    return max(int(number[0]) * unit, 1)

@@ -12,7 +12,7 @@ from obligor.base.progress import notice
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans.lendingclub import POLICY_PREFIX
 from obligor.loans.outcome import Outcome
-from obligor.loans.vocabulary import mentions, status_meaning, terms
+from obligor.loans.vocabulary import consists_of, mentions, status_meaning, terms
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import BLANKS, level_key, tidy_level
 
@@ -108,7 +108,8 @@ def bad_and_good(
     settled = blanks | set(map(_key, bad + good)) | set(filter(_not_lent, values))
     meanings = {value: _meaning(key) for key, value in values.items() if key not in settled}
     if not by_profile:
-        if (bad or good) and len(meanings) <= 1 and (good or "current" not in values):
+        any_open = any(consists_of(value, "open") for value in meanings)
+        if (bad or good) and len(meanings) <= 1 and (good or not any_open):
             return bad or tuple(meanings), good or tuple(meanings)
         if bad and len(meanings) > 1:
             raise _ask(name, values, "which mean repaid", _GOOD_AND_OTHERS)

@@ -4,7 +4,6 @@ A column's unit is the one that the user, its cells or its name state. Otherwise
 unit in which the loans are plausible. A column that fits no unit, or several, is not used.
 """
 
-import re
 from itertools import product
 from typing import Literal, get_args
 
@@ -16,9 +15,9 @@ from obligor.base.errors import InputError, listing
 from obligor.base.record import Record
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans.roles import Roles
-from obligor.loans.vocabulary import consists_of, mentions, names_role
+from obligor.loans.vocabulary import likely_column, mentions
 from obligor.reading.ages import DAYS_PER_MONTH
-from obligor.reading.columns import find_column, match_names, name_words
+from obligor.reading.columns import find_column, match_names
 from obligor.reading.rules import TapeRules
 
 Period = Literal["months", "years", "weeks", "days"]
@@ -37,39 +36,11 @@ _FACTORS = {
 }
 _UNITS = {"rate": get_args(RateUnit), "term": get_args(Period)}
 
-# Names, with their gaps and letter case removed. The first of each role is preferred.
-_OF_LOAN = "(orig|original|initial)?(loan|credit|contract|note)?"
-_PERIODS = {
-    "months": "months?|mths?|mos?",
-    "years": "years?|yrs?",
-    "weeks": "weeks?|wks?",
-    "days": "days?",
-}
-_IN_PERIOD = f"(in)?({'|'.join(_PERIODS.values())})"
-_MONTHLY, _YEARLY, _BASIS_POINTS = "monthly|permonth|pm$", "annual|yearly|apr|pa$", "bps?$|basis"
-_NAMES = {
-    "amount": (
-        "(funded|disbursed|financed)(amount|amnt|amt)|(amount|amt)(funded|disbursed|financed|lent)",
-        f"{_OF_LOAN}(amount|amnt|amt)|loanoriginalamount|amt(credit|loan)",
-        f"{_OF_LOAN}principal(amount|amt)?|(orig|original)(balance|upb)|loan(size|sum)?",
-    ),
-    "rate": (
-        f"{_OF_LOAN}(monthly|annual|yearly|nominal)?(interest|int)rate"
-        "(in)?(pct|percent|percentage|bps?|basispoints)?(monthly|permonth|pm|annual|yearly|pa)?",
-        "(apr|(loan|note|contract|borrower|coupon|monthly|annual)?rate)(pct|percent|bps?)?",
-    ),
-    "term": (
-        f"{_OF_LOAN}(term|tenor)({_IN_PERIOD})?|(loan|credit)(duration|length)({_IN_PERIOD})?",
-        f"(duration|maturity){_IN_PERIOD}|monthsloanduration|duration",
-    ),
-    "instalment": ("(monthly)?(instal?lment|emi)(amount|amt)?|monthly(re)?payment(amount|amt)?",),
-}
-
 _MAX_MONTHS, _MAX_RATE = 600, 15.0
 # Few lenders charge less a year on short loans, or on any but mortgages. Less may be monthly.
 _MIN_SHORT_RATE, _MAX_SHORT_MONTHS = 0.08, 12
 _MIN_USUAL_RATE, _MIN_MORTGAGE_MONTHS = 0.025, 120
-# The yearly rate times the term in years, from a short cheap loan to a long dear mortgage.
+# The yearly rate times the term in years, from a short cheap loan to a long costly mortgage.
 _MIN_LIFETIME_INTEREST, _MAX_LIFETIME_INTEREST = 0.005, 5.0
 _MIN_SHARE, _INSTALMENT_TOLERANCE = 0.9, 0.05
 
@@ -130,7 +101,7 @@ def find_terms(
     numeric = [name for name in numeric if name != roles.target and table[name].count()]
     given = {role: _given(role, settings, table, numeric) for role in ("amount", "rate", "term")}
     columns = {
-        role: name or getattr(roles, role) or _by_name(role, numeric)
+        role: name or getattr(roles, role) or likely_column(role, numeric)
         for role, (name, _) in given.items()
     }
     notes = []
@@ -148,7 +119,7 @@ def find_terms(
     }
     pairs = product(*([*options.get(role, ())] or [None] for role in _UNITS))
     candidates = [LoanTerms(amount=amount, rate=rate, term=term) for rate, term in pairs]
-    candidates = _plausible(candidates, table, _by_name("instalment", numeric))
+    candidates = _plausible(candidates, table, likely_column("instalment", numeric))
     found = {}
     for role in options:
         name = str(columns[role])
@@ -178,21 +149,6 @@ def _given(
     return name, unit
 
 
-def _by_name(role: str, columns: list[str]) -> str | None:
-    for pattern in _NAMES[role]:
-        if found := [name for name in columns if re.fullmatch(pattern, _squeezed(name))]:
-            return found[0] if len(found) == 1 else None
-    found = [name for name in columns if _in_vocabulary(name, role)]
-    return found[0] if len(found) == 1 else None
-
-
-def _in_vocabulary(name: str, role: str) -> bool:
-    if role == "instalment":
-        return consists_of(name, "instalment amount? months?")
-    in_units = {"term": "term loan? months? years? days?", "rate": "rate loan? percent? months?"}
-    return names_role(name, role) or consists_of(name, in_units.get(role, "amount loan"))
-
-
 def _are_amounts(values: Floats) -> bool:
     signs = np.sign(values[np.abs(values) > 0])
     return bool(np.nanmax(np.abs(values)) > 1 and abs(signs.mean()) >= _MIN_SHARE)
@@ -212,29 +168,24 @@ def _readings(
     elif not len(values):
         units = []
     elif role == "rate":
-        units = _rate_units(float(np.median(values)), _squeezed(name), signed=written == "%")
-    elif written in _PERIODS:
+        units = _rate_units(float(np.median(values)), name, signed=written == "%")
+    elif written in _UNITS["term"]:
         units = [written]
     else:
-        named = [unit for unit in _PERIODS if _names_period(name, unit)]
+        named = [unit for unit in _UNITS["term"] if mentions(name, unit)]
         units = named or _customary_periods(values)
     return [Measured.model_validate({"column": name, "unit": unit}) for unit in units]
 
 
-def _names_period(name: str, unit: str) -> bool:
-    in_english = re.search(f"^({_PERIODS[unit]})|({_PERIODS[unit]})$", _squeezed(name))
-    return bool(in_english) or (unit != "weeks" and mentions(name, unit))
-
-
 def _rate_units(median: float, name: str, *, signed: bool) -> list[str]:
-    if re.search(_BASIS_POINTS, name) and not signed:
+    if mentions(name, "basis_points") and not signed:
         return ["basis-points"]
     scales = ["fraction"] if signed or median <= 1 else []
     scales += ["percent"] if not signed and median > 0.6 else []
-    if re.search(_MONTHLY, name):
+    if mentions(name, "monthly", "months"):
         return [f"monthly-{scale}" for scale in scales if median * _FACTORS[scale] <= 0.6]
     units = [scale for scale in scales if median * _FACTORS[scale] <= _MAX_RATE]
-    if not re.search(_YEARLY, name):
+    if not mentions(name, "yearly", "years"):
         units += [f"monthly-{each}" for each in scales if median * _FACTORS[each] < _MIN_SHORT_RATE]
     if not signed and 100 <= median <= 10_000:
         units.append("basis-points")
@@ -304,10 +255,6 @@ def _settle(role: str, name: str, units: list[str], *, named: bool) -> tuple[str
     doubt = f"it could be in {' or '.join(units)}" if units else "its values fit no usual unit"
     example = f"--{role} '{name}={(units or _UNITS[role])[-1]}'"
     return None, f"{name!r} is not taken for the {what}: {doubt}. Give its unit, as in {example}."
-
-
-def _squeezed(name: str) -> str:
-    return "".join(name_words(name))
 
 
 def _numbers(table: pl.DataFrame, column: str | None) -> Floats:

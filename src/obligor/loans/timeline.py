@@ -2,7 +2,6 @@
 
 import calendar
 import datetime
-from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -12,16 +11,8 @@ from obligor.base.cells import cells_of
 from obligor.loans import lendingclub
 from obligor.loans.roles import Roles
 from obligor.loans.statuses import BAD, GOOD, OPEN
-from obligor.loans.vocabulary import names_role
-from obligor.reading.columns import name_words
+from obligor.loans.vocabulary import contains, names_role
 
-# Only a date named as a past event shows how late the extract is. Too early an estimate merely
-# sets more loans aside, while too late a one counts loans that have had no time to default.
-_PAST = set(
-    """last latest closed closure payoff paidoff chargeoff writeoff default defaulted extract
-    snapshot report reporting asof""".split()
-)
-_SCHEDULED = set("next due maturity expected scheduled planned final end expiry".split())
 _FEW = 0.05
 _YEAR = 366
 _MONTH_END = 28
@@ -140,9 +131,9 @@ def latest_event(
 
 
 def _is_past(name: str) -> bool:
-    words = name_words(name)
-    pairs = map("".join, pairwise(words))
-    return bool(_PAST.intersection([*words, *pairs])) and _SCHEDULED.isdisjoint(words)
+    # Only a date named as a past event shows how late the extract is. Too early an estimate merely
+    # sets more loans aside, while too late a one counts loans that have had no time to default.
+    return contains(name, "past_event") and not contains(name, "scheduled")
 
 
 def _latest(dates: pl.Series) -> datetime.date | None:

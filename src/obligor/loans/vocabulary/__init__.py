@@ -7,8 +7,10 @@ import re
 import tomllib
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cache, lru_cache
 from importlib.resources import files
+from itertools import combinations
 from typing import NamedTuple
 
 # The names that leave no doubt about a role: alternatives, each a list of concepts in any order.
@@ -21,6 +23,32 @@ ROLE_NAMES = {
     "amount": ("amount loan? granted?",),
     "rate": ("rate loan? granted? percent?",),
     "term": ("term loan? granted? months?", "duration months loan?"),
+}
+_RATE_UNITS = "percent? basis_points? monthly? yearly? months? years?"
+_TERM_UNITS = "months|years|weeks|days"
+# The names that a quantity is likely to have, the likeliest first.
+_LIKELY_NAMES = {
+    "amount": (
+        "amount funding granted? loan?",
+        "amount granted loan?",
+        "amount loan?",
+        "principal amount? granted? loan?",
+        "balance granted loan?",
+        "loan_alone size?",
+    ),
+    "rate": (
+        f"rate -apr rate_alone? granted? loan? {_RATE_UNITS}",
+        f"rate_alone borrower? loan? {_RATE_UNITS}",
+        f"rate granted? loan? {_RATE_UNITS}",
+    ),
+    "term": (
+        f"term granted? loan? {_TERM_UNITS}?",
+        f"duration loan -thing {_TERM_UNITS}?",
+        f"duration|maturity {_TERM_UNITS}",
+        "duration",
+    ),
+    "instalment": ("instalment amount? monthly? months?",),
+    "days_past_due": ("dpd days? now?", "days arrears|late now?"),
 }
 _STATUSES = {
     "default": ("default", "bad"),
@@ -37,6 +65,8 @@ _MAX_TERM_WORDS = 8
 # In letters: a part of a run-together word, and a part that counts beside an unknown remainder.
 _MIN_PART, _MIN_LONE_PART = 3, 6
 _MAX_COMPOUND = 40
+# A shorter part may end a run-together word if it is one of these, as in "custno" and "termyr".
+_SHORT_ENDINGS = {"number", "date", "months", "years", "weeks", "monthly", "yearly", "basis_points"}
 
 
 class Term(NamedTuple):
@@ -56,16 +86,30 @@ def mentions(text: str, *concepts: str) -> bool:
     return any(term.concepts & wanted for term in terms(text))
 
 
+def contains(text: str, *concepts: str) -> bool:
+    """Say the same, but also of a term that lies within a longer one.
+
+    >>> mentions("last_payment_date", "past_event"), contains("last_payment_date", "past_event")
+    (False, True)
+    """
+    words, wanted = _parts(text), _checked(concepts)
+    runs = (words[start:end] for start, end in combinations(range(len(words) + 1), 2))
+    return any(term.concepts & wanted for term in map(_look_up, runs) if term)
+
+
 def consists_of(text: str, pattern: str) -> bool:
-    """Say whether a text has each concept of a pattern, and nothing else. ``?`` marks an option.
+    """Say whether a text has each concept of a pattern, and nothing else.
+
+    In a pattern, ``a?`` is optional, ``a|b`` is either, and ``-a`` must be absent.
 
     >>> [consists_of(name, "amount loan?") for name in ("Kreditbetrag", "monto", "amount_paid")]
     [True, True, False]
     """
-    allowed = _checked(tuple(pattern.replace("?", "").split()))
-    required = [concept for concept in pattern.split() if not concept.endswith("?")]
+    allowed = _checked(tuple(re.findall(r"\w+", pattern)))
     return all(term.concepts & allowed for term in terms(text)) and all(
-        mentions(text, concept) for concept in required
+        mentions(text, *part.lstrip("-").split("|")) != part.startswith("-")
+        for part in pattern.split()
+        if not part.endswith("?")
     )
 
 
@@ -76,6 +120,18 @@ def names_role(name: str, role: str) -> bool:
     (True, True)
     """
     return any(consists_of(name, pattern) for pattern in ROLE_NAMES[role])
+
+
+def likely_column(quantity: str, columns: Collection[str]) -> str | None:
+    """Return the column whose name is likeliest for a quantity, unless two are equally so.
+
+    >>> likely_column("rate", ["TAEG", "taux_intérêt"]), likely_column("term", ["term", "plazo"])
+    ('taux_intérêt', None)
+    """
+    for pattern in _LIKELY_NAMES[quantity]:
+        if found := [name for name in columns if consists_of(name, pattern)]:
+            return found[0] if len(found) == 1 else None
+    return None
 
 
 def status_meaning(value: str) -> str | None:
@@ -97,7 +153,7 @@ def status_meaning(value: str) -> str | None:
 @lru_cache(maxsize=16_384)
 def terms(text: str) -> tuple[Term, ...]:
     """Split a text into the longest known terms, and the unknown words between them."""
-    words = [part for word in _words(text) for part in _split_compound(word)]
+    words = _parts(text)
     found, start = [], 0
     while start < len(words):
         for end in range(min(len(words), start + _MAX_TERM_WORDS), start, -1):
@@ -106,6 +162,10 @@ def terms(text: str) -> tuple[Term, ...]:
         found.append(term or Term(words[start], frozenset(["digits"] * words[start].isdigit())))
         start = end
     return tuple(term for term in found if "stop" not in term.concepts)
+
+
+def _parts(text: str) -> list[str]:
+    return [part for word in _words(text) for part in _split_compound(word)]
 
 
 def _words(text: str) -> list[str]:
@@ -151,7 +211,7 @@ def _split_compound(word: str) -> list[str]:
 @lru_cache(maxsize=16_384)
 def _known_parts(word: str, first: bool = True) -> tuple[str, ...]:
     index = _index()
-    if word in index and (len(word) >= _MIN_PART or index[word] & {"number", "date"}):
+    if word in index and (len(word) >= _MIN_PART or index[word] & _SHORT_ENDINGS):
         return (word,)
     for size in range(len(word) - 1, 1, -1):
         concepts = index.get(word[:size], frozenset())
