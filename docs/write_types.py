@@ -69,6 +69,8 @@ def _declare(kind: type[Options], classes: dict[str, str]) -> str:
 
 def _accepted(field: FieldInfo, classes: dict[str, str]) -> str:
     lenient = any(isinstance(each, BeforeValidator) for each in field.metadata)
+    if lenient and field.json_schema_extra["metavar"] == "FILE":
+        return "Any"  # a table, a list of them, or a mapping of names to them
     if not (lenient and get_origin(field.annotation) is tuple):
         return _spelt(field.annotation, classes)
     item = _spelt(get_args(field.annotation)[0], classes)

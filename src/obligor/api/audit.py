@@ -8,15 +8,15 @@ from typing import Any, Unpack
 from obligor.api.results import Result
 from obligor.base.errors import listing
 from obligor.base.exhibits import Document
-from obligor.base.settings.audit import AuditSettings
+from obligor.base.settings.audit import RelatedAuditSettings
 from obligor.base.settings.file import resolve
-from obligor.base.settings.keywords import AuditOptions
+from obligor.base.settings.keywords import RelatedAuditOptions
 from obligor.base.settings.option import lists_options
 from obligor.checks.audit import Audit, audit_loans
 from obligor.checks.findings import DOUBTFUL, Finding
 from obligor.loans.book import LoanBook
 from obligor.loans.labelling import loan_book
-from obligor.loans.tape import load_tape
+from obligor.loans.related.joining import load_with_related
 from obligor.reading.files.sources import Source
 from obligor.report.audit import audit_sections
 
@@ -96,7 +96,7 @@ def _line(finding: Finding) -> str:
 
 @lists_options
 def audit(
-    tape: Source, *, config: str | Path | None = None, **options: Unpack[AuditOptions]
+    tape: Source, *, config: str | Path | None = None, **options: Unpack[RelatedAuditOptions]
 ) -> AuditResult:
     """Find which loans and columns of a tape a model may use, and why not the others.
 
@@ -113,6 +113,6 @@ def audit(
     >>> "recoveries" in obligor.audit(obligor.simulate(1000)).excluded
     True
     """
-    settings = resolve(AuditSettings, options, config)
-    loans = loan_book(load_tape(tape, settings), settings, strict=False)
+    settings = resolve(RelatedAuditSettings, options, config)
+    loans = loan_book(load_with_related(tape, settings), settings, strict=False)
     return AuditResult(loans, audit_loans(loans, settings))

@@ -90,7 +90,7 @@ def score(
         return as_model(model).predict(tape, **options)
     settings = resolve(ScoreSettings, options)
     check_table_name(Path(out))
-    protect_inputs([Path(out)], [model, tape])
+    protect_inputs([Path(out)], [model, tape, *settings.related.values()])
     scores = as_model(model).scores(tape, settings)
     counts = {"loans": 0, "warned": 0, "referred": 0}
 

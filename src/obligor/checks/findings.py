@@ -61,6 +61,7 @@ OTHER_CODES = {
     "censored": "Loans closed before their term could run",
     "closed-only": "Open loans were dropped",
     "drift": "Test loans differ from training loans",
+    "summary": "A summary of a related table",
     "reading": "How the tape was read",
     "not-checked": "Could not be checked",
 }

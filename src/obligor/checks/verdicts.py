@@ -15,6 +15,7 @@ from obligor.checks.leaks.find_leaks import find_leaks
 from obligor.checks.leaks.funding import set_at_funding
 from obligor.checks.lender_view import lender_view_findings
 from obligor.checks.protected import protected_traits, unread_names
+from obligor.checks.related import summary_traits, uncut_findings, with_summaries
 from obligor.checks.repeats import Repeats, find_repeats
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
@@ -79,6 +80,10 @@ class _Selection:
 def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     """Run every check that can leave a column out, and apply --keep and --drop."""
     selection = _Selection(loans.table)
+    options = {name: getattr(settings, name) for name in ("keep", "drop", "protected")}
+    settings = settings.model_copy(
+        update={option: with_summaries(names, loans.tape) for option, names in options.items()}
+    )
     declared = [find_column(name, selection.columns, "--protected") for name in settings.protected]
     keep, drop, named = _choices(settings, loans)
     _leave_out_unusable(selection, loans)
@@ -86,11 +91,13 @@ def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     repeats = find_repeats(loans, selection.remaining, labels)
     selection.leave_out(repeats.findings)
     traits = protected_traits(selection.remaining)
+    traits |= summary_traits(loans.tape)
     traits |= dict.fromkeys(declared, "a trait named by --protected")
     unread = [] if declared else list(unread_names(selection.remaining))
     _leave_out_copies(selection, first=[*selection.left_out_as(*LEAK_CODES), *traits], drop=drop)
     remarks = _leave_out_leaks(selection, loans, settings)
     remarks += [finding for finding in repeats.findings if finding.column is None] + unread
+    remarks += uncut_findings(loans, selection.remaining, selection.left_out_as(*LEAK_CODES))
     selection.leave_out(unusable.undated_columns(loans, selection.remaining))
     protected = [name for name in selection.remaining if name in traits]
     selection.leave_out(_ruled_out(drop, traits))

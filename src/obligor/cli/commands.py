@@ -7,7 +7,7 @@ import typer
 
 import obligor
 from obligor.base.settings import TrainingSettings
-from obligor.base.settings.audit import AuditSettings
+from obligor.base.settings.audit import RelatedAuditSettings
 from obligor.base.settings.export import ExportSettings
 from obligor.base.settings.monitoring import MonitorSettings, ValidateSettings
 from obligor.base.settings.scoring import ScoreSettings, ServiceSettings
@@ -70,7 +70,7 @@ def demo(out: OutFolder = Path("obligor-demo")) -> None:
 
 
 @app.command()
-@with_settings(AuditSettings)
+@with_settings(RelatedAuditSettings)
 def audit(
     tape: Tape,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,

@@ -138,6 +138,8 @@ def _is_burden(key: Key, phrases: Mapping[str, Phrase]) -> bool:
 
 
 def _label(column: str, tape: Tape) -> str:
+    if column in tape.labels:
+        return tape.labels[column]
     label = plain_label(column)
     is_age = tape.rules.columns[column].is_age and not label.startswith("Length of")
     return f"Time since {label.lower().removesuffix(' date')}" if is_age else label

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import polars as pl
 
@@ -11,6 +11,7 @@ from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice, stage
 from obligor.base.settings.tape import DecimalMark, OutcomeSettings
 from obligor.loans.parse_rules import learn_rules
+from obligor.loans.related.definitions import Related
 from obligor.loans.roles import Roles, completed, is_identifier, named_roles
 from obligor.loans.terms import LoanTerms, find_terms
 from obligor.reading.columns import find_column, is_unnamed, match_names
@@ -18,7 +19,7 @@ from obligor.reading.conditions import rows_meeting
 from obligor.reading.files.sources import Source, read_blocks, source_name
 from obligor.reading.files.stray import stray_note
 from obligor.reading.gathering import Gatherer
-from obligor.reading.rules import TapeRules
+from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.values.cells import Cells, narrowed
 from obligor.reading.values.parsing import Parser
 
@@ -45,6 +46,10 @@ class Tape:
         Rows read are the table's rows plus those set aside, which are counted by reason.
     notes
         What the reader did that a user should know.
+    labels, signs
+        For each derived column, its plain words, and 1 or -1 if risk should rise or fall with it.
+    related, related_samples
+        How the summaries of related tables were made, and a sample of each table's columns.
     """
 
     name: str
@@ -56,6 +61,10 @@ class Tape:
     rows_read: int
     set_aside: dict[str, int]
     notes: list[str]
+    labels: dict[str, str] = field(default_factory=dict)
+    signs: dict[str, int] = field(default_factory=dict)
+    related: Related = field(default_factory=Related)
+    related_samples: dict[str, dict[str, pl.Series]] = field(default_factory=dict)
 
     @property
     def simulated(self) -> bool:
@@ -67,10 +76,13 @@ def load_tape(
     settings: OutcomeSettings,
     rules: TapeRules | None = None,
     terms: LoanTerms | None = None,
+    *,
+    timed: bool = False,
 ) -> Tape:
     """Read a whole tape. Columns that ``rules`` knows are read by them, and named as in them.
 
-    A tape that is read by another's ``rules`` takes that one's ``terms`` too.
+    A tape that is read by another's ``rules`` takes that one's ``terms`` too. If ``timed``, each
+    date's time of day comes as a further column.
 
     >>> loans = pl.DataFrame({"rate": ["13.5%", "9%"], "term": [" 36 months", " 60 months"]})
     >>> load_tape(loans, OutcomeSettings()).table.rows()
@@ -87,6 +99,7 @@ def load_tape(
         units = {find_column(name, columns, "--unit"): unit for name, unit in settings.unit.items()}
         learnt = learn_rules(columns, roles, settings, units, rules, decimal, gatherer.places)
         learnt = learnt.model_copy(update={"headers": gatherer.headers})
+        learnt = learnt.with_times() if timed else learnt
         parser = Parser(
             learnt, units, learnt.date_order, gatherer.places, file_starts=gatherer.file_starts
         )
@@ -111,7 +124,7 @@ def load_tape(
     for condition in settings.where:
         table = _filtered(table, condition, set_aside)
     roles = completed(roles, learnt, identifiers)
-    if rules is None:
+    if rules is None and terms is None:
         terms, doubts = find_terms(table, learnt, roles, settings)
         for note in doubts:
             notice(note)
@@ -168,7 +181,7 @@ def _typed_table(
 ) -> tuple[pl.DataFrame, list[str]]:
     columns, failures = [], {}
     for values, unreadable in parser.parse(cells):
-        rule = parser.rules.columns[values.name]
+        rule = parser.rules.columns.get(values.name, ColumnRule(kind="number"))
         if rule.kind == "number":
             values = narrowed(values)
         elif ordered and rule.ordered:
@@ -178,7 +191,7 @@ def _typed_table(
             failures[values.name] = pl.DataFrame({"cell": unreadable}).with_row_index().drop_nulls()
     if not columns:
         raise InputError("The tape has no columns. Give a tape with a header and loans.")
-    spilt = _spilt_rows(columns)
+    spilt = _spilt_rows([each for each in columns if each.name in parser.rules.columns])
     _check_for_shift(failures, spilt, parser.place)
     notes = [_unreadable_note(name, failed, parser) for name, failed in failures.items()]
     if spilt:

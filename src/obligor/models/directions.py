@@ -63,12 +63,14 @@ def find_directions(
     given: Mapping[str, Direction],
     encoding: Encoding,
     date_columns: Collection[str] = (),
+    expected: Mapping[str, int] | None = None,
     *,
     automatic: bool = True,
 ) -> Directions:
     """Add to the ``given`` directions those that are known, or that ``loans`` show clearly.
 
     Unless ``automatic``, none is added, and the given ones are only checked against the loans.
+    A derived column declares its ``expected`` sign, or 0 for none, so its name is not read.
     """
     names = [name for name in loans.inputs.columns if name not in encoding.text]
     if not names:
@@ -82,6 +84,8 @@ def find_directions(
             amounts = np.where(ordinary(values, codes), values, np.nan)
             trends[name] = trend = _trend(amounts, sample)
             known = _known(column, amounts, name in date_columns) if automatic else None
+            if expected and name in expected:
+                known = Expected(expected[name]) if automatic and expected[name] else None
             if name not in given and known:
                 direction = Direction(trend=TRENDS[known.sign], source="known")
             elif name not in given and abs(trend.z) >= _CLEAR and not trend.u_shaped:

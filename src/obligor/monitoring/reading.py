@@ -16,6 +16,7 @@ from obligor.loans import lendingclub
 from obligor.loans.arrears import days_past_due_column
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
+from obligor.loans.related.scoring import related_batches
 from obligor.loans.roles import Roles, completed, named_roles
 from obligor.loans.tape import load_tape
 from obligor.loans.terms import LoanTerms, Measured
@@ -23,7 +24,6 @@ from obligor.reading.columns import find_column, match_names
 from obligor.reading.conditions import rows_meeting
 from obligor.reading.files.sources import Source, read_blocks
 from obligor.reading.rules import ColumnRule, TapeRules
-from obligor.reading.scoring_input import read_batches
 from obligor.scoring.model import Model
 
 _EVENTS = ("issue_d", "last_pymnt_d", "last_credit_pull_d")
@@ -86,7 +86,9 @@ def counted_batches(
 ) -> Iterator[tuple[pl.DataFrame, Floats, dict[str, int]]]:
     """Yield the loans that count, their weights, and each column's number of unreadable cells."""
     roles = reading.roles
-    for batch in read_batches(source, model.rules, settings, reading.rules):
+    for batch in related_batches(
+        source, model.rules, settings, reading.rules, model.related, settings.related
+    ):
         table = batch.table
         weights = np.ones(table.height)
         if roles.weight is not None:

@@ -48,6 +48,8 @@ class ColumnRule(Record):
         Whether ``levels`` are in a meaningful order.
     empty
         Whether the column was all blank, so that its kind is not really known.
+    timed
+        Whether a date's time of day is read too, as a further column.
     """
 
     kind: Literal["number", "date", "category", "text"]
@@ -63,6 +65,7 @@ class ColumnRule(Record):
     levels: tuple[str, ...] = ()
     ordered: bool = False
     empty: bool = False
+    timed: bool = False
 
     @property
     def percent(self) -> bool:
@@ -109,6 +112,14 @@ class TapeRules(Record):
         if self.date is not None and (rule is None or rule.kind != "date"):
             raise ValueError(f"{self.date!r} is not one of the date columns")
         return self
+
+    def with_times(self, timed: bool = True) -> "TapeRules":
+        """Return the rules by which each date's time of day is read too, or is not."""
+        columns = {
+            name: rule.model_copy(update={"timed": timed}) if rule.kind == "date" else rule
+            for name, rule in self.columns.items()
+        }
+        return self.model_copy(update={"columns": columns})
 
     def select(self, columns: Iterable[str]) -> "TapeRules":
         """Keep the rules of ``columns``, and of the decision date if an age needs it."""

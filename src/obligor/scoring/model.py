@@ -23,13 +23,15 @@ from obligor.features.directions import Direction
 from obligor.lending.policy import Policy
 from obligor.loans.curves import Curves
 from obligor.loans.outcome import Outcome
+from obligor.loans.related.definitions import Related
+from obligor.loans.related.scoring import related_batches
 from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import match_names
 from obligor.reading.files.sources import Source, source_files
 from obligor.reading.rules import ColumnRule, TapeRules
-from obligor.reading.scoring_input import Batch, read_batches
+from obligor.reading.scoring_input import Batch
 from obligor.scoring.input_checks import FileCheck, loan_warnings, with_warnings
 from obligor.scoring.profile import Profile
 
@@ -49,6 +51,8 @@ class Model(Record):
         Its metrics on the test loans.
     directions : dict of Direction
         The direction that each constrained column is held to, and what its blank means.
+    related : Related
+        How its summaries of related tables are worked out.
     curves : Curves or None
         Default and prepayment by age and term, if the training tape dated its defaults.
     months : tuple of int
@@ -75,6 +79,7 @@ class Model(Record):
     profile: Profile
     test: dict[str, float]
     directions: dict[str, Direction] = Field(default_factory=dict)
+    related: Related = Field(default_factory=Related)
     refitted: bool = False
     simulated: bool = False
     curves: Curves | None = None
@@ -84,6 +89,11 @@ class Model(Record):
     def columns(self) -> tuple[str, ...]:
         """The tape's columns that the probability depends on."""
         return self.predictor.columns
+
+    @property
+    def derived(self) -> dict[str, str]:
+        """The definition of each column that is worked out and not read from the tape."""
+        return {name: summary.definition for name, summary in self.related.summaries.items()}
 
     @lists_options
     def predict(self, loans: Loans, **options: Unpack[ScoreOptions]) -> pl.DataFrame:
@@ -115,7 +125,9 @@ class Model(Record):
                 source, settings.model_copy(update={"id": None})
             )
         elif settings.cluster is not None:
-            local = settings.model_copy(update={"cluster": None})
+            local = settings.model_copy(
+                update={"cluster": None, "related": _shared(settings.related)}
+            )
             yield from on_cluster(_score_part, (self, local), _parts(source), settings.cluster)
         else:
             model = self.with_months(settings.months)
@@ -154,15 +166,27 @@ class Model(Record):
 
     def _scores_here(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
         check = FileCheck(self.profile, self.rules)
-        for batch in self.batches(source, settings):
+        for batch in self.batches(source, settings, settings.related):
             inputs = model_inputs(batch.table, self.rules, self.columns)
             check.count(batch, inputs)
-            yield self.score_batch(batch, inputs, with_reasons=settings.reasons)
+            scores = self.score_batch(batch, inputs, with_reasons=settings.reasons)
+            derived = [name for name in self.derived if settings.summaries and name not in scores]
+            yield scores.hstack(list(map(batch.table.get_column, derived)))
         check.conclude()
 
-    def batches(self, source: Any, settings: ReadingSettings) -> Iterator[Batch]:
-        """Read a tape by the model's rules."""
-        return read_batches(source, self.rules, settings, self.optional_rules, refers=True)
+    def batches(
+        self, source: Any, settings: ReadingSettings, related: Mapping[str, Source] | None = None
+    ) -> Iterator[Batch]:
+        """Read a tape by the model's rules, with the summaries of its ``related`` tables."""
+        return related_batches(
+            source,
+            self.rules,
+            settings,
+            self.optional_rules,
+            self.related,
+            related or {},
+            refers=True,
+        )
 
     def score_batch(
         self, batch: Batch, inputs: pl.DataFrame, *, with_reasons: bool
@@ -218,6 +242,12 @@ def _parts(source: Any) -> list[Path]:
             "A cluster scores files that its workers can open. Give a folder of parts."
         )
     return [file.absolute() for file in files]
+
+
+def _shared(related: Mapping[str, Source]) -> dict[str, Source]:
+    return {
+        name: _parts(table) if source_files(table) else table for name, table in related.items()
+    }
 
 
 def _score_part(job: tuple[Model, ScoreSettings], part: Path) -> pl.DataFrame:

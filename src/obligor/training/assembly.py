@@ -48,6 +48,7 @@ def assemble_model(
         ),
         test=test_metrics,
         directions=finalist.directions,
+        related=tape.related.select(predictor.columns),
         simulated=tape.simulated,
         curves=train.loans.curves,
     )

@@ -9,7 +9,7 @@ from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit, audit_loans
 from obligor.loans.book import LoanBook
 from obligor.loans.labelling import loan_book
-from obligor.loans.tape import load_tape
+from obligor.loans.related.joining import load_with_related
 from obligor.losses.fitting import LossData, loss_data
 from obligor.reading.columns import find_column
 from obligor.training.split import MIN_ON_TAPE, require_both_outcomes
@@ -21,7 +21,7 @@ _LARGE_TAPE = 100_000
 def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Audit, LossData]:
     """Read and audit a tape, and stop early if no model could come of it."""
     with stage("Reading the tape"):
-        loans = loan_book(load_tape(source, settings), settings)
+        loans = loan_book(load_with_related(source, settings), settings)
     # The loans that were set aside only widen the referral limits, and memory may be short.
     if loans.tape.table.height > _LARGE_TAPE:
         loans = replace(loans, tape=replace(loans.tape, table=loans.table))

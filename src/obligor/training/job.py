@@ -33,6 +33,7 @@ from obligor.training.split import (
     fold_count,
     split_loans,
 )
+from obligor.training.summaries import choose_summaries
 from obligor.training.testing import baseline_on_folds, evaluate_champion, fitted_vintage_curves
 from obligor.validation.drift import drift_findings
 from obligor.validation.review import review_lending
@@ -49,6 +50,8 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
     split = split_loans(loans, audit, settings)
 
     folds = comparison_folds(split, settings)
+    audit = choose_summaries(split.train, audit, folds, settings)
+    settings = settings.model_copy(update={"special_codes": audit.special_codes})
     candidates = compare_candidates(
         names, own, split.train, audit.features, split.groups, folds, settings
     )

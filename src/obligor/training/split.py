@@ -14,7 +14,7 @@ from obligor.checks.repeats import loan_groups
 from obligor.loans.book import LoanBook
 from obligor.loans.events import Histories
 from obligor.loans.labelling import loan_book
-from obligor.loans.tape import load_tape
+from obligor.loans.related.joining import load_like
 from obligor.loans.vintages import vintage_labels
 from obligor.stats.rates import weights_or_ones
 from obligor.stats.splits import (
@@ -190,7 +190,7 @@ def _by_fold(loans: LoanBook, audit: Audit, fold: Fold, kind: str, description: 
 def _by_file(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split:
     """Test on another tape, and keep its borrowers and its loans out of training."""
     same_outcome = settings.model_copy(update=loans.outcome.as_options())
-    tape = load_tape(settings.test, same_outcome, loans.tape.rules, loans.tape.terms)
+    tape = load_like(settings.test, same_outcome, loans.tape)
     # The training loans' curves judge a test tape that is too young to give its own.
     test = loan_book(tape, same_outcome, strict=loans.curves is None)
     test = replace(test, outcome=test.outcome.model_copy(update={"life": loans.outcome.life}))

@@ -1,6 +1,7 @@
 """Settings for the audit."""
 
 from obligor.base.settings.option import Names, TapeSource, option
+from obligor.base.settings.related import JoinSettings
 from obligor.base.settings.tape import OutcomeSettings
 
 COLUMNS = "Columns"
@@ -28,3 +29,7 @@ class AuditSettings(OutcomeSettings):
     special_codes: dict[str, tuple[float, ...]] = option(
         {}, "For each column, numbers that are codes and not amounts.", group=None
     )
+
+
+class RelatedAuditSettings(JoinSettings, AuditSettings):
+    """Which columns of a tape and of its related tables a model may use."""

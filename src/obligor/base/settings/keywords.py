@@ -8,6 +8,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 
+class RelatedOptions(TypedDict, total=False):
+    related: Any | None
+    """A further table about the same loans or borrowers."""
+
+
+class JoinOptions(RelatedOptions, total=False):
+    on: str | Sequence[str] | None
+    """The column that joins a related table, or TAPE_COL=TABLE_COL."""
+
+
 class ReadingOptions(TypedDict, total=False):
     encoding: str | None
     """The file's text encoding."""
@@ -73,6 +83,10 @@ class AuditOptions(OutcomeOptions, total=False):
     """An older extract of the same loans, to see what changed."""
     special_codes: Mapping[str, Sequence[float]] | None
     """For each column, numbers that are codes and not amounts."""
+
+
+class RelatedAuditOptions(JoinOptions, AuditOptions, total=False):
+    pass
 
 
 class ExportOptions(TypedDict, total=False):
@@ -240,11 +254,11 @@ class ModelOptions(ScorecardOptions, RunningOptions, total=False):
     """Times to repeat the folds."""
 
 
-class TrainingOptions(LendingOptions, ModelOptions, AuditOptions, total=False):
+class TrainingOptions(LendingOptions, ModelOptions, RelatedAuditOptions, total=False):
     pass
 
 
-class MonitorOptions(ReadingOptions, total=False):
+class MonitorOptions(RelatedOptions, ReadingOptions, total=False):
     target: str | None
     """The outcome column."""
     bad: str | float | Sequence[str | float] | None
@@ -286,9 +300,11 @@ class ValidateOptions(OutcomeOptions, total=False):
     """The share that the fairness screen approves."""
 
 
-class ScoreOptions(MachineOptions, ReadingOptions, total=False):
+class ScoreOptions(MachineOptions, RelatedOptions, ReadingOptions, total=False):
     reasons: bool | None
     """Give up to four reasons for each loan's risk."""
+    summaries: bool | None
+    """Add the inputs that were worked out, as SQL and ONNX take them."""
     months: int | Sequence[int] | None
     """Add the probability of default within N months."""
     cutoff: float | None

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import model_validator
 
 from obligor.base.settings.option import COMMAS, PAIRS, Names, TapeSource, option
+from obligor.base.settings.related import RelatedSettings
 from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
 
 MONITORING, SCORES = "Monitoring", "Scores"
@@ -19,7 +20,7 @@ def _as_in_training(name: str) -> Any:
     return OutcomeSettings.model_fields[name]
 
 
-class MonitorSettings(ReadingSettings):
+class MonitorSettings(RelatedSettings, ReadingSettings):
     """What ``monitor`` takes. The outcome's columns and values default to the model's own."""
 
     target: str | None = _as_in_training("target")

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from obligor.base.settings.option import COMMAS, Options, option
+from obligor.base.settings.related import RelatedSettings
 from obligor.base.settings.running import MachineSettings
 from obligor.base.settings.tape import ReadingSettings
 
@@ -14,10 +15,13 @@ MAX_MONTHS = 600
 Months = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_MONTHS)], ...], COMMAS]
 
 
-class ScoreSettings(MachineSettings, ReadingSettings):
+class ScoreSettings(MachineSettings, RelatedSettings, ReadingSettings):
     """What each loan's row holds."""
 
     reasons: bool = option(False, "Give up to four reasons for each loan's risk.", group=SCORES)
+    summaries: bool = option(
+        False, "Add the inputs that were worked out, as SQL and ONNX take them.", group=SCORES
+    )
     months: Months = option(
         (), "Add the probability of default within N months.", group=SCORES, metavar="N"
     )

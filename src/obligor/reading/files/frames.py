@@ -48,7 +48,9 @@ def plain_type(column: pl.Series) -> pl.Series:
         # By way of text, so that a 32-bit 0.1 is the 0.1 that a CSV would hold.
         return column.cast(pl.String).cast(pl.Float64)
     if dtype == pl.Datetime:
-        return unnamed(column).dt.date()
+        moments = unnamed(column).dt.replace_time_zone(None)
+        timed = (moments != moments.dt.truncate("1d")).any()
+        return moments.dt.to_string("%Y-%m-%d %H:%M:%S") if timed else moments.dt.date()
     if dtype == pl.Duration:
         return unnamed(column).dt.total_days()
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
@@ -78,7 +80,7 @@ def as_text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, datetime.date):
-        return value.isoformat()[:10]
+        return str(value)[:19].removesuffix(" 00:00:00")
     return str(value).removesuffix(".0")
 
 

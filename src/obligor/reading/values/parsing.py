@@ -35,6 +35,7 @@ from obligor.reading.values.number_columns import (
     unit_shown,
 )
 from obligor.reading.values.numbers import parse_quantity
+from obligor.reading.values.times import times_of_day
 
 _PADDING = " \t\n\u00a0"
 _DAY_ZERO = datetime.date(1970, 1, 1).toordinal()
@@ -94,6 +95,11 @@ class Parser:
             for rule in rules.values()
             if (name := rule.scale_from) is not None and name in columns
         }
+        times = [
+            times_of_day(name, columns[name])
+            for name, rule in rules.items()
+            if rule.timed and name in columns
+        ]
         decided = None
         if (date := self.rules.date) is not None and date in columns:
             decided = self._dates(date, columns.pop(date), None)
@@ -110,6 +116,7 @@ class Parser:
                 yield Parsed(_levels(name, columns.pop(name), rule))
             else:
                 yield Parsed(_texts(name, columns.pop(name)))
+        yield from map(Parsed, times)
 
     def _numbers(self, name: str, cells: Cells, rates: Cells | None) -> Parsed:
         rule, unit = self.rules.columns[name], self.units.get(name)

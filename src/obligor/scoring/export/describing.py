@@ -33,6 +33,13 @@ def model_notes(model: Model) -> list[str]:
 
 def column_note(model: Model, column: str) -> str:
     """Say what a column must hold, and in which unit."""
+    note = _values_note(model, column)
+    if column not in model.derived:
+        return note
+    return f"{model.derived[column]} ('obligor score --summaries' writes it): {note}"
+
+
+def _values_note(model: Model, column: str) -> str:
     rules = model.rules
     rule = rules.columns[column]
     if column == rules.date:

@@ -173,7 +173,9 @@ def _answer(model: Model, loans: list[Any], as_list: bool, reasons: bool) -> str
 
 
 def _unreadable(model: Model, column: str, cell: str) -> str:
-    rule = (model.optional_rules.columns | model.rules.columns)[column]
+    rule = (model.related.rules.columns | model.optional_rules.columns | model.rules.columns)[
+        column
+    ]
     return f"{column!r} cannot be read: {unreadable_advice(cell, rule)}."
 
 
@@ -189,7 +191,7 @@ def _shape_problems(model: Model, loans: list[Any]) -> list[tuple[tuple[Any, ...
         for column in columns:
             if isinstance(given.get(column), dict | list):
                 problems.append(((position, column), f"{column!r} must be a number, text or null."))
-            elif column in model.rules.columns and column not in given:
+            elif column in model.rules.columns and column not in (*given, *model.related.summaries):
                 problems.append(
                     ((position, column), f"{column!r} is missing. Send null for a blank.")
                 )

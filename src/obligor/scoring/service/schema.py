@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from obligor.loans.related.definitions import RelatedTable
 from obligor.scoring.model import Model
 from obligor.scoring.service.fields import MAX_LEVELS_LISTED, hint
 
@@ -28,9 +29,22 @@ _SCORE = {
 }
 
 
+def _nested_rows(table: RelatedTable) -> dict[str, Any]:
+    columns = {
+        name: {"type": ["string", "number", "boolean", "null"], "description": rule.kind}
+        for name, rule in table.rules.columns.items()
+        if name != table.key
+    }
+    return {
+        "type": "array",
+        "description": "The loan's rows of this table. Without it, send the table's summaries.",
+        "items": {"type": "object", "properties": columns, "required": list(columns)},
+    }
+
+
 def score_operation(model: Model, max_loans: int) -> dict[str, Any]:
     """Return the request and response schemas of ``POST /score``."""
-    fields = {
+    fields: dict[str, Any] = {
         name: {
             "type": ["string", "number", "boolean", "null"],
             "description": f"{rule.kind}: {hint(model, name)}".rstrip(": "),
@@ -38,7 +52,13 @@ def score_operation(model: Model, max_loans: int) -> dict[str, Any]:
         }
         for name, rule in (model.rules.columns | model.optional_rules.columns).items()
     }
-    loan = {"type": "object", "properties": fields, "required": list(model.rules.columns)}
+    required = [name for name in model.rules.columns if name not in model.related.summaries]
+    for table in model.related.tables:
+        fields[table.name] = _nested_rows(table)
+        for name in table.tape_columns(model.related.rules.date)[1:]:
+            fields.setdefault(name, {"type": ["string", "number", "null"]})
+            required += [name] * (name not in required)
+    loan = {"type": "object", "properties": fields, "required": required}
 
     def one_or_many(schema: dict[str, Any]) -> dict[str, Any]:
         many = {"type": "array", "items": schema, "maxItems": max_loans}
