@@ -152,7 +152,8 @@ def _known(column: pl.Series, amounts: Floats, is_date: bool) -> Expected | None
     recorded = amounts[~np.isnan(amounts)]
     if isinstance(column.dtype, pl.Enum) or not len(recorded) or np.mean(recorded < 0) > 0.9:
         return None
-    return expected_sign(column.name, is_date=is_date, is_flag=np.isin(recorded, (0, 1)).all())
+    is_flag = bool(np.isin(recorded, (0, 1)).all())
+    return expected_sign(column.name, is_date=is_date, is_flag=is_flag)
 
 
 def _trend(amounts: Floats, loans: Dataset) -> _Trend:

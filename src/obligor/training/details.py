@@ -50,6 +50,8 @@ class Scorecard:
         The default probability at round scores, and each grade's range of points.
     cutoff_points : int or None
         The lowest score that is approved.
+    from_curves : list of str
+        The term's column, if it is in the card only for the length of a loan's life.
     """
 
     points: pl.DataFrame
@@ -59,6 +61,7 @@ class Scorecard:
     scale: pl.DataFrame
     grades: pl.DataFrame
     cutoff_points: int | None
+    from_curves: list[str]
 
     def details(self) -> dict[str, Any]:
         """Return all but the bins, as ``results.json`` holds it."""
@@ -140,6 +143,7 @@ def describe_scorecard(
             }
         ),
         cutoff_points=None if policy.cutoff is None else scale.lowest_points_below(policy.cutoff),
+        from_curves=[name for name in card.columns if name not in pipeline.classifier_.binnings_],
     )
 
 

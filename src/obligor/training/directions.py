@@ -15,7 +15,7 @@ from obligor.evaluation.comparison import auc_gain, fold_rankings
 from obligor.evaluation.runner import run
 from obligor.evaluation.runs import ModelRun
 from obligor.features.binning.manual_bins import manual_bins_by_column
-from obligor.features.directions import Direction
+from obligor.features.directions import Direction, direction_of
 from obligor.features.plan import Derived
 from obligor.features.steps import table_steps
 from obligor.loans.tape import Tape
@@ -67,6 +67,10 @@ def plan_directions(rows: Dataset, tape: Tape, settings: TrainingSettings) -> Di
     dates = [name for name, rule in tape.rules.columns.items() if rule.is_age]
     encoding = Encoding(settings.special_codes, text=settings.text, seed=settings.seed)
     found = find_directions(rows, given, encoding, dates, automatic=not settings.unconstrained)
+    # A live book's curves add risk for a longer term, whatever its loans show so far.
+    term = tape.terms.term
+    if term and term.column not in given and direction_of(term.column, found.by_column).sign < 0:
+        del found.by_column[term.column]
     for name, step in table_steps(settings.prepare):
         if name == "engineer":
             found = _with_derived(found, step.fit(rows.inputs).plan_.derived)
@@ -134,7 +138,7 @@ def review_directions(
     # A second blend would double the run, so one booster stands in for it.
     name = "lightgbm" if champion == "blend" else champion
     tested = np.cumsum([len(fold.test) for fold in folds])
-    folds = folds[: np.searchsorted(tested, min(_LOANS_FOR_COST, len(rows))) + 1]
+    folds = folds[: int(np.searchsorted(tested, min(_LOANS_FOR_COST, len(rows)))) + 1]
     pipelines = {"free": build_pipeline(name, settings, {})}
     if name not in runs or runs[name].error or settings.tune != "none":
         pipelines[name] = build_pipeline(name, settings, by_column)

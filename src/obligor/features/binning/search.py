@@ -78,8 +78,8 @@ def best_partition(
     right = _borders(runs[side + 1], heights[side + 1], last - end, last - start)
     edges = np.array(sorted([0, *left, *(last - border for border in right), last]))
     while len(edges) - 1 > limits.max_bins:
-        starts, middles, ends = edges[:-2], edges[1:-1], edges[2:]
-        lost = gain[starts, middles] + gain[middles, ends] - gain[starts, ends]
+        before, cuts, after = edges[:-2], edges[1:-1], edges[2:]
+        lost = gain[before, cuts] + gain[cuts, after] - gain[before, after]
         edges = np.delete(edges, 1 + lost.argmin())
     return edges[1:-1].tolist(), trend
 

@@ -137,7 +137,7 @@ def _slope_score(candidate: Candidate, period: Array, loans: Dataset) -> tuple[f
     goods, bads = np.bincount(cells, loans.row_weights[period], 2 * len(woe)).reshape(-1, 2).T
     sizes = goods + bads
     rate, risk = bads.sum() / sizes.sum(), np.average(woe, weights=sizes) - woe
-    return risk @ bads, sizes @ risk**2 * rate * (1 - rate) + 1e-9
+    return float(risk @ bads), sizes @ risk**2 * rate * (1 - rate) + 1e-9
 
 
 def _standard_scores(candidate: Candidate, column: pl.Series, sample: Array) -> Floats:

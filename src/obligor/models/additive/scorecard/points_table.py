@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 
 # A smaller vintage's shares move by chance alone.
-MIN_VINTAGE_LOANS = 100
+MIN_VINTAGE_LOANS, MIN_VINTAGE_DEFAULTS = 100, 20
 _MAX_LEVELS_NAMED = 12
 _MAX_VIF_LOANS = 100_000
 _MAX_ROWS = 30
@@ -117,7 +117,7 @@ def bin_stability(
     """Return a row for each ``column`` and each ``vintage`` of 100 ``loans`` or more.
 
     ``psi`` compares the vintage's spread over the column's bins with that of all the loans, and
-    ``auc`` is how well the column's points alone rank the vintage's loans.
+    ``auc`` is how well the column's points alone rank the vintage's loans, given 20 defaults.
     """
     labels = vintages.drop_nulls().unique().sort()
     # Loans without a vintage are numbered 0.
@@ -130,10 +130,18 @@ def bin_stability(
         cells = (numbers * 2 + defaulted) * len(bins) + bins.positions(term.value.values(inputs))
         counts = np.bincount(cells, mass, minlength=(len(labels) + 1) * 2 * len(bins))
         counts = counts.reshape(-1, 2, len(bins))
-        overall = counts.sum(axis=(0, 1))
+        # Unweighted, since a live book's weights leave little of a young vintage but its defaults.
+        tallies = np.bincount(cells, minlength=counts.size).reshape(counts.shape)
+        overall, rarer = tallies.sum(axis=(0, 1)), tallies.sum(axis=2).min(axis=1)
         rows += [
-            (term_name(term), str(label), size, psi(overall, own.sum(0)), _auc(own, points))
-            for label, size, own in zip(labels, loans, counts[1:], strict=True)
+            (
+                term_name(term),
+                str(label),
+                size,
+                psi(overall, tallies[number].sum(axis=0)),
+                _auc(counts[number], points) if rarer[number] >= MIN_VINTAGE_DEFAULTS else None,
+            )
+            for number, (label, size) in enumerate(zip(labels, loans, strict=True), 1)
             if size >= MIN_VINTAGE_LOANS
         ]
     return pl.DataFrame(rows, schema=_STABILITY, orient="row")
