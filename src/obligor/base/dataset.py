@@ -21,6 +21,8 @@ class Dataset:
         Rows with one label stay on one side of any split.
     validation : tuple or None
         The inputs, outcomes and weights of rows that only early stopping may see.
+    clusters : array or None
+        Rows with one number have outcomes that are not independent, as one loan's periods do.
     fits : dict
         A cache of what was fitted on exactly these rows: a network, for the hybrids built on it.
     """
@@ -31,6 +33,7 @@ class Dataset:
     groups: Array | None = None
     dates: Array | None = None
     validation: Validation | None = None
+    clusters: Array | None = None
     fits: dict = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -48,9 +51,9 @@ class Dataset:
 
     def take(self, positions: Array) -> "Dataset":
         """Return the rows at ``positions``."""
-        weights, groups, dates = (
+        weights, groups, dates, clusters = (
             None if values is None else values[positions]
-            for values in (self.weights, self.groups, self.dates)
+            for values in (self.weights, self.groups, self.dates, self.clusters)
         )
         return replace(
             self,
@@ -59,6 +62,7 @@ class Dataset:
             weights=weights,
             groups=groups,
             dates=dates,
+            clusters=clusters,
         )
 
 

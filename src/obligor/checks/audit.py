@@ -8,12 +8,14 @@ from obligor.base.cells import columns_of
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.findings import Finding, by_severity, note
 from obligor.checks.impact import Impact, check_model
+from obligor.checks.leaks.panel import one_row_each
 from obligor.checks.outcome import outcome_findings
 from obligor.checks.repeats import copies, copy_findings, joined
 from obligor.checks.special_codes import special_code_findings
 from obligor.checks.verdicts import judge_columns
 from obligor.checks.vintages import vintage_findings
 from obligor.loans.book import LoanBook
+from obligor.loans.panel.book import PanelBook
 
 _TAPE_CAUTIONS = ("inverted-outcome", "panel", "sampled", "unread-names", "no-lender-view")
 
@@ -95,10 +97,16 @@ class Audit:
 def audit_loans(loans: LoanBook, settings: AuditSettings, *, jobs: int | None = None) -> Audit:
     """Decide which columns a model may use. The audit only ever removes columns."""
     verdicts = judge_columns(loans, settings)
-    copied = copies(loans.table, list(dict.fromkeys(verdicts.features + verdicts.protected)))
-    groups = joined([copied, verdicts.repeats.groups])
-    verdicts, impact = check_model(loans, verdicts, groups)
-    features = columns_of(loans.table, verdicts.features)
+    copied, groups, summaries = None, verdicts.repeats.groups, {}
+    if isinstance(loans, PanelBook):
+        # Arrears can make prediction all but perfect, and honestly so.
+        current, summaries = one_row_each(loans, loans.state == 0), loans.panel.definitions
+        verdicts, impact = check_model(loans.take(current), verdicts, None)
+    else:
+        copied = copies(loans.table, list(dict.fromkeys(verdicts.features + verdicts.protected)))
+        groups = joined([copied, groups])
+        verdicts, impact = check_model(loans, verdicts, groups)
+    features = columns_of(loans.table, [n for n in verdicts.features if n not in summaries])
     rules = loans.tape.rules.columns
     amounts = {name: column for name, column in features.items() if not rules[name].year}
     codes, code_findings = special_code_findings(amounts, loans.table.columns, settings, jobs)

@@ -8,6 +8,7 @@ Severity = Literal["error", "warning", "note"]
 
 LEAK_CODES = {
     "post-origination": "Known to be written after the decision",
+    "hindsight": "Filled in from the loan's later periods",
     "restates-target": "Restates the outcome",
     "too-strong": "Predicts far too well",
     "pure-region": "Part of it gives the outcome away",
@@ -31,6 +32,7 @@ UNUSED_CODES = {
     "empty": "Empty",
     "constant": "The same for every loan",
     "duplicate": "A copy of another column",
+    "from-unused": "Worked out from a column that is left out",
     "identifier": "An identifier",
     "free-text": "Free text",
     "undated": "A date, with no decision date to count from",

@@ -1,5 +1,6 @@
 """Rows that must stay on one side of a split: one borrower's, one loan's, and copies."""
 
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -47,6 +48,8 @@ def find_repeats(loans: LoanBook, columns: Mapping[str, pl.Series], labels: list
     table, roles = loans.table, loans.tape.roles
     named = {name: same_value(table, name) for name in (roles.id, roles.borrower) if name}
     groupings = {name: groups for name, groups in named.items() if groups is not None}
+    if loans.outcome.period is not None:
+        return Repeats(list(named), joined(list(named.values())), loans.outcome.period, [])
     findings = []
     for _ in range(_MAX_KEYS):
         key = _next_key(loans, columns, labels, list(groupings.values()))
@@ -117,7 +120,8 @@ def _repeat_finding(key: str, groups: Array, is_loan: bool, period: str | None) 
             None,
             f"The tape has a row per loan and period: {len(groups):,} rows of "
             f"{np.count_nonzero(sizes):,} loans ({key!r}), by {period!r}. Counts and rates are of "
-            "rows, and each loan's rows stay on one side of every split.",
+            "rows, and each loan's rows stay on one side of every split. To predict default from "
+            f"each period on, add --period {shlex.quote(period)}.",
         )
     if is_loan:
         return _repeated_rows(groups, f"another row's {key!r}")

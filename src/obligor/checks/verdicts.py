@@ -13,12 +13,14 @@ from obligor.checks.findings import AT_FUNDING, DOUBTFUL, LEAK_CODES, Finding, l
 from obligor.checks.leaks.earlier import compare_extracts
 from obligor.checks.leaks.find_leaks import find_leaks
 from obligor.checks.leaks.funding import set_at_funding
+from obligor.checks.leaks.panel import layout_findings, orphaned_summaries, panel_leaks
 from obligor.checks.lender_view import lender_view_findings
 from obligor.checks.protected import protected_traits, unread_names
 from obligor.checks.related import summary_traits, uncut_findings, with_summaries
 from obligor.checks.repeats import Repeats, find_repeats
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
+from obligor.loans.panel.book import PanelBook
 from obligor.reading.columns import find_column, match_names, matching_columns
 
 # --keep cannot make a model input out of these.
@@ -106,7 +108,7 @@ def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
         selection.leave_out(views)
         remarks += [finding for finding in views if finding.column is None]
     selection.leave_out(finding for finding in remarks if finding.code == DOUBTFUL)
-    if not MOMENTS[settings.moment].mid_life:
+    if not MOMENTS[loans.outcome.moment].mid_life:
         selection.leave_out(set_at_funding(selection.remaining, loans.dates))
 
     # A pattern brings back no protected trait, identifier or empty column.
@@ -115,6 +117,9 @@ def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     overridden = {
         name: selection.reasons.pop(name) for name in restored if name in selection.reasons
     }
+    if isinstance(loans, PanelBook):
+        orphans = orphaned_summaries(loans, selection.reasons)
+        selection.leave_out(finding for finding in orphans if finding.column not in keep)
     features = selection.remaining
     remarks = [
         finding
@@ -153,6 +158,8 @@ def _choices(settings: AuditSettings, loans: LoanBook) -> tuple[list[str], list[
 
 
 def _leave_out_unusable(selection: _Selection, loans: LoanBook) -> None:
+    if isinstance(loans, PanelBook):
+        selection.leave_out(layout_findings(loans))
     selection.leave_out(unusable.role_columns(loans, selection.columns))
     selection.leave_out(unusable.constant_columns(selection.remaining))
     selection.leave_out(
@@ -182,7 +189,11 @@ def _leave_out_leaks(
         labels = selection.left_out_as("identifier")
         findings += compare_extracts(loans, list(selection.remaining), labels, settings)
         selection.leave_out(finding for finding in findings if finding.code in LEAK_CODES)
-    findings += find_leaks(loans, list(selection.remaining), selection.left_out_as(*LEAK_CODES))
+    names, known = list(selection.remaining), selection.left_out_as(*LEAK_CODES)
+    if isinstance(loans, PanelBook):
+        findings += panel_leaks(loans, names, known)
+    else:
+        findings += find_leaks(loans, names, known)
     selection.leave_out(finding for finding in findings if finding.code in LEAK_CODES)
     return [finding for finding in findings if finding.code not in LEAK_CODES]
 

@@ -138,7 +138,15 @@ def mean_over(folds: Sequence[Fold], estimates: list[Estimate]) -> Estimate:
 
 def fold_rankings(run: ModelRun, rows: Dataset) -> list[Ranking]:
     """Rank each fold's loans by the model's log-odds."""
-    return [Ranking(rows.outcomes[f.test], f.log_odds, _weights(rows, f.test)) for f in run.folds]
+    return [
+        Ranking(
+            rows.outcomes[fold.test],
+            fold.log_odds,
+            _weights(rows, fold.test),
+            clusters=None if rows.clusters is None else rows.clusters[fold.test],
+        )
+        for fold in run.folds
+    ]
 
 
 def _weights(rows: Dataset, positions: np.ndarray) -> np.ndarray | None:

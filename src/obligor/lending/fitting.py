@@ -29,10 +29,10 @@ def fit_policy(
     if settings.grades:
         grades = supplied_grades(settings.grades, train.probability, train.sample_weights)
     else:
-        grades = fit_grades(train, settings.grade_count)
+        grades = fit_grades(train.independent(), settings.grade_count)
     money = loan_money(train.loans, settings, losses)
     # A loan on a hardship plan is already lent, so its profit cannot choose a cut-off.
-    decides = settings.sets_cutoff or not MOMENTS[settings.moment].mid_life
+    decides = settings.sets_cutoff or not MOMENTS[train.loans.outcome.moment].mid_life
     return Policy(
         scale=PointsScale(
             base_points=settings.base_points, base_odds=settings.base_odds, pdo=settings.pdo

@@ -14,6 +14,13 @@ class Scored:
     loans: LoanBook
     probability: Floats
 
+    def independent(self) -> "Scored":
+        """Return the rows that tests and intervals may take for independent loans."""
+        if self.loans.clusters is None:
+            return self
+        rows = self.loans.independent_rows()
+        return Scored(self.loans.take(rows), self.probability[rows])
+
     @property
     def defaulted(self) -> Array:
         return self.loans.defaulted

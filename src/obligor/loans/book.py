@@ -80,6 +80,15 @@ class LoanBook:
         """Whether some loans have been watched for only part of the outcome's time."""
         return self.outcome.window == "live"
 
+    @property
+    def clusters(self) -> Array | None:
+        """Numbers the rows whose outcomes are not independent, as one loan's periods are not."""
+        return None
+
+    def independent_rows(self) -> Array:
+        """Return rows whose outcomes are independent, for the tests that assume so."""
+        return np.arange(len(self))
+
     @cached_property
     def defaulted(self) -> Array:
         """1 for a loan that has defaulted so far, within the outcome's time."""
@@ -115,7 +124,8 @@ class LoanBook:
 
     def dataset(self, columns: Sequence[str], groups: Array | None = None) -> Dataset:
         """Return the view that a model of the outcome learns from."""
-        return Dataset(self.inputs(columns), self.defaulted, self.weights, groups, self.dates)
+        inputs, clusters = self.inputs(columns), self.clusters
+        return Dataset(inputs, self.defaulted, self.weights, groups, self.dates, clusters=clusters)
 
     def take(self, positions: Array) -> "LoanBook":
         """Return some of the loans. What describes the whole tape stays as it is."""

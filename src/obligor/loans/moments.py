@@ -1,8 +1,12 @@
 """When a model is to be used, and all that follows from it."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from obligor.base.settings.tape import Moment
+
+# A panel's rows are each scored in their own period. ``--period`` implies that moment.
+ModelMoment = Moment | Literal["period"]
 
 
 @dataclass(frozen=True)
@@ -31,10 +35,11 @@ class MomentRules:
     horizon: int | None = None
 
 
-MOMENTS: dict[Moment, MomentRules] = {
+MOMENTS: dict[ModelMoment, MomentRules] = {
     "application": MomentRules(knows_lender_view=False),
     "origination": MomentRules(),
     "hardship": MomentRules(
         "the hardship plan's start", "no hardship plan", mid_life=True, horizon=12
     ),
+    "period": MomentRules("the row's period", "no period", mid_life=True),
 }

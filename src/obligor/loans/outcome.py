@@ -3,8 +3,7 @@
 from typing import Any, Literal
 
 from obligor.base.record import Record
-from obligor.base.settings.tape import Moment
-from obligor.loans.moments import MOMENTS
+from obligor.loans.moments import MOMENTS, ModelMoment
 
 Window = Literal["all", "matured", "horizon", "closed-only", "live"]
 
@@ -30,6 +29,9 @@ class Outcome(Record):
         derive the last two.
     life
         On a live book with no term, the months that the tape can speak for.
+    period, period_name, default_when
+        On a panel: the period's column, what one period is called, and any condition that marks a
+        default. ``target`` is then the first column that the condition names.
     window
         Which loans count: on a ``live`` book each for as long as it was watched. Otherwise all of
         them, matured vintages, those old enough for the horizon, or the closed ones.
@@ -40,13 +42,16 @@ class Outcome(Record):
     good: tuple[str, ...]
     horizon: int | None = None
     default_date: str | None = None
-    moment: Moment = "origination"
+    moment: ModelMoment = "origination"
     window: Window = "all"
     date: str | None = None
     by_profile: bool = False
     good_so_far: bool = False
     end_date: str | None = None
     life: int | None = None
+    period: str | None = None
+    period_name: str = "month"
+    default_when: str | None = None
 
     @property
     def months(self) -> int | None:
@@ -65,6 +70,9 @@ class Outcome(Record):
         'status is Charged Off within 12 months of the decision'
         """
         event = f"{self.target} is {' or '.join(self.bad) or 'set'}"
+        if self.period is not None:
+            span = f"{self.horizon} {self.period_name}s" if self.horizon != 1 else self.period_name
+            return f"{self.default_when or event} within the next {span}"
         start = MOMENTS[self.moment].start
         if self.horizon is not None:
             return f"{event} within {self.horizon} months of {start}"
@@ -80,13 +88,17 @@ class Outcome(Record):
         """Return the settings that apply this definition to another tape."""
         statuses = {} if self.by_profile else {"bad": self.bad, "good": self.good}
         options = {
-            "target": None if self.target == self.default_date else self.target,
+            "target": None
+            if self.default_when or self.target == self.default_date
+            else self.target,
             **statuses,
             "date": self.date,
             "default_date": self.default_date,
             "end_date": self.end_date,
             "horizon": self.horizon,
-            "moment": self.moment,
+            "moment": None if self.period else self.moment,
+            "period": self.period,
+            "default_when": self.default_when,
             "closed_only": self.biased,
         }
         return {name: value for name, value in options.items() if value}

@@ -19,6 +19,7 @@ from obligor.reading.values.parsing import Parser, date_order_of
 
 _SAMPLED = 2_000
 _MAX_UNDATED_SHARE = 0.01
+_MAX_PERIOD_NUMBER = 10_000
 _FEW_VALUES, _MAX_CODES = 50, 50_000
 # How far ahead a two-digit year may lie: of the loan's date, or for that date of FIXED_DATE.
 _AHEAD_OF_BIRTH, _AHEAD_OF_HISTORY, _AHEAD_OF_DECISION = 0, 10, 20
@@ -55,9 +56,12 @@ def learn_rules(
     order = settings.date_order or date_order_of(columns[name] for name in dated)
     # No name makes a column the start of a hardship plan.
     evident = None if MOMENTS[settings.moment].mid_life else evident_date(filled)
+    date = roles.date or evident
+    if roles.period is not None:
+        date = roles.period if roles.period in dated else None
     draft = TapeRules(
         columns=rules,
-        date=roles.date or evident,
+        date=date,
         date_order=order or (known and known.date_order),
         decimal=decimal,
         profile=roles.profile,
@@ -80,6 +84,8 @@ def _rule(
     unit: Unit | None,
 ) -> ColumnRule:
     cells = columns[name]
+    if name == roles.period:
+        return _period_rule(name, cells)
     if name in (roles.date, roles.default_date):
         return date_rule(name, cells, "--date" if name == roles.date else "--default-date")
     if cells.null_count() == len(cells):
@@ -100,6 +106,15 @@ def _rule(
     if rule.kind == "number" and not rule.unit and name != roles.weight and _are_codes(name, cells):
         return category_rule(cells)
     return rule
+
+
+def _period_rule(name: str, cells: pl.Series) -> ColumnRule:
+    """Read small numbers as a count of periods, and anything else as dates."""
+    if cells.dtype != pl.Date:
+        numbers = _sample(cells).drop_nulls().cast(pl.String).cast(pl.Float64, strict=False)
+        if 2 * (numbers.abs() < _MAX_PERIOD_NUMBER).sum() > len(numbers):
+            return ColumnRule(kind="number")
+    return date_rule(name, cells, "--period")
 
 
 def _are_codes(name: str, cells: pl.Series) -> bool:

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
+import numpy as np
 import polars as pl
 
+from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.progress import notice
 from obligor.base.record import Record
@@ -16,6 +18,7 @@ from obligor.reading.columns import find_column, is_unnamed, match_names
 from obligor.reading.rules import TapeRules
 
 _MIN_ROWS_FOR_INDEX = 20
+_NAMED_ROLES = ("target", "date", "id", "borrower", "default_date", "end_date", "period", "weight")
 
 
 class Roles(Record):
@@ -42,6 +45,7 @@ class Roles(Record):
     borrower: str | None = None
     default_date: str | None = None
     end_date: str | None = None
+    period: str | None = None
     weight: str | None = None
     lender_view: tuple[str, ...] = ()
     lender_grade: str | None = None
@@ -76,7 +80,7 @@ def named_roles(
 
     given: dict[str, Any] = {
         option: find(option, name)
-        for option in ("target", "date", "id", "borrower", "default_date", "end_date", "weight")
+        for option in _NAMED_ROLES
         if (name := getattr(settings, option)) is not None
     }
     for option in ("lender_view", "text"):
@@ -86,6 +90,8 @@ def named_roles(
         given["lender_grade"] = given["lender_view"][0]
     if known is not None and known.date in columns:
         given.setdefault("date", known.date)
+    if settings.period is not None:
+        return Roles(**given)
     if lendingclub.is_lendingclub(columns) or (known is not None and known.profile):
         return _lendingclub_roles(columns, settings, given)
     later = lendingclub.later_columns(columns, settings.moment)
@@ -160,6 +166,19 @@ def completed(roles: Roles, rules: TapeRules, identifiers: Iterable[str]) -> Rol
     if roles.weight is not None and roles.weight not in numbers:
         raise InputError(f"The column {roles.weight!r} (--weight) must hold numbers.")
     return roles.model_copy(update=found)
+
+
+def sample_weights(table: pl.DataFrame, roles: Roles) -> Floats | None:
+    """Return the weights of ``--weight``, if it was given."""
+    if roles.weight is None:
+        return None
+    weights = table.get_column(roles.weight).cast(pl.Float64).to_numpy()
+    if unusable := int(np.sum(~(weights >= 0))):
+        raise InputError(
+            f"The column {roles.weight!r} (--weight) is blank or negative for {unusable:,} "
+            "loans. Give every loan a weight of 0 or more."
+        )
+    return weights
 
 
 def _usable(named: str | None, role: str, candidates: list[str]) -> str | None:

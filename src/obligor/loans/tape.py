@@ -116,15 +116,16 @@ def load_tape(
         notice(note)
     if stray:
         notes.append(stray_note(stray))
-    if learnt.date is not None and roles.date is None:
+    if learnt.date is not None and roles.date is None and roles.period is None:
         notes.append(f"Took {learnt.date!r} for the decision date. --date names another.")
     set_aside = {STRAY: len(stray)} if stray else {}
     rows_read = table.height + len(stray)
     timeline = table.select(pl.selectors.date())
-    for condition in settings.where:
+    # A panel needs all its rows to see what became of each, and applies the conditions later.
+    for condition in () if settings.period else settings.where:
         table = _filtered(table, condition, set_aside)
     roles = completed(roles, learnt, identifiers)
-    if rules is None and terms is None:
+    if rules is None and terms is None and settings.period is None:
         terms, doubts = find_terms(table, learnt, roles, settings)
         for note in doubts:
             notice(note)

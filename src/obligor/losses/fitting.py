@@ -42,7 +42,10 @@ class LossData:
 
 def loss_data(loans: LoanBook, settings: TrainingSettings) -> LossData:
     """Find the columns and read the economy. Refuse what is wrong before any model is fitted."""
-    columns = find_loss_columns(loans, settings)
+    # A panel's balance is today's, and so is an input like any other.
+    columns = (
+        LossColumns(None, None) if loans.outcome.period else find_loss_columns(loans, settings)
+    )
     if settings.economy is None:
         return LossData(columns, ())
     if loans.curves is None:

@@ -1,4 +1,4 @@
-"""``--where``: keeping the rows that meet a SQL condition."""
+"""The rows that meet a SQL condition, for ``--where`` and ``--default-when``."""
 
 import polars as pl
 
@@ -7,21 +7,27 @@ from obligor.base.errors import InputError
 from obligor.reading.columns import find_column
 
 
-def rows_meeting(condition: str, table: pl.DataFrame) -> pl.Series:
+def condition_columns(condition: str, option: str) -> list[str]:
+    """List the columns that a condition names, as it spells them."""
+    try:
+        return list(dict.fromkeys(pl.sql_expr(condition).meta.root_names()))
+    except pl.exceptions.PolarsError as error:
+        raise _unusable(condition, option, str(error)) from None
+
+
+def rows_meeting(condition: str, table: pl.DataFrame, option: str = "--where") -> pl.Series:
     """Tell which rows of a typed table meet a condition. A blank meets no comparison."""
     try:
-        named = set(pl.sql_expr(condition).meta.root_names())
         columns = [
-            _widened(table.get_column(find_column(name, table.columns, "--where"))).alias(name)
-            for name in named
+            _widened(table.get_column(find_column(name, table.columns, option))).alias(name)
+            for name in condition_columns(condition, option)
         ]
         # As a query, so that a text such as '2015-01-01' is compared as a date.
         met = pl.DataFrame(columns).sql(f"SELECT ({condition}\n) FROM self").to_series()
     except pl.exceptions.PolarsError as error:
-        reason = str(error).partition("\n")[0]
-        raise _unusable(condition, reason) from None
+        raise _unusable(condition, option, str(error)) from None
     if met.dtype != pl.Boolean or len(met) != table.height:
-        raise _unusable(condition, "it is not true or false for each row")
+        raise _unusable(condition, option, "it is not true or false for each row")
     return unnamed(met).fill_null(False)
 
 
@@ -32,8 +38,9 @@ def _widened(column: pl.Series) -> pl.Series:
     return column if column.dtype == pl.Date else column.cast(pl.String)
 
 
-def _unusable(condition: str, reason: str) -> InputError:
+def _unusable(condition: str, option: str, reason: str) -> InputError:
+    reason = reason.partition("\n")[0]
     return InputError(
-        f"Cannot apply --where {condition!r}: {reason}. Write SQL such as "
+        f"Cannot apply {option} {condition!r}: {reason}. Write SQL such as "
         "\"term = 36 AND purpose <> 'car'\", with text in single quotes."
     )

@@ -1,7 +1,7 @@
 """The saved model: all that it takes to turn a raw loan into a decision."""
 
 import html
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, TypeAlias, Unpack
@@ -23,6 +23,7 @@ from obligor.features.directions import Direction
 from obligor.lending.policy import Policy
 from obligor.loans.curves import Curves
 from obligor.loans.outcome import Outcome
+from obligor.loans.panel.definition import Panel
 from obligor.loans.related.definitions import Related
 from obligor.loans.related.scoring import related_batches
 from obligor.predictors.chain import Chain
@@ -33,6 +34,7 @@ from obligor.reading.files.sources import Source, source_files
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.scoring_input import Batch
 from obligor.scoring.input_checks import FileCheck, loan_warnings, with_warnings
+from obligor.scoring.panel import latest_rows
 from obligor.scoring.profile import Profile
 
 Loans: TypeAlias = Source | Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -53,6 +55,8 @@ class Model(Record):
         The direction that each constrained column is held to, and what its blank means.
     related : Related
         How its summaries of related tables are worked out.
+    panel : Panel or None
+        If its tape had a row per loan and period: the layout, and the summaries of earlier rows.
     curves : Curves or None
         Default and prepayment by age and term, if the training tape dated its defaults.
     months : tuple of int
@@ -80,6 +84,7 @@ class Model(Record):
     test: dict[str, float]
     directions: dict[str, Direction] = Field(default_factory=dict)
     related: Related = Field(default_factory=Related)
+    panel: Panel | None = None
     refitted: bool = False
     simulated: bool = False
     curves: Curves | None = None
@@ -93,11 +98,14 @@ class Model(Record):
     @property
     def derived(self) -> dict[str, str]:
         """The definition of each column that is worked out and not read from the tape."""
-        return {name: summary.definition for name, summary in self.related.summaries.items()}
+        related = {name: summary.definition for name, summary in self.related.summaries.items()}
+        return related | (self.panel.definitions if self.panel else {})
 
     @lists_options
     def predict(self, loans: Loans, **options: Unpack[ScoreOptions]) -> pl.DataFrame:
         """Score loans: one row for each, in order, as ``obligor score`` writes them.
+
+        A model of a panel takes each loan's rows, and gives one row for each open loan.
 
         Parameters
         ----------
@@ -124,6 +132,8 @@ class Model(Record):
             yield from self._with_id(settings.id).scores(
                 source, settings.model_copy(update={"id": None})
             )
+        elif settings.cluster is not None and self.panel is not None:
+            raise InputError("A loan's rows may lie in any part of a panel. Remove --cluster.")
         elif settings.cluster is not None:
             local = settings.model_copy(
                 update={"cluster": None, "related": _shared(settings.related)}
@@ -140,6 +150,11 @@ class Model(Record):
         """Return the model that adds ``default_probability_Nm`` for each N to its scores."""
         if not months:
             return self
+        if self.panel is not None:
+            raise InputError(
+                f"This model of a panel gives the chance that {self.outcome.description}. For "
+                "another time, train one with that --horizon."
+            )
         if self.curves is None:
             raise InputError(
                 "This model has no default curve, because its tape did not date its defaults or "
@@ -166,7 +181,12 @@ class Model(Record):
 
     def _scores_here(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
         check = FileCheck(self.profile, self.rules)
-        for batch in self.batches(source, settings, settings.related):
+        batches: Iterable[Batch] = (
+            self.batches(source, settings, settings.related)
+            if self.panel is None
+            else [latest_rows(self, source, settings).performing()]
+        )
+        for batch in batches:
             inputs = model_inputs(batch.table, self.rules, self.columns)
             check.count(batch, inputs)
             scores = self.score_batch(batch, inputs, with_reasons=settings.reasons)

@@ -40,7 +40,8 @@ class Ranking:
     """Loans sorted once by score, from which AUC, KS and the curves all follow.
 
     Where a row stands for several loans of one outcome and score, ``pooled`` gives their number
-    and the sum of their squared weights, and ``weights`` the sum of their weights.
+    and the sum of their squared weights, and ``weights`` the sum of their weights. Rows that share
+    one of the ``clusters`` are not independent, and the errors allow for that (Obuchowski 1997).
 
     >>> Ranking(np.array([0, 0, 1, 1]), np.array([0.1, 0.4, 0.35, 0.8])).auc
     0.75
@@ -52,8 +53,9 @@ class Ranking:
         score: Array,
         weights: Array | None = None,
         pooled: tuple[Array, Array] | None = None,
+        clusters: Array | None = None,
     ) -> None:
-        self._pooled = pooled
+        self._pooled, self._clusters = pooled, clusters
         self._bad = np.asarray(outcome) == 1
         self._weight = weights_or_ones(weights, len(self._bad))
         self._scores, self._tie = np.unique(score, return_inverse=True)
@@ -120,7 +122,7 @@ class Ranking:
             if count < 2:
                 return np.full(len(influence), np.nan)
             influence[members] *= math.sqrt(count / (count - 1)) / self._weight[members].sum()
-        return influence
+        return influence if self._clusters is None else np.bincount(self._clusters, influence)
 
 
 def auc(outcome: Array, score: Array, weights: Array | None = None) -> float:

@@ -5,6 +5,7 @@ from obligor.base.settings import TrainingSettings
 from obligor.lending.fitting import fit_policy
 from obligor.lending.phrases import centred
 from obligor.lending.scored import Scored
+from obligor.loans.panel.book import PanelBook
 from obligor.losses.model import LossModel
 from obligor.predictors.chain import Chain
 from obligor.reading.ages import model_inputs
@@ -51,4 +52,7 @@ def assemble_model(
         related=tape.related.select(predictor.columns),
         simulated=tape.simulated,
         curves=train.loans.curves,
+        panel=train.loans.panel_for(predictor.columns)
+        if isinstance(train.loans, PanelBook)
+        else None,
     )

@@ -71,9 +71,8 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         held_out = evaluate_champion(name, train, test)
         losses = fit_losses(train.loans, train.probability, audit.features, loss_data, settings)
         model = assemble_model(finalists[name], train, losses, held_out.metrics, settings)
-        lending = review_lending(
-            model.predictor, model.policy, train, test, audit.protected, settings
-        )
+        samples = train.independent(), test.independent()
+        lending = review_lending(model.predictor, model.policy, *samples, audit.protected, settings)
         drift = _drift(split, audit)
 
     rewound = None

@@ -14,6 +14,7 @@ from obligor.checks.repeats import loan_groups
 from obligor.loans.book import LoanBook
 from obligor.loans.events import Histories
 from obligor.loans.labelling import loan_book
+from obligor.loans.panel.book import PanelBook, saved_panel_book
 from obligor.loans.related.joining import load_like
 from obligor.loans.vintages import vintage_labels
 from obligor.stats.rates import weights_or_ones
@@ -25,6 +26,7 @@ from obligor.stats.splits import (
     start_of_latest,
     stratified_folds,
 )
+from obligor.training.panel_split import divide_panel
 
 # Of each outcome: on the whole tape, among the training loans, and among the test loans.
 MIN_ON_TAPE, MIN_TO_TRAIN, MIN_TO_TEST = 25, 15, 5
@@ -78,6 +80,8 @@ def split_loans(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Sp
         raise InputError("--test and --test-from each choose the test loans. Give only one.")
     if settings.test is not None:
         split = _by_file(loans, audit, settings)
+    elif isinstance(loans, PanelBook):
+        split = _by_loan_and_period(loans, audit, settings)
     elif settings.test_from is not None:
         start = np.datetime64(settings.test_from)
         fold = out_of_time(_dates(loans, "--test-from"), start, groups=audit.groups)
@@ -123,6 +127,8 @@ def all_loans(loans: LoanBook, audit: Audit, split: Split) -> tuple[LoanBook, Ar
     train, test = split.train, split.test
     if split.fold is not None:
         return replace(loans, curves=train.curves), audit.groups
+    if isinstance(train, PanelBook):
+        raise InputError("--refit cannot join two panels. Put both in one tape, without --test.")
     columns = train.tape.rules.select(audit.features).columns
     table = _stacked(train.table[list(columns)], test.table[list(columns)])
     histories = zip(vars(train.histories).values(), vars(test.histories).values(), strict=True)
@@ -170,6 +176,16 @@ def _by_vintage(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Sp
     return _by_fold(loans, audit, fold, BY_VINTAGE, description)
 
 
+def _by_loan_and_period(loans: PanelBook, audit: Audit, settings: TrainingSettings) -> Split:
+    fold, cut, description = divide_panel(
+        loans, audit.groups, settings.test_share, settings.test_from, settings.seed
+    )
+    if cut is None:
+        return _by_fold(loans, audit, fold, "by-loan", description)
+    split = _by_fold(loans, audit, fold, "out-of-time", description)
+    return replace(split, train=loans.until(cut).take(fold.train))
+
+
 def _is_usable(fold: Fold, defaulted: Array, share: float) -> bool:
     """Tell whether a division by date leaves each side enough of both outcomes."""
     train, test = (np.bincount(defaulted[side], minlength=2) for side in fold)
@@ -192,7 +208,11 @@ def _by_file(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split
     same_outcome = settings.model_copy(update=loans.outcome.as_options())
     tape = load_like(settings.test, same_outcome, loans.tape)
     # The training loans' curves judge a test tape that is too young to give its own.
-    test = loan_book(tape, same_outcome, strict=loans.curves is None)
+    test: LoanBook
+    if isinstance(loans, PanelBook):
+        test = saved_panel_book(tape, same_outcome, loans.panel, loans.outcome)
+    else:
+        test = loan_book(tape, same_outcome, strict=loans.curves is None)
     test = replace(test, outcome=test.outcome.model_copy(update={"life": loans.outcome.life}))
     if test.problem and not test.is_live:
         raise InputError(test.problem)
@@ -203,7 +223,7 @@ def _by_file(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Split
     keys = [name for name in test.table.columns if name in (loans.tape.roles.borrower, *audit.keys)]
     compared = list(dict.fromkeys([*audit.features, *keys]))
     both = _stacked(loans.table[compared], test.table[compared])
-    shared = loan_groups(both, audit.features, *keys)
+    shared = loan_groups(both, [] if loans.outcome.period else audit.features, *keys)
     kept = np.arange(len(loans))
     if shared is not None:
         kept = np.flatnonzero(~np.isin(shared[: len(loans)], shared[len(loans) :]))

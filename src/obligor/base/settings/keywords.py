@@ -48,8 +48,12 @@ class OutcomeOptions(ReadingOptions, total=False):
     """The date on which a loan defaulted."""
     end_date: str | None
     """The date on which a loan closed, for whatever reason."""
+    period: str | None
+    """The period, on a tape with a row per loan and period."""
+    default_when: str | None
+    """With --period, the SQL condition that marks a row as in default."""
     horizon: int | None
-    """Count defaults within this many months."""
+    """Count defaults within this many months, or periods."""
     as_of: datetime.date | str | None
     """When the tape was extracted, if not its latest event."""
     closed_only: bool | None

@@ -51,9 +51,18 @@ class OutcomeSettings(ReadingSettings):
     end_date: str | None = option(
         None, "The date on which a loan closed, for whatever reason.", group=OUTCOME, metavar="COL"
     )
+    period: str | None = option(
+        None, "The period, on a tape with a row per loan and period.", group=OUTCOME, metavar="COL"
+    )
+    default_when: str | None = option(
+        None,
+        "With --period, the SQL condition that marks a row as in default.",
+        group=OUTCOME,
+        metavar="CONDITION",
+    )
     horizon: int | None = option(
         None,
-        "Count defaults within this many months.",
+        "Count defaults within this many months, or periods.",
         group=OUTCOME,
         metavar="MONTHS",
         ge=1,

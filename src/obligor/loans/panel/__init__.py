@@ -1,0 +1,1 @@
+"""Panels: tapes with a row per loan and period."""

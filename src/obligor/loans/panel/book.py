@@ -1,0 +1,278 @@
+"""From a panel to a loan book whose "loans" are its rows, each decided in its own period."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from obligor.base.arrays import Array, Floats
+from obligor.base.errors import InputError, listing
+from obligor.base.settings.tape import OutcomeSettings
+from obligor.loans.book import LoanBook
+from obligor.loans.events import Histories
+from obligor.loans.outcome import Outcome
+from obligor.loans.panel.definition import Panel, RowStates
+from obligor.loans.panel.layout import find_layout
+from obligor.loans.panel.rows import PanelRows, ordered_rows
+from obligor.loans.panel.states import default_marks, outcome_columns
+from obligor.loans.panel.timing import fit_timing, roll_rates
+from obligor.loans.roles import sample_weights
+from obligor.loans.tape import Tape
+from obligor.loans.terms import LoanTerms
+from obligor.loans.vintages import vintage_table
+from obligor.reading.conditions import rows_meeting
+from obligor.reading.rules import ColumnRule
+from obligor.stats.incidence import CENSORED, DEFAULT, OPEN, PREPAID
+from obligor.stats.rates import weights_or_ones
+
+IN_DEFAULT, CLOSED, UNWATCHED = "already in default", "closed", "no later period to watch"
+
+_USUAL_HORIZON = 12
+_MIN_MATURITY = 1e-4
+# With 0 the data decides. Other summaries take the direction that their name suggests.
+_SIGNS = {"arrears": 1, "worst_arrears": 1, "times_late": 1} | dict.fromkeys(
+    ("change", "growth", "elapsed", "arrears_change"), 0
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelBook(LoanBook):
+    """The rows of a panel that were open, not in default, and watched for at least one period.
+
+    ``histories`` count periods from each row to the loan's next default or to its closing.
+
+    Attributes
+    ----------
+    loan, period, state
+        Each row's loan, period and state of arrears.
+    hindsight
+        The evidence against each column that was filled in from later rows.
+    fixed
+        The columns that do not change within a loan.
+    roll_rates
+        Where each state's rows are one period later, if the tape shows arrears.
+    """
+
+    panel: Panel
+    loan: Array
+    period: Array
+    state: Array
+    hindsight: dict[str, str] = field(default_factory=dict)
+    fixed: tuple[str, ...] = ()
+    roll_rates: pl.DataFrame | None = None
+
+    @property
+    def horizon(self) -> int:
+        return self.outcome.horizon or 1
+
+    @property
+    def loan_count(self) -> int:
+        return len(np.unique(self.loan))
+
+    @property
+    def clusters(self) -> Array:
+        return self.loan
+
+    @cached_property
+    def maturity(self) -> Floats:
+        """Each row's share of its odds so far: arrears bring a default early, if it comes."""
+        assert self.panel.timing is not None
+        watched = np.minimum(self.histories.watched, self.horizon)
+        ratio = np.exp(self.panel.timing.log_odds_ratio(self.state, watched))
+        return np.clip(ratio, _MIN_MATURITY, 1)
+
+    def take(self, positions: Array) -> "PanelBook":
+        book = super().take(positions)
+        assert isinstance(book, PanelBook)
+        own = {name: getattr(self, name)[positions] for name in ("loan", "period", "state")}
+        return replace(book, **own)
+
+    def with_own_curves(self) -> "PanelBook":
+        weights = weights_or_ones(self.sample_weights, len(self))
+        timing = fit_timing(self.histories, self.state, weights, self.horizon)
+        return replace(self, panel=self.panel.model_copy(update={"timing": timing}))
+
+    def panel_for(self, columns: Collection[str]) -> Panel:
+        """Return the definitions that a model of these ``columns`` must save."""
+        return self.panel.for_model(columns, outcome_columns(self.outcome, self.table))
+
+    def until(self, period: int) -> "PanelBook":
+        """Return every row's outcome as it stood in ``period``."""
+        own = self.histories
+        age = np.minimum(own.age, period - self.period)
+        event = np.where(own.months > age, OPEN, own.event).astype(np.int8)
+        return replace(self, histories=Histories(event, np.minimum(own.months, age), age, own.term))
+
+    def independent_rows(self) -> Array:
+        """Pick the rows of every ``horizon``-th period: no default counts for two of them."""
+        return np.flatnonzero((self.period - self.period.min()) % self.horizon == 0)
+
+
+def panel_book(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -> PanelBook:
+    """Give each row its outcome and its loan's past."""
+    layout = find_layout(tape, settings)
+    panel, outcome, rows = layout.panel, layout.outcome, layout.rows
+    horizon = settings.horizon or _usual_horizon(rows, panel)
+    span = rows.end - int(rows.period.min())
+    if horizon > span:
+        raise InputError(
+            f"The tape follows its loans for {panel.calendar.span(span)}, too few for a horizon of "
+            f"{horizon}. Shorten --horizon, or give a tape with more periods."
+        )
+    outcome = outcome.model_copy(update={"horizon": horizon, "period_name": panel.calendar.noun})
+    book = _book(layout.tape, settings, panel, outcome, rows).with_own_curves()
+    notes = [*book.notes, *layout.notes]
+    if settings.horizon is None:
+        notes.append(f"The horizon is {panel.calendar.span(horizon)}. --horizon sets another.")
+    if book.problem and strict:
+        raise InputError(book.problem)
+    hindsight = layout.hindsight | _set_at_the_end(book, rows)
+    return replace(book, notes=tuple(notes), hindsight=hindsight, fixed=layout.fixed)
+
+
+def saved_panel_book(
+    tape: Tape, settings: OutcomeSettings, panel: Panel, outcome: Outcome
+) -> PanelBook:
+    """Treat a tape by the definitions that an earlier one gave."""
+    if absent := [name for name in panel.rules.columns if name not in tape.table.columns]:
+        raise InputError(f"{tape.name} lacks the columns {listing(absent)}. Add them.")
+    in_default, _ = default_marks(outcome, tape.table)
+    rows, gone = ordered_rows(tape.table, panel.id, panel.calendar, in_default)
+    return _book(replace(tape, set_aside=tape.set_aside | gone), settings, panel, outcome, rows)
+
+
+def _book(
+    tape: Tape, settings: OutcomeSettings, panel: Panel, outcome: Outcome, rows: PanelRows
+) -> PanelBook:
+    states = panel.states(rows, outcome)
+    histories = _histories(rows, states, panel)
+    weights = None
+    reasons = {
+        IN_DEFAULT: states.in_default,
+        CLOSED: states.closed,
+        "blank outcome": states.unknown,
+        UNWATCHED: histories.watched < 1,
+        # A condition chooses the rows to learn from. All rows still show what happened next.
+        **{
+            f"does not meet {each}": ~rows_meeting(each, rows.table).to_numpy()
+            for each in settings.where
+        },
+    }
+    if tape.roles.weight is not None:
+        weights = sample_weights(rows.table, tape.roles)
+        reasons["zero weight"] = weights == 0
+    set_aside, used = dict(tape.set_aside), np.ones(len(rows), bool)
+    for reason, marked in reasons.items():
+        if count := int(np.sum(used & marked)):
+            set_aside[reason] = count
+        used &= ~marked
+    kept = np.flatnonzero(used)
+    if not len(kept):
+        counts = ", ".join(f"{reason}: {count:,}" for reason, count in set_aside.items())
+        raise InputError(f"No row of {tape.name} can be used ({counts}). Check the outcome.")
+    table, histories = panel.inputs(rows, states, kept), histories.take(kept)
+    dates = None if tape.rules.date is None else table.get_column(tape.rules.date).to_numpy()
+    weights = None if weights is None else weights[kept]
+    defaulted = histories.defaulted_within(outcome.horizon)
+    book = PanelBook(
+        tape=_with_summaries(tape, table, panel, outcome),
+        table=table,
+        histories=histories,
+        dates=dates,
+        sample_weights=weights,
+        outcome=outcome.model_copy(update={"window": "live"}),
+        set_aside=set_aside,
+        as_of=panel.calendar.date(rows.end),
+        vintages=vintage_table(
+            None, histories.unresolved, defaulted, used[kept], weights_or_ones(weights, len(kept))
+        ),
+        problem=_problem(defaulted, states, outcome),
+        panel=panel,
+        loan=rows.loan[kept],
+        period=rows.period[kept],
+        state=states.arrears[kept],
+        roll_rates=panel.arrears
+        and roll_rates(rows, states.arrears, states.in_default, states.closed),
+    )
+    first, last = (panel.calendar.label(each) for each in (int(rows.period.min()), rows.end))
+    note = (
+        f"The tape has a row per loan and {panel.calendar.noun}: {len(rows.first):,} loans "
+        f"({panel.id!r}), from {first} to {last}. Counts and rates are of rows, and the last rows "
+        "count only as far as they were watched."
+    )
+    return replace(book, notes=(note,))
+
+
+def _histories(rows: PanelRows, states: RowStates, panel: Panel) -> Histories:
+    """Return what happened after each row, in periods from it."""
+    last = rows.last[rows.loan]
+    to_last, age = rows.period[last] - rows.period, rows.end - rows.period
+    default, closing = rows.following(states.in_default), rows.following(states.closed)
+    defaults = (default >= 0) & ((closing < 0) | (default <= closing))
+    closes = ~defaults & (closing >= 0)
+    vanishes = ~defaults & ~closes & (to_last < age)
+    # Where the tape marks payoffs, a loan that leaves without the mark is lost from sight.
+    marked = np.sum(closes[rows.first]) > np.sum(vanishes[rows.first])
+    unseen = marked or panel.calendar.by_age
+    event = np.select(
+        [defaults, closes & states.sold[closing], closes, vanishes],
+        [DEFAULT, CENSORED, PREPAID, CENSORED if unseen else PREPAID],
+        OPEN,
+    )
+    ends = np.select([defaults, closes], [default, closing], last)
+    months = rows.period[ends] - rows.period + (vanishes & (not unseen))
+    unknown = np.full(len(rows), np.nan)
+    return Histories(event.astype(np.int8), months.astype(float), age.astype(float), unknown)
+
+
+def _with_summaries(tape: Tape, table: pl.DataFrame, panel: Panel, outcome: Outcome) -> Tape:
+    added = {
+        each.name: ColumnRule(kind="number", unit="%" if each.kind == "growth" else "")
+        for each in panel.summaries
+    }
+    rules = tape.rules.model_copy(update={"columns": tape.rules.columns | added})
+    # A status that also tells today's arrears is an input, like any other column.
+    target = (
+        outcome.target if table.get_column(outcome.target).drop_nulls().n_unique() < 2 else None
+    )
+    roles = tape.roles.model_copy(update={"id": panel.id, "target": target})
+    # Prices and profits are of new loans. A provision puts money on running ones.
+    return replace(
+        tape,
+        table=table,
+        rules=rules,
+        roles=roles,
+        terms=LoanTerms(),
+        labels={each.name: each.label(panel.calendar) for each in panel.summaries},
+        signs={each.name: _SIGNS[each.kind] for each in panel.summaries if each.kind in _SIGNS},
+    )
+
+
+def _set_at_the_end(book: PanelBook, rows: PanelRows) -> dict[str, str]:
+    """Find the columns that say nothing until a loan defaults or closes."""
+    defining = outcome_columns(book.outcome, rows.table)
+    return {
+        name: "It is set only once a loan has defaulted or closed."
+        for name in rows.table.columns
+        if name not in defining
+        and book.table.get_column(name).n_unique() == 1 < rows.table.get_column(name).n_unique()
+    }
+
+
+def _usual_horizon(rows: PanelRows, panel: Panel) -> int:
+    """Return a year, or as much as leaves a short tape some periods to test on."""
+    year = round(_USUAL_HORIZON / (panel.calendar.months or 1))
+    return max(min(year, (rows.end - int(rows.period.min())) // 2), 1)
+
+
+def _problem(defaulted: Array, states: RowStates, outcome: Outcome) -> str | None:
+    if 0 < defaulted.sum() < len(defaulted):
+        return None
+    lacking = "good rows" if defaulted.any() else "defaults"
+    return (
+        f"There are no {lacking}, and a model needs both classes. Default means that "
+        f"{outcome.description}, and {states.in_default.sum():,} rows are in default. Check "
+        "--target and --bad, or --default-when."
+    )
