@@ -190,3 +190,38 @@ def test_the_exports_and_the_service_give_the_same_months(run, live, tmp_path):
 def test_a_model_without_curves_says_how_to_get_them(run, live):
     with pytest.raises(obligor.InputError, match="--end-date"):
         run.model.model_copy(update={"curves": None}).predict(live.tape.head(), months=12)
+
+
+@pytest.mark.parametrize("late_by", ["1mo", "12mo", "72y"])
+def test_a_few_mistyped_dates_do_not_move_the_extract(label, live, late_by):
+    last = pl.col("closed") == datetime.date(2024, 12, 31)
+    slipped = pl.when(last & (last.cum_sum() <= 3)).then(pl.col("closed").dt.offset_by(late_by))
+    loans = label(live.tape.with_columns(closed=slipped.otherwise("closed")), **LIVE)
+    assert loans.as_of == datetime.date(2024, 12, 31)
+    assert loans.defaulted.sum() == (live.tape["status"] == "Charged Off").sum()
+
+
+@pytest.mark.parametrize("as_flag", [True, False])
+def test_an_open_loans_scheduled_end_is_not_a_closing(label, live, as_flag):
+    due = pl.col("opened") + pl.duration(days=pl.col("term_months") * 30.4)
+    tape = live.tape.with_columns(end_date=pl.col("closed").fill_null(due)).drop("closed")
+    loans = label(flagged(tape) if as_flag else tape, **LIVE)
+    assert loans.as_of == datetime.date(2024, 12, 31)
+    assert loans.dataset([]).rate == approx(label(live.tape, **LIVE).dataset([]).rate, rel=0.02)
+
+
+def test_other_endings_are_listed_and_a_default_among_them_is_refused(label, live):
+    def with_status(word):
+        some = (pl.col("status") == "Fully Paid") & (pl.col("loan_id") % 2 == 0)
+        return live.tape.with_columns(status=pl.when(some).then(pl.lit(word)).otherwise("status"))
+
+    options = LIVE | {"bad": "Charged Off", "good": "Fully Paid"}
+    assert "count as repaid (Rolled: " in label(with_status("Rolled"), **options).notes[-1]
+    with pytest.raises(obligor.InputError, match="'Defaulted' in 'status' sounds like a default"):
+        label(with_status("Defaulted"), **options)
+
+
+def test_lendingclubs_column_names_do_not_hide_an_end_date(label, live):
+    names = {"interest_rate": "int_rate", "bureau_score": "fico_range_low", "amount": "loan_amnt"}
+    tape = live.tape.rename(names).with_columns(sub_grade=pl.lit("A1"))
+    assert label(tape, **LIVE).outcome.end_date == "closed"

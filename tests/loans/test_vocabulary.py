@@ -8,9 +8,10 @@ import pytest
 from obligor.base.errors import InputError
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans.arrears import days_past_due, days_past_due_column
+from obligor.loans.extract_date import EventDates
+from obligor.loans.outcome import Outcome
 from obligor.loans.roles import Roles
 from obligor.loans.tape import load_tape
-from obligor.loans.timeline import latest_event
 from obligor.loans.vocabulary import mentions, names_role, status_meaning
 
 # For each language: id, borrower, decision date, amount, and statuses of default and repayment.
@@ -68,7 +69,9 @@ def test_terms_arrears_and_event_dates_are_found_in_each_language(words):
     terms = tape.terms
     assert (terms.amount, terms.rate.unit, terms.term.unit) == (amount, "monthly-percent", "weeks")
     assert days_past_due_column(columns) == late_days
-    assert latest_event(tape.table, Roles()) == datetime.date(2020, 3, 1)
+    events = EventDates(Roles(), Outcome(target="y", bad=(), good=()))
+    events.add(tape.table, None, None)
+    assert events.extract_date(all_closed=False) == datetime.date(2020, 3, 1)
     assert status_meaning(sold) == "sold"
     assert days_past_due(pl.DataFrame({"status": [late]}), "status", None) == [60]
 

@@ -89,13 +89,15 @@ def read_events(
     return event.astype(np.int8), np.where(bad, timeline.months_to_default(table, roles), ended)
 
 
-def at_extract(loans: Histories, roles: Roles, outcome: Outcome) -> Histories:
-    """Return what the extract shows, given events that ``read_events`` found and loans' ages."""
-    event, months = loans.event, loans.months
-    if roles.default_date is None and roles.end_date is None:
-        # A derived date is approximate, and the status shows that the event has happened.
-        months = np.where(months > np.ceil(loans.age), np.ceil(loans.age), months)
-    # Some tapes give a loan that is still running the extract's date as its end.
+def at_extract(loans: Histories, roles: Roles, outcome: Outcome, *, rewinds: bool) -> Histories:
+    """Return what the extract shows, given events that ``read_events`` found and loans' ages.
+
+    A status shows that its event has happened, whatever its date, unless the user ``rewinds``.
+    """
+    event, months, age = loans.event, loans.months, np.ceil(loans.age)
+    # A loan that is still running may have its maturity or the extract's date as its end.
     maybe_running = (event == CENSORED) | ((event != DEFAULT) & outcome.good_so_far)
-    event = np.where(maybe_running & (months >= np.ceil(loans.age)), OPEN, event)
+    event = np.where(maybe_running & (months >= age), OPEN, event)
+    if not (rewinds and (roles.default_date or roles.end_date)):
+        months = np.where(months > age, age, months)
     return replace(loans, event=event, months=months).rewound()

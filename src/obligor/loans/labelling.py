@@ -14,6 +14,7 @@ from obligor.loans import timeline
 from obligor.loans.book import LoanBook
 from obligor.loans.curves import fit_curves
 from obligor.loans.events import Histories, at_extract, read_events
+from obligor.loans.extract_date import EventDates
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.statuses import (
@@ -27,11 +28,11 @@ from obligor.loans.statuses import (
     bad_and_good,
     knows_all,
     statuses,
-    still_running,
     was_sold,
 )
 from obligor.loans.tape import Tape
 from obligor.loans.vintages import MOST_OPEN, immature_vintages, vintage_curves, vintage_table
+from obligor.loans.vocabulary import names_role, status_meaning
 from obligor.loans.windows import IMMATURE, cost_of_maturity, dates_its_defaults, select_window
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import tidy_level
@@ -40,7 +41,9 @@ from obligor.stats.rates import weights_or_ones
 
 # Young loans with under this share of older loans' default rate have defaults still to come.
 _IMMATURE_RATE = 0.7
-_NEARLY_DUE, _QUIET_MONTHS = 0.9, 6
+_NEARLY_DUE = 0.9
+# A loan dated up to this long after an inferred extract is new, and a later one is a slip.
+_MAX_MONTHS_AHEAD = 12
 
 
 @dataclass
@@ -69,15 +72,20 @@ def loan_book(
     outcome = _define(tape, settings)
     target = tape.table.get_column(outcome.target)
     status = statuses(target, outcome)
-    tape = replace(tape, roles=timeline.with_event_dates(tape.table, tape.roles, status))
-    roles = tape.roles
+    term = tape.terms.months(tape.table)
+    if MOMENTS[settings.moment].mid_life:
+        term = np.full(len(status), np.nan)
+    roles = timeline.with_event_dates(tape.table, tape.roles, target, status, term)
+    tape = replace(tape, roles=roles)
     outcome = outcome.model_copy(
         update={"default_date": roles.default_date, "end_date": roles.end_date}
     )
     dates = None if roles.date is None else tape.table.get_column(roles.date).to_numpy()
     sample_weights = _weights(tape)
     ledger = _complete_rows(tape, settings, status, dates, sample_weights)
-    everyone, outcome, as_of = _histories(tape, settings, outcome, status, ledger.rows)
+    everyone, outcome, as_of = _histories(tape, settings, outcome, status, term, ledger.rows)
+    other_endings = _by_status(target, (status == OPEN) & ~everyone.unresolved)
+    _check_other_endings(outcome, other_endings)
     ledger.drop(
         "sold, with no end date", was_sold(target) & (status == OPEN) & (everyone.event != CENSORED)
     )
@@ -132,10 +140,10 @@ def loan_book(
         problem=problem,
     )
     lost = len(known) - len(rows) if IMMATURE in selection.unused and not dated else 0
-    return replace(loans, notes=_notes(loans, lost))
+    return replace(loans, notes=_notes(loans, other_endings, lost))
 
 
-def _notes(loans: LoanBook, lost: int) -> tuple[str, ...]:
+def _notes(loans: LoanBook, other_endings: dict[str, Array], lost: int) -> tuple[str, ...]:
     outcome, notes = loans.outcome, []
     for name, what in (
         ("default_date", "default date"),
@@ -152,31 +160,44 @@ def _notes(loans: LoanBook, lost: int) -> tuple[str, ...]:
         )
     if loans.open_statuses:
         counts = "; ".join(f"{value}: {count:,}" for value, count in loans.open_statuses.items())
-        notes.append(f"Open loans count for as long as they were watched ({counts}).")
+        notes.append(
+            f"Open loans count for as long as they were watched ({counts}), up to the extract of "
+            f"{loans.as_of} (--as-of)."
+        )
+    if other_endings:
+        counts = "; ".join(f"{value}: {rows.sum():,}" for value, rows in other_endings.items())
+        notes.append(f"Loans with an end date count as repaid ({counts}), unless --bad names them.")
     if lost:
         notes.append(cost_of_maturity(lost))
     return tuple(notes)
 
 
 def _histories(
-    tape: Tape, settings: OutcomeSettings, outcome: Outcome, status: Array, rows: Array
+    tape: Tape,
+    settings: OutcomeSettings,
+    outcome: Outcome,
+    status: Array,
+    term: Floats,
+    rows: Array,
 ) -> tuple[Histories, Outcome, datetime.date | None]:
     """Return every row's history, the outcome with what a flag means, and the extract's date."""
     table, roles = tape.table, tape.roles
-    unknown = np.full(table.height, np.nan)
-    term = unknown if MOMENTS[settings.moment].mid_life else tape.terms.months(table)
     flagged = are_flags(outcome.good)
     all_closed = bool(np.mean(status[rows] == OPEN) <= MOST_OPEN)
-    as_of = settings.as_of or timeline.latest_event(
-        _past_dates(tape, status, term, outcome), roles, all_closed=all_closed
-    )
-    age = unknown
+    events = EventDates(roles, outcome)
+    events.add(table, status, term, tape.timeline)
+    as_of = settings.as_of or events.extract_date(all_closed=all_closed)
+    age = np.full(table.height, np.nan)
     if roles.date is not None and as_of is not None:
         age = timeline.months_observed(table.get_column(roles.date).to_numpy(), as_of)
+        if settings.as_of is None:
+            age = np.where(age > -_MAX_MONTHS_AHEAD, np.maximum(age, 0), age)
 
     def read(outcome: Outcome) -> Histories:
         event, months = read_events(table, status, roles, outcome, term)
-        return at_extract(Histories(event, months, age, term), roles, outcome)
+        return at_extract(
+            Histories(event, months, age, term), roles, outcome, rewinds=bool(settings.as_of)
+        )
 
     loans, so_far = read(outcome), outcome.model_copy(update={"good_so_far": True})
     if not flagged or roles.date is None:
@@ -204,23 +225,13 @@ def _defaults_are_to_come(loans: Histories) -> bool:
     return bool(bad[young].mean() < _IMMATURE_RATE * bad[~young].mean())
 
 
-def _past_dates(tape: Tape, status: Array, term: Floats, outcome: Outcome) -> pl.DataFrame:
-    """Return the tape's dates, without end dates that may only be scheduled."""
-    end = tape.roles.end_date
-    if end is None or outcome.target == outcome.default_date:
-        return tape.timeline
-    at_term = timeline.months_to_end(tape.table, tape.roles) >= np.round(term)
-    running = still_running(tape.table.get_column(outcome.target))
-    scheduled = at_term & (running | ((status == GOOD) & are_flags(outcome.good)))
-    if not scheduled.any():
-        return tape.timeline
-    dates = tape.table.get_column(end)
-    months = timeline.month_numbers(dates.to_numpy())
-    # On a closed tape, the last loans to mature come soon after the last other event.
-    if np.nanmax(months[scheduled]) <= np.nanmax(months[~scheduled], initial=0) + _QUIET_MONTHS:
-        return tape.timeline
-    past = dates.filter(~scheduled)
-    return tape.timeline.with_columns(past.extend_constant(None, tape.timeline.height - len(past)))
+def _check_other_endings(outcome: Outcome, endings: dict[str, Array]) -> None:
+    """Refuse to take for repaid a status that says default."""
+    if defaults := [value for value in endings if status_meaning(value) == "default"]:
+        raise InputError(
+            f"{listing(defaults)} in {outcome.target!r} sounds like a default, and those loans "
+            "have ended, but --bad does not name it. Add it to --bad or to --good."
+        )
 
 
 def _by_status(target: pl.Series, marked: Array) -> dict[str, Array]:
@@ -250,7 +261,14 @@ def _vintage_curves(dates: Array | None, loans: Histories, weights: Floats) -> p
 
 def _define(tape: Tape, settings: OutcomeSettings) -> Outcome:
     roles = tape.roles
-    name = roles.target or (roles.default_date if settings.horizon else None)
+    name = roles.target
+    # Under another name, a date that stands alone may be that of any closing.
+    if (
+        settings.target is None
+        and roles.default_date
+        and (settings.horizon or names_role(roles.default_date, "default_date"))
+    ):
+        name = name or roles.default_date
     if name is None:
         if settings.target is not None:
             raise InputError(f"{tape.name} has no outcome column {settings.target!r}. Add it.")

@@ -1,4 +1,4 @@
-"""When loans defaulted, when the tape was extracted, and whether it was cut off too early."""
+"""When loans defaulted and ended, how long they were watched, and signs of a censored tape."""
 
 import calendar
 import datetime
@@ -7,14 +7,13 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.base.cells import cells_of
 from obligor.loans import lendingclub
 from obligor.loans.roles import Roles
 from obligor.loans.statuses import BAD, GOOD, OPEN
-from obligor.loans.vocabulary import contains, names_role
+from obligor.loans.vocabulary import names_role
+from obligor.reading.values.cells import distinct_values
 
 _FEW = 0.05
-_YEAR = 366
 _MONTH_END = 28
 
 _MIN_SHARE_STILL_TO_RUN, _MONTHS_OF_GRACE = 0.2, 3
@@ -35,17 +34,17 @@ def months_to_default(table: pl.DataFrame, roles: Roles) -> Floats:
             _months_to(table, roles, name) for name in (roles.default_date, roles.end_date)
         )
         return np.where(np.isnan(own), ended, own)
-    paid = _profile_date(table, roles, "last_pymnt_d")
+    paid = profile_date(table, roles, "last_pymnt_d")
     if paid is None or roles.date is None:
         return np.full(table.height, np.nan)
-    issued = _months(table, _profile_date(table, roles, "issue_d") or roles.date)
+    issued = _months(table, profile_date(table, roles, "issue_d") or roles.date)
     booked = np.fmax(_months(table, paid), issued) + lendingclub.MONTHS_TO_CHARGE_OFF
     return np.maximum(booked - _months(table, roles.date), 0)
 
 
 def months_to_end(table: pl.DataFrame, roles: Roles) -> Floats:
     """Return the month of its life in which each loan closed, or on a profile's tape last paid."""
-    return _months_to(table, roles, roles.end_date or _profile_date(table, roles, "last_pymnt_d"))
+    return _months_to(table, roles, roles.end_date or profile_date(table, roles, "last_pymnt_d"))
 
 
 def _months_to(table: pl.DataFrame, roles: Roles, column: str | None) -> Floats:
@@ -55,14 +54,24 @@ def _months_to(table: pl.DataFrame, roles: Roles, column: str | None) -> Floats:
     return np.where(months >= 0, months, np.nan)
 
 
-def with_event_dates(table: pl.DataFrame, roles: Roles, status: Array) -> Roles:
+def with_event_dates(
+    table: pl.DataFrame, roles: Roles, target: pl.Series, status: Array, term: Floats
+) -> Roles:
     """Add the columns that date defaults and closings, where the loans' statuses bear them out."""
-    if roles.date is None or (roles.profile is not None and roles.default_date is None):
+    derived = roles.default_date is None and profile_date(table, roles, "last_pymnt_d")
+    if roles.date is None or derived:
         return roles
     dated = [
         name for name, dtype in table.schema.items() if dtype == pl.Date and name != roles.date
     ]
-    bad, good, is_open = (status == each for each in (BAD, GOOD, OPEN))
+    # A rarer status that is neither default nor repaid may be another way to end, such as a sale.
+    _, positions = distinct_values(target)
+    commonest_open = np.bincount(positions[status == OPEN], minlength=1).argmax()
+    bad, good, is_open = (
+        status == BAD,
+        status == GOOD,
+        (status == OPEN) & (positions == commonest_open),
+    )
     defaults, ends = [], []
     for name in dated:
         months = _months_to(table, roles, name)
@@ -70,17 +79,17 @@ def with_event_dates(table: pl.DataFrame, roles: Roles, status: Array) -> Roles:
         of_bad, of_good, of_open = (
             filled[rows].mean() if rows.any() else 0 for rows in (bad, good, is_open)
         )
+        only_closed = of_open <= _FEW and is_open.sum() >= _MIN_LOANS
         if name == roles.default_date:
             if of_good > 0.5:
                 return roles.model_copy(update={"end_date": roles.end_date or name})
-        elif of_open > _FEW or _is_scheduled(months[bad & filled]):
+        elif _is_scheduled(months[bad & filled], term[bad & filled]):
             continue
-        elif of_bad >= 1 - _FEW and of_good <= _FEW:
+        elif of_bad >= 1 - _FEW and max(of_good, of_open) <= _FEW:
             defaults.append(name)
         # Being blank on exactly the open loans marks an end date under any name.
         elif of_good > _FEW and (
-            names_role(name, "end_date")
-            or (is_open.sum() >= _MIN_LOANS and min(of_bad, of_good) >= 1 - _FEW)
+            names_role(name, "end_date") or (only_closed and min(of_bad, of_good) >= 1 - _FEW)
         ):
             ends.append(name)
     both = {"default_date": _only(defaults, "default_date"), "end_date": _only(ends, "end_date")}
@@ -89,14 +98,12 @@ def with_event_dates(table: pl.DataFrame, roles: Roles, status: Array) -> Roles:
     return roles.model_copy(update=found | {"post_origination": later})
 
 
-def _is_scheduled(months: Floats) -> bool:
-    """Tell whether defaulted loans reach a date at only a few ages, as they do their maturity."""
+def _is_scheduled(months: Floats, term: Floats) -> bool:
+    """Tell whether defaulted loans reach a date at their term, or at only a few ages."""
+    if len(months) < _MIN_LOANS or np.median(months) < 6:
+        return False
     counts = np.sort(np.unique_counts(months).counts)
-    return bool(
-        len(months) >= _MIN_LOANS
-        and np.median(months) >= 6
-        and counts[-4:].sum() > 0.9 * len(months)
-    )
+    return bool(max(np.sum(np.abs(months - term) <= 1), counts[-4:].sum()) > 0.8 * len(months))
 
 
 def _only(columns: list[str], role: str) -> str | None:
@@ -108,43 +115,10 @@ def _months(table: pl.DataFrame, column: str) -> Floats:
     return month_numbers(table.get_column(column).to_numpy())
 
 
-def _profile_date(table: pl.DataFrame, roles: Roles, field: str) -> str | None:
+def profile_date(table: pl.DataFrame, roles: Roles, field: str) -> str | None:
+    """Return the date column that holds one of the lender profile's fields."""
     dated = [name for name, dtype in table.schema.items() if dtype == pl.Date]
     return lendingclub.first_of([field], dated) if roles.profile else None
-
-
-def latest_event(
-    table: pl.DataFrame, roles: Roles, *, all_closed: bool = False
-) -> datetime.date | None:
-    """Return the latest date on which something is known to have happened."""
-    if roles.profile is not None:
-        # The bureau is asked up to a month after the last statuses, so only a closed tape uses it.
-        fields = ["last_pymnt_d", "last_credit_pull_d"] if all_closed else ["last_pymnt_d"]
-        events = [_profile_date(table, roles, field) for field in fields]
-    else:
-        events = [
-            name for name, dtype in table.schema.items() if dtype == pl.Date and _is_past(name)
-        ]
-    named = [name for name in (roles.date, roles.default_date, roles.end_date, *events) if name]
-    latest = [_latest(cells_of(table, name).drop_nulls()) for name in named]
-    return max(filter(None, latest), default=None)
-
-
-def _is_past(name: str) -> bool:
-    # Only a date named as a past event shows how late the extract is. Too early an estimate merely
-    # sets more loans aside, while too late a one counts loans that have had no time to default.
-    return contains(name, "past_event") and not contains(name, "scheduled")
-
-
-def _latest(dates: pl.Series) -> datetime.date | None:
-    """Return the last date, overlooking a slip such as 2091 for 2019."""
-    if dates.is_empty():
-        return None
-    days = dates.to_numpy()
-    numbers = days.astype(np.int64)
-    # Among a few loans, a gap of a year or two is no slip.
-    below, above = (np.quantile(numbers, 0.995, method=side) for side in ("lower", "higher"))
-    return days[numbers <= min(above + _YEAR, below + 5 * _YEAR)].max().item()
 
 
 def months_observed(dates: Array, as_of: datetime.date) -> Floats:

@@ -11,6 +11,7 @@ from obligor.base.cells import cells_of
 from obligor.loans import timeline
 from obligor.loans.arrears import days_past_due
 from obligor.loans.events import Histories, at_extract, read_events
+from obligor.loans.extract_date import EventDates
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.statuses import (
@@ -76,7 +77,7 @@ class OutcomeCounter:
         self._roles = reading.roles
         self._cells: list[pl.DataFrame] = []
         self._dates = np.array([], "datetime64[D]")
-        self._latest: dict[bool, datetime.date] = {}
+        self._events = EventDates(reading.roles, outcome)
         self._open_values: set[str] = set()
 
     def add(self, table: pl.DataFrame, probability: Floats, weights: Floats) -> None:
@@ -91,13 +92,13 @@ class OutcomeCounter:
             dates = table.get_column(roles.date).to_numpy()
             month = timeline.month_numbers(dates)
             self._dates = np.union1d(self._dates, dates[~np.isnat(dates)])
-            self._note_latest(table, status)
             if self._as_of is not None:
                 age = timeline.months_observed(dates, self._as_of)
             if not MOMENTS[outcome.moment].mid_life:
                 term = self._reading.terms.months(table)
+            self._events.add(table, status, term)
         event, months = read_events(table, status, roles, outcome, term)
-        loans = at_extract(Histories(event, months, age, term), roles, outcome)
+        loans = at_extract(Histories(event, months, age, term), roles, outcome, rewinds=True)
         undated = loans.undated_defaults & (outcome.months is not None)
         # Dates can overrule a status: a loan may have ended, or not yet have done so at --as-of.
         by_event = np.select(
@@ -118,14 +119,6 @@ class OutcomeCounter:
         )
         self._cells = [pl.concat([*self._cells, rows]).group_by(_KEYS, maintain_order=True).sum()]
 
-    def _note_latest(self, table: pl.DataFrame, status: Array) -> None:
-        if (end := self._roles.end_date) is not None:
-            # An open loan's end date may only be scheduled.
-            table = table.with_columns(table.get_column(end).set(pl.Series(status == OPEN), None))
-        for closed in (False, True):
-            if date := timeline.latest_event(table, self._roles, all_closed=closed):
-                self._latest[closed] = max(date, self._latest.get(closed, date))
-
     def result(self) -> Observed:
         """Keep the loans that the model's own definition and horizon can judge."""
         cells, horizon = self._cells[0].sort(_KEYS), self._outcome.months
@@ -139,7 +132,7 @@ class OutcomeCounter:
             )
         open_share = np.average(cells["status"] == OPEN, weights=cells["loans"])
         all_closed = bool(open_share <= MOST_OPEN)
-        as_of = self._as_of or self._latest.get(all_closed)
+        as_of = self._as_of or self._events.extract_date(all_closed=all_closed)
         so_far = self._counts_open_loans(as_of, all_closed=all_closed)
         unused = self._unused(cells, as_of, all_closed=all_closed, so_far=so_far)
         marks = cells.with_columns(

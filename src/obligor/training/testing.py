@@ -79,7 +79,8 @@ def evaluate_champion(name: str, train: Scored, test: Scored) -> HeldOut:
     counts = {
         "loans": len(outcome),
         "defaults": int(outcome.sum()),
-        "expected_defaults": float(expected.sum()),
+        # On the scale of the count above, whatever the sample weights.
+        "expected_defaults": outcome.sum() * (overall["predicted"] / overall["observed"]).item(),
         "mean_probability": float(np.average(test.probability, weights=test.loans.sample_weights)),
         "predicted_so_far": overall["predicted"].item(),
         "observed_so_far": overall["observed"].item(),
