@@ -1,5 +1,6 @@
 """The summaries that a credit analyst would try, each with its name, words and direction."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import permutations
 from typing import Literal, NamedTuple
@@ -211,6 +212,10 @@ def _summary(table: RelatedTable, subject: _Subject, recipe: _Recipe, taken: set
             definition = (
                 f"the average of the last {RECENT_ROWS} less that of all, of {subject.formula}"
             )
+        if subject.measure.kind == "days_late":
+            # A reason goes on with "is long" or "is short".
+            word = {"min": "least", "max": "worst"}.get(statistic, word)
+            label = f"{word} lateness in {rows}{subject.words.removeprefix('days late')}"
     if subject.against is not None:
         label, name = f"this loan's amount against the {label}", f"this loan over {name}"
         definition = f"the loan's {subject.against!r} over {definition}"
@@ -230,7 +235,10 @@ def _summary(table: RelatedTable, subject: _Subject, recipe: _Recipe, taken: set
 
 
 def _plain(name: str) -> str:
-    return " ".join(name_words(name)) or name
+    return (
+        re.sub(r"(?<=\w{4})(?<!up)(date|amount|number)\b", r" \1", " ".join(name_words(name)))
+        or name
+    )
 
 
 def _free_name(name: str, taken: set[str]) -> str:

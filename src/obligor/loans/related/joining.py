@@ -217,7 +217,8 @@ def _choose_link(name: str, tape: Tape, rows: Tape) -> Link:
         keys, loan_keys = key_text(rows.table[by_loan.key]), key_text(tape.table[by_loan.on])
         table, _, sample, _ = _describe(name, tape, rows, by_loan, keys, loan_keys)
         timing = table.timing
-        if timing.date is None:
+        one_each = keys.n_unique() == rows.table[by_borrower.key].n_unique()
+        if timing.date is None or one_each:
             return by_loan
         loans, _ = _sample_pairs(tape, rows, keys, loan_keys)
         dated = day_numbers(sample, timing.date, timing.offsets.get(timing.date))

@@ -48,7 +48,7 @@ def find_links(tape: Tape, table: Tape) -> list[Link]:
             links.append(Link(on, key))
     # A table's bare "id" numbers its own rows, which match the loans' numbers by chance.
     links = [link for link in links if name_words(link.key) != ["id"]] or links
-    return sorted(links, key=lambda link: ours[link.on].n_unique())
+    return sorted(links, key=lambda link: (len(values[link.key]), link.key != table.roles.borrower))
 
 
 def own_link(tape: Tape, table: Tape, join: Link) -> Link | None:
