@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 import polars as pl
 
 ChartKind = Literal[
     "line", "scatter", "bar", "barh", "dots", "heatmap", "box", "donut", "tiles", "words", "flow"
 ]
+# Worst first. A note is a fact that is neither good nor bad.
+Status = Literal["fail", "watch", "not run", "pass", "note"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Chart:
 
     ``series`` splits the rows by colour, and ``panel`` into small charts with their own axes.
     ``formats`` maps a column to a format spec, and ``marks`` a label to a vertical line's ``x``.
+    The column ``style`` says how a line's rows are joined: ``solid``, ``dashed`` or ``none``.
+    ``shared_scale`` gives all panels the same axes, and ``limits`` fixes a heat map's colours.
     """
 
     name: str
@@ -56,6 +60,9 @@ class Chart:
     high: str | None = None
     value: str | None = None
     text: str | None = None
+    style: str | None = None
+    shared_scale: bool = False
+    limits: tuple[float, float] | None = None
     x_label: str | None = None
     y_label: str | None = None
     diagonal: bool = False
@@ -86,8 +93,17 @@ class Headline:
 
 
 @dataclass(frozen=True)
+class Check:
+    """One line of a report's first screen: what was checked, how it came out, and why."""
+
+    subject: str
+    status: Status
+    text: str
+
+
+@dataclass(frozen=True)
 class Document:
-    """A whole report: cautions, headline figures and the verdict, then its sections."""
+    """A whole report: cautions, the verdict, headline figures and checks, then its sections."""
 
     title: str
     subtitle: str
@@ -95,6 +111,12 @@ class Document:
     verdict: Sequence[str] = ()
     headlines: Sequence[Headline] = ()
     cautions: Sequence[str] = ()
+    checks: Sequence[Check] = ()
+
+    @property
+    def worst_first(self) -> list[Check]:
+        """The checks by status, and otherwise in their own order."""
+        return sorted(self.checks, key=lambda check: get_args(Status).index(check.status))
 
 
 def exhibits_in(parts: Sequence[str | Exhibit | Section]) -> list[Exhibit]:

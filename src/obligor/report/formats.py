@@ -1,13 +1,31 @@
 """How values and column names are printed."""
 
 import math
+import re
 from typing import Any
 
-BLANK = "\N{EN DASH}"
+import polars as pl
 
+BLANK = "\N{EN DASH}"
+# A format spec of our own, since a p-value is never zero.
+P_VALUE = "p"
+
+_P_VALUE_COLUMN = re.compile(r"p|p_[a-z_]+|[a-z_]+_p(_value)?")
+_COUNT_COLUMNS = ("loans", "defaults", "tn", "fp", "fn", "tp")
+_HEADINGS = {
+    "p_value": "p-value",
+    "p_delong": "p (DeLong)",
+    "p_corrected_t": "p (corrected t)",
+    "p_independent_t": "p (independent t)",
+    "p_wilcoxon": "p (Wilcoxon)",
+    "p_holm": "p (Holm)",
+    "g_mean": "G-mean",
+}
 _CAPITALS = {
     "auc": "AUC",
     "brier": "Brier",
+    "ead": "EAD",
+    "ecl": "ECL",
     "emp": "EMP",
     "f1": "F1",
     "fn": "FN",
@@ -15,9 +33,12 @@ _CAPITALS = {
     "gini": "Gini",
     "iv": "IV",
     "ks": "KS",
+    "lgd": "LGD",
     "mcc": "MCC",
     "npv": "NPV",
     "p": "p",
+    "pca": "PCA",
+    "pd": "PD",
     "pr": "PR",
     "psi": "PSI",
     "sd": "SD",
@@ -35,9 +56,31 @@ def heading(column: str) -> str:
     >>> heading("auc_low"), heading("default_rate")
     ('AUC low', 'Default rate')
     """
+    if column in _HEADINGS:
+        return _HEADINGS[column]
     first, *rest = column.split("_")
     opening = _CAPITALS.get(first, first[:1].upper() + first[1:])
     return " ".join([opening, *(_CAPITALS.get(word, word) for word in rest)])
+
+
+def column_format(values: pl.Series, spec: str | None) -> str | None:
+    """Return a column's format: p-values and counts look the same in every table."""
+    if _P_VALUE_COLUMN.fullmatch(values.name):
+        return P_VALUE
+    if spec is not None or not values.dtype.is_float():
+        return spec
+    known = values.filter(values.is_finite())
+    is_whole = (known == known.round()).all() and (known > 1).any()
+    return ",.0f" if is_whole or values.name in _COUNT_COLUMNS else None
+
+
+def counted(count: int, noun: str) -> str:
+    """Put a count before a noun with a regular plural.
+
+    >>> counted(1, "leak"), counted(1200, "loan")
+    ('1 leak', '1,200 loans')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def printed(value: Any, spec: str | None = None) -> str:
@@ -45,6 +88,8 @@ def printed(value: Any, spec: str | None = None) -> str:
 
     >>> printed(12345), printed(0.70512), printed(0.151, ".1%"), printed(True)
     ('12,345', '0.705', '15.1%', 'yes')
+    >>> printed(0.00002, P_VALUE), printed(29.0)
+    ('<0.001', '29')
     """
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return BLANK
@@ -54,10 +99,12 @@ def printed(value: Any, spec: str | None = None) -> str:
         return ", ".join(printed(item, spec) for item in value)
     if not isinstance(value, int | float):
         return str(value)
+    if spec == P_VALUE:
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
     if spec is not None:
         text = format(value, spec)
         # A figure that rounds to nothing has no sign.
         return text if any(digit in text for digit in "123456789") else text.lstrip("+-")
-    if isinstance(value, int) or abs(value) >= 1000:
+    if isinstance(value, int) or abs(value) >= 1000 or (value > 1 and value.is_integer()):
         return f"{value:,.0f}"
     return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"

@@ -11,15 +11,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from obligor.base.exhibits import Chart, Document, Section, Table, exhibits_in
 from obligor.base.frames import write_table
 from obligor.base.version import __version__
-from obligor.report.formats import heading, printed
+from obligor.report.formats import printed
+from obligor.report.tables import MAX_ROWS, blocks
 
-MOST_ROWS_SHOWN = 400
 
+def render(
+    document: Document, draw: Callable[[Chart], Any] | None = None, *, address: str = ""
+) -> str:
+    """Return the document as a page, with its charts inline.
 
-def render(document: Document, drawn: Callable[[Chart], Any] | None = None) -> str:
-    """Return the document as a page, with its charts inline."""
+    ``address`` is the page's own, where a bare ``#anchor`` would lead elsewhere.
+    """
     template = templates().get_template("report.html")
-    return template.render(document=document, draw=drawn or _draw, version=__version__)
+    return template.render(
+        document=document, draw=draw or _draw, address=address, version=__version__
+    )
 
 
 def write_report(document: Document, folder: Path, *, exhibits: bool = False) -> None:
@@ -51,8 +57,8 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(heading=heading, printed=printed, runs=_runs)
-    environment.globals.update(most_rows=MOST_ROWS_SHOWN)
+    environment.filters.update(blocks=blocks, printed=printed, runs=_runs)
+    environment.globals.update(max_rows=MAX_ROWS)
     return environment
 
 

@@ -11,10 +11,10 @@ from matplotlib.colors import to_rgba
 from matplotlib.patches import Rectangle
 
 from obligor.base.exhibits import Chart
-from obligor.report.charts.style import COLOURS, MUTED, colour, levels, series_of, short
+from obligor.report.charts.style import COLOURS, MUTED, colours, levels, series_of, short
 
-TILES_ACROSS = 5
-MOST_WORDS = 60
+TILES_ACROSS = 4
+MAX_WORDS = 60
 
 
 def donut(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
@@ -26,7 +26,7 @@ def donut(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
             f"{short(label)}\n{size / sizes.sum():.1%}"
             for label, size in zip(frame[chart.x], sizes, strict=True)
         ],
-        colors=[colour(position, len(sizes)) for position in range(len(sizes))],
+        colors=colours(frame[chart.x].to_list()),
         wedgeprops={"width": 0.4, "edgecolor": "white"},
         startangle=90,
         counterclock=False,
@@ -40,14 +40,14 @@ def tiles(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
             down, across = divmod(place, TILES_ACROSS)
             tile = Rectangle((across, down), 0.98, 0.9, color=to_rgba(shade, 0.28), linewidth=0)
             axes.add_patch(tile).set_label(None if order else label)
-            axes.text(across + 0.49, down + 0.47, short(name), ha="center", va="center", size=7)
+            axes.text(across + 0.49, down + 0.47, short(name), ha="center", va="center", size=7.5)
     axes.set(xlim=(0, TILES_ACROSS), ylim=(math.ceil(frame.height / TILES_ACROSS), 0))
     axes.set_axis_off()
 
 
 def words(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
     """Place the words along a spiral from the centre, largest first, where each one fits."""
-    largest = frame.sort(chart.y or "", descending=True, maintain_order=True).head(MOST_WORDS)
+    largest = frame.sort(chart.y or "", descending=True, maintain_order=True).head(MAX_WORDS)
     counts = largest[chart.y or ""].to_numpy()
     width, height = (72 * dots / axes.figure.dpi for dots in (axes.bbox.width, axes.bbox.height))
     turns = np.linspace(0, 60 * np.pi, 4000)

@@ -13,31 +13,42 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from obligor.base.arrays import Array
 from obligor.base.exhibits import Chart
 from obligor.report.charts.style import INK, MUTED, levels, series_of, short
-from obligor.report.formats import printed
+from obligor.report.formats import column_format, printed
+from obligor.stats.bands import BLANK, OTHER
 
-MOST_TICKS = 13
-MOST_PRINTED_CELLS = 260
+MAX_TICKS = 13
+MAX_PRINTED_CELLS = 260
 # Beyond this many points a cloud is stored as a picture, to keep the page small.
-MOST_VECTOR_POINTS = 300
+MAX_VECTOR_POINTS = 300
 
 
 def line(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
     """Draw ``y`` against ``x``, with a band from ``low`` to ``high``."""
-    for label, colour, rows in series_of(chart, frame):
-        x = _along(chart, frame, rows)
-        marker = "o" if rows.height <= 24 else None
-        axes.plot(
-            x, _numbers(rows, chart.y), color=colour, label=label, marker=marker, ms=3, lw=1.6
-        )
-        if chart.low and chart.high:
-            low, high = _numbers(rows, chart.low), _numbers(rows, chart.high)
-            axes.fill_between(x, low, high, color=colour, alpha=0.14, linewidth=0)
+    for label, colour, series in series_of(chart, frame):
+        marker = "o" if series.height <= 24 else None
+        for (style,), rows in series.group_by(_line_style(chart), maintain_order=True):
+            x, y = _along(chart, frame, rows), _numbers(rows, chart.y)
+            look = {"marker": "o" if style == "none" else marker, "ms": 3, "lw": 1.6, "ls": style}
+            axes.plot(x, y, color=colour, label=label, **look)
+            if chart.low and chart.high:
+                low, high = _numbers(rows, chart.low), _numbers(rows, chart.high)
+                if style == "none":
+                    axes.vlines(x, low, high, colour, lw=1)
+                else:
+                    axes.fill_between(x, low, high, color=colour, alpha=0.14, linewidth=0)
     _finish(axes, chart, frame)
+
+
+def _line_style(chart: Chart) -> pl.Expr:
+    """A bin of blanks or of rare levels is on no scale, so no line leads to it."""
+    style = pl.col(chart.style) if chart.style else pl.lit("solid")
+    off_scale = pl.col(chart.x).cast(pl.String).is_in([BLANK, OTHER])
+    return pl.when(off_scale).then(pl.lit("none")).otherwise(style).alias("_style")
 
 
 def scatter(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
     """Draw points, with whiskers."""
-    many = frame.height > MOST_VECTOR_POINTS
+    many = frame.height > MAX_VECTOR_POINTS
     for label, colour, rows in series_of(chart, frame):
         x, y = _along(chart, frame, rows), _numbers(rows, chart.y)
         size, alpha = (2, 0.45) if many else (4.5, 1)
@@ -50,14 +61,14 @@ def scatter(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
 
 
 def bar(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
-    """Draw bars, upright or lying down, with each series side by side."""
-    lying = chart.kind == "barh"
-    bars, whiskers = (axes.barh, axes.hlines) if lying else (axes.bar, axes.vlines)
+    """Draw bars, vertical or horizontal, with each series side by side."""
+    horizontal = chart.kind == "barh"
+    bars, whiskers = (axes.barh, axes.hlines) if horizontal else (axes.bar, axes.vlines)
     for label, colour, rows, places, width in _side_by_side(chart, frame):
         bars(places, _numbers(rows, chart.y), width, color=colour, label=label, linewidth=0)
         if chart.low and chart.high:
             whiskers(places, _numbers(rows, chart.low), _numbers(rows, chart.high), INK, lw=0.9)
-    _finish_labelled(axes, chart, frame, lying=lying)
+    _finish_labelled(axes, chart, frame, horizontal=horizontal)
 
 
 def dots(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
@@ -66,7 +77,7 @@ def dots(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
         axes.plot(_numbers(rows, chart.y), places, "o", color=colour, label=label, ms=5)
         if chart.low and chart.high:
             axes.hlines(places, _numbers(rows, chart.low), _numbers(rows, chart.high), colour)
-    _finish_labelled(axes, chart, frame, lying=True)
+    _finish_labelled(axes, chart, frame, horizontal=True)
 
 
 def box(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
@@ -78,7 +89,7 @@ def box(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
         axes.bar(places, third - first, width * 0.8, first, color=colour, alpha=0.6, label=label)
         axes.hlines(_numbers(rows, chart.y), places - width * 0.4, places + width * 0.4, INK)
     axes.use_sticky_edges = False
-    _finish_labelled(axes, chart, frame, lying=False)
+    _finish_labelled(axes, chart, frame, horizontal=False)
 
 
 def heatmap(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
@@ -91,23 +102,21 @@ def heatmap(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
     finite = values[np.isfinite(values)]
     low, high = finite.min(initial=np.inf), finite.max(initial=-np.inf)
     diverging = low < -0.1 * high < 0
-    limits: dict[str, Any] = (
-        {"vmin": -max(high, -low), "vmax": max(high, -low)} if diverging else {}
-    )
+    vmin, vmax = chart.limits or ((-max(high, -low), max(high, -low)) if diverging else (None, None))
     palette = "RdBu_r" if diverging else "Blues"
-    image = axes.imshow(grid, palette, aspect="auto", interpolation="none", **limits)
-    _label_ticks(axes.xaxis, columns, most=40)
-    _label_ticks(axes.yaxis, rows, most=40)
+    image = axes.imshow(grid, palette, aspect="auto", interpolation="none", vmin=vmin, vmax=vmax)
+    _label_ticks(axes.xaxis, columns, limit=40)
+    _label_ticks(axes.yaxis, rows, limit=40)
     axes.spines[:].set_visible(False)
-    if grid.size > MOST_PRINTED_CELLS:
-        axes.figure.colorbar(image, ax=axes, shrink=0.8)
+    if grid.size > MAX_PRINTED_CELLS:
+        axes.figure.colorbar(image, ax=axes, shrink=0.8, extend="max" if chart.limits else "neither")
         return
     cells = frame[chart.text or chart.value or ""]
-    shades = image.to_rgba(values)
+    shades, spec = image.to_rgba(values), column_format(cells, chart.formats.get(cells.name))
     for x, y, cell, shade, value in zip(across, down, cells, shades, values, strict=True):
         ink = "white" if np.isfinite(value) and shade[:3].mean() < 0.55 else INK
-        text = "" if cell is None else printed(cell, chart.formats.get(cells.name))
-        axes.text(x, y, text, ha="center", va="center", color=ink, size=7.5)
+        text = "" if cell is None else printed(cell, spec)
+        axes.text(x, y, text, ha="center", va="center", color=ink, size=8)
 
 
 def _side_by_side(chart: Chart, frame: pl.DataFrame) -> list[tuple[Any, ...]]:
@@ -154,13 +163,13 @@ def _finish(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
     _mark(axes, chart)
 
 
-def _finish_labelled(axes: Axes, chart: Chart, frame: pl.DataFrame, *, lying: bool) -> None:
-    labels, values = (axes.yaxis, axes.xaxis) if lying else (axes.xaxis, axes.yaxis)
+def _finish_labelled(axes: Axes, chart: Chart, frame: pl.DataFrame, *, horizontal: bool) -> None:
+    labels, values = (axes.yaxis, axes.xaxis) if horizontal else (axes.xaxis, axes.yaxis)
     names = levels(frame, chart.x)
-    _label_ticks(labels, names, chart.formats.get(chart.x), len(names) if lying else 30)
+    _label_ticks(labels, names, chart.formats.get(chart.x), len(names) if horizontal else 30)
     _number_ticks(values, chart.formats.get(chart.y or ""))
     values.grid()
-    if lying:
+    if horizontal:
         axes.set_ylim(len(names) - 0.4, -0.6)
     _mark(axes, chart)
 
@@ -187,15 +196,15 @@ def _number_ticks(axis: Axis, spec: str | None, *, whole: bool = False) -> None:
 
 
 def _label_ticks(
-    axis: Axis, labels: list[Any], spec: str | None = None, most: int = MOST_TICKS
+    axis: Axis, labels: list[Any], spec: str | None = None, limit: int = MAX_TICKS
 ) -> None:
-    step = math.ceil(len(labels) / most)
+    step = math.ceil(len(labels) / limit)
     texts = [
         short(printed(label, spec or ",.4g") if isinstance(label, float) else label)
         for label in labels[::step]
     ]
     axes = axis.axes
     inches = axes.get_position().width * axes.figure.bbox.width / axes.figure.dpi
-    crowded = axis is axes.xaxis and len(texts) * (max(map(len, texts)) + 1) > 13 * inches
+    crowded = axis is axes.xaxis and len(texts) * (max(map(len, texts)) + 1) > 12.5 * inches
     slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     axis.set_ticks(range(0, len(labels), step), texts, **(slant if crowded else {}))

@@ -1,6 +1,7 @@
 """The look that all charts share."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -9,9 +10,11 @@ from matplotlib import colormaps
 from obligor.base.exhibits import Chart
 
 INK, MUTED, RULE = "#1d2733", "#5b6775", "#d9dee4"
-# Chosen to stay distinct under the common kinds of colour blindness.
-COLOURS = ("#1f5fa8", "#d9731a", "#1b8f76", "#b2478f", "#6b7280", "#c9a400", "#56b4e9", "#8c3b23")
-LONGEST_LABEL = 34
+# Chosen to stay distinct under the common kinds of colour blindness. Orange is kept for defaults.
+COLOURS = ("#1f5fa8", "#1b8f76", "#b2478f", "#6b7280", "#56b4e9", "#c9a400", "#1d2733", "#8e7cc3")
+DEFAULTS = "#d9601a"
+_NAMES_OF_DEFAULTS = re.compile(r"default(s|ed|_rate)?|bad|observed([ _](default )?rate)?", re.I)
+MAX_LABEL = 34
 
 STYLE: dict[Any, Any] = {
     "axes.axisbelow": True,
@@ -42,7 +45,7 @@ def short(label: object) -> str:
     """Return a label that fits beside a chart, on one line."""
     text = "blank" if label is None else " ".join(str(label).split())
     text = "".join(character for character in text if character.isprintable())
-    return text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…"
+    return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
 
 
 def levels(frame: pl.DataFrame, column: str | None) -> list[Any]:
@@ -50,20 +53,21 @@ def levels(frame: pl.DataFrame, column: str | None) -> list[Any]:
     return [None] if column is None else frame[column].unique(maintain_order=True).to_list()
 
 
-def colour(position: int, count: int) -> Any:
-    """Return the colour of one of ``count`` series. Many series are taken to be in order."""
-    if count <= len(COLOURS):
-        return COLOURS[position]
-    return colormaps["viridis"](0.92 * position / (count - 1))
+def colours(names: Sequence[Any]) -> list[Any]:
+    """Give each name a colour. Defaults have their own, and many names are taken to be in order."""
+    if len(names) > len(COLOURS):
+        return [colormaps["viridis"](0.92 * place / (len(names) - 1)) for place in range(len(names))]
+    others = iter(COLOURS)
+    return [DEFAULTS if _NAMES_OF_DEFAULTS.fullmatch(str(name)) else next(others) for name in names]
 
 
 def series_of(chart: Chart, frame: pl.DataFrame) -> Iterator[tuple[str | None, Any, pl.DataFrame]]:
     """Yield each series' label, colour and rows. A series keeps its colour in every panel."""
     if chart.series is None:
-        yield None, COLOURS[0], frame
+        yield None, colours([chart.y])[0], frame
         return
     names = levels(chart.frame, chart.series)
-    for position, name in enumerate(names):
+    for name, colour in zip(names, colours(names), strict=True):
         rows = frame.filter(frame[chart.series].eq_missing(name))
         if rows.height:
-            yield short(name), colour(position, len(names)), rows
+            yield short(name), colour, rows

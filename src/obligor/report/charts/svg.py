@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib
 import polars as pl
@@ -17,8 +18,8 @@ from obligor.report.charts import diagrams, plots
 from obligor.report.charts.style import STYLE, levels, short
 from obligor.report.formats import heading
 
-# Inches: a chart fills half the page's width, or all of it.
-HALF, FULL = 4.9, 10.0
+# Inches: a chart fills half the page's width, or all of it. Printed, 9 pt becomes about 7 pt.
+HALF, FULL = 4.4, 9.0
 
 _PAINTERS: dict[str, Callable[[Axes, Chart, pl.DataFrame], None]] = {
     "line": plots.line,
@@ -33,15 +34,20 @@ _PAINTERS: dict[str, Callable[[Axes, Chart, pl.DataFrame], None]] = {
     "words": diagrams.words,
     "flow": diagrams.flow,
 }
-_LYING = ("barh", "dots")
+_HORIZONTAL = ("barh", "dots")
+_MAX_STACKED = 4
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """A chart as an ``<svg>`` element, and whether it needs the page's whole width."""
+    """A chart as an ``<svg>`` element, and whether it needs the page's whole width.
+
+    ``narrow`` is a chart of a few panels drawn again for a phone, one above another.
+    """
 
     svg: str
     wide: bool
+    narrow: str = ""
 
 
 def draw(chart: Chart) -> Drawing:
@@ -50,13 +56,24 @@ def draw(chart: Chart) -> Drawing:
     if chart.panel is not None:
         panels = chart.frame.partition_by(chart.panel, maintain_order=True)
     across, width, panel_height = _layout(chart, panels)
+    svg = _svg(chart, panels, across, width, panel_height)
+    if chart.kind != "line" or not 1 < len(panels) <= _MAX_STACKED:
+        return Drawing(svg, width == FULL)
+    return Drawing(svg, True, _svg(chart, panels, 1, HALF, panel_height))
+
+
+def _svg(
+    chart: Chart, panels: list[pl.DataFrame], across: int, width: float, panel_height: float
+) -> str:
     down = math.ceil(len(panels) / across)
-    with matplotlib.rc_context(STYLE | {"svg.hashsalt": chart.name}), warnings.catch_warnings():
+    style = STYLE | {"svg.hashsalt": f"{chart.name} {across}"}
+    with matplotlib.rc_context(style), warnings.catch_warnings():
         # The browser supplies the glyphs, so one that Matplotlib's font lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure((width, down * panel_height + 0.45), layout="constrained")
         for position, frame in enumerate(panels):
-            axes = figure.add_subplot(down, across, position + 1)
+            first = figure.axes[0] if chart.shared_scale and position else None
+            axes = figure.add_subplot(down, across, position + 1, sharex=first, sharey=first)
             _PAINTERS[chart.kind](axes, chart, frame)
             if chart.panel is not None:
                 axes.set_title(short(frame[chart.panel][0]))
@@ -73,7 +90,7 @@ def draw(chart: Chart) -> Drawing:
         )
     element = text.getvalue()[text.getvalue().index("<svg") :]
     # Every chart numbers its groups from 1, and a page may not hold an id twice.
-    return Drawing(re.sub(r'<g id="[^"]*"', "<g", element), width == FULL)
+    return re.sub(r'<g id="[^"]*"', "<g", element)
 
 
 def _layout(chart: Chart, panels: list[pl.DataFrame]) -> tuple[int, float, float]:
@@ -85,10 +102,10 @@ def _layout(chart: Chart, panels: list[pl.DataFrame]) -> tuple[int, float, float
         or (chart.kind == "heatmap" and 8 < labels <= 40)
         or (chart.kind == "bar" and bars > 24 and chart.series is not None and labels < 20)
     )
-    most_across = 1 if broad else 2 if chart.kind in (*_LYING, "words") or len(panels) == 4 else 4
-    across = math.ceil(len(panels) / math.ceil(len(panels) / most_across))
-    height = 2.9 if across < 3 else 2.1
-    if chart.kind in _LYING:
+    max_across = 1 if broad else 2 if chart.kind in (*_HORIZONTAL, "words") or len(panels) == 4 else 4
+    across = math.ceil(len(panels) / math.ceil(len(panels) / max_across))
+    height = 2.6 if across < 3 else 1.9
+    if chart.kind in _HORIZONTAL:
         height = 0.6 + max(0.24 * labels, 0.11 * bars)
     elif chart.kind == "heatmap" and (rows := len(levels(panels[0], chart.y))) <= 40:
         height = 1.1 + 0.28 * rows
@@ -105,16 +122,15 @@ def _name_axes(axes: Axes, chart: Chart, *, bottom: bool, left: bool) -> None:
     y_name = chart.y_label
     if y_name is None and chart.y and chart.kind not in ("heatmap", "donut"):
         y_name = heading(chart.y)
-    across, upward = (y_name, x_name) if chart.kind in _LYING else (x_name, y_name)
+    across, upward = (y_name, x_name) if chart.kind in _HORIZONTAL else (x_name, y_name)
     axes.set(xlabel=across if bottom else None, ylabel=upward if left else None)
 
 
 def _add_legend(figure: Figure, width: float) -> None:
-    entries = {
-        label: handle
-        for axes in figure.axes
-        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
     if entries:
         across = max(1, int(width * 12.5 / (max(map(len, entries)) + 6)))
         figure.legend(
