@@ -15,8 +15,8 @@ from obligor.base.settings import TrainingSettings
 from obligor.lending.fitting import fit_policy
 from obligor.lending.strategies import EVERYONE, GRADE, MODEL, RANDOM
 from obligor.models.additive.logistic import LogisticClassifier
-from obligor.report.fairness import fairness_sentence
-from obligor.report.lending import lending_sections, lending_verdict
+from obligor.report.fairness import fairness_check
+from obligor.report.lending import lending_checks, lending_sections
 from obligor.validation.fairness import cramers_v, fairness_table, trait_groups
 from obligor.validation.review import review_lending
 
@@ -51,6 +51,10 @@ def review(book, reviewed):
 def test_loans(book, review):
     approved = pl.col("truth") < review.policy.cutoff
     return book[3_000:].with_columns(approved=approved, profit=pl.col("cash") - pl.col("amount"))
+
+
+def first_screen(review):
+    return " ".join(check.text for check in lending_checks(review))
 
 
 def outcome(review, strategy):
@@ -98,7 +102,7 @@ def test_no_gain_is_claimed_over_a_grade_that_earns_less_than_chance(book, revie
     review = reviewed(book.with_columns(cash=priced))
     gains = dict(review.strategies.trade_off.filter(approval_rate=0.8)["strategy", "gain"].rows())
     assert gains[GRADE] > gains[RANDOM] > 0
-    verdict = " ".join(lending_verdict(review))
+    verdict = first_screen(review)
     assert f"it gains {gains[RANDOM]:,.0f}" in verdict and f"{gains[GRADE]:,.0f}" not in verdict
 
 
@@ -106,15 +110,18 @@ def test_assumed_terms_choose_a_cutoff_but_give_no_money(book, reviewed):
     review = reviewed(book, received=None)
     assert review.strategies.outcomes["profit", "gain", "lent"].count().row(0) == (0, 0, 0)
     assert "profit" not in review.segments.columns
-    verdict = " ".join(lending_verdict(review))
-    assert "rests on assumptions: interest of 15% a year" in verdict and "earn" not in verdict
+    verdict = first_screen(review)
+    assert (
+        "rests on assumptions: interest of 15% a year" in verdict
+        and "the model gains" not in verdict
+    )
     assert "approval_profit" not in [each.name for each in exhibits_in(lending_sections(review))]
 
 
 def test_the_users_terms_give_money_and_the_assumed_loss_is_named(book, reviewed):
     review = reviewed(book, received=None, assumed_rate=0.15, assumed_term=36)
     assert outcome(review, MODEL)["profit"] > 0
-    assert "terms, assuming a loss given default of 90%" in " ".join(lending_verdict(review))
+    assert "assuming a loss given default of 90%" in first_screen(review)
 
 
 def test_the_cutoff_ignores_the_test_loans(book, reviewed, review):
@@ -188,7 +195,7 @@ def test_a_gap_that_only_a_tighter_cutoff_shows_is_reported(as_loans):
     loans = as_loans(pl.DataFrame({"trait": groups, "bad": np.arange(400) % 2}))
     table = fairness_table(["trait"], loans, np.repeat([0.1, 0.2], 200), np.ones(400)).sort("group")
     assert table["ratio", "ratio_at_50"].row(0) == approx((1, 60 / 140))
-    assert fairness_sentence(table).startswith("If 70% were approved")
+    assert fairness_check(table).text.startswith("If 70% were approved")
 
 
 def test_ages_fall_in_bands_and_postcodes_in_regions(book, as_loans):
@@ -196,12 +203,12 @@ def test_ages_fall_in_bands_and_postcodes_in_regions(book, as_loans):
     loans = as_loans(book.with_columns(zip_code=codes))
     ages = trait_groups(loans, "age").unique().sort().to_list()
     assert ages == ["19 to 24", "25 to 34", "35 to 44", "45 to 61", "62 to 79"]
-    assert set(trait_groups(loans, "zip_code")) == {f"{digit}..." for digit in range(10)}
+    assert set(trait_groups(loans, "zip_code")) == {f"starts with {digit}" for digit in range(10)}
 
 
 def test_the_report_states_the_money_and_its_limits(review):
     gain = min(outcome(review, each)["gain"] for each in (GRADE, RANDOM, EVERYONE))
-    assert f"the model gains {gain:,.0f}" in " ".join(lending_verdict(review))
+    assert f"the model gains {gain:,.0f}" in first_screen(review)
     sections = lending_sections(review)
     text = " ".join(part for each in sections for part in each.parts if isinstance(part, str))
     for words in ("booked loans only", "--moment application", "not a legal verdict"):

@@ -33,7 +33,7 @@ def test_the_report_fits_the_screen_and_needs_no_network(browser, report, width)
     assert page.locator(".headlines").bounding_box()["y"] < 500
     page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") <= width
-    for title in ("ROC curve", "KS chart", "Default rate by vintage"):
+    for title in ("ROC curve", "KS chart", "Default rate so far, by vintage"):
         assert page.get_by_role("img", name=title, exact=True).bounding_box()["height"] > 150
     assert (requested, errors) == ([address], [])
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
+from obligor.api.provenance import provenance_of
 from obligor.api.results import Result
 from obligor.api.scoring import ModelLike, as_model
 from obligor.base.exhibits import Document
@@ -13,8 +14,7 @@ from obligor.base.settings.monitoring import MonitorSettings
 from obligor.base.settings.option import lists_options
 from obligor.monitoring.job import Monitoring, monitor_model
 from obligor.reading.files.sources import Source
-from obligor.report.backtests import set_aside_sentence
-from obligor.report.monitoring import monitoring_document, monitoring_verdict
+from obligor.report.monitoring import monitoring_document
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,12 +22,6 @@ class MonitoringResult(Monitoring, Result):
     """Drift and back-tests of a model on a newer tape."""
 
     COMMAND = "monitor"
-
-    def summary(self) -> str:
-        lines = [*monitoring_verdict(self), set_aside_sentence(self.set_aside)]
-        if self.backtests is not None and self.observed.set_aside:
-            lines.append(f"For the back-tests only: {set_aside_sentence(self.observed.set_aside)}")
-        return "\n".join(filter(None, lines))
 
     def document(self) -> Document:
         return monitoring_document(self)
@@ -65,7 +59,9 @@ def monitor(
     """
     settings = resolve(MonitorSettings, options, config)
     MonitoringResult.check_out(out, [model, tape, config])
-    result = MonitoringResult(**vars(monitor_model(as_model(model), tape, settings)))
+    found = monitor_model(as_model(model), tape, settings)
+    provenance = provenance_of(settings, tape=tape, model=model)
+    result = MonitoringResult(**vars(found), provenance=provenance)
     if out is not None:
         result.save(out)
     return result

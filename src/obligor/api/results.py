@@ -3,6 +3,7 @@
 import html
 import json
 from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,6 +13,8 @@ from obligor.base.errors import InputError
 from obligor.base.exhibits import Document, exhibits_in
 from obligor.base.outputs import check_folder, protect_inputs, staged_folder, to_json
 from obligor.base.progress import stage
+from obligor.report.provenance import Provenance, provenance_section
+from obligor.report.text import first_screen
 
 # A ``results.json`` that does not name its command is known by a key that only that one writes.
 _COMMAND_BY_KEY = {
@@ -46,17 +49,20 @@ def protect_tables(outputs: Iterable[Path]) -> None:
             raise InputError(f"This run would replace {path}. Move it, or choose another --out.")
 
 
+@dataclass(frozen=True, repr=False)
 class Result:
     """A finished job. In a notebook it shows its report."""
 
     COMMAND: ClassVar[str]
     # The files that ``save`` writes, and whether each table and chart is saved beside them.
-    FILES: tuple[str, ...] = ("report.html", "results.json")
-    SAVES_EXHIBITS = False
+    FILES: ClassVar[tuple[str, ...]] = ("report.html", "results.json")
+    SAVES_EXHIBITS: ClassVar[bool] = False
+
+    provenance: Provenance | None = field(default=None, kw_only=True)
 
     def summary(self) -> str:
-        """Return a few lines for the terminal."""
-        raise NotImplementedError
+        """Return the report's first screen, for the terminal."""
+        return first_screen(self.document())
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``results.json`` holds, beside the command's name."""
@@ -97,9 +103,15 @@ class Result:
         """Write the outputs into ``folder``, from which they will move to ``out``."""
         from obligor.report.page import write_report
 
-        write_report(self.document(), folder, exhibits=self.SAVES_EXHIBITS)
-        results = to_json({"command": self.COMMAND, **self.to_dict()})
+        write_report(self._whole_report(), folder, exhibits=self.SAVES_EXHIBITS)
+        made_from = self.provenance and asdict(self.provenance)
+        results = to_json({"command": self.COMMAND, **self.to_dict(), "made_from": made_from})
         (folder / "results.json").write_text(results + "\n", encoding="utf-8")
+
+    def _whole_report(self) -> Document:
+        document = self.document()
+        made_from = [provenance_section(self.provenance)] if self.provenance else []
+        return replace(document, sections=[*document.sections, *made_from])
 
     def __repr__(self) -> str:
         return self.summary()
@@ -108,5 +120,5 @@ class Result:
         from obligor.report.page import render
 
         # A frame keeps the report's styles apart from the notebook's.
-        page = html.escape(render(self.document()))
+        page = html.escape(render(self._whole_report(), address="about:srcdoc"))
         return f'<iframe sandbox srcdoc="{page}" style="width:100%;height:720px;border:0"></iframe>'

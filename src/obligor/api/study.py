@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Unpack
 
+from obligor.api.provenance import provenance_of
 from obligor.api.results import Result, saved_results
 from obligor.base.errors import require_extra
 from obligor.base.exhibits import Document
@@ -18,6 +19,7 @@ from obligor.base.settings.option import lists_options
 from obligor.base.settings.study import StudySettings
 from obligor.reading.files.sources import Source
 from obligor.report.backtests import set_aside_sentence
+from obligor.report.provenance import MADE_FROM
 from obligor.report.study import study_document, study_summary
 from obligor.studies.findings import Findings, collect_findings
 from obligor.studies.runner import run_study
@@ -41,11 +43,11 @@ class StudyResult(Findings, Result):
         return self._document
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"exhibits": list(self.tables)}
+        return super().to_dict() | {"exhibits": [*self.tables, MADE_FROM]}
 
     def save(self, out: str | Path) -> None:
         """Write every output into ``out``, and remove an earlier study's other exhibits."""
-        outdated = set(saved_results(Path(out)).get("exhibits", ())) - self.tables.keys()
+        outdated = set(saved_results(Path(out)).get("exhibits", ())) - {*self.tables, MADE_FROM}
         super().save(out)
         for path in _exhibit_files(Path(out)):
             if path.stem in outdated:
@@ -98,7 +100,8 @@ def study(
         folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         done = run_study(chosen, setup, Path(folder) / CHECKPOINTS)
     with stage("Making the tables"):
-        result = StudyResult(**vars(collect_findings(done)))
+        provenance = provenance_of(settings, tape=tape, earlier=settings.earlier)
+        result = StudyResult(**vars(collect_findings(done)), provenance=provenance)
     if out is not None:
         result.save(out)
     return result

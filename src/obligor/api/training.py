@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
+from obligor.api.provenance import provenance_of
 from obligor.api.results import Result
 from obligor.base.exhibits import Document
 from obligor.base.settings import TrainingSettings
@@ -12,9 +13,7 @@ from obligor.base.settings.file import keep_edited_copy, resolve, to_toml
 from obligor.base.settings.keywords import TrainingOptions
 from obligor.base.settings.option import lists_options
 from obligor.reading.files.sources import Source
-from obligor.report.backtests import set_aside_sentence
 from obligor.report.training import training_document
-from obligor.report.verdict import training_summary
 from obligor.scoring.model_file import save_model
 from obligor.training.job import train_model
 from obligor.training.result import Training
@@ -26,12 +25,6 @@ class TrainingResult(Training, Result):
 
     COMMAND = "train"
     FILES = (*Result.FILES, "model.obligor", "obligor.toml")
-
-    def summary(self) -> str:
-        lines = [training_summary(self), set_aside_sentence(self.loans.set_aside)]
-        if self.settings.test is not None and self.split.test.set_aside:
-            lines.append(f"On the test tape: {set_aside_sentence(self.split.test.set_aside)}")
-        return "\n".join(filter(None, lines))
 
     def document(self) -> Document:
         return training_document(self)
@@ -75,7 +68,10 @@ def train(
     """
     settings = resolve(TrainingSettings, options, config)
     TrainingResult.check_out(out, [tape, settings.test, settings.earlier])
-    result = TrainingResult(**vars(train_model(tape, settings, estimators or {})))
+    run = train_model(tape, settings, estimators or {})
+    tapes = {"tape": tape, "test": settings.test, "earlier": settings.earlier}
+    provenance = provenance_of(run.settings, **tapes, model=run.model)
+    result = TrainingResult(**vars(run), provenance=provenance)
     if out is not None:
         result.save(out)
     return result

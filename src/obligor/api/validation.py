@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Unpack
 
+from obligor.api.provenance import provenance_of
 from obligor.api.results import Result
 from obligor.base.exhibits import Document
 from obligor.base.settings.file import resolve
@@ -12,8 +13,7 @@ from obligor.base.settings.monitoring import ValidateSettings
 from obligor.base.settings.option import lists_options
 from obligor.monitoring.outside_model import Validation, validate_scores
 from obligor.reading.files.sources import Source
-from obligor.report.backtests import set_aside_sentence
-from obligor.report.validation import validation_cautions, validation_document, validation_verdict
+from obligor.report.validation import validation_document
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,10 +21,6 @@ class ValidationResult(Validation, Result):
     """The tests of one or more scores."""
 
     COMMAND = "validate"
-
-    def summary(self) -> str:
-        lines = [*validation_verdict(self), *validation_cautions(self)]
-        return "\n".join([*lines, set_aside_sentence(self.loans.set_aside)]).strip()
 
     def document(self) -> Document:
         return validation_document(self)
@@ -59,7 +55,9 @@ def validate(
     """
     settings = resolve(ValidateSettings, options, config)
     ValidationResult.check_out(out, [tape, settings.reference, config])
-    result = ValidationResult(**vars(validate_scores(tape, settings)))
+    found = validate_scores(tape, settings)
+    provenance = provenance_of(settings, tape=tape, reference=settings.reference)
+    result = ValidationResult(**vars(found), provenance=provenance)
     if out is not None:
         result.save(out)
     return result

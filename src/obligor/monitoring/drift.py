@@ -11,6 +11,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
 from obligor.scoring.profile import UNSEEN, ColumnProfile, NumberProfile, profile_column
 from obligor.stats.rates import weights_or_ones
+from obligor.stats.stability import psi_terms
 from obligor.validation.drift import ALARMING, UNIT_CHANGE, UNREADABLE, Drift, measure_drift
 
 _UNDATED = "undated"
@@ -74,7 +75,7 @@ class DriftCounter:
             name: np.sum(list(counts.values()), axis=0) for name, counts in self._counts.items()
         }
         whole = [
-            self._with_detail(self._measured(name, counts, size, len(totals)), counts)
+            self._with_detail(self._measured(name, counts, size, len(totals)), counts, size)
             for name, counts in totals.items()
         ]
         months = sorted(self._sizes.keys() - {_UNDATED})
@@ -97,20 +98,20 @@ class DriftCounter:
         return Drift(columns, pl.DataFrame(monthly), pl.DataFrame(bins))
 
     def _measured(self, name: str, counts: Floats, size: Floats, tests: int) -> dict[str, Any]:
-        """Compare a column's bins with the reference. Weights are scaled to effective loans."""
-        loans, weight, square = size
+        """Compare a column's bins with the reference."""
+        loans = size[0]
         reference, labels = np.array(self._profiles[name].counts), self._labels[name]
         far = isinstance(self._profiles[name], NumberProfile)
         return {
             "column": name,
-            **measure_drift(reference, counts[1] * weight / square, loans, tests),
+            **measure_drift(reference, _effective(counts, size), loans, tests),
             "loans": int(loans),
             "blank": int(counts[0, -1]),
             "unseen": int(counts[0, -2]) if labels[-2] == UNSEEN else 0,
             "far_outside": int(counts[0, [0, labels.index("far above")]].sum()) if far else 0,
         }
 
-    def _with_detail(self, row: dict[str, Any], counts: Floats) -> dict[str, Any]:
+    def _with_detail(self, row: dict[str, Any], counts: Floats, size: Floats) -> dict[str, Any]:
         name = row["column"]
         filled, unreadable = row["loans"] - row["blank"], self._unreadable[name]
         if unreadable > max(filled, _MIN_MISFITS):
@@ -118,17 +119,27 @@ class DriftCounter:
         elif self._misfits[name] > max(filled / 2, _MIN_MISFITS):
             row["status"] = UNIT_CHANGE
         before, after = self._shares(name, counts)
-        moved = np.abs(after - before).argmax()
+        moved = psi_terms(self._profiles[name].counts, _effective(counts, size)).argmax()
         return row | {
             "unreadable": unreadable,
             "empty_bin": bool(np.any((before == 0) != (after == 0))),
-            "largest_change": f"{self._labels[name][moved]}: {before[moved]:.0%}, "
-            f"now {after[moved]:.0%}",
+            "largest_change": f"{self._labels[name][moved]}: {_percent(before[moved])}, "
+            f"now {_percent(after[moved])}",
         }
 
     def _shares(self, name: str, counts: Floats) -> tuple[Floats, Floats]:
         reference = np.array(self._profiles[name].counts)
         return reference / reference.sum(), counts[1] / counts[1].sum()
+
+
+def _effective(counts: Floats, size: Floats) -> Floats:
+    """Scale each bin's weight to effective loans."""
+    _, weight, square = size
+    return counts[1] * weight / square
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.01 else f"{share:.0%}"
 
 
 def _months(dates: Array | None, loans: int) -> tuple[list[str], Array]:

@@ -11,6 +11,7 @@ from obligor.base.errors import InputError
 from obligor.base.progress import stage
 from obligor.base.settings.monitoring import MonitorSettings
 from obligor.loans.vintages import vintage_labels
+from obligor.monitoring.action import Recommendation, recommend
 from obligor.monitoring.drift import DriftCounter
 from obligor.monitoring.outcomes import Observed, OutcomeCounter
 from obligor.monitoring.reading import counted_batches, plan_reading
@@ -75,6 +76,11 @@ class Monitoring:
         """Whether an alarm named by ``fail_on`` is raised."""
         return any({alarm, "any"} & set(self.settings.fail_on) for alarm in self.alarms)
 
+    @property
+    def recommendation(self) -> Recommendation:
+        """The one ``action`` to take, and its ``grounds``."""
+        return recommend(self.score, self.inputs, self.backtests, self.model.test.get("auc"))
+
     def to_dict(self) -> dict[str, Any]:
         """Return what ``results.json`` holds."""
         return {
@@ -82,6 +88,7 @@ class Monitoring:
             "tape": self.tape,
             "loans": self.loans,
             "set_aside": self.set_aside,
+            **vars(self.recommendation),
             "alarms": self.alarms,
             "failed": self.failed,
             "drifted": self.inputs.drifted,

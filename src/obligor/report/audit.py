@@ -5,21 +5,59 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from obligor.base.exhibits import Chart, Exhibit, Section, Table
+from obligor.base.errors import listing
+from obligor.base.exhibits import Chart, Check, Exhibit, Section, Table
 from obligor.checks.audit import Audit
 from obligor.checks.findings import CODES, LEAK_CODES, Finding, by_severity
 from obligor.checks.impact import KEPT, WITH_LEAKS, Impact
 from obligor.loans.book import LoanBook
+from obligor.report.formats import counted
+from obligor.report.vintages import SELECTION_NOTE, vintages_to_draw
 
 _MAX_NAMES = 12
 # With more columns than this under one finding, the overview names them and the details fold away.
 _MAX_ROWS_PER_CODE = 3
 _MAX_CURVES = 8
+# The first screen gives these as cautions of their own.
+_BIAS_CODES = ("censored", "closed-only")
 
 
 def audit_sections(audit: Audit, loans: LoanBook) -> list[Section]:
     """Arrange an audit for a reader who is no modeller."""
     return [_rows(audit, loans), _columns(audit), _other_findings(audit)]
+
+
+def tape_cautions(audit: Audit) -> list[str]:
+    """Return the audit's cautions about the tape as a whole."""
+    on_columns = [finding.evidence for finding in audit.impact.findings(audit.doubtful)]
+    return [caution for caution in audit.cautions if caution not in on_columns]
+
+
+def audit_checks(audit: Audit) -> list[Check]:
+    """Return the first screen's lines on leaks, other warnings, and checks that did not run."""
+    doubts = [finding.evidence for finding in audit.impact.findings(audit.doubtful)]
+    if kept := [finding.column for finding in audit.findings if finding.code == "kept"]:
+        doubts.append(f"--keep overrides the audit for {listing(kept, 3)}.")
+    text = counted(len(audit.leaks), "leak")
+    if audit.doubtful:
+        text += f" and {counted(len(audit.doubtful), 'doubtful column')}"
+    names = [*audit.leaks, *audit.doubtful]
+    text += f" left out: {listing(names, 3)}." if names else " left out."
+    checks = [Check("Columns", "watch" if doubts else "pass", " ".join([text, *doubts]))]
+    warned = defaultdict(list)
+    for finding in audit.findings:
+        is_new = finding.evidence not in audit.cautions and finding.column not in audit.excluded
+        if is_new and finding.severity != "note" and finding.code not in ("kept", *_BIAS_CODES):
+            warned[finding.title].append(finding.column)
+    if warned:
+        lines = (
+            f"{title}: {listing(columns, 3)}." if all(columns) else f"{title}."
+            for title, columns in warned.items()
+        )
+        checks.append(Check("Data", "watch", " ".join(lines)))
+    if skipped := [finding.evidence for finding in audit.findings if finding.code == "not-checked"]:
+        checks.append(Check("Some leak checks", "not run", " ".join(skipped)))
+    return checks
 
 
 def _rows(audit: Audit, loans: LoanBook) -> Section:
@@ -47,14 +85,12 @@ def _vintages(loans: LoanBook) -> list[Exhibit | Section]:
     folded = Section("Vintages", [table], folded=True)
     if loans.vintage_curves is None or loans.vintage_curves.is_empty():
         return [folded]
-    labels = loans.vintage_curves["vintage"].unique().sort()
-    step = -(-len(labels) // _MAX_CURVES)
-    shown = labels.reverse().gather_every(step)
+    shown = vintages_to_draw(loans.vintages, loans.vintage_curves, _MAX_CURVES)
     curves = Chart(
         "vintage_curves",
         "How defaults build up as each vintage ages",
         "line",
-        loans.vintage_curves.filter(pl.col("vintage").is_in(shown.to_list())),
+        loans.vintage_curves.filter(pl.col("vintage").is_in(shown)),
         x="month",
         y="cumulative_default_rate",
         series="vintage",
@@ -62,7 +98,7 @@ def _vintages(loans: LoanBook) -> list[Exhibit | Section]:
         y_label="Share defaulted",
         formats={"cumulative_default_rate": ".0%"},
         note="A curve that is still rising belongs to a vintage that has not run its course."
-        + (f" One vintage in {step} is drawn." if step > 1 else ""),
+        + SELECTION_NOTE * (len(shown) < loans.vintages.height),
     )
     return [curves, folded]
 
@@ -151,11 +187,8 @@ def _other_findings(audit: Audit) -> Section:
 
 
 def _findings_table(name: str, title: str, findings: Sequence[Finding]) -> Table:
-    rows = [
-        (f"Warning. {f.title}" if f.severity == "warning" else f.title, f.column or "", f.evidence)
-        for f in findings
-    ]
-    schema = dict.fromkeys(("finding", "column", "evidence"), pl.String)
+    rows = [(f.title, f.column or "", f.severity, f.evidence) for f in findings]
+    schema = dict.fromkeys(("finding", "column", "status", "evidence"), pl.String)
     return Table(name, title, pl.DataFrame(rows, schema=schema, orient="row"))
 
 

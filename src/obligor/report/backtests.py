@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from obligor.base.exhibits import Chart, Table
+from obligor.base.exhibits import Chart, Check, Headline, Status, Table
 from obligor.validation.backtests import FAIL_BELOW, WATCH_BELOW, Backtests
 
 # Each test's name, and what its value is.
@@ -22,19 +22,32 @@ _RESULTS = f"A test fails at p below {FAIL_BELOW}, and is one to watch below {WA
 
 
 def backtest_sentence(backtests: Backtests) -> str:
-    """Say which tests failed, as the end of a sentence."""
+    """Say which tests fail and which are to watch."""
     run = backtests.tests["p_value"].count()
     failed, watched = (
-        [_TESTS[name][0] for name in backtests.tests.filter(result=result)["test"]]
-        for result in ("fail", "watch")
+        ", ".join(_TESTS[name][0] for name in names)
+        for names in (backtests.failed, backtests.watched)
     )
-    if failed:
-        verb = "fails" if len(failed) == 1 else "fail"
-        return f"{len(failed)} of {run} back-tests {verb}: {', '.join(failed)}."
     if not run:
-        return "no back-test could be run."
-    doubts = f" Worth watching: {', '.join(watched)}." if watched else ""
-    return f"no back-test fails ({run} run).{doubts}"
+        return "No back-test could be run."
+    text = f"No back-test fails ({run} run)."
+    if count := len(backtests.failed):
+        text = f"{count} of {run} back-tests fail{'s' * (count == 1)}: {failed}."
+    return text + (f" To watch: {watched}." if watched else "")
+
+
+def backtest_check(subject: str, backtests: Backtests, opening: str) -> Check:
+    """Return the first screen's line, with the worst of the tests' results."""
+    results = set(backtests.tests["result"])
+    ranked: tuple[Status, ...] = ("fail", "watch", "pass")
+    status: Status = next((each for each in ranked if each in results), "not run")
+    return Check(subject, status, f"{opening} {backtest_sentence(backtests)}".strip())
+
+
+def backtest_headline(backtests: Backtests) -> Headline:
+    """Count the tests that fail."""
+    run, watched = backtests.tests["p_value"].count(), len(backtests.watched)
+    return Headline("Back-tests failed", f"{len(backtests.failed)} of {run}", f"{watched} to watch")
 
 
 def backtest_exhibits(backtests: Backtests, suffix: str = "") -> list[Table]:
@@ -53,7 +66,6 @@ def backtest_exhibits(backtests: Backtests, suffix: str = "") -> list[Table]:
             tests,
             note=f"{_RESULTS} They treat defaults as independent, so on many loans a small gap, "
             "or a bad year, is enough to fail.",
-            formats={"p_value": ".4f"},
         ),
         Table(
             f"grade_backtests{suffix}",
@@ -61,7 +73,7 @@ def backtest_exhibits(backtests: Backtests, suffix: str = "") -> list[Table]:
             backtests.grades,
             note=note,
             formats=dict.fromkeys(("predicted", "observed", "low", "high"), ".2%")
-            | {"share": ".1%", "jeffreys_p": ".4f"},
+            | {"share": ".1%"},
         ),
     ]
 

@@ -5,8 +5,6 @@ import polars as pl
 from obligor.base.exhibits import Chart, Exhibit, Section, Table
 from obligor.training.result import Training
 
-_P_VALUES = dict.fromkeys(("p_delong", "p_corrected_t", "p_wilcoxon"), ".3f")
-_AT_A_THRESHOLD = "accuracy precision recall specificity npv f1 mcc kappa g_mean".split()
 # With fewer models than this, the table is read as quickly as a chart.
 _MODELS_FOR_A_CHART = 6
 
@@ -64,29 +62,20 @@ def _opening(run: Training) -> str:
     return (
         f"Each model was fitted and scored on the same {run.comparison.by_fold['fold'].n_unique()} "
         f"{settings.validation} folds of the training loans, at {settings.effort} effort. "
-        f"The best is {best}; {ties}.{''.join(extras)}"
+        f"The best is {best}; {ties}. The champion is {run.champion}: {run.choice}."
+        + "".join(extras)
     )
 
 
 def _details(run: Training) -> Section:
-    table, details, friedman = run.comparison.table, run.details, run.comparison.friedman_p
+    table, details = run.comparison.table, run.details
     parts: list[str | Exhibit] = [
         Table(
             "comparison_tests",
-            "Each model against the best: p-values with Holm's adjustment",
-            table.select("model", *_P_VALUES, "seconds"),
-            note="Wilcoxon's test cannot fall below 0.0625 on five folds."
-            + (
-                ""
-                if friedman is None
-                else f" Friedman's test over all models gives p = {friedman:.3g}."
-            ),
-            formats=_P_VALUES | {"seconds": ".1f"},
-        ),
-        Table(
-            "comparison_metrics",
-            "Further metrics, with a default predicted above a probability of 0.5",
-            table.select("model", "pr_auc", "log_loss", *_AT_A_THRESHOLD),
+            "Each model against the best, and further metrics",
+            table.select("model", "p_delong", "p_corrected_t", "pr_auc", "log_loss", "seconds"),
+            note="The p-values have Holm's adjustment.",
+            formats={"log_loss": ".4f", "seconds": ".1f"},
         ),
         Table("tuned_parameters", "Parameters chosen in each fold", details.tuned),
         Chart(

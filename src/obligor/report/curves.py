@@ -2,12 +2,14 @@
 
 import polars as pl
 
-from obligor.base.exhibits import Chart, Exhibit, Section, Table
+from obligor.base.exhibits import Chart, Check, Exhibit, Section, Status, Table
+from obligor.loans.book import LoanBook
 from obligor.loans.curves import Curves
+from obligor.report.vintages import SELECTION_NOTE, vintages_to_draw
 from obligor.training.result import Training
 from obligor.training.rewinding import Rewound
 
-_MAX_PANELS, _MAX_TERMS, _MIN_VINTAGE_SHARE = 9, 4, 0.01
+_MAX_PANELS, _MAX_TERMS = 8, 4
 _RULE = (
     "At ages that fewer than 30 loans of a term have reached, its monthly default and prepayment "
     "rates follow those of the other terms. Past the oldest loans they stay at their latest level, "
@@ -31,23 +33,27 @@ def curves_section(run: Training) -> list[Section]:
         )
     parts += [_by_age(curves), _by_term(curves, horizon)]
     if run.vintage_curves is not None:
-        parts.append(_by_vintage(run.vintage_curves, run.loans.vintages))
+        parts.append(_by_vintage(run.vintage_curves, run.loans))
     return [Section("Default over time", parts)]
 
 
-def out_of_time_verdict(check: Rewound | None) -> str:
+def out_of_time_check(check: Rewound | None) -> Check:
     """Say how the champion's recipe did on the rewound book."""
     if check is None:
-        return (
-            "The out-of-time check did not run: no earlier date leaves enough defaults each side."
-        )
+        return Check("Out of time", "not run", "No earlier date leaves enough defaults each side.")
     test, baseline = check.test.metrics, check.test.baseline
-    against = f", against {baseline.auc.value:.3f} for {baseline.name}" if baseline else ""
-    return (
-        f"Out of time: trained on the book of {check.as_of:%B %Y}, the same recipe has AUC "
-        f"{test['auc']:.3f} on the {test['loans']:,} loans made since{against}. It expected "
-        f"{test['expected_defaults']:,.0f} defaults by now, and {test['defaults']:,} were seen."
+    low, high = check.test.observed_interval
+    status: Status = "pass" if low <= test["predicted_so_far"] <= high else "watch"
+    gap = "within" if status == "pass" else "beyond"
+    if test["auc_low"] <= 0.5 or (baseline and baseline.gain.high < 0):
+        status = "fail"
+    against = f" ({baseline.name}: {baseline.auc.value:.3f})" if baseline else ""
+    text = (
+        f"Trained on the book of {check.as_of:%B %Y}, it has AUC {test['auc']:.3f}{against} on "
+        f"the {test['loans']:,} loans made since. It expected {test['expected_defaults']:,.0f} "
+        f"defaults by now, and {test['defaults']:,} were seen: a gap {gap} chance."
     )
+    return Check("Out of time", status, text)
 
 
 def _label(term: float | None) -> str:
@@ -60,15 +66,15 @@ def _by_age(curves: Curves) -> Chart:
     for curve in sorted(largest, key=lambda curve: curve.term or 0):
         own = table.filter(pl.col("term").eq_missing(curve.term))
         own = own.filter(pl.col("month") <= (curve.term or curves.last_age) + 6)
-        name = _label(curve.term)
-        parts = {name: own.filter(~pl.col("extrapolated"))}
+        own = own.with_columns(loans=pl.lit(_label(curve.term)))
+        frames.append(own.filter(~pl.col("extrapolated")).with_columns(line=pl.lit("solid")))
         if curve.seen < (curve.term or 0):
-            parts[f"{name}, extrapolated"] = own.filter(pl.col("month") >= curve.seen)
-        frames += [rows.with_columns(loans=pl.lit(label)) for label, rows in parts.items()]
+            later = own.filter(pl.col("month") >= curve.seen)
+            frames.append(later.with_columns(line=pl.lit("dashed")))
     frame = (
         pl.concat(frames)
-        .select("loans", "month", Defaulted="default", Prepaid="prepaid")
-        .unpivot(index=["loans", "month"], variable_name="exit", value_name="share")
+        .select("loans", "month", "line", Defaulted="default", Prepaid="prepaid")
+        .unpivot(index=["loans", "month", "line"], variable_name="exit", value_name="share")
         .drop_nulls("share")
     )
     return Chart(
@@ -80,10 +86,12 @@ def _by_age(curves: Curves) -> Chart:
         y="share",
         series="loans",
         panel="exit",
+        style="line",
         x_label="Months since the decision",
         y_label="Share of loans",
         formats={"share": ".0%"},
-        note="For an average vintage of the training loans. A prepaid loan can no longer default.",
+        note="For an average vintage of the training loans. A prepaid loan can no longer default."
+        + " Dashed parts are extrapolated." * ("dashed" in frame["line"]),
     )
 
 
@@ -109,15 +117,19 @@ def _by_term(curves: Curves, horizon: int | None) -> Table:
     )
 
 
-def _by_vintage(curves: pl.DataFrame, vintages: pl.DataFrame) -> Chart:
-    large = vintages.filter(pl.col("loans") >= _MIN_VINTAGE_SHARE * pl.col("loans").sum())
-    step = -(-large.height // _MAX_PANELS)
-    shown = large["vintage"].reverse().gather_every(step).to_list()
+def _by_vintage(curves: pl.DataFrame, loans: LoanBook) -> Chart:
+    assert loans.vintage_curves is not None
+    shown = vintages_to_draw(loans.vintages, loans.vintage_curves, _MAX_PANELS)
+    is_forecast = pl.col("curve") == "forecast"
     frame = (
         curves.filter(pl.col("vintage").is_in(shown))
         .with_columns(pl.when(pl.col("forecast").count().over("vintage") > 1).then("forecast"))
         .unpivot(index=["vintage", "month"], variable_name="curve", value_name="share")
         .drop_nulls("share")
+        .with_columns(
+            series=pl.col("curve").replace("forecast", "observed"),
+            line=pl.when(is_forecast).then(pl.lit("dashed")).otherwise(pl.lit("solid")),
+        )
     )
     return Chart(
         "fitted_vintage_curves",
@@ -126,11 +138,13 @@ def _by_vintage(curves: pl.DataFrame, vintages: pl.DataFrame) -> Chart:
         frame,
         x="month",
         y="share",
-        series="curve",
+        series="series",
         panel="vintage",
+        style="line",
+        shared_scale=True,
         x_label="Months since the decision",
         y_label="Share defaulted",
         formats={"share": ".0%"},
-        note="The forecast adds the model's defaults still to come to those seen."
-        + (f" One vintage in {step} is drawn." if step > 1 else ""),
+        note="The dashed forecast adds the model's defaults still to come to those seen."
+        + SELECTION_NOTE * (len(shown) < loans.vintages.height),
     )

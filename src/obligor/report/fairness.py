@@ -3,27 +3,36 @@
 import polars as pl
 
 from obligor.base.errors import listing
-from obligor.base.exhibits import Table
+from obligor.base.exhibits import Check, Table
 from obligor.report.formats import printed
 from obligor.report.groups import group_table
 from obligor.validation.fairness import FOUR_FIFTHS, MIN_GROUP, OTHER_APPROVALS
 
 
-def fairness_sentence(fairness: pl.DataFrame) -> str | None:
+def fairness_check(fairness: pl.DataFrame | None) -> Check:
     """Name the groups under four fifths: at the cut-off, or else at a tighter one."""
-    tighter = {f"_at_{rate}": f"If {rate}% were approved, the" for rate in OTHER_APPROVALS[::-1]}
-    for suffix, opening in ({"": "The"} | tighter).items():
+    if fairness is None:
+        return Check("Fairness", "not run", "No protected trait was found. --protected names one.")
+    tighter = {
+        f"_at_{rate}": f"If {rate}% were approved, approval" for rate in OTHER_APPROVALS[::-1]
+    }
+    for suffix, opening in ({"": "Approval"} | tighter).items():
         flagged = fairness.filter(pl.col(f"screen{suffix}").str.ends_with("below"))
         if flagged.height:
             groups = dict.fromkeys(map(" ".join, flagged["trait", "group"].rows()))
             clear = "clearly below" in flagged[f"screen{suffix}"]
-            return (
-                f"{opening} fairness screen {'would find' if suffix else 'finds'} approval rates "
-                f"under {FOUR_FIFTHS:.0%} of the most approved group's for {listing(groups, 4)}"
+            text = (
+                f"{opening} rates {'would be' if suffix else 'are'} under {FOUR_FIFTHS:.0%} of the "
+                f"most approved group's for {listing(groups, 3)}"
                 f"{'' if clear else ', though chance could explain that'}. "
-                "It is a screen, not a legal verdict."
+                "This is a screen, not a legal verdict."
             )
-    return None
+            return Check("Fairness", "fail" if clear and not suffix else "watch", text)
+    traits = listing(fairness["trait"].unique(maintain_order=True), 4)
+    if "pass" not in fairness["screen"]:
+        return Check("Fairness", "not run", f"The groups of {traits} are too small to judge.")
+    text = f"By {traits}, no group's approval rate is under {FOUR_FIFTHS:.0%} of the highest."
+    return Check("Fairness", "pass", text)
 
 
 def fairness_parts(

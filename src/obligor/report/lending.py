@@ -3,28 +3,22 @@
 import polars as pl
 
 from obligor.base.errors import listing
-from obligor.base.exhibits import Chart, Section, Table
+from obligor.base.exhibits import Chart, Check, Section, Table
 from obligor.report.backtests import backtest_exhibits, backtest_sentence
-from obligor.report.fairness import fairness_parts, fairness_sentence
+from obligor.report.fairness import fairness_check, fairness_parts
 from obligor.report.groups import group_table
-from obligor.report.profit import cutoff_lines, profit_section, profit_verdict
+from obligor.report.profit import profit_checks, profit_section
 from obligor.validation.review import LendingReview
 
 _COLUMNS_DRAWN, _CURVES_DRAWN = 12, 4
 _CURVES = {"observed": "observed default rate", "effect": "this column's effect alone"}
 
 
-def lending_verdict(review: LendingReview) -> list[str]:
+def lending_checks(review: LendingReview) -> list[Check]:
     """Return the lines for the report's first screen."""
-    lines = profit_verdict(review) + _unsendable(review)
-    if review.fairness is not None and (flagged := fairness_sentence(review.fairness)):
-        lines.append(flagged)
-    return lines
-
-
-def lending_summary(review: LendingReview) -> list[str]:
-    """Return the lines for the terminal."""
-    return cutoff_lines(review) + _unsendable(review)
+    problems = _unsendable(review)
+    reasons = [Check("Reasons", "watch", " ".join(problems))] if problems else []
+    return [*profit_checks(review), *reasons, fairness_check(review.fairness)]
 
 
 def _unsendable(review: LendingReview) -> list[str]:
@@ -97,8 +91,11 @@ def _drivers(review: LendingReview) -> Section:
 def _effects(effects: pl.DataFrame) -> Chart:
     drawn = effects["column"].unique(maintain_order=True).head(_CURVES_DRAWN).to_list()
     shown = effects.filter(pl.col("column").is_in(drawn))
+    # Only bands of numbers or of ordered levels lie on a scale.
+    ordered = pl.col("band").str.contains(r"^-?[\d.]+$| to ").any().over("column")
+    line = pl.when(ordered).then(pl.lit("solid")).otherwise(pl.lit("none"))
     curves = [
-        shown.select("column", "band", rate=pl.col(name), curve=pl.lit(label))
+        shown.select("column", "band", rate=pl.col(name), curve=pl.lit(label), line=line)
         for name, label in _CURVES.items()
     ]
     curves[0] = curves[0].hstack(shown.select("low", "high"))
@@ -111,6 +108,7 @@ def _effects(effects: pl.DataFrame) -> Chart:
         y="rate",
         series="curve",
         panel="column",
+        style="line",
         low="low",
         high="high",
         x_label="",
@@ -154,16 +152,16 @@ def _grades(review: LendingReview) -> Section:
         formats=dict.fromkeys(("from", "below", "predicted", "observed", "low", "high"), ".2%")
         | {"share": ".1%"},
     )
-    parts: list[str | Table] = [f"On the test loans, {backtest_sentence(review.backtests)}"]
+    parts: list[str | Table] = [backtest_sentence(review.backtests)]
     if review.settings.anchor_rate is not None:
         parts.append(
             "The probabilities are anchored to a long-run default rate of "
             f"{review.settings.anchor_rate:.2%}, so they need not match any one period."
         )
-    parts += [scale, *backtest_exhibits(review.backtests)]
+    parts += [*backtest_exhibits(review.backtests), scale]
     if review.vintages is not None:
         note = (
             "Training loans are scored out of fold. PSI compares grades with all training loans'."
         )
         parts.append(group_table("stability", "Stability over vintages", review.vintages, note))
-    return Section("Grades and back-tests", parts, folded=True)
+    return Section("Grades and back-tests", parts, folded=not review.backtests.failed)

@@ -1,72 +1,39 @@
 """The monitoring report."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from obligor.base.errors import listing
-from obligor.base.exhibits import Document, Exhibit, Headline, Section, Table
+from obligor.base.exhibits import Check, Document, Exhibit, Headline, Section, Table
 from obligor.monitoring.job import Monitoring
 from obligor.report.backtests import (
+    backtest_check,
     backtest_exhibits,
-    backtest_sentence,
+    backtest_headline,
     calibration_chart,
     set_aside_sentence,
 )
-from obligor.report.drift import drift_parts, drift_sentences
+from obligor.report.drift import drift_check, drift_parts, drift_status, drift_statuses
 from obligor.report.formats import printed
 from obligor.report.groups import group_table
 
 _SCORE_STATES = {
     "stable": "is stable",
+    "within noise": "has moved no more than noise can explain",
     "watch": "has shifted enough to watch",
     "too few": "was not judged on so few loans",
 }
-
-
-def monitoring_verdict(result: Monitoring) -> list[str]:
-    """Return the findings in a few lines."""
-    score = result.score.columns.row(0, named=True)
-    state = _SCORE_STATES.get(score["status"], "has drifted")
-    only_lately = result.score.drifted_lately and not result.score.drifted
-    lately = ", but it drifted in the latest month" if only_lately else ""
-    lines = [
-        f"On {result.loans:,} loans the default probability averages "
-        f"{result.mean_probability:.1%}, and its distribution {state} (PSI {score['psi']:.2f})"
-        f"{lately}.",
-        *(drift_sentences(result.inputs, "inputs") if result.inputs.columns.height else ()),
-        _outcomes(result),
-    ]
-    if values := result.observed.open_values:
-        lines.append(
-            f"Counted as still open: {listing(values)}. Change that with --bad and --good."
-        )
-    if result.settings.fail_on:
-        alarms = f"Alarms: {', '.join(result.alarms) or 'none'}."
-        outcome = "failed" if result.failed else "passed"
-        lines.append(f"{alarms} With --fail-on {','.join(result.settings.fail_on)}: {outcome}.")
-    return lines
-
-
-def _outcomes(result: Monitoring) -> str:
-    if result.backtests is None:
-        return f"Not back-tested: {result.observed.problem}."
-    tests, rates = result.backtests, result.backtests.rates
-    tested = f"{printed(result.model.test.get('auc'))} when tested"
-    if result.so_far is not None:
-        seen = result.so_far.filter(by="grade").sum().row(0, named=True)
-        arrears = (
-            f" {seen['in_arrears']:,} open loans are in arrears." if "in_arrears" in seen else ""
-        )
-        aucs = f"AUC is {printed(tests.auc.value)} ({tested}); " if seen["defaults"] > 1 else ""
-        return (
-            f"Of {seen['loans']:,} loans, {seen['open']:,} are open. {seen['defaults']:,} have "
-            f"defaulted so far, against {seen['expected']:,.1f} expected by now.{arrears} "
-            f"{aucs}{backtest_sentence(tests)}"
-        )
-    return (
-        f"On the {tests.grades['loans'].sum():,} matured loans, AUC is {printed(tests.auc.value)} "
-        f"({tested}), and {rates['observed']:.1%} "
-        f"defaulted against {rates['predicted']:.1%} predicted; {backtest_sentence(tests)}"
-    )
+_SO_FAR = (
+    "Each loan is judged over the time that it has been watched, so every rate below is of the "
+    "defaults so far, against those that the model's curves expect by now."
+)
+_NEXT_STEPS = {
+    "none": "",
+    "watch": "Keep the model, and look again on the next tape.",
+    "recalibrate": "Its ranking can stay: fit its probabilities to recent outcomes.",
+    "retrain": "Train a new model on recent loans.",
+}
 
 
 def monitoring_document(result: Monitoring) -> Document:
@@ -76,33 +43,91 @@ def monitoring_document(result: Monitoring) -> Document:
         Section("Drift of the score", drift_parts(result.score, "score")),
     ]
     if result.inputs.columns.height:
-        sections.insert(0, Section("Drift of the inputs", drift_parts(result.inputs, "inputs")))
+        sections.append(Section("Drift of the inputs", drift_parts(result.inputs, "inputs")))
     cautions = ["The model was trained on simulated loans."] if result.model.simulated else []
     if result.model.outcome.biased:
         cautions.append("The model was trained on closed loans only, which is biased.")
+    advice = result.recommendation
     return Document(
         title=f"Monitoring: {result.tape}",
-        subtitle=f"The {result.model.name} model against its training loans. "
-        f"{set_aside_sentence(result.set_aside)}".strip(),
+        subtitle=f"The {result.model.name} model against its training loans.",
         sections=sections,
-        verdict=monitoring_verdict(result),
+        verdict=[
+            f"Recommended action: {advice.action}.",
+            " ".join([*advice.grounds, _NEXT_STEPS[advice.action]]).strip(),
+        ],
         headlines=_headlines(result),
         cautions=cautions,
+        checks=list(_checks(result)),
     )
 
 
+def _checks(result: Monitoring) -> Iterator[Check]:
+    yield _outcomes(result)
+    yield _score(result)
+    if result.inputs.columns.height:
+        yield drift_check(result.inputs, "Inputs", "inputs")
+    lines = [set_aside_sentence(result.set_aside)]
+    if result.backtests is not None and result.observed.set_aside:
+        lines.append(f"For the back-tests only: {set_aside_sentence(result.observed.set_aside)}")
+    if values := result.observed.open_values:
+        lines.append(f"Counted as still open: {listing(values)}. --bad and --good change that.")
+    if any(lines):
+        yield Check("Loans", "note", " ".join(lines).strip())
+    if result.settings.fail_on:
+        text = (
+            f"{', '.join(result.alarms) or 'none'}. With --fail-on "
+            f"{','.join(result.settings.fail_on)}: {'failed' if result.failed else 'passed'}."
+        )
+        yield Check("Alarms", "fail" if result.failed else "pass", text)
+
+
+def _score(result: Monitoring) -> Check:
+    [status] = drift_statuses(result.score).values()
+    only_lately = result.score.drifted_lately and not result.score.drifted
+    months = result.model.outcome.months
+    span = f"within {months} months" if months else "in their life"
+    text = (
+        f"All {result.loans:,} loans' probability of default {span} averages "
+        f"{result.mean_probability:.1%}. Its distribution "
+        f"{_SCORE_STATES.get(status, 'has drifted')} (PSI {result.score.columns['psi'][0]:.2f})"
+        f"{', but it drifted in the latest month' if only_lately else ''}."
+    )
+    return Check("Score", drift_status(result.score), text)
+
+
+def _outcomes(result: Monitoring) -> Check:
+    if (tests := result.backtests) is None:
+        return Check("Back-tests", "not run", f"Not back-tested: {result.observed.problem}.")
+    rates = tests.rates
+    text = (
+        f"Of the {tests.grades['loans'].sum():,} matured loans, {rates['observed']:.1%} defaulted "
+        f"against {rates['predicted']:.1%} predicted."
+    )
+    if result.so_far is not None:
+        seen = result.so_far.filter(by="grade").sum().row(0, named=True)
+        text = (
+            f"Of {seen['loans']:,} loans, {seen['open']:,} are open. {seen['defaults']:,} have "
+            f"defaulted so far, against {seen['expected']:,.1f} expected by now."
+        )
+        if "in_arrears" in seen:
+            text += f" {seen['in_arrears']:,} open loans are in arrears."
+    return backtest_check("Back-tests", tests, text)
+
+
 def _headlines(result: Monitoring) -> list[Headline]:
-    score = result.score.columns.row(0, named=True)
-    drifted = len(result.inputs.drifted)
+    [status] = drift_statuses(result.score).values()
+    drifted = f"{len(result.inputs.drifted)} of {result.inputs.columns.height}"
     headlines = [
-        Headline("Alarms", str(len(result.alarms)), ", ".join(result.alarms)),
-        Headline("Score PSI", f"{score['psi']:.2f}", score["status"]),
-        Headline("Inputs drifted", str(drifted), f"of {result.inputs.columns.height}"),
+        Headline("Score PSI", f"{result.score.columns['psi'][0]:.2f}", status),
+        Headline("Inputs drifted", drifted, f"{len(result.inputs.having('watch'))} to watch"),
     ]
-    if result.backtests is not None:
+    if (tests := result.backtests) is None:
+        return [Headline("Back-tests", "Not run"), *headlines]
+    if tests.grades["defaults"].sum() > 1:
         before = f"{printed(result.model.test.get('auc'))} when tested"
-        headlines.append(Headline("AUC", printed(result.backtests.auc.value), before))
-    return headlines
+        headlines.insert(0, Headline("AUC", printed(tests.auc.value), before))
+    return [backtest_headline(tests), *headlines]
 
 
 def _backtests(result: Monitoring) -> Section:
@@ -112,12 +137,13 @@ def _backtests(result: Monitoring) -> Section:
         text += f" The tape is taken to end on {observed.as_of} (--as-of)."
     text = f"{text} {set_aside_sentence(observed.set_aside or {})}".strip()
     if result.backtests is None:
-        return Section("Back-tests", [text, _outcomes(result)])
+        return Section("Back-tests", [text, _outcomes(result).text])
     parts: list[str | Exhibit | Section] = [
         text,
-        *([] if result.so_far is None else _so_far(result.so_far)),
-        calibration_chart(result.backtests),
+        *([_SO_FAR] if result.so_far is not None else []),
         *backtest_exhibits(result.backtests),
+        calibration_chart(result.backtests),
+        *([] if result.so_far is None else _so_far(result.so_far)),
     ]
     if result.vintages is not None:
         table = group_table("vintages", "Default rates and AUC by vintage", result.vintages)
@@ -125,18 +151,13 @@ def _backtests(result: Monitoring) -> Section:
     return Section("Back-tests", parts)
 
 
-def _so_far(counts: pl.DataFrame) -> list[str | Exhibit]:
-    formats = {"expected": ",.1f", "arrears_rate": ".1%"}
+def _so_far(counts: pl.DataFrame) -> list[Table]:
     return [
-        "Each loan is judged over the time that it has been watched, so every rate below is of the "
-        "defaults so far, against those that the model's curves expect by now.",
-        *(
-            Table(
-                f"so_far_by_{by}",
-                f"Defaults so far, by {by}",
-                counts.filter(by=by).drop("by").rename({"group": by}),
-                formats=formats,
-            )
-            for by in ("vintage", "grade")
-        ),
+        Table(
+            f"so_far_by_{by}",
+            f"Defaults so far, by {by}",
+            counts.filter(by=by).drop("by").rename({"group": by}),
+            formats={"expected": ",.1f", "arrears_rate": ".1%"},
+        )
+        for by in ("vintage", "grade")
     ]

@@ -4,15 +4,12 @@ from typing import Any
 
 import polars as pl
 
-from obligor.base.exhibits import Chart, Section, Table
+from obligor.base.exhibits import Chart, Check, Headline, Section, Status, Table
 from obligor.base.settings.lending import LendingSettings
 from obligor.lending.strategies import (
     EVERYONE,
-    FULL_LOSS,
     MODEL,
-    NO_LOSS,
     RANDOM,
-    RETURN,
     Strategies,
 )
 from obligor.report.groups import group_table
@@ -26,56 +23,68 @@ _OUTCOMES = ("approval_rate", "default_rate", "return", "profit", "gain")
 _SWAPS = ("loans", "default_rate", "lent", "return", "profit")
 
 
-def cutoff_lines(review: LendingReview) -> list[str]:
-    """Say what the cut-off approves, and what it rests on."""
+def cutoff_headline(review: LendingReview) -> list[Headline]:
+    """Return the cut-off's figure for the top of the report, if there is a cut-off."""
     if review.strategies is None:
         return []
-    rows = review.strategies.outcomes
+    approved = review.strategies.outcomes.filter(_is(MODEL))["approval_rate"].item()
+    value = "None" if review.policy.cutoff == 1 else f"{review.policy.cutoff:.1%}"
+    return [Headline("Cut-off", value, f"approves {approved:.1%}")]
+
+
+def profit_checks(review: LendingReview) -> list[Check]:
+    """Say what the cut-off approves and earns on the test loans, and what that rests on."""
+    if review.strategies is None:
+        return []
+    return [_cutoff_check(review, review.strategies), _profit_check(review, review.strategies)]
+
+
+def _cutoff_check(review: LendingReview, strategies: Strategies) -> Check:
+    rows = strategies.outcomes
     model, everyone = (rows.row(named=True, by_predicate=_is(name)) for name in (MODEL, EVERYONE))
     text = "The cut-off declines none of the test loans."
-    if model["loans"] < everyone["loans"]:
+    if model["default_rate"] is None:
+        text = "The cut-off declines all the test loans."
+    elif model["loans"] < everyone["loans"]:
         text = (
-            f"Approving below a probability of {review.policy.cutoff:.1%} takes "
-            f"{model['approval_rate']:.1%} of the test loans"
+            f"Loans approved below a probability of {review.policy.cutoff:.1%} default at "
+            f"{model['default_rate']:.1%}, against {everyone['default_rate']:.1%} for all"
+            f"{' (mostly seasoned loans)' * review.basis.live}."
         )
-        if model["default_rate"] is not None:
-            text += (
-                f", with a default rate of {model['default_rate']:.1%} against "
-                f"{everyone['default_rate']:.1%} for all"
-            )
-        text += "."
-    if review.basis.live:
-        text += " Such figures are for whole lives, and reflect the older loans most."
-    lines = [f"{text} {review.policy.cutoff_note}".strip()]
+    text = f"{text} {review.policy.cutoff_note}".strip()
     if review.policy.cutoff_assumptions and model["approval_rate"] < _FEW:
-        lines.append(
-            "On those assumptions most of the loans that were booked would lose money. Before "
+        text += (
+            " On those assumptions most of the loans that were booked would lose money. Before "
             "using the decisions, check them and the rate's unit, or give --target-approval."
         )
-    return lines
+    return Check("Cut-off", "watch" if review.policy.cutoff_assumptions else "note", text)
 
 
-def profit_verdict(review: LendingReview) -> list[str]:
-    """Say what the cut-off earns on the test loans, against the best of the alternatives."""
-    strategies, basis, sign = review.strategies, review.basis, review.basis.currency
-    if strategies is None or not basis.known:
-        return cutoff_lines(review)
-    model, best = strategies.outcomes.row(0, named=True), strategies.best_baseline()
-    source = "realised cash flows" if basis.realised else "the loans' terms"
+def _profit_check(review: LendingReview, strategies: Strategies) -> Check:
+    basis, sign = review.basis, review.basis.currency
+    if not basis.known:
+        return Check("Profit", "not run", _no_money(review))
+    best = strategies.best_baseline()
+    status: Status = "pass" if best["gain_low"] > 0 else "fail" if best["gain_high"] < 0 else "note"
+    text = f"Against {_named(best, review)}, the best alternative, the model {_gain(best, sign)}"
     if not basis.realised and basis.assumptions:
-        source += f", assuming {' and '.join(basis.assumptions)}"
-    text = (
-        f"The approved loans earn {_money(model['profit'], sign)} (95% interval "
-        f"{_span(model, 'profit', sign)}) on {_money(model['lent'], sign)} lent, by {source}. "
-        f"Against the best alternative, {_named(best, review)}, the model {_gain(best, sign)}."
-    )
-    if model["approval_rate"] > _NEARLY_ALL:
+        text += f", assuming {' and '.join(basis.assumptions)}"
+    if strategies.outcomes["approval_rate"][0] > _NEARLY_ALL:
         best = strategies.best_baseline(_TIGHTER)
+        status = "watch" if best["gain_high"] < 0 and status != "fail" else status
         text += (
-            f" If only {_TIGHTER:.0%} could be approved, it {_gain(best, sign)} against "
-            f"{_named(best, review)}, the best alternative there."
+            f". At {_TIGHTER:.0%} approved, it {_gain(best, sign)} against {_named(best, review)}"
         )
-    return [*cutoff_lines(review), text]
+    return Check("Profit", status, f"{text}.")
+
+
+def _earnings(review: LendingReview, strategies: Strategies) -> str:
+    model, sign = strategies.outcomes.row(0, named=True), review.basis.currency
+    source = "realised cash flows" if review.basis.realised else "the loans' terms"
+    return (
+        f"The approved loans earn {_money(model['profit'], sign)} (95% interval "
+        f"{_span(model, 'profit', sign)}) on {_money(model['lent'], sign)} lent, by {source}."
+    )
 
 
 def _is(strategy: str) -> pl.Expr:
@@ -115,9 +124,11 @@ def profit_section(review: LendingReview) -> Section:
         return Section(_TITLE, [text], folded=True)
     note = _no_money(review)
     if review.basis.known:
-        note = "Gain is the model's profit less that row's."
+        note = f"{_earnings(review, strategies)} Gain is the model's profit less that row's."
         if not review.basis.realised and review.basis.assumptions:
             note += f" Money assumes {' and '.join(review.basis.assumptions)}."
+    if review.basis.live:
+        note += " These figures are for whole lives, and describe mostly the seasoned loans."
     if strategies.swaps is not None:
         note += " Loans that tie in the lender's last approved grade are each approved in part."
     outcomes = group_table("strategies", "On the test loans", strategies.outcomes, note, _OUTCOMES)
@@ -187,21 +198,8 @@ def _detail(review: LendingReview) -> list[str | Table]:
     if review.strategies.swaps is not None:
         title = "Loans that the model and the lender's grade swap"
         parts.append(group_table("swaps", title, review.strategies.swaps, shown=_SWAPS))
-    maximum = Table(
-        "emp",
-        "Expected maximum profit",
-        review.strategies.emp,
-        note="The gain over approving everyone, per unit lent, with the published figures of "
-        f"Verbraken and others (2014): a return of {RETURN:.2%}, and a default that loses "
-        f"nothing in {NO_LOSS:.0%} of cases and everything in {FULL_LOSS:.0%}.",
-        formats={"emp": ".3%", "declined": ".1%"},
-    )
     trade_off = review.strategies.trade_off
-    return [
-        *parts,
-        maximum,
-        group_table("trade_off", "Every approval rate", trade_off, shown=_OUTCOMES),
-    ]
+    return [*parts, group_table("trade_off", "Every approval rate", trade_off, shown=_OUTCOMES)]
 
 
 def _basis(review: LendingReview) -> str:

@@ -4,6 +4,7 @@ import polars as pl
 
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.models.additive.scorecard.points_table import MIN_VINTAGE_LOANS
+from obligor.report.drift import PSI_LIMITS
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH
 from obligor.training.details import Scorecard
 
@@ -106,9 +107,10 @@ def _stability(stability: pl.DataFrame | None) -> Section | str:
         x="vintage",
         y="column",
         value="psi",
+        limits=PSI_LIMITS,
         formats={"psi": ".2f"},
         note=f"Each vintage of {MIN_VINTAGE_LOANS} loans or more against all the loans. By "
-        f"habit, {PSI_WATCH:.2f} is worth a look and {PSI_ALERT:.2f} is worth acting on.",
+        f"convention, {PSI_WATCH:.2f} is worth a look and {PSI_ALERT:.2f} is worth acting on.",
     )
     ranking = stability.pivot("vintage", index="column", values="auc")
     power = Table(

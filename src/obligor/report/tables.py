@@ -36,7 +36,9 @@ class Column:
         wrapped = {"phrase": _PHRASE_WIDTH, "prose": _PROSE_WIDTH}.get(self.kind)
         pieces = " ".join(self.cells).split() if wrapped else self.cells
         longest = max(map(len, [*pieces, *self.heading.split(), ""]))
-        return max(min(longest, _PROSE_FROM), wrapped or 0) + _PADDING * (1 + (self.kind == "result"))
+        return max(min(longest, _PROSE_FROM), wrapped or 0) + _PADDING * (
+            1 + (self.kind == "result")
+        )
 
     def status(self, row: int) -> Status | None:
         """Return how a cell is to be marked, if it is the result of a check."""
@@ -94,5 +96,7 @@ def _column(values: pl.Series, spec: str | None) -> Column:
     elif values.name in _RESULT_COLUMNS and longest <= _PROSE_FROM:
         kind = "result"
     else:
-        kind = "label" if longest <= _MAX_UNBROKEN else "phrase" if longest <= _PROSE_FROM else "prose"
+        kind = (
+            "label" if longest <= _MAX_UNBROKEN else "phrase" if longest <= _PROSE_FROM else "prose"
+        )
     return Column(heading(values.name), cells, kind)

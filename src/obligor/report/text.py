@@ -1,6 +1,21 @@
-"""A report's first screen as text, so that the terminal says what the page says."""
+"""A report's first screen in words. The terminal prints it, and so says what the page says."""
 
-from obligor.base.exhibits import Document
+from collections.abc import Sequence
+
+from obligor.base.exhibits import Check, Document
+
+
+def overall_verdict(checks: Sequence[Check]) -> str:
+    """Name the checks that fail, are to watch, or did not run."""
+    failed, watched, not_run = (
+        ", ".join(dict.fromkeys(check.subject for check in checks if check.status == status))
+        for status in ("fail", "watch", "not run")
+    )
+    return (
+        (f"Fails: {failed}." if failed else "No check fails.")
+        + (f" To watch: {watched}." if watched else "")
+        + (f" Not run: {not_run}." if not_run else "")
+    )
 
 
 def first_screen(document: Document) -> str:

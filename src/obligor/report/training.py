@@ -9,8 +9,11 @@ from obligor.report.curves import curves_section
 from obligor.report.directions import directions_section
 from obligor.report.lending import lending_sections
 from obligor.report.scorecard import scorecard_section
-from obligor.report.verdict import cautions, headlines, verdict
+from obligor.report.text import overall_verdict
+from obligor.report.verdict import cautions, champion_sentence, checks, headlines
+from obligor.report.vintages import is_large
 from obligor.training.result import Training
+from obligor.training.split import BY_VINTAGE
 
 _RATES = dict.fromkeys(("share", "predicted", "observed", "low", "high", "default_rate"), ".1%")
 
@@ -19,7 +22,7 @@ def training_document(run: Training) -> Document:
     """Arrange a run's results as a report."""
     rows, *audit_details = audit_sections(run.audit, run.loans)
     sections = [
-        Section(rows.title, [_sides(run), *rows.parts], rows.folded),
+        Section(rows.title, [_split_sentence(run), *rows.parts], rows.folded),
         *audit_details,
         comparison_section(run),
         directions_section(run.directions, run.champion),
@@ -31,17 +34,19 @@ def training_document(run: Training) -> Document:
     ]
     if run.scorecard is not None:
         sections.append(scorecard_section(run.scorecard, run.champion == "scorecard"))
+    found = checks(run)
     return Document(
         title="Default model report",
         subtitle=f"{run.loans.tape.name}. Default means that {run.loans.outcome.description}.",
         sections=sections,
-        verdict=verdict(run),
+        verdict=[overall_verdict(found), champion_sentence(run)],
+        checks=found,
         headlines=headlines(run),
         cautions=cautions(run),
     )
 
 
-def _sides(run: Training) -> str:
+def _split_sentence(run: Training) -> str:
     split = run.split
     neither = (
         f" Another {split.neither:,} do neither, because the same borrower or an identical loan "
@@ -67,8 +72,8 @@ def _ranking(run: Training) -> Section:
                 "test_metrics",
                 f"{run.champion} on the test loans",
                 pl.DataFrame([{name: test[name] for name in ("loans", "defaults", *names)}]),
-                note="AUC is 0.5 for a coin and 1 for a perfect ranking; low and high bound its "
-                "95% interval. For Brier and log loss, lower is better.",
+                note="AUC is how often a default ranks above a good loan: 0.5 for a coin, and 1 at "
+                "best. Low and high bound its 95% interval. Lower Brier and log loss are better.",
                 formats={"brier": ".4f", "log_loss": ".4f"},
             ),
             Chart(
@@ -132,7 +137,9 @@ def _calibration(run: Training) -> Section:
         title = (
             "Default rate so far, by vintage" if run.loans.is_live else "Default rate by vintage"
         )
-        charts.append(_vintage_chart(vintages, title, whole_percent))
+        # Where both sides span every vintage, two observed rates would make one line zigzag.
+        drawn = vintages.filter(side="test") if run.split.kind == BY_VINTAGE else vintages
+        charts.append(_vintage_chart(drawn, title, whole_percent))
         tables.append(
             Table(
                 "vintage_rates",
@@ -148,15 +155,18 @@ def _calibration(run: Training) -> Section:
     if run.loans.is_live:
         explanation += (
             " A test loan that has not defaulted counts only by the share of its risk that it has "
-            "lived through, so the rates by score band are projections, not counts."
+            "lived through, so the rates by score band are projections, not counts. They describe "
+            f"mostly the seasoned loans, forecast at {run.test.metrics['predicted_rate']:.1%}, "
+            f"while all the test loans are forecast at {run.test.metrics['mean_probability']:.1%}."
         )
     more = [Section("Vintages in figures", tables[1:], folded=True)] if tables[1:] else []
     return Section("Whether its probabilities are true", [explanation, *charts, tables[0], *more])
 
 
 def _vintage_chart(vintages: pl.DataFrame, title: str, formats: dict[str, str]) -> Chart:
-    observed = vintages.select("vintage", "low", "high", rate="observed", series=pl.lit("observed"))
-    predicted = vintages.select(
+    large = vintages.filter(is_large().over("side"))
+    observed = large.select("vintage", "low", "high", rate="observed", series=pl.lit("observed"))
+    predicted = large.select(
         "vintage", rate="predicted", series=pl.format("predicted, {} loans", "side")
     )
     return Chart(
@@ -171,7 +181,7 @@ def _vintage_chart(vintages: pl.DataFrame, title: str, formats: dict[str, str]) 
         high="high",
         y_label="Default rate",
         formats=formats,
-        note="Training loans are scored by models that did not see them.",
+        note="Each loan is scored by a model that did not see it. Small vintages are not drawn.",
     )
 
 

@@ -1,42 +1,58 @@
 """The validation report."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 import polars as pl
 
-from obligor.base.exhibits import Chart, Document, Headline, Section, Table
+from obligor.base.errors import listing
+from obligor.base.exhibits import Chart, Check, Document, Headline, Section, Table
 from obligor.monitoring.outside_model import ScoreReview, Validation
 from obligor.report.backtests import (
+    backtest_check,
     backtest_exhibits,
-    backtest_sentence,
     calibration_chart,
     set_aside_sentence,
 )
-from obligor.report.drift import drift_parts, drift_sentences
-from obligor.report.fairness import fairness_parts, fairness_sentence
+from obligor.report.drift import drift_check, drift_parts, drift_statuses
+from obligor.report.fairness import fairness_check, fairness_parts
+from obligor.report.formats import P_VALUE, printed
 from obligor.report.groups import group_table
+from obligor.report.text import overall_verdict
 from obligor.validation.backtests import WATCH_BELOW, auc_columns
 
-_MOST_HEADLINES, _MOST_PAIRS = 3, 3
+_MAX_HEADLINES, _MAX_PAIRS = 3, 3
 
 
-def validation_verdict(result: Validation) -> list[str]:
-    """Return the findings in a few lines."""
-    lines = [_score_sentence(name, review) for name, review in result.scores.items()]
-    lines += map(_pair_sentence, result.comparisons.head(_MOST_PAIRS).iter_rows(named=True))
-    if result.drift is not None:
-        own = result.drift.columns.filter(pl.col("column").is_in(list(result.scores)))
-        states = (
-            f"{name} {psi:.2f} ({status})"
-            for name, psi, status in own["column", "psi", "status"].rows()
-        )
-        lines.append(f"PSI from the reference tape: {', '.join(states)}.")
-        lines += drift_sentences(result.drift, "shared columns")
+def _checks(result: Validation) -> Iterator[Check]:
     for name, review in result.scores.items():
-        if review.fairness is not None and (flagged := fairness_sentence(review.fairness)):
-            lines.append(f"{name}: {flagged}")
-    return lines
+        yield from _score_checks(name, review)
+    ranks = [name for name, review in result.scores.items() if review.score.kind != "probability"]
+    if ranks:
+        yield Check("Calibration", "not run", f"It needs probabilities, unlike {listing(ranks)}.")
+    pairs = result.comparisons.head(_MAX_PAIRS).iter_rows(named=True)
+    yield from (Check("Comparison", "note", _pair_sentence(pair)) for pair in pairs)
+    if result.drift is None:
+        yield Check("Drift", "not run", "It needs an earlier tape (--reference).")
+    else:
+        statuses = drift_statuses(result.drift)
+        scores = ", ".join(
+            f"{name} {psi:.2f} ({statuses[name]})"
+            for name, psi in result.drift.columns["column", "psi"].rows()
+            if name in result.scores
+        )
+        drift = drift_check(result.drift, "Drift", "shared columns")
+        yield replace(drift, text=f"PSI from the reference tape: {scores}. {drift.text}")
+    screens = {name: fairness_check(review.fairness) for name, review in result.scores.items()}
+    if len(distinct := set(screens.values())) == 1:
+        yield from distinct
+    else:
+        yield from (replace(each, text=f"{name}: {each.text}") for name, each in screens.items())
+    if result.loans.set_aside:
+        yield Check("Loans", "note", set_aside_sentence(result.loans.set_aside))
 
 
-def validation_cautions(result: Validation) -> list[str]:
+def _cautions(result: Validation) -> list[str]:
     """Return what a reader must know before trusting the figures."""
     loans = result.loans
     cautions = ["These loans are simulated."] if loans.tape.simulated else []
@@ -51,26 +67,34 @@ def validation_cautions(result: Validation) -> list[str]:
     ]
 
 
-def _score_sentence(name: str, review: ScoreReview) -> str:
-    auc = auc_columns(review.backtests.auc)
+def _score_checks(name: str, review: ScoreReview) -> Iterator[Check]:
+    backtests, auc = review.backtests, auc_columns(review.backtests.auc)
     text = (
         f"{name}: AUC {auc['auc']:.3f} (95% interval {auc['auc_low']:.3f} to {auc['auc_high']:.3f})"
     )
     if review.initial_auc is not None:
         text += f", against {review.initial_auc:.3f} on the reference tape"
-    rates = review.backtests.rates
+    if auc["auc_low"] <= 0.5:
+        yield Check("Ranking", "fail", f"{text}: no better than chance.")
+    else:
+        results = dict(backtests.tests["test", "result"].rows())
+        fall = results.get("auc_deterioration")
+        yield Check("Ranking", fall if fall in ("fail", "watch") else "pass", f"{text}.")
+    rates = backtests.rates
     if "predicted" in rates:
-        text += f"; {rates['observed']:.1%} defaulted against {rates['predicted']:.1%} predicted"
-    if review.backtests.tests["p_value"].count():
-        return f"{text}; {backtest_sentence(review.backtests)}"
-    return f"{text}. Calibration was not tested: it needs probabilities."
+        text = f"{rates['observed']:.1%} defaulted against {rates['predicted']:.1%} predicted."
+        yield backtest_check("Back-tests", backtests, f"{name}: {text}")
+    elif backtests.tests["p_value"].count():
+        yield backtest_check("Back-tests", backtests, f"{name}:")
 
 
 def _pair_sentence(pair: dict) -> str:
     first, second = pair["score"], pair["against"]
     if pair["auc_gain"] < 0:
         first, second = second, first
-    figures = f"(AUC {abs(pair['auc_gain']):+.3f}, adjusted p {pair['adjusted_p']:.2g})"
+    figures = (
+        f"(AUC {abs(pair['auc_gain']):+.3f}, adjusted p {printed(pair['adjusted_p'], P_VALUE)})"
+    )
     if pair["adjusted_p"] < WATCH_BELOW:
         return f"{first} ranks better than {second} {figures}."
     return f"{first} and {second} rank alike, as far as these loans can tell {figures}."
@@ -91,17 +115,18 @@ def validation_document(result: Validation) -> Document:
         )
     headlines = [
         Headline(f"AUC of {name}", f"{review.backtests.auc.value:.3f}", f"KS {review.ks:.3f}")
-        for name, review in list(result.scores.items())[:_MOST_HEADLINES]
+        for name, review in list(result.scores.items())[:_MAX_HEADLINES]
     ]
     counted = Headline("Loans", f"{len(loans):,}", f"{loans.defaulted.sum():,} defaulted")
+    checks = list(_checks(result))
     return Document(
         title=f"Validation: {loans.tape.name}",
-        subtitle=f"Default means that {loans.outcome.description}. "
-        f"{set_aside_sentence(loans.set_aside)}".strip(),
+        subtitle=f"Default means that {loans.outcome.description}.",
         sections=sections,
-        verdict=validation_verdict(result),
+        verdict=[overall_verdict(checks)],
+        checks=checks,
         headlines=[counted, *headlines],
-        cautions=validation_cautions(result),
+        cautions=_cautions(result),
     )
 
 
@@ -117,8 +142,7 @@ def _comparison(result: Validation) -> Section:
         "Paired tests",
         result.comparisons,
         note="DeLong's test on the same loans, with Holm's adjustment for the number of pairs.",
-        formats=dict.fromkeys(("auc_gain", "low", "high"), "+.4f")
-        | dict.fromkeys(("p_value", "adjusted_p"), ".4f"),
+        formats=dict.fromkeys(("auc_gain", "low", "high"), "+.4f"),
     )
     return Section("The scores side by side", [Table("scores", "Ranking", scores), pairs])
 

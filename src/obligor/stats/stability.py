@@ -15,9 +15,16 @@ def psi(reference: ArrayLike, current: ArrayLike) -> float:
     >>> round(psi([50, 30, 20], [60, 40, 0]), 6)
     0.777477
     """
+    return float(psi_terms(reference, current).sum())
+
+
+def psi_terms(reference: ArrayLike, current: ArrayLike) -> np.ndarray:
+    """Return each bin's part of :func:`psi`."""
     counts = np.array([reference, current], float)
-    counts = counts[:, counts.any(axis=0)]
+    used, terms = counts.any(axis=0), np.zeros(counts.shape[1])
+    counts = counts[:, used]
     if not counts.all():
         counts += 0.5
     before, after = counts / counts.sum(axis=1, keepdims=True)
-    return float(np.sum((after - before) * np.log(after / before)))
+    terms[used] = (after - before) * np.log(after / before)
+    return terms

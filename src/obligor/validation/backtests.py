@@ -130,6 +130,11 @@ class Backtests:
         return self.tests.filter(pl.col("result") == "fail")["test"].to_list()
 
     @property
+    def watched(self) -> list[str]:
+        """The tests that are worth watching."""
+        return self.tests.filter(pl.col("result") == "watch")["test"].to_list()
+
+    @property
     def rates(self) -> dict[str, float]:
         """The ``observed`` default rate of all loans and, for probabilities, the ``predicted``."""
         names = [name for name in ("predicted", "observed") if name in self.grades.columns]

@@ -40,7 +40,11 @@ class Drift:
     @property
     def drifted(self) -> list[str]:
         """The columns that raise an alarm over the whole tape."""
-        return self.columns.filter(pl.col("status").is_in(ALARMING))["column"].to_list()
+        return self.having(*ALARMING)
+
+    def having(self, *statuses: str) -> list[str]:
+        """Return the columns with one of these statuses over the whole tape."""
+        return self.columns.filter(pl.col("status").is_in(statuses))["column"].to_list()
 
     @property
     def drifted_lately(self) -> list[str]:

@@ -54,7 +54,7 @@ def _regions(postcodes: pl.Series) -> pl.Series:
     if postcodes.dtype.is_numeric():
         text = text.str.zfill(max(map(len, text.drop_nulls().unique())))
     length = next((n for n in range(1, 8) if text.str.head(n).drop_nulls().n_unique() > 1), 8)
-    return text.str.head(length) + "..."
+    return "starts with " + text.str.head(length)
 
 
 def fairness_table(

@@ -102,14 +102,18 @@ def heatmap(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
     finite = values[np.isfinite(values)]
     low, high = finite.min(initial=np.inf), finite.max(initial=-np.inf)
     diverging = low < -0.1 * high < 0
-    vmin, vmax = chart.limits or ((-max(high, -low), max(high, -low)) if diverging else (None, None))
+    vmin, vmax = chart.limits or (
+        (-max(high, -low), max(high, -low)) if diverging else (None, None)
+    )
     palette = "RdBu_r" if diverging else "Blues"
     image = axes.imshow(grid, palette, aspect="auto", interpolation="none", vmin=vmin, vmax=vmax)
     _label_ticks(axes.xaxis, columns, limit=40)
     _label_ticks(axes.yaxis, rows, limit=40)
     axes.spines[:].set_visible(False)
     if grid.size > MAX_PRINTED_CELLS:
-        axes.figure.colorbar(image, ax=axes, shrink=0.8, extend="max" if chart.limits else "neither")
+        axes.figure.colorbar(
+            image, ax=axes, shrink=0.8, extend="max" if chart.limits else "neither"
+        )
         return
     cells = frame[chart.text or chart.value or ""]
     shades, spec = image.to_rgba(values), column_format(cells, chart.formats.get(cells.name))

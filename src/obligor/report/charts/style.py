@@ -56,7 +56,9 @@ def levels(frame: pl.DataFrame, column: str | None) -> list[Any]:
 def colours(names: Sequence[Any]) -> list[Any]:
     """Give each name a colour. Defaults have their own, and many names are taken to be in order."""
     if len(names) > len(COLOURS):
-        return [colormaps["viridis"](0.92 * place / (len(names) - 1)) for place in range(len(names))]
+        return [
+            colormaps["viridis"](0.92 * place / (len(names) - 1)) for place in range(len(names))
+        ]
     others = iter(COLOURS)
     return [DEFAULTS if _NAMES_OF_DEFAULTS.fullmatch(str(name)) else next(others) for name in names]
 
