@@ -1,5 +1,6 @@
 import contextlib
 import hashlib
+import io
 import json
 import random
 import zipfile
@@ -65,6 +66,12 @@ def test_the_file_is_strict_json_and_text_with_no_pickle(saved):
     for name in ("manifest.json", "model.json"):
         assert json.loads(members.pop(name), parse_constant=pytest.fail)
     assert all(content.startswith(b"tree\n") for content in members.values())
+
+
+def test_the_file_holds_its_trees_once():
+    model = model_file.load_model(RELEASED / "1" / "blend.obligor")
+    names = members_of(io.BytesIO(model_file.model_bytes(model)))
+    assert [name for name in names if name.startswith("members/")] == ["members/0"]
 
 
 def test_a_changed_byte_anywhere_is_an_error(saved, tmp_path):
