@@ -104,8 +104,9 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         rewound=rewound,
         vintage_curves=fitted_vintage_curves(loans, [train, test]),
         lending=lending,
-        scorecard=card
-        and describe_scorecard(card.predictor, card.pipeline, split.train, model.policy),
+        scorecard=describe_scorecard(card.predictor, card.pipeline, split.train, model.policy)
+        if card
+        else None,
         segments=_segments(rows, settings),
     )
 
