@@ -3,7 +3,7 @@
 import polars as pl
 
 from obligor.base.exhibits import Chart, Section, Table
-from obligor.models.additive.scorecard.points_table import MIN_VINTAGE_LOANS
+from obligor.models.additive.scorecard.points_table import MIN_VINTAGE_DEFAULTS, MIN_VINTAGE_LOANS
 from obligor.report.drift import PSI_LIMITS
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH
 from obligor.training.details import Scorecard
@@ -48,6 +48,11 @@ def scorecard_section(card: Scorecard, is_champion: bool) -> Section:
             "fix a trend, edit the column's entry under [bins] in obligor.toml and train again "
             "with --config.",
             columns,
+            *(
+                f"The points of {name} come from the default curves: a longer term gives more time "
+                "to default, which a live book's IV cannot show yet."
+                for name in card.from_curves
+            ),
             *_grades(card, is_champion),
             Section("Bins and points", [_points(card.points)], folded=True),
             Section("From points to probability", [_scale(card.scale)], folded=True),
@@ -117,7 +122,8 @@ def _stability(stability: pl.DataFrame | None) -> Section | str:
         "scorecard_auc_by_vintage",
         "AUC of each column's points, by vintage",
         ranking,
-        note="Below 0.5, the column's points ranked that vintage's loans the wrong way round.",
+        note="Below 0.5, the column's points ranked that vintage's loans the wrong way round. "
+        f"A vintage needs {MIN_VINTAGE_DEFAULTS} defaults.",
         formats=dict.fromkeys(ranking.columns[1:], ".2f"),
     )
     return Section("Stability over vintages", [shifts, power], folded=True)
