@@ -10,6 +10,7 @@ _EXPORTS = {
     "api.demo": "demo",
     "api.export": "export",
     "api.monitoring": "monitor",
+    "api.provision": "provision",
     "api.scoring": "load score",
     "api.serving": "serve",
     "api.simulation": "simulate",

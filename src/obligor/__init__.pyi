@@ -6,6 +6,7 @@ from obligor.api.catalogue import list_models as list_models
 from obligor.api.demo import demo as demo
 from obligor.api.export import export as export
 from obligor.api.monitoring import monitor as monitor
+from obligor.api.provision import provision as provision
 from obligor.api.scoring import load as load
 from obligor.api.scoring import score as score
 from obligor.api.serving import serve as serve

@@ -10,6 +10,7 @@ from obligor.base.settings import TrainingSettings
 from obligor.base.settings.audit import RelatedAuditSettings
 from obligor.base.settings.export import ExportSettings
 from obligor.base.settings.monitoring import MonitorSettings, ValidateSettings
+from obligor.base.settings.provision import ProvisionSettings
 from obligor.base.settings.scoring import ScoreSettings, ServiceSettings
 from obligor.base.settings.simulation import SimulationSettings
 from obligor.base.settings.study import StudySettings
@@ -107,6 +108,19 @@ def score(model: ModelFile, tape: Tape, out: OutFile, **options: Any) -> None:
     Example: `obligor score run/model.obligor applicants.csv --out scored.csv --reasons`
     """
     obligor.score(model, tape, out=out, **options)
+
+
+@app.command()
+@with_settings(ProvisionSettings)
+def provision(
+    model: ModelFile, tape: Tape, out: OutFolder, config: Config = None, **options: Any
+) -> None:
+    """Estimate the losses still to come on open loans, under IFRS 9 or CECL.
+
+    Example: `obligor provision run/model.obligor book.csv --out provision`
+    """
+    _print_summary(obligor.provision(model, tape, out=out, config=config, **options), out)
+    print_result(f"Loans: {out / 'loans.csv'}")
 
 
 @app.command()

@@ -154,7 +154,7 @@ def _roll_rates(
     forecaster = replace(Forecaster.of(curves, losses, month_of(loans)), months=months)
     soon = forecaster.forecast(on_schedule(running, probability[rows], losses)).loans
     weights = weights_or_ones(running.sample_weights, len(rows))
-    return fit_roll_rates(days, weights, weights @ soon["lifetime_probability"].to_numpy())
+    return fit_roll_rates(days, weights, weights @ soon["lifetime_probability"].to_numpy(), months)
 
 
 def _repaid_shares(loans: LoanBook, curves: Curves, columns: LossColumns) -> tuple[float, ...]:

@@ -13,7 +13,12 @@ from obligor.loans.curves import Curves
 from obligor.losses.economy import Driver
 from obligor.losses.experience import Experience
 from obligor.losses.exposure import scheduled_share
-from obligor.losses.hazards import discount_factors, marginal_defaults, monthly_hazards
+from obligor.losses.hazards import (
+    discount_factors,
+    marginal_defaults,
+    monthly_hazards,
+    prepaid_shares,
+)
 from obligor.losses.model import LossModel
 from obligor.losses.roll_rates import BUCKETS
 from obligor.stats.discrimination import Z_95
@@ -89,6 +94,8 @@ class Forecaster:
     ----------
     scenarios
         With none, the economy is left at its long-run level.
+    staged, discounted
+        Whether stage 1 provides for 12 months only, and whether losses are discounted.
     stage_ratio
         The rise in remaining risk since origination that puts a loan in stage 2.
     shows_arrears
@@ -104,7 +111,8 @@ class Forecaster:
     experience: Experience
     now: int
     scenarios: Sequence[Scenario] = ()
-    cecl: bool = False
+    staged: bool = True
+    discounted: bool = True
     stage_ratio: float = 2.0
     shows_arrears: bool = False
     months: int | None = None
@@ -161,6 +169,40 @@ class Forecaster:
         effects = np.array(economy) + self.periods * self.experience.of_periods(months)
         return np.exp(np.clip(effects, -5, 5))
 
+    def curves_table(self) -> pl.DataFrame:
+        """Return, by term and age, all that a loan's hazards are worked out from."""
+        ages = np.arange(self.curves.last_age + 1)
+        terms = np.array([curve.term for curve in self.curves.by_term], float).repeat(len(ages))
+        ages = np.tile(ages, len(self.curves.by_term))
+        columns = {
+            "term": terms,
+            "age": ages,
+            "odds_ratio": self.curves.odds_ratio(terms, ages),
+            "prepaid_share": prepaid_shares(self.curves, terms, ages),
+            "age_factor": np.exp(self.experience.of_ages(ages)),
+        }
+        return pl.DataFrame(columns, nan_to_null=True)
+
+    def calendar_table(self) -> pl.DataFrame:
+        """Return the factor on the default hazard, by scenario and month ahead."""
+        ahead = np.arange(1, self.curves.last_age + 1)
+        factors = self.calendar_factors(self.now + ahead) * self._if_current(len(ahead))
+        names = [scenario.name for scenario in self.scenarios] or ["base"]
+        return pl.DataFrame(
+            {
+                "scenario": np.repeat(names, len(ahead)),
+                "weight": self._weights.repeat(len(ahead)),
+                "months_ahead": np.tile(ahead, len(names)),
+                "calendar_factor": factors.ravel(),
+            }
+        )
+
+    def _if_current(self, months: int) -> Floats:
+        """Return the share of each month's defaults that does not come from today's arrears."""
+        rates = self.losses.roll_rates
+        imminent = self.shows_arrears & (np.arange(months) < rates.months)
+        return np.where(imminent, rates.current_share, 1)
+
     @cached_property
     def _weights(self) -> Floats:
         return np.array([scenario.weight for scenario in self.scenarios] or [1.0])
@@ -172,7 +214,11 @@ class Forecaster:
 
     def _chunks(self, loans: OpenLoans) -> Iterator[_Chunk]:
         exposure, curves = self.losses.exposure, self.curves
-        loans = replace(loans, rate=exposure.rates(loans.rate), term=exposure.terms(loans.term))
+        loans = replace(
+            loans,
+            rate=exposure.rates(exposure.plausible(loans.rate)),
+            term=exposure.terms(loans.term),
+        )
         age, position = np.maximum(self.now - loans.opened, 0), curves.positions(loans.term)
         # A loan that has outlived its curve is given that curve's last year.
         life = np.array([curve.term for curve in curves.by_term], float)[position]
@@ -205,7 +251,9 @@ class Forecaster:
         at_origin: Floats,
     ) -> _Chunk:
         months = calendar.shape[1]
-        marginal = self._marginal_defaults(loans, start, calendar)
+        terms = self.curves.positions(loans.term)
+        own = np.exp(self.experience.of_loans(terms, loans.opened, vintages=self.vintages))
+        marginal = self._marginal_defaults(loans, start, own, calendar * self._if_current(months))
         # To first order, the same months' risk in the conditions in which the loan was made.
         original = at_origin * (marginal / (self._weights @ calendar)).sum(axis=1)
         # A loan that still owes more than a month after its term has been overdue since.
@@ -222,9 +270,8 @@ class Forecaster:
 
         balance, at_default = self._exposures(loans, age, days, months)
         loss, rolled = marginal * at_default * loans.lgd[:, None], roll * balance * loans.lgd
-        provided = loss
-        if not self.cecl:
-            provided = loss * discount_factors(loans.rate / YEAR, months)
+        provided = loss * (discount_factors(loans.rate / YEAR, months) if self.discounted else 1)
+        if self.staged:
             provided[stage == 1, YEAR:] = 0
         lifetime = rolled + loss.sum(axis=1)
         squares = roll * balance**2 + np.einsum("ij,ij,ij->i", marginal, at_default, at_default)
@@ -238,22 +285,24 @@ class Forecaster:
             "probability_12m": roll + marginal[:, :YEAR].sum(axis=1),
             "lifetime_probability": probability,
             "age": age,
+            "term": loans.term,
+            "rate": loans.rate,
             "days_past_due": days,
+            "roll_rate": roll,
+            "loan_factor": own,
         }
         return _Chunk(rows, loans, start, loss, provided, rolled, float(variance), columns)
 
-    def _marginal_defaults(self, loans: OpenLoans, start: Array, calendar: Floats) -> Floats:
+    def _marginal_defaults(
+        self, loans: OpenLoans, start: Array, own: Floats, calendar: Floats
+    ) -> Floats:
         """Return the chance of default in each month ahead, averaged over the scenarios."""
         months, experience = calendar.shape[1], self.experience
         default, prepayment = monthly_hazards(
             self.curves, loans.log_odds, loans.term, start, months
         )
-        terms = self.curves.positions(loans.term)
-        own = np.exp(experience.of_loans(terms, loans.opened, vintages=self.vintages))
         by_age = np.exp(experience.of_ages(np.arange(1, start.max() + months + 1)))
         default *= own[:, None] * np.lib.stride_tricks.sliding_window_view(by_age, months)[start]
-        if self.shows_arrears:
-            default[:, : self.losses.exposure.missed - 1] *= self.losses.roll_rates.current_share
         marginal = np.zeros_like(default)
         for weight, factors in zip(self._weights, calendar, strict=True):
             marginal += weight * marginal_defaults(default * factors, prepayment)

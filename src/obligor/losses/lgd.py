@@ -118,7 +118,7 @@ def fit_lgd(
     found = lgd_of(Dataset(loans.table.select(usable), loss[rows] / exposure, weights), seed)
     return found.model_copy(
         update={
-            "standard_error": error / weights.sum(),
+            "standard_error": float(error / weights.sum()),
             "source": defaults.source,
             "so_far": float(np.average(defaults.loss[rows] / exposure, weights=weights)),
         }

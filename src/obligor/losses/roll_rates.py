@@ -18,23 +18,26 @@ class RollRates(Record):
     ----------
     loans
         The loans in arrears on which they were measured. With 0 they are the stated rule.
-    current_share
-        A default follows months of arrears, so of those in the next few months only this share
+    months, current_share
+        A default follows a time in arrears, so of those in the next ``months`` only this share
         comes from loans that the tape shows as current.
     """
 
     rates: tuple[float, float, float] = (0.2, 0.5, 0.75)
     loans: int = 0
+    months: int = 0
     current_share: float = 1.0
 
     def of(self, days_past_due: Array) -> Floats:
         return np.array([0, *self.rates, 1])[np.searchsorted(BUCKETS, days_past_due, side="right")]
 
 
-def fit_roll_rates(days_past_due: Floats, weights: Floats, imminent: float) -> RollRates:
+def fit_roll_rates(
+    days_past_due: Floats, weights: Floats, imminent: float, months: int
+) -> RollRates:
     """Scale the rule's odds so that today's arrears supply the ``imminent`` defaults expected.
 
-    Those are the defaults so near that their loans have already stopped paying.
+    Those are the defaults of the next ``months``, whose loans have already stopped paying.
     """
     rule, late = RollRates(), days_past_due >= BUCKETS[0]
     if late.sum() < _MIN_IN_ARREARS or imminent <= 0:
@@ -47,6 +50,7 @@ def fit_roll_rates(days_past_due: Floats, weights: Floats, imminent: float) -> R
         {
             "rates": scale_odds(np.array(rule.rates), ratios[best]).round(4).tolist(),
             "loans": late.sum(),
+            "months": months,
             "current_share": round(max(1 - supplied[best] / imminent, 0), 4),
         }
     )

@@ -10,7 +10,7 @@ import polars as pl
 
 from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
-from obligor.base.settings.monitoring import MonitorSettings
+from obligor.base.settings.monitoring import LaterTapeSettings
 from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
 from obligor.loans import lendingclub
 from obligor.loans.arrears import days_past_due_column
@@ -20,10 +20,12 @@ from obligor.loans.related.scoring import related_batches
 from obligor.loans.roles import Roles, completed, named_roles
 from obligor.loans.tape import load_tape
 from obligor.loans.terms import LoanTerms, Measured
+from obligor.reading.ages import model_inputs
 from obligor.reading.columns import find_column, match_names
 from obligor.reading.conditions import rows_meeting
 from obligor.reading.files.sources import Source, read_blocks
 from obligor.reading.rules import ColumnRule, TapeRules
+from obligor.scoring.input_checks import FileCheck
 from obligor.scoring.model import Model
 
 _EVENTS = ("issue_d", "last_pymnt_d", "last_credit_pull_d")
@@ -38,9 +40,10 @@ class Reading(NamedTuple):
     outcome: Outcome | None
     terms: LoanTerms
     days_past_due: str | None
+    header: list[str]
 
 
-def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Reading:
+def plan_reading(model: Model, source: Source, settings: LaterTapeSettings) -> Reading:
     """Find in the first lines the date, the outcome, the weights and what ``--where`` needs."""
     head = _head(source, settings)
     head = head.rename(
@@ -50,7 +53,8 @@ def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Rea
         option: find_column(name, head.columns, option)
         for option in ("target", "date", "default_date", "end_date", "weight")
         # A training run's settings file repeats the model's own names, which may be absent.
-        if (name := getattr(settings, option)) not in (None, getattr(model.outcome, option, None))
+        if (name := getattr(settings, option, None))
+        not in (None, getattr(model.outcome, option, None))
     }
     saved = {
         option: name
@@ -78,11 +82,16 @@ def plan_reading(model: Model, source: Source, settings: MonitorSettings) -> Rea
     }
     columns = conditions | {name: rule for name, rule in kinds.items() if name is not None}
     outcome = _outcome(model.outcome, roles, settings)
-    return Reading(TapeRules(columns=columns), roles, outcome, terms, days_past_due)
+    return Reading(TapeRules(columns=columns), roles, outcome, terms, days_past_due, head.columns)
 
 
 def counted_batches(
-    model: Model, source: Source, settings: MonitorSettings, reading: Reading, gone: Counter[str]
+    model: Model,
+    source: Source,
+    settings: LaterTapeSettings,
+    reading: Reading,
+    gone: Counter[str],
+    check: FileCheck | None = None,
 ) -> Iterator[tuple[pl.DataFrame, Floats, dict[str, int]]]:
     """Yield the loans that count, their weights, and each column's number of unreadable cells."""
     roles = reading.roles
@@ -90,6 +99,8 @@ def counted_batches(
         source, model.rules, settings, reading.rules, model.related, settings.related
     ):
         table = batch.table
+        if check is not None:
+            check.count(batch, model_inputs(table, model.rules, model.columns))
         weights = np.ones(table.height)
         if roles.weight is not None:
             weights = table.get_column(roles.weight).to_numpy()
@@ -120,7 +131,7 @@ def _head(source: Source, settings: ReadingSettings) -> pl.DataFrame:
         return next(blocks).cells
 
 
-def _condition_rules(head: pl.DataFrame, settings: MonitorSettings) -> dict[str, ColumnRule]:
+def _condition_rules(head: pl.DataFrame, settings: LaterTapeSettings) -> dict[str, ColumnRule]:
     text = " ".join(settings.where).casefold()
     mentioned = [name for name in head.columns if name.casefold() in text]
     if not mentioned:
@@ -129,7 +140,7 @@ def _condition_rules(head: pl.DataFrame, settings: MonitorSettings) -> dict[str,
     return load_tape(head[mentioned], OutcomeSettings(**reading)).rules.columns
 
 
-def _outcome(saved: Outcome, roles: Roles, settings: MonitorSettings) -> Outcome | None:
+def _outcome(saved: Outcome, roles: Roles, settings: LaterTapeSettings) -> Outcome | None:
     dated_only = saved.target == saved.default_date and settings.target is None
     target = roles.default_date if dated_only else roles.target
     if target is None or not (

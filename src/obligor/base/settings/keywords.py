@@ -262,7 +262,7 @@ class TrainingOptions(LendingOptions, ModelOptions, RelatedAuditOptions, total=F
     pass
 
 
-class MonitorOptions(RelatedOptions, ReadingOptions, total=False):
+class LaterTapeOptions(RelatedOptions, ReadingOptions, total=False):
     target: str | None
     """The outcome column."""
     bad: str | float | Sequence[str | float] | None
@@ -279,6 +279,9 @@ class MonitorOptions(RelatedOptions, ReadingOptions, total=False):
     """When the tape was extracted, if not its latest event."""
     where: str | Sequence[str] | None
     """Use only the rows that meet this SQL condition."""
+
+
+class MonitorOptions(LaterTapeOptions, total=False):
     weight: str | None
     """Sample weights."""
     fail_on: Literal['drift', 'score-drift', 'recent-drift', 'calibration', 'auc', 'any'] | Sequence[Literal['drift', 'score-drift', 'recent-drift', 'calibration', 'auc', 'any']] | None
@@ -304,6 +307,23 @@ class ValidateOptions(OutcomeOptions, total=False):
     """The share that the fairness screen approves."""
 
 
+class ProvisionOptions(LaterTapeOptions, total=False):
+    standard: Literal['ifrs9', 'cecl'] | None
+    """Staged and discounted, or every loan's lifetime loss."""
+    balance: str | None
+    """The principal that each loan owes today."""
+    days_past_due: str | None
+    """How far behind each loan is today."""
+    stage: str | None
+    """Your own stage, 1 to 3, which overrides the rules."""
+    stage_ratio: float | None
+    """The rise in remaining risk since origination that means stage 2."""
+    scenario: Mapping[str, float] | None
+    """A future path of the series given to 'train --economy', and its probability."""
+    id: str | None
+    """The column to copy as the id, if not the model's."""
+
+
 class ScoreOptions(MachineOptions, RelatedOptions, ReadingOptions, total=False):
     reasons: bool | None
     """Give up to four reasons for each loan's risk."""
@@ -327,6 +347,8 @@ class ServiceOptions(TypedDict, total=False):
 class SimulationOptions(TypedDict, total=False):
     rows: int | None
     """Number of loans."""
+    kind: Literal['book', 'related'] | None
+    """LendingClub's layout, or a tape with related tables beside it."""
     seed: int | None
     """The same seed gives the same book."""
 

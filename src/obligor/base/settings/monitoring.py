@@ -20,8 +20,8 @@ def _as_in_training(name: str) -> Any:
     return OutcomeSettings.model_fields[name]
 
 
-class MonitorSettings(RelatedSettings, ReadingSettings):
-    """What ``monitor`` takes. The outcome's columns and values default to the model's own."""
+class LaterTapeSettings(RelatedSettings, ReadingSettings):
+    """How to read a tape's outcomes for a saved model. They default to the model's own."""
 
     target: str | None = _as_in_training("target")
     bad: Names = _as_in_training("bad")
@@ -31,6 +31,11 @@ class MonitorSettings(RelatedSettings, ReadingSettings):
     end_date: str | None = _as_in_training("end_date")
     as_of: datetime.date | None = _as_in_training("as_of")
     where: Names = _as_in_training("where")
+
+
+class MonitorSettings(LaterTapeSettings):
+    """What ``monitor`` takes."""
+
     weight: str | None = _as_in_training("weight")
     fail_on: Annotated[tuple[Alarm, ...], COMMAS] = option(
         (),

@@ -1,0 +1,1 @@
+"""A saved model against a tape of open loans: their expected credit loss."""

@@ -1,0 +1,187 @@
+"""The provision report."""
+
+import polars as pl
+
+from obligor.base.exhibits import Chart, Document, Headline, Section, Table
+from obligor.provisioning.job import Provision
+from obligor.report.losses import (
+    economy_sentences,
+    economy_tables,
+    exposure_sentence,
+    lgd_sentence,
+    money,
+)
+
+_STANDARDS = {"ifrs9": "IFRS 9", "cecl": "CECL"}
+_MONEY = dict.fromkeys(("exposure", "lifetime_loss", "provision", "loss"), ",.0f")
+_FORMATS = _MONEY | {"coverage": ".1%", "change": "+,.0f", "change_share": "+.1%"}
+_FILLED_IN = {
+    "date": "no date, and count as new",
+    "balance": "no balance, and take the scheduled one",
+    "rate": "no rate, and take the usual one",
+    "term": "no term, and take the usual one",
+}
+_ESTIMATE = "The figure is a model's estimate, and the staging policy is the lender's to set."
+
+
+def provision_summary(result: Provision) -> str:
+    """Return the findings for the terminal."""
+    return "\n".join([*_verdict(result), *_cautions(result), _what_was_read(result)])
+
+
+def provision_document(result: Provision) -> Document:
+    """Return the whole report."""
+    losses = result.forecaster.losses
+    method = [
+        f"{exposure_sentence(losses, by_curves=True)} {lgd_sentence(losses)}",
+        Table(
+            "assumptions",
+            "Each assumption, and the change in the provision under an alternative",
+            result.assumptions,
+            formats=_FORMATS,
+        ),
+        *economy_sentences(losses),
+        *economy_tables(losses),
+    ]
+    return Document(
+        title="Provision report",
+        subtitle=f"{result.tape} on {result.as_of}, under {_STANDARDS[result.settings.standard]}. "
+        f"Default means that {result.model.outcome.target} is "
+        f"{' or '.join(result.model.outcome.bad) or 'set'}.",
+        sections=[
+            Section("Coverage", _coverage(result.coverage)),
+            Section("When the losses come", [_by_month(result)]),
+            Section("Assumptions", method),
+            Section(
+                "The loans",
+                [
+                    _what_was_read(result),
+                    "loans.csv has each open loan's figures. With curves.csv and calendar.csv, the "
+                    "manual's page on provisions shows how to redo any of them by hand.",
+                ],
+            ),
+        ],
+        verdict=_verdict(result),
+        headlines=[
+            Headline("Provision", _money(result, result.provision), _span(result, "provision")),
+            Headline("Coverage", _coverage_rate(result), f"of {_money(result, result.exposure)}"),
+            Headline(
+                "Lifetime loss",
+                _money(result, result.lifetime_loss),
+                _span(result, "lifetime_loss"),
+            ),
+            Headline("Open loans", f"{result.open_loans:,}"),
+        ],
+        cautions=_cautions(result),
+    )
+
+
+def _money(result: Provision, amount: float) -> str:
+    return money(amount, result.forecaster.losses.currency)
+
+
+def _span(result: Provision, name: str) -> str:
+    return " to ".join(_money(result, end) for end in getattr(result, f"{name}_interval"))
+
+
+def _coverage_rate(result: Provision) -> str:
+    return f"{result.provision / (result.exposure or 1):.1%}"
+
+
+def _verdict(result: Provision) -> list[str]:
+    low, high = (_money(result, end) for end in result.outcome_range)
+    stages = result.coverage.filter(by="stage").select("group", "loans").rows()
+    staging = ", ".join(f"{count:,} in stage {stage}" for stage, count in stages)
+    return [
+        f"The {_STANDARDS[result.settings.standard]} provision on {result.as_of} is "
+        f"{_money(result, result.provision)} (95% interval {_span(result, 'provision')}), or "
+        f"{_coverage_rate(result)} of the {_money(result, result.exposure)} that "
+        f"{result.open_loans:,} loans owe" + f": {staging}" * result.forecaster.staged + ".",
+        f"Over their lives they are expected to lose {_money(result, result.lifetime_loss)}, "
+        f"undiscounted. With the luck of single loans, the outcome may be {low} to {high}.",
+        _ESTIMATE,
+    ]
+
+
+def _cautions(result: Provision) -> list[str]:
+    view, columns, losses = result.forecaster, result.columns, result.forecaster.losses
+    outdated = [
+        driver.series.name
+        for driver in (view.scenarios[0].drivers if view.scenarios else ())
+        if driver.series.end < view.now - 3
+    ]
+    cautions = {
+        "The model was trained on simulated loans.": result.model.simulated,
+        f"{lgd_sentence(losses)} The interval does not allow for it.": losses.lgd.source is None,
+        exposure_sentence(losses, by_curves=True): losses.exposure.assumed,
+        "The tape gives nothing to stage by: no arrears, days past due (--days-past-due) or stage "
+        "(--stage). Loans that have worsened stay in stage 1, so the provision is too low.": (
+            view.staged and not view.shows_arrears and "stage" not in columns
+        ),
+        f"The tape has no column {result.model.outcome.target!r}, so every loan with no end date "
+        "counts as open. --target names the status.": "status" not in columns,
+        "The tape goes on after --as-of, so its balances, arrears and stages are not used: loans "
+        "are taken to be on schedule.": result.rewound,
+        "The scenarios change nothing, since the model uses no series.": (
+            result.settings.scenario and not view.scenarios
+        ),
+        f"The model's last value of {', '.join(outdated)} is over three months old. Give the "
+        "values since, and those ahead, with --scenario.": outdated,
+        "No interest rate is known, so nothing is discounted.": (
+            view.discounted and losses.exposure.rate is None
+        ),
+    }
+    return [text for text, applies in cautions.items() if applies] + [
+        f"{count:,} open loans have {_FILLED_IN[name]}." for name, count in result.filled_in.items()
+    ]
+
+
+def _what_was_read(result: Provision) -> str:
+    columns = result.columns
+    read = [
+        f"{role.replace('_', ' ')} from {columns[role]!r}"
+        for role in ("balance", "days_past_due", "stage")
+        if role in columns
+    ]
+    sentences = [f"Read: {', '.join(read)}."] if read else []
+    if "balance" not in columns:
+        sentences.append("The tape has no balances (--balance), so they are worked out.")
+    if result.settings.as_of is None:
+        sentences.append("The date is that of the tape's latest event (--as-of).")
+    if reasons := "; ".join(f"{reason}: {count:,}" for reason, count in result.set_aside.items()):
+        sentences.append(f"{sum(result.set_aside.values()):,} rows carry nothing ({reasons}).")
+    return " ".join(sentences)
+
+
+def _coverage(coverage: pl.DataFrame) -> list[Table]:
+    notes = {
+        "stage": "Coverage is the provision over the exposure. Under IFRS 9, stage 1 provides for "
+        "the defaults of the next 12 months, and stages 2 and 3 for all.",
+        "grade": "The model's grade when the loan was made.",
+        "vintage": "",
+    }
+    return [
+        Table(
+            f"by_{by}",
+            f"By {by}",
+            coverage.filter(by=by).drop("by").rename({"group": by}),
+            note=note,
+            formats=_FORMATS,
+        )
+        for by, note in notes.items()
+    ]
+
+
+def _by_month(result: Provision) -> Chart:
+    today = result.by_month["loss"][0]
+    return Chart(
+        "by_month",
+        "Expected loss by the month of default",
+        "line",
+        result.by_month.slice(1) if result.by_month.height > 1 else result.by_month,
+        x="months_ahead",
+        y="loss",
+        formats=_FORMATS,
+        note="Undiscounted."
+        + f" Today's arrears and defaults add {_money(result, today)}." * (today > 0),
+    )
