@@ -17,6 +17,8 @@ from obligor.loans.events import Histories, at_extract, read_events
 from obligor.loans.extract_date import EventDates
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
+from obligor.loans.panel.book import panel_book
+from obligor.loans.roles import sample_weights
 from obligor.loans.statuses import (
     BAD,
     BLANK,
@@ -69,6 +71,13 @@ def loan_book(
     Unless ``strict``, a tape with too little seen or only one class is not refused: the reason
     comes back in ``problem``. ``matured_only`` keeps only loans whose outcome is final.
     """
+    if settings.period is not None:
+        return panel_book(tape, settings, strict=strict)
+    if settings.default_when is not None:
+        raise InputError(
+            "--default-when is for a tape with a row per loan and period. Name that column with "
+            "--period, or give the outcome with --target."
+        )
     outcome = _define(tape, settings)
     target = tape.table.get_column(outcome.target)
     status = statuses(target, outcome)
@@ -81,8 +90,8 @@ def loan_book(
         update={"default_date": roles.default_date, "end_date": roles.end_date}
     )
     dates = None if roles.date is None else tape.table.get_column(roles.date).to_numpy()
-    sample_weights = _weights(tape)
-    ledger = _complete_rows(tape, settings, status, dates, sample_weights)
+    own_weights = sample_weights(tape.table, roles)
+    ledger = _complete_rows(tape, settings, status, dates, own_weights)
     everyone, outcome, as_of = _histories(tape, settings, outcome, status, term, ledger.rows)
     other_endings = _by_status(target, (status == OPEN) & ~everyone.unresolved)
     _check_other_endings(outcome, other_endings)
@@ -93,7 +102,7 @@ def loan_book(
     _require_loans(tape, ledger)
 
     known, histories = ledger.rows, everyone.take(ledger.rows)
-    weights = weights_or_ones(sample_weights, len(status))[known]
+    weights = weights_or_ones(own_weights, len(status))[known]
     selection = select_window(histories, weights, settings, matured_only=matured_only)
     outcome = outcome.model_copy(
         update={name: getattr(selection, name) for name in ("window", "horizon", "life")}
@@ -124,7 +133,7 @@ def loan_book(
         table=tape.table if len(rows) == len(status) else tape.table[rows],
         histories=everyone.take(rows),
         dates=None if dates is None else dates[rows],
-        sample_weights=None if sample_weights is None else sample_weights[rows],
+        sample_weights=None if own_weights is None else own_weights[rows],
         outcome=outcome,
         set_aside=ledger.set_aside,
         as_of=as_of,
@@ -292,18 +301,6 @@ def _define(tape: Tape, settings: OutcomeSettings) -> Outcome:
         moment=settings.moment,
         by_profile=by_profile and not (settings.bad or settings.good),
     )
-
-
-def _weights(tape: Tape) -> Floats | None:
-    if tape.roles.weight is None:
-        return None
-    weights = tape.table.get_column(tape.roles.weight).cast(pl.Float64).to_numpy()
-    if unusable := int(np.sum(~(weights >= 0))):
-        raise InputError(
-            f"The column {tape.roles.weight!r} (--weight) is blank or negative for {unusable:,} "
-            "loans. Give every loan a weight of 0 or more."
-        )
-    return weights
 
 
 def _complete_rows(

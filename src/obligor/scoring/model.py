@@ -34,7 +34,7 @@ from obligor.reading.files.sources import Source, source_files
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.scoring_input import Batch
 from obligor.scoring.input_checks import FileCheck, loan_warnings, with_warnings
-from obligor.scoring.panel import latest_rows
+from obligor.scoring.panel import read_panel
 from obligor.scoring.profile import Profile
 
 Loans: TypeAlias = Source | Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -184,7 +184,7 @@ class Model(Record):
         batches: Iterable[Batch] = (
             self.batches(source, settings, settings.related)
             if self.panel is None
-            else [latest_rows(self, source, settings).performing()]
+            else [read_panel(self, source, settings).latest().performing()]
         )
         for batch in batches:
             inputs = model_inputs(batch.table, self.rules, self.columns)

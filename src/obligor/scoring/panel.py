@@ -1,19 +1,19 @@
 """Scoring a panel: each loan's latest row, with the summaries of its earlier ones."""
 
 import datetime
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.base.errors import InputError
+from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice
 from obligor.base.settings.tape import ReadingSettings
 from obligor.loans.panel.book import CLOSED, IN_DEFAULT
-from obligor.loans.panel.definition import Panel
+from obligor.loans.panel.definition import Panel, RowStates
 from obligor.loans.panel.history import LOOKBACK
 from obligor.loans.panel.periods import find_calendar
 from obligor.loans.panel.rows import PanelRows, ordered_rows
@@ -23,6 +23,8 @@ from obligor.reading.scoring_input import MIN_FILE_LOANS, Batch, read_batches
 
 if TYPE_CHECKING:
     from obligor.scoring.model import Model
+
+HISTORY = "history"
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,16 @@ class Latest:
     set_aside: dict[str, int]
     other_rows: dict[str, int]
 
+    @property
+    def loans_not_scored(self) -> dict[str, int]:
+        return self.set_aside | {IN_DEFAULT: int(self.in_default.sum())}
+
     def performing(self) -> Batch:
         """Return the loans that are not in default, and say what became of all the other rows."""
         kept = np.flatnonzero(~self.in_default)
-        loans = self.set_aside | {IN_DEFAULT: int(self.in_default.sum())}
-        gone = "; ".join(f"{count:,} {why}" for why, count in loans.items() if count)
-        rows = "; ".join(f"{count:,} {why}" for why, count in self.other_rows.items() if count)
+        loans = self.loans_not_scored
+        gone = "; ".join(f"{why}, {count:,}" for why, count in loans.items() if count)
+        rows = "; ".join(f"{why}, {count:,}" for why, count in self.other_rows.items() if count)
         if not len(kept):
             raise InputError(f"No loan is open and out of default in the last period ({gone}).")
         notice(
@@ -57,55 +63,113 @@ class Latest:
         return _take(self.batch, kept, self.batch.table[kept])
 
 
-def latest_rows(
-    model: "Model", source: Any, settings: ReadingSettings, extra: TapeRules | None = None
-) -> Latest:
-    """Read a whole panel, in any order, and the ``extra`` columns too if it has them."""
-    panel = model.panel
-    assert panel is not None
-    whole = read_panel(model, source, settings, extra)
-    in_default, _ = default_marks(model.outcome, whole.table)
-    rows, other_rows = ordered_rows(whole.table, panel.id, panel.calendar, in_default)
-    _check_periods(panel, rows)
-    states, last = panel.states(rows, model.outcome), rows.last
-    # A blank status does not end a default.
-    in_default = states.in_default[np.maximum(rows.latest(~states.unknown), rows.first[rows.loan])]
-    closed = states.closed[last]
-    left = ~closed & (rows.period[last] < rows.end) & (not panel.calendar.by_age)
-    wanted = last[~closed & ~left]
-    wanted = wanted[np.argsort(np.minimum.reduceat(rows.source, rows.first)[rows.loan[wanted]])]
-    absent = f"with no row in {panel.calendar.label(rows.end)}"
-    return Latest(
-        batch=_take(whole, rows.source[wanted], panel.inputs(rows, states, wanted)),
-        in_default=in_default[wanted],
-        days_past_due=None if states.days_past_due is None else states.days_past_due[wanted],
-        as_of=panel.calendar.date(rows.end),
-        rows_read=whole.table.height,
-        set_aside={
-            CLOSED: int(closed.sum()),
-            "that left the tape in default": int(np.sum(left & in_default[last])),
-            absent: int(np.sum(left & ~in_default[last])),
-        },
-        other_rows={"earlier rows, used as history only": len(rows) - len(last)}
-        | {f"({why})": count for why, count in other_rows.items()},
-    )
+@dataclass(frozen=True)
+class PanelTape:
+    """A whole panel as a model reads it: its cells, its rows in order, and their states."""
+
+    panel: Panel
+    whole: Batch
+    rows: PanelRows
+    states: RowStates
+    set_aside: dict[str, int]
+
+    def latest(self) -> Latest:
+        """Return each loan as it stands in the tape's last period."""
+        rows, states, calendar, last = self.rows, self.states, self.panel.calendar, self.rows.last
+        # A blank status does not end a default.
+        known = np.maximum(rows.latest(~states.unknown), rows.first[rows.loan])
+        in_default, closed = states.in_default[known], states.closed[last]
+        left = ~closed & (rows.period[last] < rows.end) & (not calendar.by_age)
+        wanted = last[~closed & ~left]
+        first_read = np.minimum.reduceat(rows.source, rows.first)
+        wanted = wanted[np.argsort(first_read[rows.loan[wanted]])]
+        return Latest(
+            batch=self.batch(wanted),
+            in_default=in_default[wanted],
+            days_past_due=None if states.days_past_due is None else states.days_past_due[wanted],
+            as_of=calendar.date(rows.end),
+            rows_read=self.whole.table.height,
+            set_aside={
+                CLOSED: int(closed.sum()),
+                "left the tape in default": int(np.sum(left & in_default[last])),
+                f"no row in {calendar.label(rows.end)}": int(np.sum(left & ~in_default[last])),
+            },
+            other_rows={"earlier periods": len(rows) - len(last)} | self.set_aside,
+        )
+
+    def batch(self, wanted: Array) -> Batch:
+        """Return the rows at some positions, with their summaries."""
+        table = self.panel.inputs(self.rows, self.states, wanted)
+        return _take(self.whole, self.rows.source[wanted], table)
 
 
 def read_panel(
-    model: "Model", source: Any, settings: ReadingSettings, extra: TapeRules | None = None
-) -> Batch:
-    """Read the columns of every row that the model and its summaries need."""
+    model: "Model",
+    source: Any,
+    settings: ReadingSettings,
+    extra: TapeRules | None = None,
+    as_of: datetime.date | None = None,
+) -> PanelTape:
+    """Read a whole panel, in any order, and the ``extra`` columns too if it has them."""
     panel = model.panel
     assert panel is not None
-    own = {
-        name: rule for name, rule in model.rules.columns.items() if name not in panel.definitions
-    }
-    rules = panel.rules.model_copy(update={"columns": own | panel.rules.columns})
-    optional = panel.closing_rules.columns | model.optional_rules.columns
-    optional = (extra.columns if extra else {}) | optional
-    return _joined(
-        list(read_batches(source, rules, settings, TapeRules(columns=optional), refers=True))
+    optional = TapeRules(
+        columns=(extra.columns if extra else {})
+        | panel.closing_rules.columns
+        | model.optional_rules.columns
     )
+    whole = _joined(list(read_batches(source, row_rules(model), settings, optional, refers=True)))
+    in_default, _ = default_marks(model.outcome, whole.table)
+    rows, set_aside = ordered_rows(whole.table, panel.id, panel.calendar, in_default, as_of)
+    _check_periods(panel, rows)
+    return PanelTape(panel, whole, rows, panel.states(rows, model.outcome), set_aside)
+
+
+def row_rules(model: "Model") -> TapeRules:
+    """Return the rules of the columns that each row of a model's panel must have."""
+    assert model.panel is not None
+    own = {name: rule for name, rule in model.rules.columns.items() if name not in model.derived}
+    return model.panel.rules.model_copy(update={"columns": own | model.panel.rules.columns})
+
+
+def nested_batch(
+    model: "Model", loans: Sequence[Mapping[str, Any]], settings: ReadingSettings
+) -> Batch:
+    """Read loans that are each a present row, with their earlier rows in a list ``history``."""
+    panel, rules = model.panel, row_rules(model)
+    assert panel is not None
+    flat, owners = [dict(loan) for loan in loans], list(range(len(loans)))
+    for number, loan in enumerate(loans):
+        earlier = loan.get(HISTORY)
+        if not isinstance(earlier, list) or not all(isinstance(row, Mapping) for row in earlier):
+            raise InputError(
+                f"Send each loan's earlier rows as a list of objects in {HISTORY!r}, which is "
+                "empty for a new loan."
+            )
+        # An earlier row needs only the columns that the summaries and the outcome use.
+        unused = dict.fromkeys(rules.columns.keys() - panel.rules.columns.keys())
+        flat += [unused | {panel.id: None} | dict(row) for row in earlier]
+        owners += [number] * len(earlier)
+    flat = [{panel.id: None} | row for row in flat]
+    whole = _joined(list(read_batches(flat, rules, settings, model.optional_rules, refers=True)))
+    if late := [name for name, cells in whole.unreadable.items() if cells[len(loans) :].count()]:
+        raise InputError(f"A value of {listing(late)} in {HISTORY!r} cannot be read.")
+    owner, period = np.array(owners), panel.calendar.periods(whole.table[panel.calendar.column])
+    if np.isnan(period).any() or np.any(period[len(loans) :] >= period[owner[len(loans) :]]):
+        raise InputError(
+            f"Every row needs its {panel.calendar.column!r}, and those in {HISTORY!r} must come "
+            "before the loan's own."
+        )
+    in_default, _ = default_marks(model.outcome, whole.table)
+    if in_default[: len(loans)].any():
+        raise InputError(
+            f"Loan {in_default.argmax() + 1} is already in default, so it has no risk to estimate."
+        )
+    numbered = whole.table.with_columns(pl.Series(panel.id, owner))
+    rows, _ = ordered_rows(numbered, panel.id, panel.calendar, in_default)
+    tape = PanelTape(panel, whole, rows, panel.states(rows, model.outcome), {})
+    batch = tape.batch(rows.last[np.argsort(rows.source[rows.last])])
+    return replace(batch, table=batch.table.with_columns(whole.table[panel.id][: len(loans)]))
 
 
 def _check_periods(panel: Panel, rows: PanelRows) -> None:

@@ -41,6 +41,14 @@ def wilson(rate: Floats, count: Floats) -> tuple[Floats, Floats]:
     return np.clip(centre - half, 0, rate), np.clip(centre + half, rate, 1)
 
 
+def clustered_interval(outcome: Array, weights: Floats, clusters: Array) -> tuple[float, float]:
+    """Return a rate's Wilson interval, on as many rows as its cluster-robust variance implies."""
+    rate = np.average(outcome, weights=weights, keepdims=True)
+    residuals = np.bincount(clusters, weights * (outcome - rate)) / weights.sum()
+    low, high = wilson(rate, rate * (1 - rate) / np.sum(residuals**2))
+    return low.item(), high.item()
+
+
 def rates_by(
     groups: pl.Series,
     outcome: Array,

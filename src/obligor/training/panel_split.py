@@ -5,7 +5,6 @@ import datetime
 import numpy as np
 
 from obligor.base.arrays import Array
-from obligor.base.errors import InputError
 from obligor.loans.panel.book import PanelBook
 from obligor.stats.splits import Fold, holdout
 
@@ -24,11 +23,7 @@ def divide_panel(
     """
     by_loan = holdout(loans.defaulted, share, groups=groups, seed=seed)
     drawn, calendar = f"a random {share:.0%} of the loans", loans.panel.calendar
-    if start is not None and calendar.unit == "numbers":
-        raise InputError(
-            f"--test-from needs dates, and {calendar.column!r} holds numbered periods. Remove it."
-        )
-    cut = _usual_cut(loans) if start is None else calendar.first_from(start)
+    cut = _usual_cut(loans) if start is None else calendar.period_of(start, "--test-from")
     if cut is not None:
         earlier = loans.period < cut
         fold = Fold(by_loan.train[earlier[by_loan.train]], by_loan.test[~earlier[by_loan.test]])

@@ -16,7 +16,7 @@ from obligor.stats.calibration import calibration_table
 from obligor.stats.discrimination import Estimate, Ranking
 from obligor.stats.metrics import measure
 from obligor.stats.odds import logit
-from obligor.stats.rates import rates_by
+from obligor.stats.rates import clustered_interval, rates_by
 from obligor.stats.samples import fixed_sample
 from obligor.training.comparison import Candidates
 from obligor.validation.baseline import lender_score
@@ -66,16 +66,20 @@ class HeldOut:
 def evaluate_champion(name: str, train: Scored, test: Scored) -> HeldOut:
     """Measure the champion on the test loans, beside the lender's own ranking if there is one."""
     outcome, weights = test.loans.defaulted, test.loans.weights
-    ranking = Ranking(outcome, test.probability, weights)
+    ranking = Ranking(outcome, test.probability, weights, clusters=test.loans.clusters)
     curves = [ranking.curve().with_columns(model=pl.lit(name))]
     baseline = None
     if (lender := lender_score(train.loans)) is not None:
-        theirs = Ranking(outcome, lender(test.loans), weights)
+        theirs = Ranking(outcome, lender(test.loans), weights, clusters=test.loans.clusters)
         baseline = Baseline(_grade(train.loans), theirs.auc_estimate(), ranking.auc_gain(theirs))
         curves.append(theirs.curve().with_columns(model=pl.lit(f"lender's {baseline.name}")))
     expected = test.loans.expected_so_far(test.probability)
     everyone = pl.zeros(len(outcome), eager=True)
     overall = rates_by(everyone, outcome, expected, test.loans.sample_weights)
+    area, apart = ranking.auc_estimate(), test.independent()
+    interval = overall.select("low", "high").row(0)
+    if test.loans.clusters is not None:
+        interval = clustered_interval(outcome, test.sample_weights, test.loans.clusters)
     counts = {
         "loans": len(outcome),
         "defaults": int(outcome.sum()),
@@ -86,12 +90,14 @@ def evaluate_champion(name: str, train: Scored, test: Scored) -> HeldOut:
         "observed_so_far": overall["observed"].item(),
     }
     return HeldOut(
-        metrics=counts | measure(outcome, test.probability, weights),
-        observed_interval=overall.select("low", "high").row(0),
+        metrics=counts
+        | measure(outcome, test.probability, weights)
+        | {"auc_low": float(np.maximum(area.low, 0)), "auc_high": float(np.minimum(area.high, 1))},
+        observed_interval=interval,
         baseline=baseline,
         curves=pl.concat(curves, how="vertical_relaxed"),
-        bands=calibration_table(outcome, test.probability, weights),
-        vintages=_by_vintage({"training": train, "test": test}),
+        bands=calibration_table(apart.defaulted, apart.probability, apart.loans.weights),
+        vintages=_by_vintage({"training": train.independent(), "test": apart}),
     )
 
 

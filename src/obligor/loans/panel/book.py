@@ -1,6 +1,6 @@
 """From a panel to a loan book whose "loans" are its rows, each decided in its own period."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -24,13 +24,12 @@ from obligor.loans.terms import LoanTerms
 from obligor.loans.vintages import vintage_table
 from obligor.reading.conditions import rows_meeting
 from obligor.reading.rules import ColumnRule
-from obligor.stats.incidence import CENSORED, DEFAULT, OPEN, PREPAID
+from obligor.stats.incidence import OPEN
 from obligor.stats.rates import weights_or_ones
 
 IN_DEFAULT, CLOSED, UNWATCHED = "already in default", "closed", "no later period to watch"
 
 _USUAL_HORIZON = 12
-_MIN_MATURITY = 1e-4
 # With 0 the data decides. Other summaries take the direction that their name suggests.
 _SIGNS = {"arrears": 1, "worst_arrears": 1, "times_late": 1} | dict.fromkeys(
     ("change", "growth", "elapsed", "arrears_change"), 0
@@ -77,11 +76,7 @@ class PanelBook(LoanBook):
 
     @cached_property
     def maturity(self) -> Floats:
-        """Each row's share of its odds so far: arrears bring a default early, if it comes."""
-        assert self.panel.timing is not None
-        watched = np.minimum(self.histories.watched, self.horizon)
-        ratio = np.exp(self.panel.timing.log_odds_ratio(self.state, watched))
-        return np.clip(ratio, _MIN_MATURITY, 1)
+        return self.panel.maturity(self.state, self.histories.watched)
 
     def take(self, positions: Array) -> "PanelBook":
         book = super().take(positions)
@@ -106,8 +101,34 @@ class PanelBook(LoanBook):
         return replace(self, histories=Histories(event, np.minimum(own.months, age), age, own.term))
 
     def independent_rows(self) -> Array:
-        """Pick the rows of every ``horizon``-th period: no default counts for two of them."""
-        return np.flatnonzero((self.period - self.period.min()) % self.horizon == 0)
+        return one_horizon_apart(self.period, self.horizon)
+
+
+def one_horizon_apart(period: Array, horizon: int) -> Array:
+    """Pick the rows of every ``horizon``-th period: no default counts for two of them."""
+    return np.flatnonzero((period - period.min()) % horizon == 0)
+
+
+def unusable_rows(
+    rows: PanelRows, states: RowStates, histories: Histories, where: Sequence[str]
+) -> dict[str, Array]:
+    """Mark, by reason, the rows that have no outcome to predict or that ``where`` leaves out."""
+    return {
+        IN_DEFAULT: states.in_default,
+        CLOSED: states.closed,
+        "blank outcome": states.unknown,
+        UNWATCHED: histories.watched < 1,
+        # A condition chooses the rows to predict from. All rows still show what happened next.
+        **{f"does not meet {each}": ~rows_meeting(each, rows.table).to_numpy() for each in where},
+    }
+
+
+def remaining_rows(reasons: Mapping[str, Array]) -> tuple[Array, dict[str, int]]:
+    """Return the positions that no reason marks, and count the others under their first one."""
+    marks = np.array(list(reasons.values()))
+    gone = marks.any(axis=0)
+    counts = np.bincount(marks.argmax(axis=0)[gone], minlength=len(marks)).tolist()
+    return np.flatnonzero(~gone), {why: n for why, n in zip(reasons, counts, strict=True) if n}
 
 
 def panel_book(tape: Tape, settings: OutcomeSettings, *, strict: bool = True) -> PanelBook:
@@ -147,28 +168,13 @@ def _book(
     tape: Tape, settings: OutcomeSettings, panel: Panel, outcome: Outcome, rows: PanelRows
 ) -> PanelBook:
     states = panel.states(rows, outcome)
-    histories = _histories(rows, states, panel)
-    weights = None
-    reasons = {
-        IN_DEFAULT: states.in_default,
-        CLOSED: states.closed,
-        "blank outcome": states.unknown,
-        UNWATCHED: histories.watched < 1,
-        # A condition chooses the rows to learn from. All rows still show what happened next.
-        **{
-            f"does not meet {each}": ~rows_meeting(each, rows.table).to_numpy()
-            for each in settings.where
-        },
-    }
-    if tape.roles.weight is not None:
-        weights = sample_weights(rows.table, tape.roles)
-        reasons["zero weight"] = weights == 0
-    set_aside, used = dict(tape.set_aside), np.ones(len(rows), bool)
-    for reason, marked in reasons.items():
-        if count := int(np.sum(used & marked)):
-            set_aside[reason] = count
-        used &= ~marked
-    kept = np.flatnonzero(used)
+    histories = panel.histories(rows, states)
+    weights = sample_weights(rows.table, tape.roles)
+    reasons = unusable_rows(rows, states, histories, settings.where)
+    kept, gone = remaining_rows(
+        reasons | ({} if weights is None else {"zero weight": weights == 0})
+    )
+    set_aside = tape.set_aside | gone
     if not len(kept):
         counts = ", ".join(f"{reason}: {count:,}" for reason, count in set_aside.items())
         raise InputError(f"No row of {tape.name} can be used ({counts}). Check the outcome.")
@@ -186,7 +192,7 @@ def _book(
         set_aside=set_aside,
         as_of=panel.calendar.date(rows.end),
         vintages=vintage_table(
-            None, histories.unresolved, defaulted, used[kept], weights_or_ones(weights, len(kept))
+            None, histories.unresolved, defaulted, kept >= 0, weights_or_ones(weights, len(kept))
         ),
         problem=_problem(defaulted, states, outcome),
         panel=panel,
@@ -203,28 +209,6 @@ def _book(
         "count only as far as they were watched."
     )
     return replace(book, notes=(note,))
-
-
-def _histories(rows: PanelRows, states: RowStates, panel: Panel) -> Histories:
-    """Return what happened after each row, in periods from it."""
-    last = rows.last[rows.loan]
-    to_last, age = rows.period[last] - rows.period, rows.end - rows.period
-    default, closing = rows.following(states.in_default), rows.following(states.closed)
-    defaults = (default >= 0) & ((closing < 0) | (default <= closing))
-    closes = ~defaults & (closing >= 0)
-    vanishes = ~defaults & ~closes & (to_last < age)
-    # Where the tape marks payoffs, a loan that leaves without the mark is lost from sight.
-    marked = np.sum(closes[rows.first]) > np.sum(vanishes[rows.first])
-    unseen = marked or panel.calendar.by_age
-    event = np.select(
-        [defaults, closes & states.sold[closing], closes, vanishes],
-        [DEFAULT, CENSORED, PREPAID, CENSORED if unseen else PREPAID],
-        OPEN,
-    )
-    ends = np.select([defaults, closes], [default, closing], last)
-    months = rows.period[ends] - rows.period + (vanishes & (not unseen))
-    unknown = np.full(len(rows), np.nan)
-    return Histories(event.astype(np.int8), months.astype(float), age.astype(float), unknown)
 
 
 def _with_summaries(tape: Tape, table: pl.DataFrame, panel: Panel, outcome: Outcome) -> Tape:

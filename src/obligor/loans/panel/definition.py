@@ -8,6 +8,7 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
+from obligor.loans.events import Histories
 from obligor.loans.outcome import Outcome
 from obligor.loans.panel.history import Summary, history_columns
 from obligor.loans.panel.periods import Calendar
@@ -15,6 +16,9 @@ from obligor.loans.panel.rows import PanelRows
 from obligor.loans.panel.states import Arrears, Closing, default_marks
 from obligor.loans.panel.timing import Timing, arrears_states
 from obligor.reading.rules import TapeRules
+from obligor.stats.incidence import CENSORED, DEFAULT, OPEN, PREPAID
+
+_MIN_MATURITY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,33 @@ class Panel(Record):
                 sold |= marked & closing.sold
         days = self.arrears and self.arrears.days_past_due(rows.table)
         return RowStates(in_default, unknown, closed, sold, days)
+
+    def histories(self, rows: PanelRows, states: RowStates) -> Histories:
+        """Return what happened after each row, in periods from it."""
+        last = rows.last[rows.loan]
+        to_last, age = rows.period[last] - rows.period, rows.end - rows.period
+        default, closing = rows.following(states.in_default), rows.following(states.closed)
+        defaults = (default >= 0) & ((closing < 0) | (default <= closing))
+        closes = ~defaults & (closing >= 0)
+        vanishes = ~defaults & ~closes & (to_last < age)
+        # Where the tape marks payoffs, a loan that leaves without the mark is lost from sight.
+        marked = np.sum(closes[rows.first]) > np.sum(vanishes[rows.first])
+        unseen = marked or self.calendar.by_age
+        event = np.select(
+            [defaults, closes & states.sold[closing], closes, vanishes],
+            [DEFAULT, CENSORED, PREPAID, CENSORED if unseen else PREPAID],
+            OPEN,
+        )
+        ends = np.select([defaults, closes], [default, closing], last)
+        months = rows.period[ends] - rows.period + (vanishes & (not unseen))
+        unknown = np.full(len(rows), np.nan)
+        return Histories(event.astype(np.int8), months.astype(float), age.astype(float), unknown)
+
+    def maturity(self, state: Array, watched: Floats) -> Floats:
+        """Return each row's odds of default so far over its odds in the whole horizon."""
+        assert self.timing is not None
+        periods = np.minimum(watched, self.timing.horizon)
+        return np.clip(np.exp(self.timing.log_odds_ratio(state, periods)), _MIN_MATURITY, 1)
 
     def inputs(self, rows: PanelRows, states: RowStates, wanted: Array) -> pl.DataFrame:
         """Return the ``wanted`` rows with their summaries."""

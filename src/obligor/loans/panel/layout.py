@@ -49,14 +49,7 @@ def find_layout(tape: Tape, settings: OutcomeSettings) -> Layout:
     in_default, blank = states.default_marks(outcome, table)
     # A flag that is blank on most rows is blank until it is raised.
     outcome = outcome.model_copy(update={"period": period, "good_so_far": bool(blank.mean() > 0.5)})
-    gone: dict[str, int] = {}
-    if settings.as_of is not None:
-        if calendar.unit == "numbers":
-            raise InputError(f"--as-of needs dates, and {period!r} holds numbered periods.")
-        later = (table.get_column(period) > settings.as_of).fill_null(False)
-        table, in_default = table.filter(~later), in_default[~later.to_numpy()]
-        gone = {"after the extract's date": int(later.sum())} if later.any() else {}
-    rows, unordered = ordered_rows(table, loan_id, calendar, in_default)
+    rows, unordered = ordered_rows(table, loan_id, calendar, in_default, settings.as_of)
     in_default = in_default[rows.source]
     _check_that_defaults_are_dated(rows, in_default, outcome)
 
@@ -69,7 +62,7 @@ def find_layout(tape: Tape, settings: OutcomeSettings) -> Layout:
     moving = [name for name in honest if rows.share_varying(name) > 0]
     closings = states.find_closings(rows, in_default, outcome, moving)
     arrears = states.find_arrears(rows, in_default, outcome, moving)
-    calendar = calendar.model_copy(update={"by_age": _counts_age(rows, calendar)})
+    calendar = calendar.model_copy(update={"by_age": bool(_counts_age(rows, calendar))})
     cures = bool(np.any(in_default[:-1] & ~in_default[1:] & ~rows.is_last[:-1]))
     signs = {closing.column for closing in closings if table[closing.column].n_unique() <= 3}
     summaries = plan_summaries(
@@ -88,7 +81,7 @@ def find_layout(tape: Tape, settings: OutcomeSettings) -> Layout:
         closing_rules=tape.rules.select(closing.column for closing in closings),
         summaries=summaries,
     ).for_model([summary.name for summary in summaries], defining)
-    tape = replace(tape, set_aside=tape.set_aside | gone | unordered)
+    tape = replace(tape, set_aside=tape.set_aside | unordered)
     return Layout(tape, panel, outcome, rows, hindsight, fixed, _notes(panel))
 
 

@@ -59,8 +59,12 @@ class Calendar(Record):
         """Return the period that each number or date falls in, with NaN for a blank."""
         return np.floor((_counts(values, self.unit) - self.offset) / self.step + 0.5)
 
-    def first_from(self, date: datetime.date) -> int:
-        """Return the calendar period that holds ``date``."""
+    def period_of(self, date: datetime.date, option: str) -> int:
+        """Return the calendar period that holds the ``date`` that an ``option`` gave."""
+        if self.unit == "numbers":
+            raise InputError(
+                f"{option} needs dates, and {self.column!r} holds numbered periods. Remove it."
+            )
         return int(self.periods(pl.Series([date]))[0])
 
     def date(self, period: int) -> datetime.date | None:

@@ -1,5 +1,6 @@
 """A panel's rows in order of loan and period, and the look-ups along each loan's rows."""
 
+import datetime
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,7 +95,11 @@ def loan_numbers(ids: pl.Series) -> Array:
 
 
 def ordered_rows(
-    table: pl.DataFrame, id_column: str, calendar: Calendar, preferred: Array
+    table: pl.DataFrame,
+    id_column: str,
+    calendar: Calendar,
+    preferred: Array,
+    as_of: datetime.date | None = None,
 ) -> tuple[PanelRows, dict[str, int]]:
     """Sort a panel, and count the rows that are set aside by reason.
 
@@ -110,6 +115,11 @@ def ordered_rows(
     }
     if not len(usable):
         raise InputError(f"No row has both {id_column!r} and {calendar.column!r}. Fill them in.")
+    if as_of is not None:
+        later = period[usable] > calendar.period_of(as_of, "--as-of")
+        if later.all():
+            raise InputError(f"Every row is of a later period than {as_of} (--as-of).")
+        usable, set_aside["after the extract's date"] = usable[~later], int(later.sum())
     order = usable[np.lexsort((period[usable], loan[usable]))]
     repeats = np.r_[False, (np.diff(loan[order]) == 0) & (np.diff(period[order]) == 0)]
     if repeats.any():

@@ -26,6 +26,8 @@ def model_notes(model: Model) -> list[str]:
         notes.append(
             f"A loan is referred if fewer than {needed} of the model's columns are filled."
         )
+    if model.panel is not None:
+        notes.append("Give it the latest row of each loan that is open and not in default.")
     if model.simulated:
         notes.append("The model was trained on simulated loans.")
     return notes
