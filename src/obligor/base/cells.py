@@ -22,6 +22,11 @@ def columns_of(table: pl.DataFrame, names: Iterable[str] | None = None) -> dict[
     return {name: cells_of(table, name) for name in (table.columns if names is None else names)}
 
 
+def every_nth(count: int, limit: int) -> slice:
+    """Pick at most ``limit`` of ``count`` rows, evenly spread."""
+    return slice(None, None, 1 + count // limit)
+
+
 def commonest(column: pl.Series, weights: Array | None = None) -> pl.DataFrame:
     """Return each ``level`` of a column with its ``weight``, commonest first, without blanks.
 

@@ -14,10 +14,10 @@ notice = logging.getLogger("obligor").warning
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
-def stage(label: str, steps: int | None = None) -> AbstractContextManager[Advance]:
+def stage(label: str | None, steps: int | None = None) -> AbstractContextManager[Advance]:
     """Mark a stage of a job. Call the value of the ``with`` after each of its ``steps``."""
     display = _display.get()
-    return nullcontext(lambda: None) if display is None else display(label, steps)
+    return display(label, steps) if display and label else nullcontext(lambda: None)
 
 
 @contextmanager

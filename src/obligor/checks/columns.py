@@ -4,10 +4,23 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import every_nth
+from obligor.stats.discrimination import Estimate, Ranking
+
+SAMPLE_ROWS = 20_000
 
 
 def is_category(column: pl.Series) -> bool:
     return isinstance(column.dtype, pl.Categorical | pl.Enum)
+
+
+def is_text_or_category(column: pl.Series) -> bool:
+    return column.dtype == pl.String or is_category(column)
+
+
+def sampled(column: pl.Series, limit: int = SAMPLE_ROWS) -> pl.Series:
+    """Return at most ``limit`` cells, from the same rows for each column of a tape."""
+    return column[every_nth(len(column), limit)]
 
 
 def levels_of(column: pl.Series) -> list[str]:
@@ -37,6 +50,12 @@ def as_numbers(column: pl.Series, decided: Array | None = None) -> Floats:
 def filled(values: Floats) -> Floats:
     """Return the values that are not blank."""
     return values[~np.isnan(values)]
+
+
+def auc_alone(values: Floats, defaulted: Array) -> Estimate:
+    """Return a column's AUC among the loans that have it."""
+    known = ~np.isnan(values)
+    return Ranking(defaulted[known], values[known]).auc_estimate()
 
 
 def is_whole(values: Floats) -> bool:

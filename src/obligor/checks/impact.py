@@ -114,17 +114,15 @@ def check_model(
     rows = np.flatnonzero(comparable(loans, defaulted))
     rows = _balanced_sample(rows, defaulted, min(_MAX_ROWS, _MAX_CELLS // loans.table.width))
     fold = holdout(defaulted[rows], _TEST_SHARE, groups=None if groups is None else groups[rows])
-    if (
-        min(np.bincount(defaulted[rows[side]], minlength=2).min() for side in fold)
-        < th.MIN_PER_CLASS
-    ):
+    counts = [np.bincount(defaulted[rows[side]], minlength=2) for side in fold]
+    if np.min(counts) < th.MIN_PER_CLASS:
         too_few = note("not-checked", None, "The loans are too few to judge the columns together.")
         return replace(verdicts, remarks=[*verdicts.remarks, too_few]), Impact()
     booster = _Booster(loans, names, defaulted, rows[fold.train], rows[fold.test])
 
     mid_life = MOMENTS[loans.outcome.moment].mid_life
     for _ in range(0 if mid_life else _MAX_REMOVALS):
-        if not (doubts := _named_carriers(booster, verdicts)):
+        if not (doubts := _doubts_by_name(booster, verdicts)):
             break
         verdicts = verdicts.leaving_out(doubts)
 
@@ -152,33 +150,33 @@ def _as_arguments(names: list[str]) -> str:
     return "with their names, or with patterns such as 'PMT*'."
 
 
-def _named_carriers(booster: "_Booster", verdicts: Verdicts) -> list[Finding]:
+def _doubts_by_name(booster: "_Booster", verdicts: Verdicts) -> list[Finding]:
     area = booster.auc(verdicts.features)
     if area < th.IMPLAUSIBLE_AUC:
         return []
     perfect = _perfect_predictors(booster, verdicts)
-    carriers = perfect or booster.carriers(verdicts.features)
+    top = perfect or booster.top_columns(verdicts.features)
     evidence = (
         f"Its name suggests a later event, and it is one of the few columns that carry a model "
-        f"with an AUC of {area:.3f} ({listing(carriers)})."
+        f"with an AUC of {area:.3f} ({listing(top)})."
     )
     # Arrears carry an honest behavioural model too, but do not make it perfect.
     allowed = (None,) if perfect else (None, "servicing")
-    named = [name for name in carriers if name_hint(name) not in allowed]
+    named = [name for name in top if name_hint(name) not in allowed]
     return [doubt(name, evidence) for name in named if name not in verdicts.kept]
 
 
 def _dominant(booster: "_Booster", features: list[str]) -> list[str]:
-    """Return the carriers, and in a second step any that stand in for them."""
-    area, removed = booster.auc(features), booster.carriers(features)
+    """Return the columns with most gain, and in a second step any that stand in for them."""
+    area, removed = booster.auc(features), booster.top_columns(features)
     rest = _without(features, removed)
     if area - booster.auc(rest) >= th.DOMINANT_LOSS:
         return removed
-    return removed + booster.carriers(rest) if rest and area >= th.IMPLAUSIBLE_AUC else []
+    return removed + booster.top_columns(rest) if rest and area >= th.IMPLAUSIBLE_AUC else []
 
 
 def _perfect_predictors(booster: "_Booster", verdicts: Verdicts) -> list[str]:
-    """Remove the carriers until the rest fall short of perfect, and return those removed."""
+    """Remove the columns with most gain until the rest fall short of perfect. Return them."""
     overridden = {finding.column for finding in verdicts.remarks if finding.code == "kept"}
     removed: list[str] = []
     for step in range(_MAX_REMOVALS):
@@ -187,14 +185,14 @@ def _perfect_predictors(booster: "_Booster", verdicts: Verdicts) -> list[str]:
         if booster.auc(rest) < (th.SETTLED_AUC if removed else th.PERFECT_AUC):
             break
         # Where many columns stand in for each other, each step takes more of them.
-        carriers = booster.carriers(rest, 2 ** max(step - 2, 0))
-        if leaks := [name for name in carriers if name in overridden]:
+        top = booster.top_columns(rest, 2 ** max(step - 2, 0))
+        if leaks := [name for name in top if name in overridden]:
             removed += leaks
             continue
         # Of two columns that are perfect only together, the leak may be the one with less gain.
-        others = _without(booster.carriers(rest, _MAX_PARTNERS), carriers) if step == 0 else []
+        others = _without(booster.top_columns(rest, _MAX_PARTNERS), top) if step == 0 else []
         needed = [n for n in others if booster.auc(_without(rest, [n])) < th.SETTLED_AUC]
-        removed += carriers + needed
+        removed += top + needed
     return removed
 
 
@@ -222,10 +220,10 @@ class _Booster:
         """Return the AUC on the test loans."""
         return self._fitted(tuple(names))[0] if names else 0.5
 
-    def carriers(self, names: Sequence[str], count: int = 1) -> list[str]:
+    def top_columns(self, names: Sequence[str], count: int = 1) -> list[str]:
         """Return the ``count`` columns with the most gain, and any with a large share of it."""
         gain = self._fitted(tuple(names))[1]
-        count = max(count, np.sum(gain > th.CARRIER_SHARE * gain.sum()))
+        count = max(count, np.sum(gain > th.TOP_GAIN_SHARE * gain.sum()))
         return [names[place] for place in np.argsort(-gain, kind="stable")[:count]]
 
     def _fit(self, names: tuple[str, ...]) -> tuple[float, Array]:

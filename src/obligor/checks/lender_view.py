@@ -3,15 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
-import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array
-from obligor.checks.columns import as_numbers, is_category, levels_of, ranks
+from obligor.checks.columns import as_numbers, auc_alone, is_category, levels_of, ranks, sampled
 from obligor.checks.findings import Finding, note, warning
 from obligor.loans.book import LoanBook
 from obligor.loans.vocabulary import consists_of, mentions
-from obligor.stats.discrimination import Ranking
 
 _OF_THIS_LOAN = "loan? borrower? granted? origination? percent? months? digits?"
 # What the applicant or a bureau supplies is known, however closely the price follows it.
@@ -19,19 +17,18 @@ _FROM_OUTSIDE = "external bureau_score income debt_ratio ltv arrears term amount
 _LETTER_GRADE = re.compile(r"([A-H])\1{0,2}[1-5+-]?|HR|NC")
 _MIN_LETTERS = 4
 _MIN_CORRELATION = 0.9
-_SAMPLE_ROWS = 20_000
 
 
 def lender_view_findings(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Find them by name, by their letters, or by how closely they follow one of those."""
-    step = 1 + len(loans) // _SAMPLE_ROWS
-    sample = {name: column.gather_every(step) for name, column in columns.items()}
+    sample = {name: sampled(column) for name, column in columns.items()}
+    defaulted = sampled(pl.Series(loans.defaulted)).to_numpy()
     evidence = dict.fromkeys(loans.tape.roles.lender_view, "The lender sets it")
     rankings = {}
     for name, column in sample.items():
         if what := _named_as(name, column):
             evidence.setdefault(name, f"Its name says that it is the lender's {what}, which is set")
-        elif not mentions(name, *_FROM_OUTSIDE) and _is_grade(column, loans.defaulted[::step]):
+        elif not mentions(name, *_FROM_OUTSIDE) and _is_grade(column, defaulted):
             what = "grade"
             evidence.setdefault(
                 name, "Its letters rank risk as a lender's grade does, so it is set"
@@ -75,13 +72,9 @@ def _named_as(name: str, column: pl.Series) -> str | None:
 
 
 def _is_grade(column: pl.Series, defaulted: Array) -> bool:
-    if not is_category(column):
-        return False
-    levels = levels_of(column)
-    if len({level[:1] for level in levels}) < _MIN_LETTERS:
-        return False
-    if not all(map(_LETTER_GRADE.fullmatch, levels)):
-        return False
-    values = as_numbers(column)
-    known = ~np.isnan(values)
-    return bool(Ranking(defaulted[known], values[known]).auc_estimate().low > 0.53)
+    levels = levels_of(column) if is_category(column) else []
+    return (
+        len({level[:1] for level in levels}) >= _MIN_LETTERS
+        and all(map(_LETTER_GRADE.fullmatch, levels))
+        and auc_alone(as_numbers(column), defaulted).low > 0.53
+    )

@@ -7,11 +7,10 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.settings.audit import AuditSettings
-from obligor.checks.columns import as_numbers
+from obligor.checks.columns import as_numbers, auc_alone, sampled
 from obligor.checks.findings import Finding, warning
 from obligor.loans.book import LoanBook
 from obligor.loans.vocabulary import consists_of, mentions, names_role, status_meaning
-from obligor.stats.discrimination import Ranking
 
 # Peduzzi and others (1996) found estimates unreliable with fewer events than this per variable.
 _DEFAULTS_PER_COLUMN = 10
@@ -19,7 +18,6 @@ _RISKIER_WHEN_HIGH = ("debt_ratio", "ltv", "utilisation", "arrears", "inquiries"
 _SAFER_WHEN_HIGH = ("bureau_score", "income")
 # Few lenders lose this share of their loans, and a rate this near a half was probably chosen.
 _MAX_USUAL_RATE, _BALANCED_WITHIN = 0.6, 0.02
-_SAMPLE_ROWS = 20_000
 
 
 def outcome_findings(
@@ -95,10 +93,8 @@ def _direction_vote(name: str, column: pl.Series, loans: LoanBook) -> int:
         return 0
     if not usual or not column.dtype.is_numeric():
         return 0
-    step = 1 + len(column) // _SAMPLE_ROWS
-    values, defaulted = as_numbers(column.gather_every(step)), loans.defaulted[::step]
-    known = ~np.isnan(values)
-    if not known.any():
+    values = as_numbers(sampled(column))
+    if np.isnan(values).all():
         return 0
-    auc = Ranking(defaulted[known], usual * values[known]).auc_estimate()
+    auc = auc_alone(usual * values, sampled(pl.Series(loans.defaulted)).to_numpy())
     return int(auc.low > 0.53) - int(auc.high < 0.47)

@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from obligor.base.errors import listing
-from obligor.checks.columns import as_numbers, filled, is_category, levels_of
+from obligor.checks.columns import SAMPLE_ROWS, as_numbers, filled, is_category, levels_of, sampled
 from obligor.checks.findings import Finding, warning
-from obligor.loans.vocabulary import consists_of, mentions, terms
+from obligor.loans.vocabulary import Term, consists_of, mentions, terms
 
 # Each trait's concepts: those that name it anywhere, and those that name it only on their own.
 _NAMES = {
@@ -48,7 +48,6 @@ _MIN_LEVEL_SHARE = 0.01
 _MAX_LEVELS = 30
 # Among more levels than this, M and F are more likely to be codes for something else.
 _MAX_LETTERS = 3
-_SAMPLE_ROWS = 20_000
 
 
 def protected_traits(columns: Mapping[str, pl.Series]) -> dict[str, str]:
@@ -91,7 +90,7 @@ def unread_names(names: Collection[str]) -> Iterator[Finding]:
         )
 
 
-def _is_word(term: tuple[str, frozenset[str]]) -> bool:
+def _is_word(term: Term) -> bool:
     """Say whether a term is known, and too long to be a word of another language by chance."""
     text, concepts = term
     return bool(concepts) and not text.isdigit() and (len(text) > 2 or not text.isascii())
@@ -104,7 +103,7 @@ def _is_persons_age(name: str, column: pl.Series) -> bool:
         return False
     if not column.dtype.is_numeric():
         return not thing and not consists_of(name, f"age loan {_ABOUT_A_PERSON}")
-    values = filled(as_numbers(column.gather_every(1 + len(column) // _SAMPLE_ROWS)))
+    values = filled(as_numbers(sampled(column)))
     if not len(values):
         return False
     # A thing's age starts near zero, and a borrower's at adulthood. Zero may mean unknown.
@@ -115,7 +114,7 @@ def _is_persons_age(name: str, column: pl.Series) -> bool:
 
 
 def _trait_in_levels(name: str, column: pl.Series) -> str | None:
-    sample = column.gather_every(1 + len(column) // _SAMPLE_ROWS)
+    sample = sampled(column)
     if sample.n_unique() > _MAX_LEVELS:
         return None
     levels = levels_of(sample)
@@ -152,6 +151,6 @@ def _one_hot_families(columns: Mapping[str, pl.Series]) -> Iterator[dict[str, st
     families: dict[str, dict[str, str]] = defaultdict(dict)
     for name, column in columns.items():
         parts = re.fullmatch(r"(.+)[_=:.](.+)", name)
-        if parts and column.head(_SAMPLE_ROWS).drop_nulls().n_unique() <= 2:
+        if parts and column.head(SAMPLE_ROWS).drop_nulls().n_unique() <= 2:
             families[parts[1]][name] = parts[2]
     return iter(families.values())

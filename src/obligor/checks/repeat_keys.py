@@ -12,10 +12,17 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import columns_of
-from obligor.checks.columns import as_numbers, is_category, is_whole, ranks
+from obligor.checks.columns import (
+    SAMPLE_ROWS,
+    as_numbers,
+    is_category,
+    is_text_or_category,
+    is_whole,
+    ranks,
+)
 from obligor.loans.vocabulary import mentions
 
-_SAMPLE_ROWS, _PROBE_ROWS, _TRIPLES = 20_000, 4_000, 1_000
+_PROBE_ROWS, _TRIPLES = 4_000, 1_000
 # A key has many values, and none is common: two rows share one at most this often.
 _MAX_MATCH_PROBABILITY = 0.02
 # A row shares its key with at most this many on average, or with this share of the tape. A
@@ -58,7 +65,7 @@ def find_key(
     frame = pl.DataFrame({str(i): _as_comparable(columns[name]) for i, name in enumerate(compared)})
     probe = np.random.default_rng(0).permutation(rows)[:_PROBE_ROWS]
     names = np.array(compared)
-    categorical = np.array([_is_label_type(columns[name]) for name in compared])
+    categorical = np.array([is_text_or_category(columns[name]) for name in compared])
     varied = np.array([column.n_unique() >= _MEASUREMENT_VALUES for column in frame[probe]])
     measured = varied & ~categorical & [not mentions(name, *_NOT_KEYS, "code") for name in compared]
     found = []
@@ -83,13 +90,9 @@ def find_key(
         enough = stable.sum() >= min(len(compared) / 4, _MIN_STABLE_CATEGORIES)
         enough |= np.sum(stable & measured) >= 2
         own = column.gather(rows[triples[0]])
+        is_plain_id = is_label and small and enough
         if (
-            (
-                is_label
-                and small
-                and enough
-                and not _is_derived(own, values[0][:, stable & measured])
-            )
+            (is_plain_id and not _is_derived(own, values[0][:, stable & measured]))
             or _similarity(outcome[rows[triples], None], np.array([True])) >= _MIN_SIMILARITY
             or find_period(table, name)
         ):
@@ -132,19 +135,16 @@ def _is_derived(key: pl.Series, measurements: Floats) -> bool:
 
 
 def _has_rare_values(sample: pl.Series) -> bool:
-    counts = _without_placeholders(sample.drop_nulls().unique_counts().to_numpy(), len(sample))
+    counts = sample.drop_nulls().unique_counts().to_numpy()
+    counts = counts[counts <= _PLACEHOLDER_SHARE * len(sample)]
     return counts.sum() >= len(sample) / 2 and (
         np.sum(counts * (counts - 1.0)) <= _MAX_MATCH_PROBABILITY * counts.sum() ** 2
     )
 
 
-def _without_placeholders(counts: Array, rows: int) -> Array:
-    return counts[counts <= _PLACEHOLDER_SHARE * rows]
-
-
 def _whole_groups(column: pl.Series) -> Array:
-    """Return about ``_SAMPLE_ROWS`` filled rows: all the rows of some of the values."""
-    parts = 1 + len(column) // _SAMPLE_ROWS
+    """Return about ``SAMPLE_ROWS`` filled rows: all the rows of some of the values."""
+    parts = 1 + len(column) // SAMPLE_ROWS
     text = column.cast(pl.String) if is_category(column) else column
     chosen = (text.hash() // 1024 % parts == 0) & column.is_not_null()
     return np.flatnonzero(chosen.to_numpy())
@@ -181,17 +181,13 @@ def _similarity(values: Floats, categorical: Array) -> Floats:
     return clear * (nearer - farther) / decided
 
 
-def _is_label_type(column: pl.Series) -> bool:
-    return column.dtype == pl.String or is_category(column)
-
-
 def _as_comparable(column: pl.Series) -> pl.Series:
     return column.hash() // 2**40 if column.dtype == pl.String else column.to_physical()
 
 
 def _is_label(name: str, distinct: pl.Series) -> bool:
     """Tell an id from a measurement, given its distinct values."""
-    if _is_label_type(distinct):
+    if is_text_or_category(distinct):
         return True
     values = distinct.cast(pl.Float64).to_numpy()
     if not is_whole(values) or np.mean(values % 5 == 0) > 0.6 or mentions(name, *_MEASURES):

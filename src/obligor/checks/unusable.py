@@ -7,7 +7,15 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.checks.columns import as_numbers, filled, is_category, is_whole, ranks
+from obligor.checks.columns import (
+    as_numbers,
+    filled,
+    is_category,
+    is_text_or_category,
+    is_whole,
+    ranks,
+    sampled,
+)
 from obligor.checks.findings import Finding, leak, note
 from obligor.loans.book import LoanBook
 from obligor.loans.number_labels import holds_years
@@ -51,7 +59,7 @@ def role_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[
 
 def _names_periods(column: pl.Series, decided: pl.Series) -> bool:
     """Say whether each of several levels has a stretch of time to itself, as "Q3 2007" does."""
-    loans = pl.DataFrame({"level": column, "day": decided}).gather_every(1 + len(column) // 20_000)
+    loans = pl.DataFrame({"level": sampled(column), "day": sampled(decided)})
     spans = loans.group_by("level").agg(first=pl.min("day"), last=pl.max("day")).sort("first")
     several = _MIN_PERIODS <= spans.height <= loans.height / 5
     return several and bool((spans["first"][1:] > spans["last"][:-1]).all())
@@ -77,19 +85,17 @@ def label_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator
             continue
         if name in roles.identifiers:
             yield note("identifier", name, "It identifies the loan or its borrower.")
-        elif column.dtype == pl.String and _has_spaces(column):
-            yield _free_text(name)
-        elif evidence := _identifier_evidence(name, column, loans.dates):
-            yield note("identifier", name, evidence)
+        elif not _has_spaces(column) and (why := _identifier_evidence(name, column, loans.dates)):
+            yield note("identifier", name, why)
         elif column.dtype == pl.String:
-            yield _free_text(name)
+            yield note("free-text", name, "Free text is used only when --text names it.")
 
 
 def duplicate_columns(columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
     """Find each column that equals an earlier one."""
     by_sample: dict[tuple[object, ...], list[str]] = defaultdict(list)
     for name, column in columns.items():
-        probe = _comparable(column.gather_every(1 + len(column) // _PROBE_ROWS))
+        probe = _comparable(sampled(column, _PROBE_ROWS))
         earlier = by_sample[column.null_count(), *probe.to_list()]
         same = (
             other for other in earlier if _comparable(columns[other]).equals(_comparable(column))
@@ -108,10 +114,12 @@ def undated_columns(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterat
     for name, column in columns.items():
         if column.dtype == pl.Date:
             yield note("undated", name, f"A date {remedy}")
-        elif column.dtype.is_numeric():
-            values = as_numbers(column.gather_every(1 + len(column) // _SAMPLE_ROWS))
-            if holds_years(name, values):
-                yield note("undated-year", name, f"A calendar year {remedy}")
+        elif column.dtype.is_numeric() and holds_years(name, _sampled_numbers(column)):
+            yield note("undated-year", name, f"A calendar year {remedy}")
+
+
+def _sampled_numbers(column: pl.Series) -> Floats:
+    return as_numbers(sampled(column, _SAMPLE_ROWS))
 
 
 def _identifier_evidence(name: str, column: pl.Series, dates: Array | None) -> str | None:
@@ -119,15 +127,14 @@ def _identifier_evidence(name: str, column: pl.Series, dates: Array | None) -> s
     count = len(column) - column.null_count()
     if count < _MIN_VALUES or column.dtype == pl.Date:
         return None
-    if column.dtype == pl.String or is_category(column):
+    if is_text_or_category(column):
         return _label_evidence(name, column, count)
-    step = 1 + len(column) // _SAMPLE_ROWS
-    values = as_numbers(column.gather_every(step))
+    values = _sampled_numbers(column)
     if not is_whole(values) or (values < 0).any():
         return None
     if _named_as_id(name):
         return _label_evidence(name, column, count)
-    return _serial_evidence(values, None if dates is None else dates[::step])
+    return _serial_evidence(values, dates)
 
 
 def _label_evidence(name: str, column: pl.Series, count: int) -> str | None:
@@ -153,7 +160,7 @@ def _serial_evidence(values: Floats, dates: Array | None) -> str | None:
         return f"{opening}, always of about the same size."
     if distinct[0] >= 1e7 and len(f"{distinct[0]:.0f}") == len(f"{distinct[-1]:.0f}"):
         return f"{opening}, always with the same count of digits."
-    if dates is not None and ranks(values) @ ranks(as_numbers(pl.Series(dates))) > 0.9:
+    if dates is not None and ranks(values) @ ranks(_sampled_numbers(pl.Series(dates))) > 0.9:
         return f"{opening} and rises with the decision date."
     return None
 
@@ -162,12 +169,9 @@ def _named_as_id(name: str) -> bool:
     return mentions(name, "id") or names_role(name, "id")
 
 
-def _free_text(name: str) -> Finding:
-    return note("free-text", name, "Free text is used only when --text names it.")
-
-
 def _has_spaces(column: pl.Series) -> bool:
-    return column.drop_nulls().head(_PROBE_ROWS).str.contains(" ").sum() > _PROBE_ROWS / 50
+    probe = column.drop_nulls().head(_PROBE_ROWS)
+    return column.dtype == pl.String and probe.str.contains(" ").sum() > _PROBE_ROWS / 50
 
 
 def _comparable(column: pl.Series) -> pl.Series:

@@ -1,9 +1,11 @@
-"""The one runner: it fits pipelines on folds, for training, tuning and the studies alike."""
+"""The one runner: it fits pipelines on folds, for training, tuning and the studies alike.
+
+It holds the numeric libraries to one thread, since their sums depend on the number of threads.
+"""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -68,7 +70,7 @@ def run(
     checkpoints : Path, optional
         A folder in which finished folds are kept, and found again.
     """
-    with stage(label, len(pipelines) * len(folds)) if label else nullcontext(_nothing) as advance:
+    with stage(label, len(pipelines) * len(folds)) as advance:
         store = None
         if checkpoints is not None:
             store = Checkpoints(checkpoints, rows, (stop_on_test, getattr(observe, "__name__", "")))
@@ -122,30 +124,26 @@ def _execute(
                 advance()
             yield done
     else:
-        with _one_thread_each():
+        with threadpool_limits(1):
             yield from in_threads(partial(_run_task, rows, advance=advance), tasks, machines.jobs)
 
 
-def _once(work: Callable[[Dataset, None], Any], rows: Dataset, machines: MachineSettings) -> Any:
+def _once(work: Callable[[Dataset], Any], rows: Dataset, machines: MachineSettings) -> Any:
     if machines.cluster:
-        [result] = on_cluster(work, rows, [None], machines.cluster)
+        [result] = on_cluster(lambda shared, _: work(shared), rows, [None], machines.cluster)
         return result
-    return work(rows, None)
-
-
-def _nothing() -> None:
-    return None
+    return work(rows)
 
 
 def _run_task(
-    rows: Dataset, task: _Task, advance: Advance = _nothing
+    rows: Dataset, task: _Task, advance: Advance = lambda: None
 ) -> dict[str, FoldResult | str]:
     train, test = rows.take(task.fold.train), rows.take(task.fold.test)
     if task.stop_on_test:
         train = replace(train, validation=(test.inputs, test.outcomes, test.weights))
     shared: SharedSteps = {}
     results: dict[str, FoldResult | str] = {}
-    with _one_thread_each():
+    with threadpool_limits(1):
         for name, pipeline in task.pipelines.items():
             started = time.perf_counter()
             try:
@@ -181,13 +179,12 @@ def _run_self_validating(
     observe: Observer | None,
     jobs: int | None,
     rows: Dataset,
-    _: None,
 ) -> ModelRun:
     started = time.perf_counter()
     pipeline = _on_cores(pipeline, jobs)
     name, model = pipeline.steps[0]
     try:
-        with _one_thread_each():
+        with threadpool_limits(1):
             model.fit(
                 rows.inputs,
                 rows.outcomes,
@@ -204,8 +201,8 @@ def _run_self_validating(
     return ModelRun(results, fitted=fitted)
 
 
-def _fit_whole(pipeline: RiskPipeline, jobs: int | None, rows: Dataset, _: None) -> RiskPipeline:
-    with _one_thread_each():
+def _fit_whole(pipeline: RiskPipeline, jobs: int | None, rows: Dataset) -> RiskPipeline:
+    with threadpool_limits(1):
         return _on_cores(pipeline, jobs).fit_rows(rows, {})
 
 
@@ -216,11 +213,6 @@ def _on_cores(pipeline: RiskPipeline, jobs: int | None) -> RiskPipeline:
     if has_fit_parameter(classifier, "folds"):
         classifier.set_params(n_jobs=core_count(jobs))
     return copy
-
-
-def _one_thread_each() -> AbstractContextManager[Any]:
-    """Hold the numeric libraries to one thread, since their sums depend on the number of them."""
-    return threadpool_limits(1)
 
 
 def _collect(by_fold: dict[int, FoldResult | str]) -> ModelRun:

@@ -46,7 +46,7 @@ _OWN_SPELLINGS = _KEY_COLUMNS | set(
     earliest_cr_line fico_range_low delinq_2yrs inq_last_6mths revol_bal revol_util pub_rec
     total_pymnt last_pymnt_d last_pymnt_amnt total_rec_prncp""".split()
 )
-_LEAST_SPELLINGS = 4
+_MIN_SPELLINGS = 4
 _OWN_ABBREVIATION = re.compile(
     "pymnt|prncp|total_rec_|last_fico_range|credit_pull_d|debt_settlement"
 )
@@ -55,7 +55,7 @@ _COPY = re.compile(r"(\.\d+|_duplicated_\d+|_\d|_[xy])$")
 
 def is_lendingclub(columns: Iterable[str]) -> bool:
     found = _OWN_SPELLINGS.intersection(map(name_key, columns))
-    return len(found) >= _LEAST_SPELLINGS and bool(found & _KEY_COLUMNS)
+    return len(found) >= _MIN_SPELLINGS and bool(found & _KEY_COLUMNS)
 
 
 def field_of(column: str) -> str:
@@ -81,6 +81,6 @@ def later_columns(columns: Collection[str], moment: Moment) -> tuple[str, ...]:
     several of its spellings.
     """
     later = holding(AFTER_PLAN_START if MOMENTS[moment].mid_life else POST_ORIGINATION, columns)
-    if len(_OWN_SPELLINGS.intersection(map(name_key, columns))) >= _LEAST_SPELLINGS:
+    if len(_OWN_SPELLINGS.intersection(map(name_key, columns))) >= _MIN_SPELLINGS:
         return later
     return tuple(name for name in later if _OWN_ABBREVIATION.search(name_key(name)))

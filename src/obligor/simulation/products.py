@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.random import Generator
 
-from obligor.base.arrays import Array, Floats
+from obligor.base.arrays import Array
 from obligor.base.errors import InputError, suggestion
 from obligor.simulation.layout import Columns, as_frame, draw, labels, masked
 from obligor.stats.odds import expit
@@ -50,9 +50,9 @@ def _cards(random: Generator, opened: Array) -> tuple[Array, Columns, Columns]:
     limit = np.round(4_000 * random.lognormal(-0.35 * distress, 0.5), -2) + 500
     balance = np.round(limit * expit(distress - 0.6 + random.normal(0, 0.9, count)), 2)
     behind = np.minimum(random.poisson(0.12 * np.exp(1.1 * distress)), 3)
-    bad = _bernoulli(random, expit(-2.9 + 1.45 * distress + 0.7 * behind))
+    bad = random.random(count) < expit(-2.9 + 1.45 * distress + 0.7 * behind)
     used_now = np.where(bad, random.uniform(0.95, 1.2, count), random.beta(1.5, 3, count))
-    handed_over = bad & _bernoulli(random, np.full(count, 0.4))
+    handed_over = bad & (random.random(count) < 0.4)
     honest: Columns = {
         "bureau_score": score,
         "credit_limit": limit,
@@ -85,7 +85,7 @@ def _small_business(random: Generator, opened: Array) -> tuple[Array, Columns, C
     amount = np.round(900 * term * random.lognormal(0, 0.7, count), -3) + 5_000
     assets = np.round(amount * random.lognormal(1.2, 0.5, count))
     filed = random.random(count) > expit(-3 - 0.9 * health)
-    bad = _bernoulli(random, expit(-3.9 + 4.2 * odd - 1.1 * health + 1.2 * ~filed))
+    bad = random.random(count) < expit(-3.9 + 4.2 * odd - 1.1 * health + 1.2 * ~filed)
     lasted = np.where(bad, np.ceil(np.minimum(term, 70) * random.beta(2, 3, count)), term)
     repaid = np.round(amount * lasted / term, 2)
     claimed = bad & (random.random(count) < 0.06)
@@ -119,7 +119,7 @@ def _mortgages(random: Generator, opened: Array) -> tuple[Array, Columns, Column
     ltv = np.round(100 * random.beta(8, 3, count))
     amount, term = np.round(value * ltv / 100, -3), np.where(random.random(count) < 0.8, 360, 180)
     rate = np.round(4.5 - (score - 735) / 200 + random.normal(0, 0.4, count), 2)
-    bad = _bernoulli(random, expit(-3.7 - (score - 735) / 38 + (ltv - 73) / 22))
+    bad = random.random(count) < expit(-3.7 - (score - 735) / 38 + (ltv - 73) / 22)
     lasted = np.ceil(np.where(bad, 70, 110) * random.beta(2, 2.5, count))
     sold = bad & (random.random(count) < 0.6)
     modified = random.random(count) < np.where(bad, 0.25, 0.01)
@@ -150,10 +150,6 @@ def _mortgages(random: Generator, opened: Array) -> tuple[Array, Columns, Column
         "fees_collected": fees,
     }
     return bad, honest, leaks
-
-
-def _bernoulli(random: Generator, chance: Floats) -> Array:
-    return random.random(len(chance)) < chance
 
 
 def _months_later(dates: Array, months: Array, shown: Array | None = None) -> Array:

@@ -14,7 +14,7 @@ from obligor.studies.runner import StudyRun
 from obligor.studies.trials import Protocol, Trial, Trials, difference
 
 _NEEDS_BOTH_PROTOCOLS = "It needs both protocols, on a tape that supports them."
-_WORTH_SCHEMA = {
+_EFFECTS_SCHEMA = {
     **dict.fromkeys(("flaw", "basis", "model", "metric"), pl.String),
     **dict.fromkeys(("without", "with", "worth", "low", "high"), pl.Float64),
     "loans": pl.Int64,
@@ -32,7 +32,8 @@ class Findings(StudyRun):
     questions : polars.DataFrame
         The same figures for our own questions, each with its answer.
     flaws, worth : polars.DataFrame
-        Each flaw in words, and each model's figures with and without it.
+        Each flaw in words, and each model's figures with and without it. The column ``worth`` is
+        the flaw's effect: the figure with it less the figure without.
     beside : polars.DataFrame
         The paper's figures beside those of our published protocol.
     conditions, runs : polars.DataFrame
@@ -93,13 +94,13 @@ class Findings(StudyRun):
 def collect_findings(done: StudyRun) -> Findings:
     """Judge the claims, measure the flaws and make the exhibits."""
     paper, setup, trials = done.study.paper, done.setup, done.trials
-    worth, sections = worth_table(paper, trials), list(done.study.exhibits(setup, trials))
+    effects, sections = _flaw_effects(paper, trials), list(done.study.exhibits(setup, trials))
     return Findings(
         **vars(done),
         claims=claims_table(paper.claims, setup, trials),
         questions=questions_table(done.study.questions, setup, trials),
-        flaws=flaws_table(done, worth, sections),
-        worth=worth,
+        flaws=_flaw_list(done, effects, sections),
+        worth=effects,
         beside=paper_against_ours(paper, setup, trials),
         conditions=results.conditions_frame(trials),
         runs=results.runs_frame(trials),
@@ -125,7 +126,7 @@ def _remarks(done: StudyRun) -> pl.DataFrame:
     return grouped.agg(pl.all().unique(maintain_order=True).str.join(", ")).select(list(schema))
 
 
-def worth_table(paper: Paper, trials: Trials) -> pl.DataFrame:
+def _flaw_effects(paper: Paper, trials: Trials) -> pl.DataFrame:
     """Give each model's figure with and without each flaw: its AUC, and the flaw's own metric."""
     rows = []
     for flaw in paper.flaws:
@@ -145,10 +146,10 @@ def worth_table(paper: Paper, trials: Trials) -> pl.DataFrame:
                 for reference, model in results.each_run(references, list(trial.runs))
                 for metric in dict.fromkeys((flaw.metric, "auc"))
             ]
-    return pl.DataFrame(rows, schema=_WORTH_SCHEMA, orient="row").fill_nan(None)
+    return pl.DataFrame(rows, schema=_EFFECTS_SCHEMA, orient="row").fill_nan(None)
 
 
-def flaws_table(done: StudyRun, worth: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
+def _flaw_list(done: StudyRun, effects: pl.DataFrame, sections: Sequence[Section]) -> pl.DataFrame:
     """List the paper's flaws, each with its remedy and its measured effect."""
     reasons = {skip.condition: skip.reason for _, skip in done.skipped}
 
@@ -161,14 +162,14 @@ def flaws_table(done: StudyRun, worth: pl.DataFrame, sections: Sequence[Section]
             "flaw": flaw.name,
             "basis": flaw.basis,
             "description": f"{flaw.description} Remedy: {flaw.remedy[0].lower()}{flaw.remedy[1:]}",
-            "worth": _effect(flaw, worth, titles) or f"Not measured. {reason(flaw)}",
+            "worth": _effect(flaw, effects, titles) or f"Not measured. {reason(flaw)}",
         }
         for flaw in done.study.paper.flaws
     )
 
 
-def _effect(flaw: Flaw, worth: pl.DataFrame, titles: set[str]) -> str:
-    gains = worth.filter(flaw=flaw.name, metric=flaw.metric)["worth"].to_numpy()
+def _effect(flaw: Flaw, effects: pl.DataFrame, titles: set[str]) -> str:
+    gains = effects.filter(flaw=flaw.name, metric=flaw.metric)["worth"].to_numpy()
     found = []
     if len(gains):
         ends = dict.fromkeys(f"{gain:+.3f}" for gain in (gains.min(), gains.max()))

@@ -47,7 +47,7 @@ def ended_early(setup: Setup) -> Cohort | None:
         return cohort
     last_paid = lendingclub.first_of(["last_pymnt_d"], loans.table.columns)
     to_default = timeline.months_to_default(loans.table, roles)
-    if setup.censoring or loans.dates is None or to_default is None or last_paid is None:
+    if setup.censoring or loans.dates is None or last_paid is None:
         return None
     if loans.table.schema[last_paid] != pl.Date:
         return None

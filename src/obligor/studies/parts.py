@@ -21,6 +21,8 @@ from obligor.studies.setup import Cohort, Setup, has_enough
 Models = Mapping[str, Any]
 
 LATEST_SHARE = 0.25
+NO_DATE = "The tape has no decision date. Name one with --date."
+NO_GRADE = "The tape has no lender's grade. Name it with --lender-view."
 PLAIN_MODELS = ("logistic", "lightgbm")
 
 Item = TypeVar("Item")
@@ -53,11 +55,10 @@ def with_grid_search(
     setup: Setup,
     *,
     folds: int,
-    budget: int | None = None,
     kind: type[Tuned] = Tuned,
 ) -> Pipelines:
     """Let each pipeline choose from its grid on inner folds. Quick effort tries two settings."""
-    folds, budget = setup.by_effort((folds, budget), (2, 2))
+    folds, budget = setup.by_effort((folds, None), (2, 2))
     return {
         name: kind(
             pipeline.steps, space=spaces[name], budget=budget, folds=folds, random_state=setup.seed
@@ -80,7 +81,7 @@ def out_of_time_test(
     """Describe the condition ``out-of-time``: the latest quarter of the loans is the test."""
     dates, rows = setup.sound.loans.dates, rows or setup.sound.rows()
     if dates is None:
-        return Skipped("out-of-time", "The tape has no decision date. Name one with --date.")
+        return Skipped("out-of-time", NO_DATE)
     fold = out_of_time(dates, start_of_latest(dates, LATEST_SHARE), groups=rows.groups)
     if not all(has_enough(rows.outcomes[part]) for part in fold):
         return Skipped("out-of-time", "The earlier or the later loans hold too few defaults.")
@@ -91,9 +92,7 @@ def lender_grade_baseline(setup: Setup, folds: int) -> Step:
     """Describe the baseline that every model should beat: the lender's own grade."""
     grade = setup.tape.roles.lender_grade
     if grade is None:
-        return Skipped(
-            "lender-grade", "The tape has no lender's grade. Name it with --lender-view."
-        )
+        return Skipped("lender-grade", NO_GRADE)
     rows = setup.sound.rows([grade])
     about = f"The lender's own {grade}, and nothing else."
     model = only(baselines(setup), ["logistic"])

@@ -42,7 +42,7 @@ def run_study(study: Study, setup: Setup, checkpoints: Path) -> StudyRun:
     skipped: list[tuple[Protocol, Skipped]] = []
     # Some recipes fit steps ahead of the runner, and their rounding depends on the thread count.
     with threadpool_limits(1):
-        for protocol, recipe in recipes_to_run(study, setup):
+        for protocol, recipe in _recipes_to_run(study, setup):
             experiments = _record_skips(protocol, recipe(setup), skipped)
             trials += _run_all(protocol, experiments, setup.settings, checkpoints)
     trials = [
@@ -55,7 +55,7 @@ def run_study(study: Study, setup: Setup, checkpoints: Path) -> StudyRun:
     return StudyRun(study, setup, Trials(trials), skipped)
 
 
-def recipes_to_run(study: Study, setup: Setup) -> list[tuple[Protocol, Recipe]]:
+def _recipes_to_run(study: Study, setup: Setup) -> list[tuple[Protocol, Recipe]]:
     """List the recipes that the settings ask for and the tape allows."""
     recipes: list[tuple[Protocol, Recipe]] = [
         ("published", study.published),

@@ -11,7 +11,13 @@ import polars as pl
 
 from obligor.base.arrays import Floats
 from obligor.base.dataset import Dataset
-from obligor.evaluation.comparison import Comparison, auc_gain, compare, held_out_ratio
+from obligor.evaluation.comparison import (
+    Comparison,
+    auc_gain,
+    compare,
+    fold_rankings,
+    held_out_ratio,
+)
 from obligor.evaluation.runs import ModelRun
 from obligor.stats.discrimination import Ranking
 from obligor.stats.significance import corrected_mean
@@ -74,14 +80,6 @@ class Trial:
         floor = -1 if metric in ("kappa", "mcc") else 0
         return Interval(mean.value, *np.clip([mean.low, mean.high], floor, 1).tolist())
 
-    def rankings(self, model: str) -> list[Ranking]:
-        """Return how a model ranked each fold's test rows."""
-        tested = (self.rows.take(fold.test) for fold in self.folds)
-        return [
-            Ranking(rows.outcomes, fold.probability, rows.weights)
-            for rows, fold in zip(tested, self.runs[model].folds, strict=True)
-        ]
-
     def pooled_ranking(self, model: str) -> Ranking:
         """Return how a model ranked all the loans that it scored."""
         positions, log_odds = self.runs[model].out_of_fold()
@@ -92,14 +90,6 @@ class Trial:
         """Return what was recorded under ``key`` on the first fold, for each model that has it."""
         first = {model: run.folds[0].observed for model, run in self.runs.items()}
         return {model: noted[key] for model, noted in first.items() if noted.get(key)}
-
-    def approximations(self, models: Sequence[str] = ()) -> list[str]:
-        """Describe each sample or approximation that a fit used: of all models, or those named."""
-        return [
-            f"{model} {'; '.join(notes)} (the training set has {len(self.folds[0].train):,})."
-            for model, notes in self.observed("notes").items()
-            if model in models or not models
-        ]
 
     def scores_same_loans(self, other: "Trial") -> bool:
         return (
@@ -124,7 +114,11 @@ def difference(first: tuple[Trial, str], second: tuple[Trial, str], metric: str)
     mean = corrected_mean(gaps, held_out_ratio(trial.folds))
     if metric != "auc":
         return Interval(mean.value, mean.low, mean.high)
-    gain = auc_gain(trial.rankings(model), other.rankings(rival), trial.folds)
+    gain = auc_gain(
+        fold_rankings(trial.runs[model], trial.rows),
+        fold_rankings(other.runs[rival], other.rows),
+        trial.folds,
+    )
     return Interval(
         mean.value, float(np.fmin(mean.low, gain.low)), float(np.fmax(mean.high, gain.high))
     )

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import every_nth
 from obligor.checks.columns import as_numbers, filled, is_whole, ranks, unit_length
 from obligor.checks.findings import Finding, doubt, leak
 from obligor.checks.leaks import thresholds as th
@@ -44,7 +45,7 @@ def _durations(search: LeakSearch) -> Iterator[tuple[str, Floats]]:
     """Yield what tells how long a default lasted: a later date, or the share that it repaid."""
     for name, size in product(search.numbers(search.leaks), search.loan_amounts()[:_MAX_CONTROLS]):
         share = combine(search.values[name], search.values[size], "divided by")
-        if _is_share_repaid(*search.by_class(search.subsample(share))):
+        if _is_share_repaid(share[search.good_rows], share[search.default_rows]):
             yield f"{name!r} as a share of {size!r}", share
             break  # One is enough: the others say the same.
     for name in search.date_columns(search.leaks) if search.sample.dates is not None else ():
@@ -59,7 +60,7 @@ def _is_share_repaid(goods: Floats, defaults: Floats) -> bool:
 def _follows_duration(
     search: LeakSearch, described: str, lasted: Floats, rows: Array, decided: Floats
 ) -> Iterator[Finding]:
-    names, sizes = search.numbers(search.candidates), search.loan_amounts()
+    names, sizes = search.numeric, search.loan_amounts()
     ranked = {name: ranks(search.values[name][rows]) for name in names}
     counts = [name for name in names if _is_count(search.values[name][rows])]
     amounts = [name for name in names if name not in counts + sizes]
@@ -73,7 +74,8 @@ def _follows_duration(
     # A longer term and a larger loan both honestly mean more interest, so they are held equal.
     terms = [name for name in counts if abs(ranked[name] @ lasted) < th.AGE_COUNT_CORRELATION - 0.1]
     terms.sort(key=lambda name: -abs(ranked[name] @ lasted))
-    vintage = _vintage_controls(decided)
+    # Powers of the decision date absorb any smooth drift.
+    vintage = [ranks(decided) ** power for power in range(4)]
     held = [ranked[name] for name in terms[:_MAX_CONTROLS] + sizes[:_MAX_CONTROLS]]
     for group, controls, limit in (
         (counts, vintage, th.AGE_COUNT_CORRELATION),
@@ -99,13 +101,13 @@ def grows_until_extract(search: LeakSearch) -> Iterator[Finding]:
     """Find columns that count up from nothing as vintages get older."""
     if search.sample.dates is None:
         return
-    rows = slice(None, None, 1 + len(search.sample) // _MAX_ROWS)
+    rows = every_nth(len(search.sample), _MAX_ROWS)
     age = -as_numbers(pl.Series(search.sample.dates[rows])) / DAYS_PER_MONTH
     if len(np.unique(np.round(filled(age)))) < 6:
         return
     young, old = np.nanquantile(age, [0.1, 0.9])
     age_ranks = ranks(age)
-    for name in search.numbers(search.candidates):
+    for name in search.numeric:
         values = search.all_values[name][rows]
         correlation = ranks(values) @ age_ranks
         if correlation < 0.5 or np.isnan(values).mean() > 0.1:
@@ -127,9 +129,9 @@ def counts_down(search: LeakSearch) -> Iterator[Finding]:
     """Doubt counts of months that fall by one for each month of age, as the remaining term does."""
     if search.sample.dates is None:
         return
-    rows = slice(None, None, 1 + len(search.sample) // _MAX_ROWS)
+    rows = every_nth(len(search.sample), _MAX_ROWS)
     month = search.sample.dates[rows].astype("M8[M]").astype(int)
-    counts = {name: search.all_values[name][rows] for name in search.numbers(search.candidates)}
+    counts = {name: search.all_values[name][rows] for name in search.numeric}
     counts = {name: values for name, values in counts.items() if _is_count(values)}
     terms = {name: values for name, values in counts.items() if np.all(values > 0)}
     for (name, values), term in product(counts.items(), [None, *terms]):
@@ -163,11 +165,6 @@ def _is_count(values: Floats) -> bool:
     return is_whole(values) and not (np.abs(values) > _MAX_COUNT).any()
 
 
-def _vintage_controls(decided: Floats) -> list[Floats]:
-    """Return powers of the decision date, which absorb any smooth drift."""
-    return [ranks(decided) ** power for power in range(4)]
-
-
 def _residuals(controls: list[Floats], matrix: Floats) -> Floats:
     """Return each column's least-squares residuals on the controls."""
     basis = np.column_stack([unit_length(1e6 * control) for control in controls])
@@ -186,8 +183,8 @@ def off_schedule(search: LeakSearch) -> Iterator[Finding]:
     # As many of each class, or the larger would have the closer neighbours.
     goods, defaults = slice(0, count), slice(search.goods, search.goods + count)
     names = measurements(search)
-    ranked = np.array([ranks(search.values[name][goods]) for name in names])
-    by_size = np.array([ranks(search.values[name][goods]) for name in sizes])
+    ranked = search.ranked(names, goods)
+    by_size = search.ranked(sizes, goods)
     for place, name in enumerate(names):
         closeness = by_size @ ranked[place]
         if name in sizes or closeness.max() < _MIN_SIZE_CORRELATION:

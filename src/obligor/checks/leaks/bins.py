@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import every_nth
 from obligor.checks.columns import figure
 from obligor.stats.bands import cut_points
 
@@ -75,9 +76,14 @@ class Bins:
         return float(0.5 + np.ptp(self.counts[:, -1] / self.counts.sum(axis=1)) / 2)
 
     @cached_property
+    def used(self) -> Array:
+        """Whether each bin holds any loan."""
+        return self.counts.sum(axis=0) > 0
+
+    @cached_property
     def are_amounts(self) -> bool:
         """Whether the column has too many different numbers to be a flag or a small count."""
-        return self.cuts is not None and int(self.counts.any(axis=0).sum()) >= _MIN_AMOUNT_BINS
+        return self.cuts is not None and int(self.used.sum()) >= _MIN_AMOUNT_BINS
 
     @cached_property
     def usual(self) -> int:
@@ -111,7 +117,7 @@ def number_bins(values: Floats, goods: int) -> Bins:
     known = [half[: np.searchsorted(half, np.nan)] for half in halves]
     steps = np.clip(min(goods, len(values) - goods) // _LOANS_PER_QUANTILE, 3, _MAX_QUANTILES)
     # Both classes set cuts, so that a region of rare defaults is not lost in a wide bin.
-    samples = (part[:: 1 + len(part) // _CUT_ROWS] for part in known[::2])
+    samples = (part[every_nth(len(part), _CUT_ROWS)] for part in known[::2])
     finite = (part[np.isfinite(part)] for part in samples)
     quantiles = [part[np.searchsorted(part, cut_points(part, steps))] for part in finite]
     cuts = np.unique(

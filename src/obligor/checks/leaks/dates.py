@@ -51,7 +51,7 @@ def _mostly_defaults(search: LeakSearch, late: Array) -> bool:
 
 def _why_fixed(search: LeakSearch, name: str) -> str | None:
     """Say why a date was known at the decision, if it follows from the contract."""
-    months = search.subsample(search.values[name]) / DAYS_PER_MONTH
+    months = search.subsample(name) / DAYS_PER_MONTH
     blanks = [np.isnan(part).mean() for part in search.by_class(months) if len(part)]
     if max(blanks) > 0.5 or np.ptp(blanks) > 0.2:
         return None
@@ -72,18 +72,18 @@ def _why_fixed(search: LeakSearch, name: str) -> str | None:
 
 def _ends_short_loan(search: LeakSearch, name: str) -> bool:
     """Say whether a near date is when a short loan was repaid: it is late for the defaults."""
-    if min(search.goods, search.defaults) < th.MIN_PER_CLASS:
+    if not search.has_both_classes:
         return False
-    days, bins = search.subsample(search.values[name]), search.bins(name)
-    for term in search.numbers(search.candidates):
-        if _always(search, np.abs(days - search.subsample(search.values[term])) <= 4, days):
+    days, bins = search.subsample(name), search.bins(name)
+    for term in search.numeric:
+        if _always(search, np.abs(days - search.subsample(term)) <= 4, days):
             return False
     return bins.lower_bound(bins.monotonic_auc) >= th.NEAR_DATE_AUC
 
 
 def _matching_term(search: LeakSearch, months: Floats) -> str | None:
-    for term, unit in product(search.numbers(search.candidates), _TERM_UNITS):
-        lag = months - unit * search.subsample(search.values[term])
+    for term, unit in product(search.numeric, _TERM_UNITS):
+        lag = months - unit * search.subsample(term)
         if len(filled(lag)) >= 0.9 * len(filled(months)) and _is_constant(search, lag):
             return term
     return None

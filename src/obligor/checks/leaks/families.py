@@ -114,7 +114,7 @@ def _patterns(search: LeakSearch, name: str) -> Iterator[Array]:
 def _statuses(search: LeakSearch, name: str) -> Array:
     """Return the values of a column that has a few, whether words or numeric codes."""
     bins = search.bins(name)
-    used = np.flatnonzero(bins.counts[:, :-1].any(axis=0))
+    used = np.flatnonzero(bins.used[:-1])
     if not 2 < len(used) <= _MAX_STATUSES or not bins.single[used].all():
         return used[:0]
     return used if bins.cuts is None else bins.cuts[used // 2]
@@ -142,7 +142,7 @@ def _has_no_zero(search: LeakSearch, name: str) -> bool:
 
     A plan lasts 2 or 3 months as its type says. A flag or a status has a 0 or a 1.
     """
-    few = np.count_nonzero(search.bins(name).counts.any(axis=0)) <= _MAX_STATUSES
+    few = search.bins(name).used.sum() <= _MAX_STATUSES
     return bool(few and search.numbers([name]) and not np.any(search.all_values[name] <= 1))
 
 
@@ -177,7 +177,7 @@ def numbered_series(search: LeakSearch) -> Iterator[Finding]:
 
 def _one_quantity(search: LeakSearch, names: list[str]) -> bool:
     """Tell one quantity over several periods from unrelated columns named X1, X2 and so on."""
-    ranked = (ranks(search.subsample(search.values[name])) for name in names)
+    ranked = (ranks(search.subsample(name)) for name in names)
     return bool(np.median([a @ b for a, b in pairwise(ranked)]) >= th.SERIES_CORRELATION)
 
 

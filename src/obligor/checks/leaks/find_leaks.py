@@ -14,7 +14,7 @@ Check = Callable[[LeakSearch], Iterator[Finding]]
 
 # Numbers go before dates, so that a leaked count of months cannot pass for a loan's term.
 _FIRST: tuple[Check, ...] = (
-    single_column.numeric_leaks,
+    partial(single_column.single_column_leaks, numbers_only=True),
     dates.late_dates,
     single_column.single_column_leaks,
     accruals.grows_until_extract,
@@ -67,7 +67,7 @@ def find_leaks(loans: LoanBook, names: Sequence[str], known: Sequence[str]) -> l
 
     # When a hardship plan starts, arrears and payments so far are known, whatever their names.
     by_name = partial(single_column.named_leaks, mid_life=MOMENTS[loans.outcome.moment].mid_life)
-    if min(search.goods, search.defaults) < th.MIN_PER_CLASS:
+    if not search.has_both_classes:
         run(*_WITHOUT_OUTCOME, families.follow_status)
     else:
         run(*_FIRST, families.follow_status)
@@ -86,7 +86,7 @@ def _not_checked(search: LeakSearch, count: int) -> Iterator[Finding]:
             "With no decision date, the checks of dates, ages and vintages could not run. "
             "If the tape has one, name it with --date.",
         )
-    if min(search.goods, search.defaults) < th.MIN_PER_CLASS:
+    if not search.has_both_classes:
         yield note(
             "not-checked",
             None,

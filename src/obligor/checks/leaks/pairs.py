@@ -27,7 +27,7 @@ _PAIRS_AT_ONCE = 2_000
 def leaking_pairs(search: LeakSearch) -> Iterator[Finding]:
     """Find pairs whose ratio or difference predicts far too well, such as paid over lent."""
     examined = 0
-    for first, second, operation in screened_pairs(search, measurements(search)):
+    for first, second, operation in _screened_pairs(search, measurements(search)):
         if first in search.leaks or second in search.leaks:
             continue
         if (examined := examined + 1) > _MAX_EXAMINED:
@@ -38,7 +38,7 @@ def leaking_pairs(search: LeakSearch) -> Iterator[Finding]:
         limit = th.MATCHED_PAIR_AUC if matched else th.PAIR_AUC
         if not _evidence(number_bins(combined, search.goods), alone, limit, ""):
             continue
-        first, second = leak_first(search, first, second)
+        first, second = _leak_first(search, first, second)
         combined = combine(search.values[first], search.values[second], operation)
         subject = f"This column {operation} {second!r}"
         bins = number_bins(combined, search.goods)
@@ -78,8 +78,8 @@ class _Scale(NamedTuple):
 
 
 def refreshed_scores(search: LeakSearch) -> Iterator[Finding]:
-    """Find a strong score that has a much weaker twin on the same scale."""
-    names = search.numbers(search.candidates)
+    """Find a strong score that has a much weaker counterpart on the same scale."""
+    names = search.numeric
     strong = [name for name in names if search.bins(name).monotonic_auc >= th.REFRESHED_AUC]
     scales = _score_scales(search, names) if strong else {}
     for later, first in product([name for name in strong if name in scales], scales):
@@ -129,7 +129,7 @@ def _scale(values: Floats) -> _Scale:
 def revised_copies(search: LeakSearch) -> Iterator[Finding]:
     """Find pairs such as the original and the current rate, equal unless a loan was modified."""
     names = [name for name in measurements(search) if _varies_freely(search, name)]
-    for places in related_pairs(search, names):
+    for places in _related_pairs(search, names):
         pair = [names[place] for place in places]
         first, second = (search.values[name] for name in pair)
         if np.mean(first[search.good_rows] == second[search.good_rows]) < 0.7:
@@ -139,7 +139,7 @@ def revised_copies(search: LeakSearch) -> Iterator[Finding]:
         lift = defaults / search.defaults * search.goods / (goods + 1)
         common = defaults >= max(th.REVISED_MIN_DEFAULTS, th.REVISED_SHARE * search.defaults)
         if common and lift >= th.REVISED_LIFT and not set(pair) & set(search.leaks):
-            revised, original = leak_first(search, *pair)
+            revised, original = _leak_first(search, *pair)
             evidence = (
                 f"It differs from {original!r} on {defaults / search.defaults:.1%} of defaults, "
                 f"but on only {goods / search.goods:.1%} of good loans."
@@ -156,8 +156,7 @@ def _varies_freely(search: LeakSearch, name: str) -> bool:
 
 def measurements(search: LeakSearch) -> list[str]:
     """List the candidates that are numbers with more than a few values."""
-    names = search.numbers(search.candidates)
-    return [name for name in names if search.bins(name).counts.any(axis=0).sum() > 5]
+    return [name for name in search.numeric if search.bins(name).used.sum() > 5]
 
 
 def combine(first: Array, second: Array, operation: str) -> Array:
@@ -166,9 +165,9 @@ def combine(first: Array, second: Array, operation: str) -> Array:
         return first - second if operation == "less" else first / second
 
 
-def screened_pairs(search: LeakSearch, names: list[str]) -> list[tuple[str, str, str]]:
+def _screened_pairs(search: LeakSearch, names: list[str]) -> list[tuple[str, str, str]]:
     """Screen the pairs on a few hundred loans. The strongest come first."""
-    pairs = related_pairs(search, names)
+    pairs = _related_pairs(search, names)
     if not len(pairs):
         return []
     goods, defaults = min(search.goods, _SCREEN_ROWS), min(search.defaults, _SCREEN_ROWS)
@@ -191,16 +190,16 @@ def screened_pairs(search: LeakSearch, names: list[str]) -> list[tuple[str, str,
     return [pair[1:] for pair in sorted(found)]
 
 
-def related_pairs(search: LeakSearch, names: list[str]) -> Array:
+def _related_pairs(search: LeakSearch, names: list[str]) -> Array:
     """Return the positions of columns that move together among good loans or among defaults."""
     if len(names) < 2:
         return np.empty((0, 2), int)
     close = np.zeros((len(names), len(names)), bool)
     for rows in (search.good_rows, search.default_rows):
-        ranked = np.array([ranks(search.values[name][rows]) for name in names])
+        ranked = search.ranked(names, rows)
         correlation = np.abs(ranked @ ranked.T) - np.eye(len(names))
-        least = np.sort(correlation, axis=1)[:, -_PARTNERS:][:, :1]
-        close |= correlation >= np.maximum(least, _MIN_CORRELATION)
+        closest = np.sort(correlation, axis=1)[:, -_PARTNERS:][:, :1]
+        close |= correlation >= np.maximum(closest, _MIN_CORRELATION)
     return np.argwhere(np.triu(close | close.T, k=1))
 
 
@@ -212,7 +211,7 @@ def _binned_auc(matrix: Floats, defaulted: Array) -> Floats:
     return ordered_auc(size - defaults, defaults)
 
 
-def leak_first(search: LeakSearch, first: str, second: str) -> tuple[str, str]:
+def _leak_first(search: LeakSearch, first: str, second: str) -> tuple[str, str]:
     """Put first the column that was derived from the other."""
     swap = _leak_score(search, second, first) > _leak_score(search, first, second)
     return (second, first) if swap else (first, second)
@@ -224,12 +223,10 @@ def _leak_score(search: LeakSearch, name: str, other: str) -> float:
     If paid is lent times a share that depends on the outcome, that share moves with paid, even
     among loans of one outcome, and not with lent. The same holds for a difference.
     """
-    values, others = search.subsample(search.values[name]), search.subsample(search.values[other])
+    values, others = search.subsample(name), search.subsample(other)
     dependence = min(
-        sum(
-            map(_dependence, search.by_class(values), search.by_class(combine(values, others, way)))
-        )
-        for way in OPERATIONS
+        sum(map(_dependence, search.by_class(values), search.by_class(combined)))
+        for combined in (combine(values, others, way) for way in OPERATIONS)
     )
     hints = bool(name_hint(name)) - is_round(values)
     return dependence + 1.5 * search.bins(name).auc + 0.25 * hints

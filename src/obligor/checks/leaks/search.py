@@ -10,7 +10,8 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import columns_of
 from obligor.base.dataset import Dataset
-from obligor.checks.columns import as_numbers, is_category, is_round, levels_of
+from obligor.checks.columns import as_numbers, is_category, is_round, levels_of, ranks
+from obligor.checks.leaks import thresholds as th
 from obligor.checks.leaks.bins import Bins, level_bins, number_bins
 from obligor.checks.leaks.outcomes import comparable, ever_defaulted, vintages
 from obligor.checks.leaks.regions import Region, find_regions
@@ -67,6 +68,16 @@ class LeakSearch:
         """The columns not found to be leaks so far."""
         return [name for name in self.values if name not in self.leaks]
 
+    @property
+    def numeric(self) -> list[str]:
+        """The candidates that are numbers."""
+        return self.numbers(self.candidates)
+
+    @property
+    def has_both_classes(self) -> bool:
+        """Whether there are enough good loans and defaults to compare."""
+        return min(self.goods, self.defaults) >= th.MIN_PER_CLASS
+
     @cached_property
     def vintages(self) -> Array:
         """Each loan's vintage. Without dates there is one."""
@@ -84,8 +95,7 @@ class LeakSearch:
 
     def loan_amounts(self) -> list[str]:
         """List the candidates that are amounts chosen by a person, such as the sum lent."""
-        names = self.numbers(self.candidates)
-        return [name for name in names if is_round(self.subsample(self.values[name]))]
+        return [name for name in self.numeric if is_round(self.subsample(name))]
 
     def date_columns(self, names: Iterable[str]) -> list[str]:
         """Pick the dates out of ``names``."""
@@ -100,9 +110,13 @@ class LeakSearch:
         counted = self.sample.dates is not None and self.date_columns([name])
         return "In days after the decision, it" if counted else "It"
 
-    def subsample(self, values: Floats) -> Floats:
-        """Return the subsample of both classes."""
-        return np.r_[values[self.good_rows], values[self.default_rows]]
+    def subsample(self, name: str) -> Floats:
+        """Return a column's values for the subsample of both classes."""
+        return np.r_[self.values[name][self.good_rows], self.values[name][self.default_rows]]
+
+    def ranked(self, names: Iterable[str], rows: slice) -> Floats:
+        """Return a row of ranks for each column, so that a matrix product gives correlations."""
+        return np.array([ranks(self.values[name][rows]) for name in names])
 
     def by_class(self, values: Array) -> list[Array]:
         """Split the subsample into its good loans and its defaults."""

@@ -12,18 +12,9 @@ from obligor.loans.vocabulary import mentions
 _NAMED = "Its name suggests a later event"
 
 
-def single_column_leaks(search: LeakSearch) -> Iterator[Finding]:
+def single_column_leaks(search: LeakSearch, *, numbers_only: bool = False) -> Iterator[Finding]:
     """Find restatements of the outcome, large pure regions and impossible AUCs."""
-    yield from _single_column_leaks(search, search.candidates)
-
-
-def numeric_leaks(search: LeakSearch) -> Iterator[Finding]:
-    """Do the same for the numeric columns alone."""
-    yield from _single_column_leaks(search, search.numbers(search.candidates))
-
-
-def _single_column_leaks(search: LeakSearch, names: list[str]) -> Iterator[Finding]:
-    for name in names:
+    for name in search.numeric if numbers_only else search.candidates:
         bins, regions = search.bins(name), search.regions(name)
         if _restates(bins):
             yield leak("restates-target", name, "Each of its values goes with one outcome only.")
@@ -75,8 +66,7 @@ def strong_columns(search: LeakSearch) -> Iterator[Finding]:
 
 
 def _restates(bins: Bins) -> bool:
-    used = bins.counts.any(axis=0)
-    statuses = used.sum() <= th.MAX_OUTCOME_LEVELS and bool(bins.single[used].all())
+    statuses = bins.used.sum() <= th.MAX_OUTCOME_LEVELS and bool(bins.single[bins.used].all())
     return statuses and not bins.counts.min(axis=0).any() and bins.auc > 0.9
 
 
@@ -102,10 +92,8 @@ def named_leaks(search: LeakSearch, *, mid_life: bool) -> Iterator[Finding]:
 def _own_evidence(search: LeakSearch, name: str, hint: Hint | None) -> Finding | None:
     bins, regions = search.bins(name), search.regions(name)
     for region in regions:
-        evidence, only_defaults = (
-            region.describe(search.subject(name)),
-            region.risky and region.shape == "unusual",
-        )
+        evidence = region.describe(search.subject(name))
+        only_defaults = region.risky and region.shape == "unusual"
         # Honest arrears reach certain default in their tail, and a long record of payments none.
         if hint and (only_defaults or hint == "default" or (region.risky and hint != "servicing")):
             return leak("suspicious-name", name, f"{_NAMED}. {evidence}")

@@ -22,9 +22,7 @@ def parts_of_leaks(search: LeakSearch) -> Iterator[Finding]:
     known = [names.index(name) for name in search.numbers(search.new_leaks("sums"))]
     if not known:
         return
-    matrix = np.nan_to_num(
-        np.column_stack([search.subsample(search.values[name]) for name in names])
-    )
+    matrix = np.nan_to_num(np.column_stack([search.subsample(name) for name in names]))
     goods = matrix[: search.good_rows.stop]
     grams = (matrix.T @ matrix, goods.T @ goods)
     for leak_at in known:
@@ -58,9 +56,7 @@ def _regression_signs(gram: Floats, leak_at: int) -> Iterator[Floats]:
         return
     slopes = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, leak_at])
     # A few loans that break a sum, as an extended term does, pull its slopes towards zero.
-    guesses = [
-        np.sign(slopes) * (least < abs(slopes)) * (abs(slopes) < 1.5) for least in (0.5, 0.2)
-    ]
+    guesses = [np.sign(slopes) * (low < abs(slopes)) * (abs(slopes) < 1.5) for low in (0.5, 0.2)]
     for guess in np.unique(guesses, axis=0):
         signs = np.zeros(len(gram))
         signs[chosen], signs[leak_at] = guess, -1

@@ -38,7 +38,7 @@ BLOCK_MIN_STEPS, BLOCK_MAX_MONTHS = 3, 36  # the different ages at which a block
 DOMINANT_AUC, DOMINANT_LOSS = 0.85, 0.05  # from here columns that carry so much of it are named,
 IMPLAUSIBLE_AUC = 0.9  # from here they always are, and doubted if named for later events,
 PERFECT_AUC, SETTLED_AUC = 0.995, 0.98  # and from here training stops, until less is left
-CARRIER_SHARE = 0.15  # of the booster's gain
+TOP_GAIN_SHARE = 0.15  # of the booster's gain
 
 # Pairs. Honest ratios reach about 0.9. A matched pair is equal for one outcome only.
 PAIR_AUC, MATCHED_PAIR_AUC, PAIR_AUC_MARGIN = 0.935, 0.85, 0.065

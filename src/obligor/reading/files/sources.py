@@ -34,9 +34,9 @@ from obligor.reading.files.stray import stray_note, without_stray_rows
 from obligor.reading.files.workbook import read_workbook
 
 _OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_PARQUET = (".parquet", ".pq")
+_TYPED = (".parquet", ".pq", *READERS)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_TAPE_SUFFIXES = (".csv", ".tsv", ".zip", *_OPENERS, *_PARQUET, *_WORKBOOKS, *READERS)
+_TAPE_SUFFIXES = (".csv", ".tsv", ".zip", *_OPENERS, *_TYPED, *_WORKBOOKS)
 _FALLBACK_SUFFIXES = (".txt", ".data", ".dat")
 _UNSUPPORTED = (".zst", ".7z", ".rar", ".tar", ".tgz", ".json", ".jsonl", ".pdf")
 _CORRUPT = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pl.exceptions.PolarsError)
@@ -176,12 +176,9 @@ def read_file(path: Path, settings: ReadingSettings, numeric: Collection[str]) -
     """Yield the blocks of a file, in the format that its name ends in."""
     try:
         with path.open("rb") as stream:
-            if path.suffix.lower() in _PARQUET:
-                yield from _read_parquet(str(path), path)
-            elif path.suffix.lower() in READERS:
-                frames = read_statistical(str(path), path.suffix.lower(), path, settings.encoding)
-                yield from frame_blocks(str(path), frames)
-            elif path.suffix.lower() == ".zip":
+            if (suffix := path.suffix.lower()) in _TYPED:
+                yield from _read_typed(str(path), suffix, path, settings)
+            elif suffix == ".zip":
                 yield from _read_zip(path, settings, numeric)
             else:
                 yield from _read_stream(str(path), stream, path.stat().st_size, settings, numeric)
@@ -219,7 +216,7 @@ def _read_stream(
         stream, name = _OPENERS[name.suffix](stream), name.with_suffix("")
     if name.suffix in (*_UNSUPPORTED, ".zip"):
         raise InputError(f"Cannot read {file}. Unpack it, or save it as CSV, Parquet or xlsx.")
-    if name.suffix not in (*_PARQUET, *_WORKBOOKS, *READERS):
+    if name.suffix not in (*_TYPED, *_WORKBOOKS):
         yield from read_delimited(
             file, _decoded_chunks(file, stream, packed, settings.encoding), numeric
         )
@@ -228,16 +225,17 @@ def _read_stream(
     while piece := stream.read(_BLOCK_CHARACTERS):
         content += piece
         check_unpacked(file, len(content), packed, MAX_WORKBOOK_BYTES)
-    if name.suffix in _PARQUET:
-        yield from _read_parquet(file, bytes(content))
-    elif name.suffix in READERS:
-        frames = read_statistical(file, name.suffix, bytes(content), settings.encoding)
-        yield from frame_blocks(file, frames)
+    if name.suffix in _TYPED:
+        yield from _read_typed(file, name.suffix, bytes(content), settings)
     else:
         yield from read_workbook(file, bytes(content), settings.sheet)
 
 
-def _read_parquet(file: str, source: Path | bytes) -> Iterator[Block]:
+def _read_typed(
+    file: str, suffix: str, source: Path | bytes, settings: ReadingSettings
+) -> Iterator[Block]:
+    if suffix in READERS:
+        return frame_blocks(file, read_statistical(file, suffix, source, settings.encoding))
     scan = pl.scan_parquet(source, glob=False)
     rows = scan.select(pl.len()).collect().item()
     step = _PARQUET_CELLS // max(scan.collect_schema().len(), 1)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import polars as pl
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exception_handlers import http_exception_handler
 from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import Field
@@ -31,6 +32,9 @@ MAX_LOANS = 10_000
 MAX_PROBLEMS = 50
 # A request this small is scored in less time than it takes to hand it to a thread.
 _FEW_LOANS = 20
+
+# Each is a place in the body, and what is wrong there.
+_Problems = list[tuple[tuple[Any, ...], str]]
 
 _FORM_POLICY = (
     "default-src 'self'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'"
@@ -56,6 +60,10 @@ def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
             advice = "Send the service's token as 'Authorization: Bearer TOKEN'."
             raise HTTPException(401, advice, {"WWW-Authenticate": "Bearer"})
 
+    @app.exception_handler(InputError)
+    async def refuse(request: Request, error: InputError) -> Response:
+        return await http_exception_handler(request, _unprocessable([((), str(error))]))
+
     guard = [Depends(authorise)] if token else []
     page, script = (
         files("obligor.scoring.service").joinpath("form", name).read_text(encoding="utf-8")
@@ -73,11 +81,7 @@ def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
         loans = body if isinstance(body, list) else [body]
         if len(loans) > MAX_LOANS:
             raise HTTPException(413, f"Send at most {MAX_LOANS:,} loans at a time.")
-        try:
-            scorer = model.with_months(months)
-        except InputError as error:
-            raise _unprocessable([((), str(error))]) from None
-        arguments = (scorer, loans, isinstance(body, list), reasons)
+        arguments = (model.with_months(months), loans, isinstance(body, list), reasons)
         few = len(loans) <= _FEW_LOANS
         answer = _answer(*arguments) if few else await run_in_threadpool(_answer, *arguments)
         return Response(answer, media_type="application/json")
@@ -88,11 +92,8 @@ def create_app(model: Model, sha256: str, token: str | None = None) -> FastAPI:
         loan = await _json_body(request)
         if problems := _shape_problems(model, [loan]):
             raise _unprocessable([(place[1:], text) for place, text in problems])
-        try:
-            with used_through("service"):
-                return read_fields(model, loan)
-        except InputError as error:
-            raise _unprocessable([((), str(error))]) from None
+        with used_through("service"):
+            return read_fields(model, loan)
 
     @app.get("/health")
     async def health() -> dict[str, str]:
@@ -138,36 +139,33 @@ async def _json_body(request: Request) -> Any:
     try:
         return from_json(body)
     except ValueError:
-        raise _unprocessable([((), "The body is not valid JSON.")]) from None
+        raise InputError("The body is not valid JSON.") from None
 
 
 def _answer(model: Model, loans: list[Any], as_list: bool, reasons: bool) -> str:
     if not loans:
         return "[]"
 
-    def refuse(problems: list[tuple[tuple[Any, ...], str]]) -> None:
+    def refuse(problems: _Problems) -> None:
         if problems:
             raise _unprocessable([(place[not as_list :], text) for place, text in problems])
 
     refuse(_shape_problems(model, loans))
     check, frames, start = FileCheck(model.profile, model.rules), [], 0
-    try:
-        with used_through("service"):
-            for batch in model.batches(loans, ReadingSettings()):
-                refuse(
-                    [
-                        ((start + row, column), _unreadable(model, column, cells[row]))
-                        for column, cells in batch.unreadable.items()
-                        for row in cells.is_not_null().arg_true()[:MAX_PROBLEMS]
-                    ]
-                )
-                inputs = model_inputs(batch.table, model.rules, model.columns)
-                check.count(batch, inputs)
-                frames.append(model.score_batch(batch, inputs, with_reasons=reasons))
-                start += inputs.height
-            check.conclude()
-    except InputError as error:
-        raise _unprocessable([((), str(error))]) from None
+    with used_through("service"):
+        for batch in model.batches(loans, ReadingSettings()):
+            refuse(
+                [
+                    ((start + row, column), _unreadable(model, column, cells[row]))
+                    for column, cells in batch.unreadable.items()
+                    for row in cells.is_not_null().arg_true()[:MAX_PROBLEMS]
+                ]
+            )
+            inputs = model_inputs(batch.table, model.rules, model.columns)
+            check.count(batch, inputs)
+            frames.append(model.score_batch(batch, inputs, with_reasons=reasons))
+            start += inputs.height
+        check.conclude()
     rows = pl.concat(frames).to_dicts() if len(frames) > 1 else frames[0].to_dicts()
     return json.dumps(rows if as_list else rows[0], allow_nan=False)
 
@@ -179,9 +177,9 @@ def _unreadable(model: Model, column: str, cell: str) -> str:
     return f"{column!r} cannot be read: {unreadable_advice(cell, rule)}."
 
 
-def _shape_problems(model: Model, loans: list[Any]) -> list[tuple[tuple[Any, ...], str]]:
+def _shape_problems(model: Model, loans: list[Any]) -> _Problems:
     """Find loans that are not objects, and fields that are absent or are not single values."""
-    problems: list[tuple[tuple[Any, ...], str]] = []
+    problems: _Problems = []
     columns = [*model.rules.columns, *model.optional_rules.columns]
     for position, loan in enumerate(loans):
         if not isinstance(loan, dict):
@@ -198,7 +196,7 @@ def _shape_problems(model: Model, loans: list[Any]) -> list[tuple[tuple[Any, ...
     return problems
 
 
-def _unprocessable(problems: list[tuple[tuple[Any, ...], str]]) -> HTTPException:
+def _unprocessable(problems: _Problems) -> HTTPException:
     """Word a 422 as FastAPI does, but without echoing what was sent."""
     details = [
         {"loc": ["body", *place], "msg": text, "type": "value_error"}

@@ -41,7 +41,7 @@ _RARE_BLANK_SHARE = 0.01
 
 def without_rare_blanks(rows: Dataset) -> Dataset:
     """Delete the loans with a blank in a column that has only a few, as the paper does."""
-    columns = columns_of(rows.inputs, rows.inputs.columns).values()
+    columns = columns_of(rows.inputs).values()
     rare = [
         c.is_null().to_numpy() for c in columns if 0 < c.null_count() < _RARE_BLANK_SHARE * len(c)
     ]

@@ -1,6 +1,6 @@
 """Exhibits of the loans, before any model."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
@@ -27,11 +27,6 @@ def class_counts(cohort: Cohort) -> Table:
     return Table("class_counts", "Loans by outcome", frame, formats={"share": ".2%"})
 
 
-def each_column(frame: pl.DataFrame) -> Iterable[tuple[str, pl.Series]]:
-    """Pair each name with its column, which is safe to work on whatever that name is."""
-    return columns_of(frame, frame.columns).items()
-
-
 def dictionary(inputs: pl.DataFrame, name: str, title: str, *, coded: bool = False) -> Table:
     """Describe each column: its meaning if known, type, blanks, and range or levels."""
     frame = pl.DataFrame(
@@ -42,7 +37,7 @@ def dictionary(inputs: pl.DataFrame, name: str, title: str, *, coded: bool = Fal
             "missing": column.null_count(),
             "values": _values(column, coded),
         }
-        for heading, column in each_column(inputs)
+        for heading, column in columns_of(inputs).items()
     )
     described = frame.height and frame["description"].count()
     return Table(name, title, frame if described else frame.drop("description", strict=False))
@@ -70,7 +65,7 @@ def numbers(inputs: pl.DataFrame, outcome: Array, max_columns: int) -> pl.DataFr
     """Return the numeric columns that vary: at most those best correlated with the outcome."""
     varying = {
         name: column.cast(pl.Float64)
-        for name, column in each_column(inputs)
+        for name, column in columns_of(inputs).items()
         if column.dtype.is_numeric() and column.drop_nulls().n_unique() > 1
     }
     correlation = {
@@ -92,7 +87,7 @@ def number_summary(numeric: pl.DataFrame) -> Table:
         {"column": name, "mean": column.mean(), "sd": column.std()}
         | {mark: column.quantile(share, "linear") for mark, share in _QUARTILES.items()}
         | {"skewness": column.skew(), "excess_kurtosis": column.kurtosis()}
-        for name, column in each_column(numeric)
+        for name, column in columns_of(numeric).items()
     )
     return Table("number_summary", "Numeric inputs", frame)
 
@@ -100,7 +95,7 @@ def number_summary(numeric: pl.DataFrame) -> Table:
 def histograms(name: str, title: str, numeric: pl.DataFrame, outcome: Array) -> Chart:
     """Draw each number's distribution within each class, from its 1st to its 99th percentile."""
     frames = []
-    for heading, column in each_column(numeric):
+    for heading, column in columns_of(numeric).items():
         edges = np.histogram_bin_edges(np.percentile(_known(column), [1, 99]), _BINS)
         for label, values in _by_class(column, outcome):
             counts = np.histogram(values.clip(edges[0], edges[-1]), edges)[0]
@@ -126,7 +121,7 @@ def box_plots(numeric: pl.DataFrame, outcome: Array) -> Chart:
     frame = pl.DataFrame(
         {"column": name, "outcome": label}
         | {mark: np.quantile(values, share) for mark, share in marks.items()}
-        for name, column in each_column(numeric)
+        for name, column in columns_of(numeric).items()
         for label, values in _by_class(column, outcome)
     )
     return Chart(
@@ -147,7 +142,7 @@ def box_plots(numeric: pl.DataFrame, outcome: Array) -> Chart:
 
 def correlations(numeric: pl.DataFrame, *, of_ranks: bool = False) -> Chart:
     """Draw Pearson's correlations, or Spearman's. A blank counts as the column's median."""
-    whole = [filled(column) for _, column in each_column(numeric)]
+    whole = [filled(column) for column in columns_of(numeric).values()]
     matrix = np.corrcoef([c.rank() if of_ranks else c for c in whole]) if len(whole) > 1 else []
     frame = pl.DataFrame(
         {"first": first, "second": second, "correlation": value}
@@ -172,7 +167,7 @@ def scatter_matrix(numeric: pl.DataFrame, outcome: Array) -> Chart:
     shown, classes = numeric[rows], np.array(CLASSES)[outcome[rows]]
     frame = stacked(
         pl.DataFrame({"pair": f"{up} / {across}", "x": x, "y": y, "outcome": classes})
-        for (across, x), (up, y) in combinations(each_column(shown), 2)
+        for (across, x), (up, y) in combinations(columns_of(shown).items(), 2)
     )
     return Chart(
         "scatter_matrix",

@@ -45,9 +45,13 @@ def protocol_note(trials: Sequence[Trial]) -> str:
 
 def approximations_note(trials: Iterable[Trial], models: Sequence[str] = ()) -> str:
     """Say which models were fitted on a sample, or with an approximation."""
-    return " ".join(
-        dict.fromkeys(note for trial in trials for note in trial.approximations(models))
+    sentences = (
+        f"{model} {'; '.join(notes)} (the training set has {len(trial.folds[0].train):,})."
+        for trial in trials
+        for model, notes in trial.observed("notes").items()
+        if model in models or not models
     )
+    return " ".join(dict.fromkeys(sentences))
 
 
 def conditions_frame(trials: Iterable[Trial]) -> pl.DataFrame:

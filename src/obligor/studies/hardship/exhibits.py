@@ -76,7 +76,7 @@ def _censoring(trials: Trials) -> Table:
 
 
 def _by_plan_type(setup: Setup) -> Table:
-    title, kind = "Plans by type", plans.field(setup, "hardship_type")
+    title, kind = "Plans by type", plans.field(setup, plans.PLAN_TYPE)
     if kind is None:
         return Table("plan_types", title, pl.DataFrame())
     kinds = setup.tape.table[kind].cast(str).alias("type")

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.cells import columns_of
 from obligor.base.exhibits import Chart, Exhibit, Section, Table
 from obligor.features.engineering import BANDS, risk_bands
 from obligor.features.images import encode_images
@@ -82,16 +83,13 @@ def loans_section(setup: Setup, data: Prepared) -> Section:
     stages, balances = _stages(setup, data), _balances(data.outcome)
     counts = descriptive.class_counts(setup.closed)
     images = balances.group_by("condition", maintain_order=True).agg(images=pl.sum("loans"))
+    complete = setup.tape.roles.profile and data.recipes["made"].all()
     images_note = "Images are made in memory, and none is written to disk."
     recipes_note = "Source says whether the formula is the paper's or ours."
     return Section(
         "The loans",
         [
-            *(
-                []
-                if setup.tape.roles.profile and data.recipes["made"].all()
-                else [_NOT_LENDINGCLUB]
-            ),
+            *([] if complete else [_NOT_LENDINGCLUB]),
             counts,
             Table("stages", "Rows and columns at each stage", stages),
             Table("balancing", "Loans of each class in each condition", balances),
@@ -165,9 +163,9 @@ def _overview(setup: Setup, data: Prepared) -> list[Chart]:
 def _missing_rates(inputs: pl.DataFrame) -> Chart:
     shares = np.array(inputs.null_count().row(0)) / inputs.height
     frame = pl.DataFrame({"column": inputs.columns, "missing": shares}).filter(shares > 0)
-    most = frame.sort("missing", descending=True, maintain_order=True).head(_MAX_MISSING_BARS)
+    top = frame.sort("missing", descending=True, maintain_order=True).head(_MAX_MISSING_BARS)
     title, formats = "Missing before imputation", {"missing": ".0%"}
-    return Chart("missing_rates", title, "barh", most, x="column", y="missing", formats=formats)
+    return Chart("missing_rates", title, "barh", top, x="column", y="missing", formats=formats)
 
 
 def _themes(setup: Setup, data: Prepared) -> list[Exhibit]:
@@ -255,9 +253,7 @@ def _univariate(shown: pl.DataFrame, outcome: Array) -> Table:
     title = "Features one at a time"
     if not shown.width:
         return Table("univariate", title, shown)
-    filled = np.column_stack(
-        [descriptive.filled(column) for _, column in descriptive.each_column(shown)]
-    )
+    filled = np.column_stack([descriptive.filled(column) for column in columns_of(shown).values()])
     tests = ranking_table(filled, outcome, shown.columns).select(
         "mann_whitney_u", "mann_whitney_p", "point_biserial", column="feature"
     )

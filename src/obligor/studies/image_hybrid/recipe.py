@@ -12,6 +12,7 @@ from obligor.studies.image_hybrid.paper import NAMED_LEAKS, PAPER, QUESTIONS
 from obligor.studies.mistakes import before_split, seen_in_training
 from obligor.studies.paper import REFERENCE
 from obligor.studies.parts import (
+    NO_GRADE,
     Models,
     baselines,
     behind,
@@ -116,7 +117,7 @@ def flaws(setup: Setup) -> Iterator[Step]:
         yield _without_lender_view(setup, "no-flaw-without-lender-view", forest, FLAW_FOLDS)
         yield Experiment("The lender's view is used.", rows, folds, {"lender-view": forest})
     else:
-        yield Skipped("lender-view", "The tape has no lender's grade. Name it with --lender-view.")
+        yield Skipped("lender-view", NO_GRADE)
 
 
 def _without_lender_view(setup: Setup, condition: str, pipelines: Pipelines, folds: int) -> Step:

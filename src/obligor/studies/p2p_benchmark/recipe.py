@@ -22,6 +22,7 @@ from obligor.studies.p2p_benchmark.exhibits import exhibits
 from obligor.studies.p2p_benchmark.paper import PAPER, QUESTIONS
 from obligor.studies.paper import REFERENCE
 from obligor.studies.parts import (
+    NO_DATE,
     Models,
     behind,
     closed_loans_only,
@@ -107,7 +108,7 @@ def flaws(setup: Setup) -> Iterator[Step]:
     # These two are the sound protocol's own fits, so they cost nothing.
     yield Experiment("Default settings.", rows, folds, {"untuned": balancing})
     if setup.sound.loans.dates is None:
-        yield Skipped("random-folds", "The tape has no decision date. Name one with --date.")
+        yield Skipped("random-folds", NO_DATE)
     else:
         yield Experiment("Random folds.", rows, folds, {"random-folds": reference})
 
