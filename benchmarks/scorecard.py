@@ -21,7 +21,7 @@ from obligor import ScorecardClassifier
 from obligor.base.dataset import Dataset
 from obligor.base.settings.scorecard import MAX_COLUMNS, MIN_BIN_SHARE
 from obligor.base.settings.tape import OutcomeSettings
-from obligor.checks.special_codes import find_special_codes
+from obligor.checks.inputs.special_codes import find_special_codes
 from obligor.features.binning.binner import MAX_BINS
 from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape

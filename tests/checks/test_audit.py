@@ -14,8 +14,8 @@ from obligor.base.errors import InputError
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
 from obligor.checks.findings import AT_FUNDING, CODES, DOUBTFUL
-from obligor.checks.repeats import loan_groups
-from obligor.checks.special_codes import find_special_codes
+from obligor.checks.inputs.special_codes import find_special_codes
+from obligor.checks.repeats.groups import loan_groups
 from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
 from obligor.simulation.book import simulate_book

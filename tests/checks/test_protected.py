@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from obligor.checks.protected import protected_trait, protected_traits
+from obligor.checks.inputs.protected import protected_trait, protected_traits
 
 ADULTS, NEW_THINGS = pl.Series(range(19, 75)), pl.Series(range(60))
 

@@ -4,7 +4,7 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 import obligor
-from obligor.checks.repeats import joined
+from obligor.checks.repeats.groups import joined
 from obligor.stats.splits import holdout
 
 

@@ -1,1 +1,1 @@
-"""From a table to findings: one small module for each kind of check."""
+"""``audit.py`` runs the checks of ``inputs``, ``repeats``, ``leaks`` and the outcome."""

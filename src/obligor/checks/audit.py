@@ -8,12 +8,12 @@ from obligor.base.cells import columns_of
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.findings import Finding, by_severity, note
 from obligor.checks.impact import Impact, check_model
+from obligor.checks.inputs.special_codes import special_code_findings
+from obligor.checks.inputs.vintages import vintage_findings
 from obligor.checks.leaks.panel import one_row_each
 from obligor.checks.outcome import outcome_findings
-from obligor.checks.repeats import copies, copy_findings, joined
-from obligor.checks.special_codes import special_code_findings
+from obligor.checks.repeats.groups import copies, copy_findings, joined
 from obligor.checks.verdicts import judge_columns
-from obligor.checks.vintages import vintage_findings
 from obligor.loans.book import LoanBook
 from obligor.loans.panel.book import PanelBook
 

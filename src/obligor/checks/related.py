@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from obligor.checks.findings import Finding, doubt, warning
-from obligor.checks.protected import protected_traits
+from obligor.checks.inputs.protected import protected_traits
 from obligor.loans.book import LoanBook
 from obligor.loans.related.definitions import RelatedTable
 from obligor.loans.related.names import may_change

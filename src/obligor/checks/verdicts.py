@@ -8,16 +8,16 @@ import polars as pl
 from obligor.base.cells import columns_of
 from obligor.base.errors import InputError, listing
 from obligor.base.settings.audit import AuditSettings
-from obligor.checks import unusable
 from obligor.checks.findings import AT_FUNDING, DOUBTFUL, LEAK_CODES, Finding, leak, note, warning
+from obligor.checks.inputs import unusable
+from obligor.checks.inputs.funding import set_at_funding
+from obligor.checks.inputs.lender_view import lender_view_findings
+from obligor.checks.inputs.protected import protected_traits, unread_names
 from obligor.checks.leaks.earlier import compare_extracts
 from obligor.checks.leaks.find_leaks import find_leaks
-from obligor.checks.leaks.funding import set_at_funding
 from obligor.checks.leaks.panel import layout_findings, orphaned_summaries, panel_leaks
-from obligor.checks.lender_view import lender_view_findings
-from obligor.checks.protected import protected_traits, unread_names
 from obligor.checks.related import summary_traits, uncut_findings, with_summaries
-from obligor.checks.repeats import Repeats, find_repeats
+from obligor.checks.repeats.groups import Repeats, find_repeats
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
 from obligor.loans.panel.book import PanelBook

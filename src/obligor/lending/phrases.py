@@ -11,8 +11,8 @@ from obligor.base.arrays import Floats
 from obligor.base.cells import cells_of, columns_of, commonest
 from obligor.base.settings import TrainingSettings
 from obligor.checks.columns import ranks
-from obligor.checks.lender_view import lender_view_findings
-from obligor.checks.protected import protected_trait
+from obligor.checks.inputs.lender_view import lender_view_findings
+from obligor.checks.inputs.protected import protected_trait
 from obligor.features.directions import direction_of
 from obligor.features.values import Number, Ratio
 from obligor.lending.labels import is_coded, known_label, money_sign, plain_label

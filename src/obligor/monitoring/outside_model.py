@@ -13,7 +13,7 @@ from obligor.base.cells import cells_of
 from obligor.base.errors import InputError
 from obligor.base.progress import notice, stage
 from obligor.base.settings.monitoring import ValidateSettings
-from obligor.checks.protected import protected_trait
+from obligor.checks.inputs.protected import protected_trait
 from obligor.lending.strategies import Queue
 from obligor.loans.book import LoanBook
 from obligor.loans.labelling import loan_book

@@ -10,7 +10,7 @@ from obligor.base.arrays import Array
 from obligor.base.errors import InputError, listing
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
-from obligor.checks.repeats import loan_groups
+from obligor.checks.repeats.groups import loan_groups
 from obligor.loans.book import LoanBook
 from obligor.loans.events import Histories
 from obligor.loans.labelling import loan_book

@@ -7,7 +7,7 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of
-from obligor.checks.protected import protected_trait
+from obligor.checks.inputs.protected import protected_trait
 from obligor.lending.scored import Scored
 from obligor.lending.strategies import Queue
 from obligor.loans.book import LoanBook

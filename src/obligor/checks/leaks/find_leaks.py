@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from obligor.checks.findings import DOUBTFUL, LEAK_CODES, Finding, note
-from obligor.checks.leaks import accruals, dates, families, pairs, single_column, sums
 from obligor.checks.leaks import thresholds as th
+from obligor.checks.leaks.detectors import accruals, dates, families, pairs, single_column, sums
 from obligor.checks.leaks.search import LeakSearch
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS

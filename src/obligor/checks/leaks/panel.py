@@ -7,8 +7,8 @@ import numpy as np
 
 from obligor.base.arrays import Array
 from obligor.checks.findings import DOUBTFUL, LEAK_CODES, Finding, leak, note
-from obligor.checks.leaks import dates, families, single_column
 from obligor.checks.leaks import thresholds as th
+from obligor.checks.leaks.detectors import dates, families, single_column
 from obligor.checks.leaks.search import LeakSearch
 from obligor.loans.panel.book import PanelBook
 from obligor.loans.panel.states import outcome_columns

@@ -12,7 +12,7 @@ from obligor.base.cells import every_nth
 from obligor.checks.columns import as_numbers, filled, is_whole, ranks, unit_length
 from obligor.checks.findings import Finding, doubt, leak
 from obligor.checks.leaks import thresholds as th
-from obligor.checks.leaks.pairs import combine, measurements
+from obligor.checks.leaks.detectors.pairs import combine, measurements
 from obligor.checks.leaks.search import LeakSearch
 from obligor.reading.ages import DAYS_PER_MONTH
 

@@ -11,7 +11,7 @@ from obligor.base.arrays import Array
 from obligor.base.cells import columns_of
 from obligor.base.errors import listing
 from obligor.checks.findings import Finding, note, warning
-from obligor.checks.repeat_keys import Key, find_key, find_period
+from obligor.checks.repeats.keys import Key, find_key, find_period
 from obligor.loans.book import LoanBook
 from obligor.loans.vocabulary import mentions, names_role
 
