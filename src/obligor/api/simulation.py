@@ -17,11 +17,12 @@ from obligor.loans.tape import SIMULATION_MARKER
 from obligor.reading.files.sources import read_file
 from obligor.simulation.book import book_batches
 from obligor.simulation.history import simulate_history
+from obligor.simulation.panel import panel_batches
 
 
 @overload
 def simulate(
-    rows: int | None = None, *, out: None = None, seed: int | None = None
+    rows: int | None = None, *, out: None = None, seed: int | None = None, kind: Kind | None = None
 ) -> pl.DataFrame: ...
 @overload
 def simulate(
@@ -41,7 +42,7 @@ def simulate(
     out : path, optional
         A CSV or Parquet file to stream the book to, in which case nothing is returned.
         It may replace only a simulated tape.
-    kind : {"book", "related"}
+    kind : {"book", "related", "panel"}
         With ``related``, ``accounts`` and ``instalments`` are written in the folder of ``out``.
 
     Examples
@@ -54,7 +55,8 @@ def simulate(
     if settings.kind == "related":
         _write_history(settings, out)
         return None
-    batches = book_batches(settings.rows, settings.seed)
+    generate = panel_batches if settings.kind == "panel" else book_batches
+    batches = generate(settings.rows, settings.seed)
     if out is None:
         return pl.concat(batches)
     _write({Path(out): batches})

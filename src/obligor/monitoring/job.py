@@ -14,6 +14,7 @@ from obligor.loans.vintages import vintage_labels
 from obligor.monitoring.action import Recommendation, recommend
 from obligor.monitoring.drift import DriftCounter
 from obligor.monitoring.outcomes import Observed, OutcomeCounter
+from obligor.monitoring.panel import observe_panel
 from obligor.monitoring.reading import counted_batches, plan_reading
 from obligor.reading.ages import model_inputs
 from obligor.reading.files.sources import Source, source_name
@@ -111,6 +112,8 @@ class Monitoring:
 
 def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Monitoring:
     """Score a tape batch by batch, and compare it with the model's training and test."""
+    if model.panel is not None:
+        return _monitor_panel(model, source, settings)
     reading = plan_reading(model, source, settings)
     score = DriftCounter({SCORE: model.profile.score})
     inputs = DriftCounter(model.profile.columns)
@@ -151,6 +154,31 @@ def monitor_model(model: Model, source: Source, settings: MonitorSettings) -> Mo
         backtests=_backtests(model, observed),
         vintages=_vintages(observed),
         so_far=_so_far(model, observed),
+    )
+
+
+def _monitor_panel(model: Model, source: Source, settings: MonitorSettings) -> Monitoring:
+    set_aside: Counter[str] = Counter()
+    with stage("Scoring the tape"):
+        latest, observed = observe_panel(model, source, settings, set_aside)
+    values, weights = model_inputs(latest, model.rules, model.columns), np.ones(latest.height)
+    probability = expit(model.predictor.log_odds(values))
+    score, inputs = DriftCounter({SCORE: model.profile.score}), DriftCounter(model.profile.columns)
+    score.add(pl.DataFrame({SCORE: probability}), None, weights)
+    inputs.add(values, None, weights)
+    return Monitoring(
+        model=model,
+        tape=source_name(source),
+        settings=settings,
+        loans=latest.height,
+        set_aside=dict(+set_aside),
+        mean_probability=float(probability.mean()),
+        score=score.result(),
+        inputs=inputs.result(),
+        observed=observed,
+        backtests=_backtests(model, observed),
+        vintages=None,
+        so_far=None,
     )
 
 

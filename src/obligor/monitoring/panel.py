@@ -34,7 +34,7 @@ def observe_panel(
     tape = read_panel(model, source, settings, as_of=settings.as_of)
     latest = tape.latest()
     set_aside.update(latest.loans_not_scored | latest.other_rows)
-    return latest.batch.table.filter(~latest.in_default), _observed(model, tape)
+    return latest.performing().table, _observed(model, tape)
 
 
 def _observed(model: Model, tape: PanelTape) -> Observed:

@@ -12,6 +12,7 @@ from obligor.checks.findings import CODES, LEAK_CODES, Finding, by_severity
 from obligor.checks.impact import KEPT, WITH_LEAKS, Impact
 from obligor.loans.book import LoanBook
 from obligor.report.formats import counted
+from obligor.report.panel import panel_sections
 from obligor.report.vintages import SELECTION_NOTE, vintages_to_draw
 
 _MAX_NAMES = 12
@@ -24,7 +25,7 @@ _BIAS_CODES = ("censored", "closed-only")
 
 def audit_sections(audit: Audit, loans: LoanBook) -> list[Section]:
     """Arrange an audit for a reader who is no modeller."""
-    return [_rows(audit, loans), _columns(audit), _other_findings(audit)]
+    return [_rows(audit, loans), _columns(audit), _other_findings(audit), *panel_sections(loans)]
 
 
 def tape_cautions(audit: Audit) -> list[str]:

@@ -99,7 +99,7 @@ def calibration_chart(backtests: Backtests, suffix: str = "") -> Chart:
     )
 
 
-def set_aside_sentence(set_aside: Mapping[str, int]) -> str:
+def set_aside_sentence(set_aside: Mapping[str, int], unit: str = "loans") -> str:
     """Count the rows that were not used, by reason."""
     reasons = "; ".join(f"{reason}, {count:,}" for reason, count in set_aside.items())
-    return f"Loans set aside: {reasons}." if reasons else ""
+    return f"{unit.capitalize()} set aside: {reasons}." if reasons else ""

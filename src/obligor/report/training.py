@@ -8,6 +8,7 @@ from obligor.report.comparison import comparison_section
 from obligor.report.curves import curves_section
 from obligor.report.directions import directions_section
 from obligor.report.lending import lending_sections
+from obligor.report.panel import panel_split_sentence
 from obligor.report.scorecard import scorecard_section
 from obligor.report.text import overall_verdict
 from obligor.report.verdict import cautions, champion_sentence, checks, headlines
@@ -48,6 +49,8 @@ def training_document(run: Training) -> Document:
 
 def _split_sentence(run: Training) -> str:
     split = run.split
+    if run.model.panel is not None:
+        return panel_split_sentence(split)
     neither = (
         f" Another {split.neither:,} do neither, because the same borrower or an identical loan "
         "is on the other side."

@@ -191,11 +191,11 @@ def _directions(run: Training) -> Iterator[Check]:
 def _loans(run: Training) -> Iterator[Check]:
     """Say which loans were counted, and how."""
     loans, on_test_tape = run.loans, run.split.test.set_aside
-    lines = [*loans.notes, set_aside_sentence(loans.set_aside)]
+    lines = [*loans.notes, set_aside_sentence(loans.set_aside, run.audit.unit)]
     if loans.outcome.life:
         lines.append(f"Default means that {loans.outcome.description}. --term would extend it.")
     if run.settings.test is not None and on_test_tape:
-        lines.append(f"On the test tape: {set_aside_sentence(on_test_tape)}")
+        lines.append(f"On the test tape: {set_aside_sentence(on_test_tape, run.audit.unit)}")
     if any(lines):
         mostly_unused = len(loans) < sum(loans.set_aside.values()) and not run.settings.where
         yield Check("Loans", "watch" if mostly_unused else "note", " ".join(filter(None, lines)))

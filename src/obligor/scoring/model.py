@@ -34,7 +34,7 @@ from obligor.reading.files.sources import Source, source_files
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.scoring_input import Batch
 from obligor.scoring.input_checks import FileCheck, loan_warnings, with_warnings
-from obligor.scoring.panel import read_panel
+from obligor.scoring.panel import is_nested, nested_batch, read_panel
 from obligor.scoring.profile import Profile
 
 Loans: TypeAlias = Source | Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -183,7 +183,7 @@ class Model(Record):
         check = FileCheck(self.profile, self.rules)
         batches: Iterable[Batch] = (
             self.batches(source, settings, settings.related)
-            if self.panel is None
+            if self.panel is None or is_nested(source)
             else [read_panel(self, source, settings).latest().performing()]
         )
         for batch in batches:
@@ -198,6 +198,8 @@ class Model(Record):
         self, source: Any, settings: ReadingSettings, related: Mapping[str, Source] | None = None
     ) -> Iterator[Batch]:
         """Read a tape by the model's rules, with the summaries of its ``related`` tables."""
+        if self.panel is not None and is_nested(source):
+            return iter([nested_batch(self, source, settings)])
         return related_batches(
             source,
             self.rules,

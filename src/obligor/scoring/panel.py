@@ -132,12 +132,17 @@ def row_rules(model: "Model") -> TapeRules:
     return model.panel.rules.model_copy(update={"columns": own | model.panel.rules.columns})
 
 
-def nested_batch(
-    model: "Model", loans: Sequence[Mapping[str, Any]], settings: ReadingSettings
-) -> Batch:
+def is_nested(source: Any) -> bool:
+    """Tell whether loans come as objects, each with its earlier rows inside."""
+    loans = source if isinstance(source, list) else [source]
+    return any(isinstance(loan, Mapping) and HISTORY in loan for loan in loans)
+
+
+def nested_batch(model: "Model", source: Any, settings: ReadingSettings) -> Batch:
     """Read loans that are each a present row, with their earlier rows in a list ``history``."""
     panel, rules = model.panel, row_rules(model)
     assert panel is not None
+    loans = source if isinstance(source, list) else [source]
     flat, owners = [dict(loan) for loan in loans], list(range(len(loans)))
     for number, loan in enumerate(loans):
         earlier = loan.get(HISTORY)
@@ -178,16 +183,17 @@ def _check_periods(panel: Panel, rows: PanelRows) -> None:
     from_past = [
         summary for summary in panel.summaries if summary.kind not in ("elapsed", "arrears")
     ]
-    if not from_past or len(rows.first) < MIN_FILE_LOANS:
+    if not from_past:
         return
     needed = max(summary.periods or LOOKBACK for summary in from_past)
-    if len(rows) == len(rows.first):
+    is_book = len(rows.first) >= MIN_FILE_LOANS
+    if is_book and len(rows) == len(rows.first):
         raise InputError(
             "The tape has one row for each loan, and the model uses each loan's past. Give the "
             f"earlier rows too: at least the last {calendar.span(needed + 1)}."
         )
     own = find_calendar(rows.table.get_column(calendar.column), rows.loan)
-    if (own.unit, own.step) != (calendar.unit, calendar.step):
+    if is_book and (own.unit, own.step) != (calendar.unit, calendar.step):
         raise InputError(
             f"A loan's rows are usually not one {calendar.noun} apart in {calendar.column!r}, as "
             "they were in training. Give a tape with the same periods."

@@ -10,6 +10,7 @@ from obligor.checks.audit import Audit
 from obligor.evaluation.comparison import Comparison
 from obligor.loans.book import LoanBook
 from obligor.loans.curves import Curves
+from obligor.loans.panel.book import PanelBook
 from obligor.scoring.model import Model
 from obligor.training.calibration import Calibration
 from obligor.training.details import FitDetails, Scorecard
@@ -92,6 +93,7 @@ class Training:
             "test": self.test.metrics,
             "baseline": self.test.baseline and self.test.baseline.to_dict(),
             "out_of_time": self.rewound and self.rewound.to_dict(),
+            "panel": self.loans.to_dict() if isinstance(self.loans, PanelBook) else None,
             "curves": curves
             and {
                 "extrapolated_share": curves.extrapolated_share(self.model.outcome.months),

@@ -347,8 +347,8 @@ class ServiceOptions(TypedDict, total=False):
 class SimulationOptions(TypedDict, total=False):
     rows: int | None
     """Number of loans."""
-    kind: Literal['book', 'related'] | None
-    """LendingClub's layout, or a tape with related tables beside it."""
+    kind: Literal['book', 'related', 'panel'] | None
+    """LendingClub's layout, a tape with related tables, or a row per loan and month."""
     seed: int | None
     """The same seed gives the same book."""
 

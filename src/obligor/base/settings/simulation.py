@@ -6,7 +6,7 @@ from obligor.base.settings.option import Options, option
 
 BOOK = "Book"
 
-Kind = Literal["book", "related"]
+Kind = Literal["book", "related", "panel"]
 
 
 class SimulationSettings(Options):
@@ -14,6 +14,8 @@ class SimulationSettings(Options):
 
     rows: int = option(20_000, "Number of loans.", group=BOOK, metavar="N", ge=1, le=100_000_000)
     kind: Kind = option(
-        "book", "LendingClub's layout, or a tape with related tables beside it.", group=BOOK
+        "book",
+        "LendingClub's layout, a tape with related tables, or a row per loan and month.",
+        group=BOOK,
     )
     seed: int = option(0, "The same seed gives the same book.", group=BOOK, metavar="N", ge=0)

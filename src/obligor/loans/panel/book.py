@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -92,6 +93,15 @@ class PanelBook(LoanBook):
     def panel_for(self, columns: Collection[str]) -> Panel:
         """Return the definitions that a model of these ``columns`` must save."""
         return self.panel.for_model(columns, outcome_columns(self.outcome, self.table))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return what ``results.json`` holds of the panel."""
+        return {
+            "loans": self.loan_count,
+            "arrears": self.panel.arrears and self.panel.arrears.column,
+            "summaries": self.panel.definitions,
+            "roll_rates": None if self.roll_rates is None else self.roll_rates.to_dicts(),
+        }
 
     def until(self, period: int) -> "PanelBook":
         """Return every row's outcome as it stood in ``period``."""

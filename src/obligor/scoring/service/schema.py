@@ -4,6 +4,7 @@ from typing import Any
 
 from obligor.loans.related.definitions import RelatedTable
 from obligor.scoring.model import Model
+from obligor.scoring.panel import HISTORY
 from obligor.scoring.service.fields import MAX_LEVELS_LISTED, hint
 
 _TEXT_OR_NULL = {"type": ["string", "null"]}
@@ -58,6 +59,16 @@ def score_operation(model: Model, max_loans: int) -> dict[str, Any]:
         for name in table.tape_columns(model.related.rules.date)[1:]:
             fields.setdefault(name, {"type": ["string", "number", "null"]})
             required += [name] * (name not in required)
+    if model.panel is not None:
+        cell = {"type": ["string", "number", "boolean", "null"]}
+        row = dict.fromkeys(model.panel.rules.columns, cell)
+        fields = row | fields
+        fields[HISTORY] = {
+            "type": "array",
+            "description": "The loan's earlier rows. Without it, send their summaries.",
+            "items": {"type": "object", "properties": row},
+        }
+        required = [name for name in required if name not in model.derived]
     loan = {"type": "object", "properties": fields, "required": required}
 
     def one_or_many(schema: dict[str, Any]) -> dict[str, Any]:
