@@ -8,8 +8,8 @@ import polars as pl
 
 from obligor.base.errors import InputError
 from obligor.base.frames import check_table_name, write_table
-from obligor.base.outputs import notice, staged_file
-from obligor.base.progress import stage
+from obligor.base.outputs import staged_file
+from obligor.base.progress import notice, stage
 from obligor.base.settings.file import resolve
 from obligor.base.settings.simulation import Kind, SimulationSettings
 from obligor.base.settings.tape import ReadingSettings
