@@ -88,3 +88,11 @@ def test_weights_shape_the_bins_and_add_no_loans():
     inputs, weights = pl.DataFrame({"flag": [0, 1] * 50}), np.tile([30.0, 10.0], 50)
     counts = fit_profile(inputs, np.full(100, 0.1), weights=weights).columns["flag"].counts
     assert counts[1:3] == pytest.approx((60, 20))
+
+
+def test_levels_that_come_and_go_are_not_stable():
+    month = np.random.default_rng(0).integers(0, 24, 600)
+    levels = {"campaign": (month // 3).astype(str), "region": (month % 3).astype(str)}
+    inputs = pl.DataFrame(levels).cast(pl.Categorical)
+    fitted = fit_profile(inputs, np.full(600, 0.1), dates=month.astype("M8[M]"))
+    assert [column.stable for column in fitted.columns.values()] == [False, True]

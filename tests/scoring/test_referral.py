@@ -184,6 +184,13 @@ def test_a_usually_filled_column_that_is_all_blank_is_refused(model, loans):
         model.predict([loan | {"debt": None} for loan in loans])
 
 
+def test_a_file_of_respelt_levels_is_refused(model, loans):
+    respelt = [loan | {"purpose": f"purpose: {loan['purpose']}"} for loan in loans]
+    with pytest.raises(InputError, match=r"40 of 40 values of 'purpose'.* never saw"):
+        model.predict(respelt)
+    assert model.predict(respelt[:20] + loans[20:]).height == 40
+
+
 def test_a_refusal_names_only_the_options_of_its_interface(model, loans, command, tmp_path):
     bare = [loan | {"rate": loan["rate"][:-1]} for loan in loans]
     with pytest.raises(InputError, match=r"or pass unit={'rate': 'percent'}"):

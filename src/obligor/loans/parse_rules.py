@@ -16,6 +16,7 @@ from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
 from obligor.reading.values.inference import TEXT, category_rule, date_rule, infer_rule
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
 from obligor.reading.values.parsing import Parser, date_order_of
+from obligor.reading.values.units import is_standard
 
 _SAMPLED = 2_000
 _MAX_UNDATED_SHARE = 0.01
@@ -103,7 +104,7 @@ def _rule(
     if roles.profile == "lendingclub" and unit is None:
         return _lendingclub_rule(name, columns)
     rule = infer_rule(name, cells, unit)
-    if rule.kind == "number" and not rule.unit and name != roles.weight and _are_codes(name, cells):
+    if rule.kind == "number" and name != roles.weight and _are_codes(name, cells, rule):
         return category_rule(cells)
     return rule
 
@@ -117,10 +118,13 @@ def _period_rule(name: str, cells: pl.Series) -> ColumnRule:
     return date_rule(name, cells, "--period")
 
 
-def _are_codes(name: str, cells: pl.Series) -> bool:
+def _are_codes(name: str, cells: pl.Series, rule: ColumnRule) -> bool:
+    if rule.unit and is_standard(rule.unit):
+        return False
     if not names_codes(name) or cells.n_unique() > min(_MAX_CODES, len(cells) / 2):
         return False
-    return not (face_values(_sample(cells), ColumnRule(kind="number")) % 1 > 0).any()
+    values = face_values(_sample(cells), rule)
+    return not (values[np.isfinite(values)] % 1).any()
 
 
 def _sample(cells: pl.Series) -> pl.Series:

@@ -14,7 +14,7 @@ from obligor.loans.lendingclub import POLICY_PREFIX
 from obligor.loans.outcome import Outcome
 from obligor.loans.vocabulary import consists_of, mentions, status_meaning, terms
 from obligor.reading.values.cells import distinct_values
-from obligor.reading.values.levels import BLANKS, level_key, tidy_level
+from obligor.reading.values.levels import BLANKS, level_key, tidy_level, with_plain_letters
 
 BAD, GOOD, OPEN, BLANK, NOT_LENT = 1, 0, -1, -2, -3
 NOT_LENT_REASON = "declined, withdrawn or cancelled application"
@@ -25,7 +25,7 @@ _GOOD_AND_OTHERS = "--good (the others count as open; --where sets aside any tha
 
 
 def _key(value: object) -> str:
-    return POLICY_PREFIX.sub("", level_key(value))
+    return with_plain_letters(POLICY_PREFIX.sub("", level_key(value)))
 
 
 def _flag(key: str) -> int | None:

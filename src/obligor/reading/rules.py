@@ -44,6 +44,8 @@ class ColumnRule(Record):
         Whether the numbers are calendar years, which a model gets as ages.
     levels
         A category's levels, in their commonest spelling.
+    variants
+        Their other spellings in training, with full-width letters or a full stop, for exports.
     ordered
         Whether ``levels`` are in a meaningful order.
     empty
@@ -63,6 +65,7 @@ class ColumnRule(Record):
     years_ahead: int = Field(50, ge=0, le=99)
     year: bool = False
     levels: tuple[str, ...] = ()
+    variants: tuple[str, ...] = ()
     ordered: bool = False
     empty: bool = False
     timed: bool = False
@@ -79,7 +82,7 @@ class ColumnRule(Record):
 
     @cached_property
     def lookup(self) -> dict[str, str]:
-        return level_lookup(self.levels)
+        return level_lookup(self.levels, self.variants)
 
 
 class TapeRules(Record):

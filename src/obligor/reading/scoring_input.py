@@ -152,13 +152,16 @@ class _Reader:
     def stream(self, source: Source) -> Iterator[Batch]:
         rules, file = self._rules, None
         sizes = {name: rule.size for name, rule in rules.columns.items()}
+        units = {name: rule.unit for name, rule in rules.columns.items()}
         texts = {name for name, rule in rules.columns.items() if rule.kind == "text"}
         for block in read_blocks(source, self._settings, lambda _: (), keep_frame_rows=True):
             names = self.match(block.cells.columns, block.file)
             columns = {name: cells_of(block.cells, own) for name, own in names.items()}
             if block.file != file:
                 file, self._shown_units, self._shown_orders, self._loans = block.file, {}, {}, 0
-                marks = ColumnMarks(block.separator, self._settings.decimal, rules.decimal, sizes)
+                marks = ColumnMarks(
+                    block.separator, self._settings.decimal, rules.decimal, sizes, units
+                )
             if not block.cells.height:
                 continue
             rewritten, ambiguous = marks.with_points(

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.cells import cells_of
-from obligor.base.errors import InputError
+from obligor.base.errors import InputError, listing
 from obligor.base.interface import or_pass
 from obligor.base.progress import notice
 from obligor.reading.rules import ColumnRule, TapeRules
@@ -24,6 +24,7 @@ _FEW_LOANS = 20
 _SHOWN_CHARACTERS = 40
 # A column that training had this often is refused when a file has it a tenth as often.
 _USUALLY_FILLED, _NEARLY_BLANK = 0.5, 0.1
+_NEARLY_ALL_UNSEEN = 0.9
 _MAX_USUAL_PERCENTAGE = 150
 _AS_YEAR = "write the year with four digits"
 _AS_ISO_DATE = "write it as YYYY-MM-DD"
@@ -233,7 +234,7 @@ def _unit_advice(value: float, seen: NumberProfile, rule: ColumnRule) -> str:
 
 
 class FileCheck:
-    """Counts, over a whole file, the signs that a column has changed its unit or gone missing."""
+    """Counts, over a whole file, the signs that a column is written anew or has gone missing."""
 
     def __init__(self, profile: Profile, rules: TapeRules) -> None:
         self._profile, self._rules = profile, rules
@@ -241,6 +242,8 @@ class FileCheck:
         self._filled: Counter[str] = Counter()
         self._other_unit: Counter[str] = Counter()
         self._unreadable: Counter[str] = Counter()
+        self._unseen: Counter[str] = Counter()
+        self._new_levels: dict[str, str] = {}
         self._ambiguous_marks: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
@@ -256,6 +259,11 @@ class FileCheck:
         for name, seen in self._profile.columns.items():
             if isinstance(seen, NumberProfile):
                 self._other_unit[name] += seen.count_in_other_unit(cells_of(inputs, name))
+            elif isinstance(seen, CategoryProfile) and seen.stable:
+                levels = cells_of(inputs, name)
+                if len(unseen := levels.filter(seen.unlike_training(levels))):
+                    self._unseen[name] += len(unseen)
+                    self._new_levels.setdefault(name, unseen[0])
         for doubt in batch.doubts:
             self._ambiguous_marks[doubt.column] += len(doubt.rows) * (doubt.cause == "decimal")
 
@@ -279,6 +287,16 @@ class FileCheck:
         for name, count in self._other_unit.items():
             if self._is_most(count, self._filled[name]):
                 raise self._unit_error(name, count)
+        for name, count in self._unseen.items():
+            filled = self._filled[name]
+            if self._is_most(count, filled) and count >= _NEARLY_ALL_UNSEEN * filled:
+                raise InputError(
+                    f"{count:,} of {filled:,} values of {name!r}, such as "
+                    f"{self._new_levels[name]!r:.60}, are levels that training never saw, so its "
+                    "spelling seems to have changed. Write them as the training tape did "
+                    f"({listing(self._rules.columns[name].levels, 3)}), or train a model that "
+                    "knows them."
+                )
         if self._loans >= MIN_FILE_LOANS:
             self._check_filled()
 

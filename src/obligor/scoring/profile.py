@@ -36,6 +36,8 @@ LEVEL_BINS, _NUMBER_BINS = 20, 10
 # With more levels than this, new ones are ordinary: they are neither listed nor warned of.
 MAX_LEVELS = 2_000
 _MIN_LEVEL_SHARE = 0.002
+# With more of its loans in new levels, a category changes with time, as campaigns do.
+_MAX_NEW_SHARE = 0.1
 # One odd loan copied many times is no change of unit.
 _MIN_DISTINCT = 5
 _SCORES_SAMPLED, _FEW_OUTPUTS = 500, 0.5
@@ -146,11 +148,15 @@ class NumberProfile(_Column):
 
 
 class CategoryProfile(_Column):
-    """A category's levels, commonest first. It lists all that were seen if ``complete``."""
+    """A category's levels, commonest first. It lists all that were seen if ``complete``.
+
+    They are ``stable`` if later training loans had the levels of earlier ones.
+    """
 
     kind: Literal["category"] = "category"
     levels: tuple[str, ...]
     complete: bool = True
+    stable: bool = False
 
     @property
     def labels(self) -> list[str]:
@@ -213,6 +219,7 @@ def fit_profile(
     special_codes: Mapping[str, tuple[float, ...]] | None = None,
     weights: Array | None = None,
     whole_tape: pl.DataFrame | None = None,
+    dates: Array | None = None,
 ) -> Profile:
     """Describe the training loans' model inputs and probabilities.
 
@@ -224,12 +231,28 @@ def fit_profile(
         name: profile_column(cells_of(inputs, name), codes.get(name, ()), weights)
         for name in inputs.columns
     }
+    for name, column in columns.items():
+        if isinstance(column, CategoryProfile) and column.complete:
+            cells = cells_of(inputs, name)
+            stable = _has_stable_levels(cells, dates) and (
+                whole_tape is None
+                or column.unlike_training(cells_of(whole_tape, name)).mean() <= _MAX_NEW_SHARE
+            )
+            columns[name] = column.model_copy(update={"stable": bool(stable)})
     numbers = {name: column.codes for name, column in _numbers(columns).items()}
     return Profile(
         columns=columns,
         score=profile_column(pl.Series(probability), (), weights),
         referral=fit_referral(inputs if whole_tape is None else whole_tape, numbers),
     )
+
+
+def _has_stable_levels(cells: pl.Series, dates: Array | None) -> bool:
+    """Compare the later half of the loans with the earlier, or without dates two random halves."""
+    order = np.random.default_rng(0).permutation(len(cells)) if dates is None else np.argsort(dates)
+    earlier, later = (cells.gather(rows).drop_nulls() for rows in np.array_split(order, 2))
+    known = later.is_in(earlier.unique().implode()).sum()
+    return len(later) - known < _MAX_NEW_SHARE * len(later)
 
 
 def reference_scores(predictor: Predictor, inputs: pl.DataFrame, out_of_fold: Floats) -> Floats:

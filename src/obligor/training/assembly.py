@@ -46,6 +46,7 @@ def assemble_model(
             settings.special_codes,
             train.loans.sample_weights,
             model_inputs(tape.table, tape.rules, predictor.columns),
+            train.loans.dates,
         ),
         test=test_metrics,
         directions=finalist.directions,

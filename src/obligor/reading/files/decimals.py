@@ -13,9 +13,10 @@ from obligor.base.errors import InputError
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DecimalMark
 from obligor.reading.files.blocks import Block
-from obligor.reading.values.numbers import CURRENCY
+from obligor.reading.values.numbers import RUPIAH, shared_unit
+from obligor.reading.values.units import CURRENCY, WORD
 
-_SAMPLE_ROWS = 2_000
+_SAMPLE_ROWS, _UNIT_SAMPLE_ROWS = 2_000, 300
 # Fewer cells than this do not show a column's mark against the one expected.
 _MIN_CELLS = 5
 _SIGNS = rf"(?:[\s()%+\-\u2212]|{CURRENCY})*"
@@ -40,6 +41,9 @@ _DOLLARS = rf"(?i)^[\s(+-]*(?:us)?[$£][\s(-]*{_LEAD},[0-9]{{3}}[\s)-]*$"
 _SHOWS_POINT, _SHOWS_COMMA = f"{_only_with('.', ',')}|{_DOLLARS}", _only_with(",", ".")
 _FITS_COMMA = _number(rf"(?:[0-9]+|{_LEAD}(?:[.\s'][0-9]{{3}})+)(?:,[0-9]+)?")
 _EITHER_MARK = _number(rf"{_LEAD}[.,][0-9]{{3}}")
+_WORDED = r"^[^0-9]*\p{L}[^0-9]*[0-9][0-9.,'\s]*$|^[^\p{L}]*[0-9]\s*\p{L}[^0-9]*$"
+# The patterns above know these units, and the rupiah's marks are never in doubt.
+_KNOWN_UNITS = ("", "%", "$", "£", RUPIAH)
 _ONE_COMMA = _number(rf"{_LEAD},[0-9]{{3}}")
 
 
@@ -51,7 +55,9 @@ class DecimalMarks:
     """
 
     def __init__(self, first: Block, option: DecimalMark | None, trained: DecimalMark | None):
-        self._own = {} if option else _marks_shown(first.cells.head(_SAMPLE_ROWS))
+        sample = columns_of(first.cells.head(_SAMPLE_ROWS).select(pl.selectors.string()))
+        self._units = {name: _unit_of(cells) for name, cells in sample.items()}
+        self._own = {} if option else _marks_shown(pl.DataFrame(_bare(sample, self._units)))
         votes = Counter(self._own.values()).most_common(1)
         self._usual = option or (votes[0][0] if votes else None)
         # Between commas, one column's 13,5 is too little reason to read another's 15,000 as 15.
@@ -74,10 +80,11 @@ class DecimalMarks:
             for name, cells in columns_of(block.cells).items()
             if cells.dtype == pl.String and name in columns
         }
+        bare = _bare(text, self._units)
         if self._usual is None:
-            self._report_doubt(block, text)
+            self._report_doubt(block, bare)
         swapped = [
-            _swapped(cells).alias(name)
+            _swapped(cells, bare[name]).alias(name)
             for name, cells in text.items()
             if self._own.get(name, self._usual) == "comma"
         ]
@@ -114,10 +121,11 @@ class ColumnMarks:
         option: DecimalMark | None,
         trained: DecimalMark | None,
         sizes: Mapping[str, float | None],
+        units: Mapping[str, str],
     ) -> None:
         by_separator: dict[str | None, DecimalMark] = {",": "point", ";": "comma"}
         self._expected = by_separator.get(separator) or trained or "point"
-        self._option, self._sizes = option, sizes
+        self._option, self._sizes, self._units = option, sizes, units
         self._settled: dict[str, DecimalMark] = {}
 
     def with_points(
@@ -128,9 +136,10 @@ class ColumnMarks:
         Those are, for each column, the rows whose mark was assumed, and how many times as large
         each value would be under the other mark.
         """
+        bare = _bare(columns, self._units)
         unsettled = {
             name: cells
-            for name, cells in columns.items()
+            for name, cells in bare.items()
             if not (self._option or name in self._settled) and cells.str.contains("[.,]").any()
         }
         shown = _marks_shown(pl.DataFrame(unsettled).head(_SAMPLE_ROWS))
@@ -150,7 +159,7 @@ class ColumnMarks:
                 doubts[name] = either.arg_true().to_numpy(), np.where(as_decimal, 1000, 0.001)
         marks |= dict.fromkeys(columns, self._option) if self._option else self._settled
         commas = [name for name in columns if marks.get(name) == "comma"]
-        return {name: _swapped(columns[name]) for name in commas}, doubts
+        return {name: _swapped(columns[name], bare[name]) for name in commas}, doubts
 
     def _likeliest(self, name: str, ambiguous: pl.Series, shown: DecimalMark | None) -> DecimalMark:
         """Return the mark under which a column's numbers are nearest their size in training."""
@@ -188,7 +197,22 @@ def _marks_shown(sample: pl.DataFrame) -> dict[str, DecimalMark]:
     }
 
 
-def _swapped(cells: pl.Series) -> pl.Series:
-    swapped = cells.str.replace_many([".", ","], ["", "."])
-    fits = cells.str.contains(_FITS_COMMA) & ~cells.str.contains(_DOLLARS)
+def _unit_of(cells: pl.Series) -> str:
+    sample = cells.drop_nulls().head(_UNIT_SAMPLE_ROWS)
+    if not sample.str.contains(_WORDED).any():
+        return ""
+    return shared_unit(Counter(sample))
+
+
+def _bare(columns: Mapping[str, pl.Series], units: Mapping[str, str]) -> dict[str, pl.Series]:
+    """Take the words off the numbers of the columns that have a unit. Levels keep theirs."""
+    return {
+        name: cells.str.replace_all(WORD, "") if units.get(name, "") not in _KNOWN_UNITS else cells
+        for name, cells in columns.items()
+    }
+
+
+def _swapped(cells: pl.Series, bare: pl.Series) -> pl.Series:
+    swapped = cells.str.replace_all(r"([0-9])\.([0-9])", "${1}${2}").str.replace(",", ".")
+    fits = bare.str.contains(_FITS_COMMA) & ~cells.str.contains(_DOLLARS)
     return swapped.zip_with(fits.fill_null(False), cells)

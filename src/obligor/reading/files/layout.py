@@ -10,7 +10,8 @@ from obligor.reading.columns import tidy_names
 from obligor.reading.files.limits import check_width
 from obligor.reading.values.dates import readings
 from obligor.reading.values.levels import BLANKS
-from obligor.reading.values.numbers import CURRENCY, PERIODS, parse_quantity
+from obligor.reading.values.numbers import parse_quantity
+from obligor.reading.values.units import CURRENCY, PERIODS
 
 Row = Sequence[str]
 

@@ -12,9 +12,16 @@ from obligor.reading.columns import name_words
 from obligor.reading.gathering import CODE
 from obligor.reading.rules import ColumnRule
 from obligor.reading.values import dates
-from obligor.reading.values.levels import BLANKS, commonest_spellings, level_key, tidy_level
+from obligor.reading.values.levels import (
+    BLANKS,
+    commonest_spellings,
+    level_key,
+    tidy_level,
+    variants,
+)
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
-from obligor.reading.values.numbers import MONTHS_IN, Quantity, in_unit, parse_quantity
+from obligor.reading.values.numbers import Quantity, in_unit, parse_quantity, shared_unit
+from obligor.reading.values.units import MONTHS_IN
 
 # Each distinct cell, or a sample of them, with the number of cells that it stands for.
 CellCounts = dict[str, float]
@@ -59,6 +66,8 @@ def infer_rule(
         if _few_failures(words, filled):
             return ColumnRule(kind="date", blanks=_usual_words(words, filled))
     if unit is not None or not _are_codes(counts):
+        if None in written.values() and (own := shared_unit(sample)):
+            written = {cell: parse_quantity(cell, own) for cell in sample}
         sign = period or _commonest_unit(written, sample) or _period_in(name)
         words = {
             cell: sample[cell]
@@ -76,7 +85,8 @@ def category_rule(cells: pl.Series) -> ColumnRule:
 
 
 def _category_rule(counts: pl.DataFrame) -> ColumnRule:
-    return ColumnRule(kind="category", levels=tuple(commonest_spellings(counts.iter_rows())))
+    levels = tuple(commonest_spellings(counts.iter_rows()))
+    return ColumnRule(kind="category", levels=levels, variants=variants(counts["cell"], levels))
 
 
 def _counts(cells: pl.Series) -> pl.DataFrame:

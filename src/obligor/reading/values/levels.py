@@ -34,6 +34,16 @@ def level_key(cell: object) -> str:
     return tidy_level(cell).casefold()
 
 
+def with_plain_letters(key: str) -> str:
+    """Write full-width letters as usual ones, and drop a final full stop.
+
+    >>> with_plain_letters("\uff52ent."), with_plain_letters(".")
+    ('rent', '.')
+    """
+    plain = unicodedata.normalize("NFKC", key)
+    return plain.rstrip(". \u3002") or plain
+
+
 def with_plain_gaps(key: str) -> str:
     """Write each run of spaces, hyphens and underscores as one space.
 
@@ -50,13 +60,20 @@ def commonest_spellings(counts: Iterable[tuple[str, int]]) -> list[str]:
         spellings[tidy_level(cell)] += count
     chosen: dict[str, str] = {}
     for spelling in sorted(spellings, key=lambda spelling: (-spellings[spelling], spelling)):
-        key = spelling.casefold()
+        key = with_plain_letters(spelling.casefold())
         chosen.setdefault(key if _MINUS.search(key) else with_plain_gaps(key), spelling)
     levels = sorted(chosen.values(), key=str.casefold)
     return [level for level in levels if level.casefold() not in MACHINE_BLANKS]
 
 
-def level_lookup(levels: Iterable[str]) -> dict[str, str]:
+def variants(cells: Iterable[str], levels: Iterable[str]) -> tuple[str, ...]:
+    """Return the keys that differ from their level's in more than case and gaps."""
+    own = {with_plain_gaps(level.casefold()) for level in levels}
+    keys = {level_key(cell) for cell in cells} - MACHINE_BLANKS
+    return tuple(sorted(key for key in keys if with_plain_gaps(key) not in own))
+
+
+def level_lookup(levels: Iterable[str], other_keys: Iterable[str] = ()) -> dict[str, str]:
     """Map each key that stands for a level to that level."""
     lookup = {level.casefold(): level for level in levels}
     aliases = {key.lstrip("0") or "0": level for key, level in lookup.items() if key.isdigit()}
@@ -65,7 +82,15 @@ def level_lookup(levels: Iterable[str]) -> dict[str, str]:
             aliases = dict.fromkeys(_YES, lookup[yes]) | dict.fromkeys(_NO, lookup[no])
     # Of levels that differ only in their gaps, one without a minus sign stands for other spellings.
     keys = sorted(lookup, key=lambda key: _MINUS.search(key) is None)
-    return {with_plain_gaps(key): lookup[key] for key in keys} | aliases | lookup
+    loose = {with_plain_gaps(with_plain_letters(key)): lookup[key] for key in keys}
+    lookup = loose | {with_plain_gaps(key): lookup[key] for key in keys} | aliases | lookup
+    return {key: level for key in other_keys if (level := _known(key, lookup))} | lookup
+
+
+def _known(key: str, lookup: Mapping[str, str]) -> str | None:
+    plain = with_plain_letters(key)
+    spellings = (key, with_plain_gaps(key), plain, with_plain_gaps(plain))
+    return next(filter(None, map(lookup.get, spellings)), None)
 
 
 def find_level(cell: object, lookup: Mapping[str, str]) -> str | None:
@@ -76,5 +101,4 @@ def find_level(cell: object, lookup: Mapping[str, str]) -> str | None:
         return known
     level = tidy_level(cell)
     key = level.casefold()
-    known = lookup.get(key) or lookup.get(with_plain_gaps(key))
-    return known or (None if key in BLANKS else level)
+    return _known(key, lookup) or (None if key in BLANKS else level)

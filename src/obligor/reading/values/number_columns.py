@@ -12,7 +12,7 @@ from obligor.reading.files.frames import LARGEST_EXACT, as_text
 from obligor.reading.rules import ColumnRule
 from obligor.reading.values.cells import BLANK, UNREADABLE, Cells, distinct_values, each_cell
 from obligor.reading.values.levels import BLANKS, level_key
-from obligor.reading.values.numbers import in_unit, parse_quantity
+from obligor.reading.values.numbers import RUPIAH, in_unit, parse_quantity
 
 _FLAGS = {"true": 1.0, "false": 0.0}
 _GROUPED = r"^[1-9]([0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]+)?$"
@@ -59,7 +59,7 @@ def face_values(cells: Cells, rule: ColumnRule) -> Floats:
 def _cast(text: pl.Series, unit: str) -> pl.Series:
     """Read at Polars' speed what is bare, or has only the column's own sign and thousands."""
     numbers = text.cast(pl.Float64, strict=False)
-    if numbers.null_count() == text.null_count():
+    if numbers.null_count() == text.null_count() or unit == RUPIAH:
         return numbers
     bare = text.str.strip_prefix(unit) if unit in ("$", "£") else text.str.strip_suffix(unit)
     bare = bare.str.strip_chars()
@@ -72,7 +72,7 @@ def _number(cell: Any, rule: ColumnRule) -> float:
         return cell
     if cell is None:
         return BLANK
-    quantity = parse_quantity(str(cell))
+    quantity = parse_quantity(str(cell), rule.unit)
     if quantity is not None:
         value = in_unit(quantity, rule.unit)
         return UNREADABLE if value is None else value
