@@ -58,7 +58,7 @@ def monitor(
     False
     """
     settings = resolve(MonitorSettings, options, config)
-    MonitoringResult.check_out(out, [model, tape, config])
+    MonitoringResult.check_out(out, [model, tape, config, *settings.related.values()])
     found = monitor_model(as_model(model), tape, settings)
     provenance = provenance_of(settings, tape=tape, model=model)
     result = MonitoringResult(**vars(found), provenance=provenance)

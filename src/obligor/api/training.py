@@ -67,7 +67,9 @@ def train(
     ('scorecard', True)
     """
     settings = resolve(TrainingSettings, options, config)
-    TrainingResult.check_out(out, [tape, settings.test, settings.earlier])
+    TrainingResult.check_out(
+        out, [tape, settings.test, settings.earlier, *settings.related.values()]
+    )
     run = train_model(tape, settings, estimators or {})
     tapes = {"tape": tape, "test": settings.test, "earlier": settings.earlier}
     provenance = provenance_of(run.settings, **tapes, model=run.model)

@@ -134,7 +134,13 @@ def _date_subjects(table: RelatedTable, rows: pl.DataFrame) -> Iterator[_Subject
                 f"the days from {name!r} to the decision",
             )
             recipes = (_MIN, _MAX, _MEAN) if name == timing.date else (_MIN,)
-            yield _Subject(age, f"days since {_plain(name)}", formula, recipes, unit="days")
+            yield _Subject(
+                age,
+                "days since " + _plain(name).removeprefix("days "),
+                formula,
+                recipes,
+                unit="days",
+            )
     for name in events:
         words, formula = f"with no {_plain(name)} yet", f"rows with no {name!r} yet"
         yield _Subject(Measure(kind="open", column=name), words, formula, (_COUNT, _MEAN))

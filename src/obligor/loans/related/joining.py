@@ -20,7 +20,7 @@ from obligor.loans.related.keys import (
     no_link,
     own_link,
 )
-from obligor.loans.related.names import suggests
+from obligor.loans.related.names import may_change, suggests
 from obligor.loans.related.scoring import RelatedRows
 from obligor.loans.related.summaries import (
     RowIndex,
@@ -38,6 +38,7 @@ from obligor.reading.rules import ColumnRule
 from obligor.reading.values.times import time_column
 
 _SAMPLED_ROWS = 200_000
+_MIN_SERIAL = 10_000
 # With fewer repeated keys than this, a table was meant to have one row for each.
 _MAX_REPEATED_SHARE = 0.02
 
@@ -172,7 +173,7 @@ def _describe(
         if rule.kind in ("number", "category")
         and column not in (link.key, own and own.key, "simulated")
         and not rule.empty
-        and not suggests(column, "identifier")
+        and not _is_identifier(sample.get_column(column))
     ]
     single = _is_single(keys, rows.table)
     timing, undated = find_timing(name, tape, loans, sample, values, single)
@@ -205,6 +206,19 @@ def _describe(
         )
     values = [value for value in values if value not in (*undated, *timing.offsets)]
     return table, values, sample, notes
+
+
+def _is_identifier(column: pl.Series) -> bool:
+    """Tell whether a column names things, as a counterparty's account number does."""
+    is_number = (
+        suggests(column.name, "key") and column.dtype.is_integer() and not may_change(column.name)
+    )
+    is_long = (
+        is_number
+        and not suggests(column.name, "amount")
+        and (column.alias("") >= _MIN_SERIAL).all()
+    )
+    return is_long or suggests(column.name, "identifier")
 
 
 def _choose_link(name: str, tape: Tape, rows: Tape) -> Link:
