@@ -160,7 +160,7 @@ def test_lone_thousands_or_decimals_ask_for_the_mark(load, caplog):
 
 def test_later_rows_overrule_what_earlier_blocks_showed(load, small_blocks):
     early = "".join(f"1000,{90000 + n},,{n},{n % 3},{n}.5\n" for n in range(600))
-    tape = load("amount,zip,late,income,code,x\n" + early + "1000.75,02134,Mar-2019,oops,1,$7\n")
+    tape = load("amount,zip,late,income,cards,x\n" + early + "1000.75,02134,Mar-2019,oops,1,$7\n")
     assert tape.table.row(-1) == (1000.75, "02134", datetime.date(2019, 3, 1), None, 1, 7)
     assert tape.table.row(5) == (1000, "90005", None, 5, 2, 5.5)
     assert "line 602" in tape.notes[0]
