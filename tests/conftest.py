@@ -7,9 +7,12 @@ import polars as pl
 import pytest
 
 import obligor
+from obligor.base.settings import TrainingSettings
 from obligor.base.settings.tape import OutcomeSettings
+from obligor.lending.scored import Scored
 from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
+from obligor.stats.odds import expit
 
 
 def pytest_collection_modifyitems(items):
@@ -151,3 +154,50 @@ def label(load):
         return loan_book(load(source, **options), OutcomeSettings(**options), strict=strict)
 
     return labelled
+
+
+@pytest.fixture(scope="session")
+def as_loans():
+    def label(frame, **options):
+        settings = TrainingSettings(target="bad", **options)
+        return loan_book(load_tape(frame, settings), settings)
+
+    return label
+
+
+@pytest.fixture(scope="session")
+def as_scored(as_loans):
+    return lambda frame, **options: Scored(as_loans(frame, **options), frame["truth"].to_numpy())
+
+
+@pytest.fixture(scope="session")
+def graded_loans():
+    """Simulated loans whose risk falls with income and bureau score, and rises with debt."""
+    random, count = np.random.default_rng(0), 6_000
+    bureau = random.normal(700, 40, count).round()
+    income, debt = random.lognormal(10.8, 0.5, count).round(), random.uniform(0, 40, count).round(1)
+    purpose = random.choice(["car", "home", "venture"], count, p=[0.5, 0.35, 0.15])
+    sex = random.choice(["female", "male"], count)
+    log_odds = -2 - (bureau - 700) / 50 - np.log(income / 50_000) + (debt - 20) / 25
+    truth = expit(log_odds + (purpose == "venture"))
+    bad = (random.random(count) < truth).astype(int)
+    amount = random.integers(1, 30, count) * 1_000
+    return pl.DataFrame(
+        {
+            "bureau_low": bureau,
+            "bureau_high": bureau + 4,
+            "income": income,
+            "debt": debt,
+            "purpose": purpose,
+            "sex": sex,
+            "height": random.normal(165 + 13 * (sex == "male"), 6).round(),
+            "age": random.integers(19, 80, count),
+            "own_grade": np.digitize(
+                log_odds + random.normal(0, 1.5, count), [-3.5, -2.5, -1.5, -0.5]
+            ),
+            "amount": amount,
+            "cash": amount * np.where(bad, 0.4, 1.2),
+            "truth": truth,
+            "bad": bad,
+        }
+    )
