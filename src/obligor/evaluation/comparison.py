@@ -34,16 +34,12 @@ class Comparison:
     errors: dict[str, str]
 
 
-def fold_metrics(
-    runs: Mapping[str, ModelRun], rows: Dataset, threshold: float = 0.5
-) -> pl.DataFrame:
+def fold_metrics(runs: Mapping[str, ModelRun], rows: Dataset) -> pl.DataFrame:
     """Return one row of every metric for each model and fold."""
     return pl.DataFrame(
         [
             {"model": name, "fold": number, "seconds": fold.seconds}
-            | measure(
-                rows.outcomes[fold.test], fold.probability, _weights(rows, fold.test), threshold
-            )
+            | measure(rows.outcomes[fold.test], fold.probability, _weights(rows, fold.test))
             for name, model_run in runs.items()
             for number, fold in enumerate(model_run.folds)
         ]

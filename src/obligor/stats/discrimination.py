@@ -128,3 +128,10 @@ class Ranking:
 def auc(outcome: Array, score: Array, weights: Array | None = None) -> float:
     """Return the chance that a default outranks a good loan, ties counting half."""
     return Ranking(outcome, score, weights).auc
+
+
+def auc_standard_error(area: float, defaults: float, goods: float) -> float:
+    """Return the standard error of an AUC from the counts alone (Hanley and McNeil 1982)."""
+    variance = area * (1 - area) + (defaults - 1) * (area / (2 - area) - area**2)
+    variance += (goods - 1) * (2 * area**2 / (1 + area) - area**2)
+    return math.sqrt(max(variance, 0) / (defaults * goods))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from obligor.loans.book import LoanBook
+from obligor.stats.discrimination import auc_standard_error
 from obligor.stats.rates import Z_95
 
 REFERENCE = "no-flaw"
@@ -54,12 +55,9 @@ class PaperData:
         """
         bad = self.defaults * self.tested_share
         good = self.loans * self.tested_share - bad
-        if metric != "auc":
-            loans = good + bad if metric == "accuracy" else bad
-            return Z_95 * math.sqrt(value * (1 - value) / loans)
-        q1, q2 = value / (2 - value), 2 * value**2 / (1 + value)
-        covariance = (bad - 1) * (q1 - value**2) + (good - 1) * (q2 - value**2)
-        return Z_95 * math.sqrt((value * (1 - value) + covariance) / (bad * good))
+        if metric == "auc":
+            return Z_95 * auc_standard_error(value, bad, good)
+        return Z_95 * math.sqrt(value * (1 - value) / (good + bad if metric == "accuracy" else bad))
 
 
 class PublishedFigure(NamedTuple):

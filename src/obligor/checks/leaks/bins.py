@@ -11,6 +11,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.cells import every_nth
 from obligor.checks.columns import figure
 from obligor.stats.bands import cut_points
+from obligor.stats.discrimination import auc_standard_error
 
 _MAX_QUANTILES = 16
 _LOANS_PER_QUANTILE = 15
@@ -59,11 +60,8 @@ class Bins:
         return float(np.mean(areas))
 
     def lower_bound(self, area: float) -> float:
-        """Return an AUC less twice its standard error (Hanley and McNeil 1982)."""
-        fewer, more = sorted(self.counts.sum(axis=1).tolist())
-        variance = area * (1 - area) + (fewer - 1) * (area / (2 - area) - area**2)
-        variance += (more - 1) * (2 * area**2 / (1 + area) - area**2)
-        return area - 2 * math.sqrt(max(variance, 0) / (fewer * more))
+        """Return an AUC less twice its standard error."""
+        return area - 2 * auc_standard_error(area, *sorted(self.counts.sum(axis=1).tolist()))
 
     @cached_property
     def single(self) -> Array:
