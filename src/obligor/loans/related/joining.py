@@ -216,7 +216,7 @@ def _is_identifier(column: pl.Series) -> bool:
     is_long = (
         is_number
         and not suggests(column.name, "amount")
-        and (column.alias("") >= _MIN_SERIAL).all()
+        and (column.alias("").cast(pl.Float64) >= _MIN_SERIAL).all()
     )
     return is_long or suggests(column.name, "identifier")
 
