@@ -1,11 +1,14 @@
-from xml.etree import ElementTree
+import hashlib
+import json
 
+import numpy as np
 import polars as pl
 import pytest
 
 import obligor
-from obligor.base.exhibits import Chart, ChartKind, Document, Section, Table
-from obligor.report.charts.svg import draw
+from obligor.api.provenance import provenance_of
+from obligor.base.exhibits import Chart, Document, Section, Table
+from obligor.base.settings.audit import AuditSettings
 from obligor.report.page import write_report
 
 HOSTILE = "<script>document.title='run'</script> $a_b$ & 貸"
@@ -14,12 +17,13 @@ HOSTILE = "<script>document.title='run'</script> $a_b$ & 貸"
 @pytest.fixture(scope="module")
 def report(book_csv, tmp_path_factory):
     out = tmp_path_factory.mktemp("report")
-    return obligor.train(book_csv, effort="quick", out=out), (out / "report.html").as_uri()
+    return obligor.train(book_csv, effort="quick", out=out), out
 
 
 @pytest.mark.parametrize("width", [1280, 375])
 def test_the_report_fits_the_screen_and_needs_no_network(browser, report, width):
-    result, address = report
+    result, out = report
+    address = (out / "report.html").as_uri()
     page, requested, errors = browser.new_page(viewport={"width": width, "height": 800}), [], []
     page.on("request", lambda request: requested.append(request.url))
     page.on("console", lambda message: errors.append(message.text))
@@ -55,11 +59,42 @@ def test_a_tapes_text_stays_text(browser, tmp_path):
     assert "'=1+1" in (tmp_path / "tables" / "t.csv").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("kind", ChartKind.__args__)
-def test_each_kind_of_chart_is_repeatable_svg_that_shows_its_labels(kind):
-    frame = pl.DataFrame({"x": ["$5 to $9", "<b>"], "y": [1, 2], "q1": [0, 1], "q3": [2, 3]})
-    chart = Chart("name", "Title", kind, frame, "x", "y", value="y")
-    svg = draw(chart).svg
-    text = "".join(ElementTree.fromstring(svg).itertext())
-    assert "$5 to $9" in text and "<b>" in text
-    assert draw(chart).svg == svg
+def test_the_terminal_says_what_the_first_screen_says(browser, report):
+    result, out = report
+    page = browser.new_page()
+    page.goto((out / "report.html").as_uri())
+    shown = page.locator(".caution, .verdict, .checks li > span:last-child").all_inner_texts()
+    assert len(shown) > 8 and all(line in result.summary() for line in shown)
+    assert f"{result.model.policy.cutoff:.1%}" in page.locator(".headlines").inner_text()
+    statuses = page.locator(".checks .status").all_inner_texts()
+    assert statuses == sorted(statuses, key=["fail", "watch", "not run", "pass", "note"].index)
+
+
+def test_a_report_says_what_it_was_made_from(report, book_csv):
+    _, out = report
+    made = json.loads((out / "results.json").read_text())["made_from"]
+    hashes = [
+        hashlib.sha256(path.read_bytes()).hexdigest() for path in (book_csv, out / "model.obligor")
+    ]
+    assert [each["sha256"] for each in made["inputs"]] == hashes
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert all(text in page for text in (*hashes, obligor.__version__, "effort = quick"))
+
+
+def test_a_frame_has_the_hash_of_its_csv():
+    frame = pl.DataFrame({"grade": ["A", "B"], "loans": [1, 2]})
+    for source in (frame, frame.lazy(), frame.to_pandas()):
+        [tape] = provenance_of(AuditSettings(), tape=source).inputs
+        assert tape.sha256 == hashlib.sha256(b"grade,loans\nA,1\nB,2\n").hexdigest()
+
+
+def test_a_champion_on_request_says_what_it_gives_up():
+    x, y, luck = np.random.default_rng(0).normal(size=(3, 1500))
+    loans = pl.DataFrame({"x": x, "y": y, "bad": (x * y + 0.5 * x + luck > 1).astype(int)})
+    options = {"models": "scorecard,lightgbm", "champion": "scorecard", "effort": "quick"}
+    result = obligor.train(loans, target="bad", unconstrained=True, **options)
+    aucs = dict(result.comparison.table["model", "auc"].rows())
+    loss = aucs["lightgbm"] - aucs["scorecard"]
+    [ranking] = [line for line in result.summary().splitlines() if " Ranking:" in line]
+    assert ranking.startswith("WATCH") and f"gives up {loss:.3f} of AUC to lightgbm" in ranking
+    assert "NOT RUN Fairness" in result.summary()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
 
+from obligor.api.provenance import provenance_of
 from obligor.api.results import Result
 from obligor.base.errors import listing
 from obligor.base.exhibits import Document
@@ -18,7 +19,7 @@ from obligor.loans.book import LoanBook
 from obligor.loans.labelling import loan_book
 from obligor.loans.related.joining import load_with_related
 from obligor.reading.files.sources import Source
-from obligor.report.audit import audit_sections
+from obligor.report.audit import audit_checks, audit_sections, tape_cautions
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +50,12 @@ class AuditResult(Result):
     def document(self) -> Document:
         sections = audit_sections(self.audit, self.loans)
         return Document(
-            "Audit", self.loans.tape.name, sections, verdict=self._opening() + self.audit.cautions
+            "Audit",
+            self.loans.tape.name,
+            sections,
+            verdict=self._opening(),
+            cautions=tape_cautions(self.audit),
+            checks=audit_checks(self.audit),
         )
 
     def summary(self) -> str:
@@ -115,4 +121,5 @@ def audit(
     """
     settings = resolve(RelatedAuditSettings, options, config)
     loans = loan_book(load_with_related(tape, settings), settings, strict=False)
-    return AuditResult(loans, audit_loans(loans, settings))
+    provenance = provenance_of(settings, tape=tape)
+    return AuditResult(loans, audit_loans(loans, settings), provenance=provenance)

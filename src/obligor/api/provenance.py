@@ -14,13 +14,16 @@ from obligor.report.provenance import Input, Provenance
 from obligor.scoring.model import Model
 from obligor.scoring.model_file import digest, model_bytes
 
+_TABLE_SETTINGS = ("test", "earlier", "reference", "related", "economy")
+
 
 def provenance_of(settings: Options, **sources: Any) -> Provenance:
-    """Hash each source, by its role. A source is a tape, a model or its file, or None."""
+    """Hash a job's tape and model, by their roles, and the tables that its settings name."""
+    sources |= {name: getattr(settings, name, None) for name in _TABLE_SETTINGS}
     inputs = [
         Input(role, name, sha256)
-        for role, source in sources.items()
-        if source is not None
+        for role, given in sources.items()
+        for source in (given.values() if isinstance(given, dict) else [given])
         for name, sha256 in _hashes(source)
     ]
     chosen = settings.model_dump(mode="json", exclude_defaults=True, exclude={"jobs", *sources})

@@ -100,7 +100,7 @@ def study(
         folder = stack.enter_context(tempfile.TemporaryDirectory()) if out is None else out
         done = run_study(chosen, setup, Path(folder) / CHECKPOINTS)
     with stage("Making the tables"):
-        provenance = provenance_of(settings, tape=tape, earlier=settings.earlier)
+        provenance = provenance_of(settings, tape=tape)
         result = StudyResult(**vars(collect_findings(done)), provenance=provenance)
     if out is not None:
         result.save(out)

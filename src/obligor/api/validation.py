@@ -56,7 +56,7 @@ def validate(
     settings = resolve(ValidateSettings, options, config)
     ValidationResult.check_out(out, [tape, settings.reference, config])
     found = validate_scores(tape, settings)
-    provenance = provenance_of(settings, tape=tape, reference=settings.reference)
+    provenance = provenance_of(settings, tape=tape)
     result = ValidationResult(**vars(found), provenance=provenance)
     if out is not None:
         result.save(out)

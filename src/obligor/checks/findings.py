@@ -65,6 +65,7 @@ OTHER_CODES = {
     "drift": "Test loans differ from training loans",
     "summary": "A summary of a related table",
     "reading": "How the tape was read",
+    "sample-searched": "A sample was searched for leaks",
     "not-checked": "Could not be checked",
 }
 CODES = LEAK_CODES | UNUSED_CODES | OTHER_CODES

@@ -55,7 +55,7 @@ def _miscalibration(backtests: Backtests) -> Iterator[str]:
     # The level has no estimate when all the loans have one outcome.
     if {"jeffreys", "level"} & set(failed) and (level is None or abs(level) >= MIN_LEVEL_GAP):
         observed, predicted = backtests.rates["observed"], backtests.rates["predicted"]
-        yield f"{observed:.1%} of the loans have defaulted, against {predicted:.1%} expected."
+        yield f"{observed:.1%} have defaulted, against {predicted:.1%} expected by now."
     if "slope" in failed and abs(values["slope"] - 1) >= MIN_SLOPE_GAP:
         spread = "too extreme" if values["slope"] < 1 else "too close together"
         yield f"The probabilities are {spread}: the calibration slope is {values['slope']:.2f}."

@@ -215,13 +215,14 @@ def _so_far(model: Model, observed: Observed) -> pl.DataFrame | None:
     tally = observed.tally
     if tally is None or observed.months is None or not observed.so_far:
         return None
+    count = tally.loans if np.array_equal(tally.loans, tally.weight) else tally.weight
     loans = pl.DataFrame(
         {
-            "loans": tally.loans,
-            "open": tally.loans * observed.is_open,
-            "defaults": tally.loans * tally.defaulted,
-            "expected": tally.loans * tally.expected,
-            "in_arrears": tally.loans * observed.late,
+            "loans": count,
+            "open": count * observed.is_open,
+            "defaults": count * tally.defaulted,
+            "expected": count * tally.expected,
+            "in_arrears": count * observed.late,
         }
     )
     groups = {

@@ -56,8 +56,9 @@ def audit_checks(audit: Audit) -> list[Check]:
             for title, columns in warned.items()
         )
         checks.append(Check("Data", "watch", " ".join(lines)))
-    if skipped := [finding.evidence for finding in audit.findings if finding.code == "not-checked"]:
-        checks.append(Check("Some leak checks", "not run", " ".join(skipped)))
+    unchecked = [finding.evidence for finding in audit.findings if finding.code == "not-checked"]
+    if unchecked:
+        checks.append(Check("Some leak checks", "not run", " ".join(unchecked)))
     return checks
 
 

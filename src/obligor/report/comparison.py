@@ -13,7 +13,13 @@ def comparison_section(run: Training) -> Section:
     """Show every model on the training folds, beside the lender's own grade."""
     table = run.comparison.table
     shown = table.select(
-        "model", "auc", "auc_low", "auc_high", "ks", "brier", tied_with_the_best="tied"
+        "model",
+        "auc",
+        pl.col("tied").alias("tied_with_the_best"),
+        "auc_low",
+        "auc_high",
+        "ks",
+        "brier",
     )
     if run.fold_baseline is not None:
         theirs = run.fold_baseline.auc

@@ -120,17 +120,20 @@ def _by_term(curves: Curves, horizon: int | None) -> Table:
 def _by_vintage(curves: pl.DataFrame, loans: LoanBook) -> Chart:
     assert loans.vintage_curves is not None
     shown = vintages_to_draw(loans.vintages, loans.vintage_curves, _MAX_PANELS)
-    is_forecast = pl.col("curve") == "forecast"
-    frame = (
-        curves.filter(pl.col("vintage").is_in(shown))
-        .with_columns(pl.when(pl.col("forecast").count().over("vintage") > 1).then("forecast"))
-        .unpivot(index=["vintage", "month"], variable_name="curve", value_name="share")
-        .drop_nulls("share")
-        .with_columns(
-            series=pl.col("curve").replace("forecast", "observed"),
-            line=pl.when(is_forecast).then(pl.lit("dashed")).otherwise(pl.lit("solid")),
+    curves = curves.filter(pl.col("vintage").is_in(shown))
+    is_seen = pl.col("observed").is_not_null()
+    is_ahead = pl.col("forecast").is_not_null() & (pl.col("forecast").count().over("vintage") > 1)
+    frame = pl.concat(
+        curves.filter(rows).select(
+            "vintage", "month", curve=pl.lit(curve), line=pl.lit(line), share=column
         )
-    )
+        for curve, line, column, rows in (
+            ("fitted", "solid", "fitted", is_seen),
+            ("fitted", "dashed", "fitted", is_ahead),
+            ("observed", "solid", "observed", is_seen),
+            ("observed", "dashed", "forecast", is_ahead),
+        )
+    ).sort("vintage", maintain_order=True)
     return Chart(
         "fitted_vintage_curves",
         "Each vintage's defaults: observed, fitted and forecast",
@@ -138,13 +141,13 @@ def _by_vintage(curves: pl.DataFrame, loans: LoanBook) -> Chart:
         frame,
         x="month",
         y="share",
-        series="series",
+        series="curve",
         panel="vintage",
         style="line",
         shared_scale=True,
         x_label="Months since the decision",
         y_label="Share defaulted",
         formats={"share": ".0%"},
-        note="The dashed forecast adds the model's defaults still to come to those seen."
+        note="Dashed parts are forecasts: the model's defaults still to come, added to those seen."
         + SELECTION_NOTE * (len(shown) < loans.vintages.height),
     )

@@ -11,7 +11,7 @@ BLANK = "\N{EN DASH}"
 P_VALUE = "p"
 
 _P_VALUE_COLUMN = re.compile(r"p|p_[a-z_]+|[a-z_]+_p(_value)?")
-_COUNT_COLUMNS = ("loans", "defaults", "tn", "fp", "fn", "tp")
+_COUNT_COLUMNS = ("loans", "open", "in_arrears", "defaults", "tn", "fp", "fn", "tp")
 _HEADINGS = {
     "p_value": "p-value",
     "p_delong": "p (DeLong)",
@@ -42,6 +42,7 @@ _CAPITALS = {
     "pr": "PR",
     "psi": "PSI",
     "sd": "SD",
+    "smote": "SMOTE",
     "t": "t",
     "tn": "TN",
     "tp": "TP",

@@ -88,8 +88,8 @@ def _score(result: Monitoring) -> Check:
     months = result.model.outcome.months
     span = f"within {months} months" if months else "in their life"
     text = (
-        f"All {result.loans:,} loans' probability of default {span} averages "
-        f"{result.mean_probability:.1%}. Its distribution "
+        f"{result.mean_probability:.1%} of all {result.loans:,} loans are forecast to default "
+        f"{span}. The score's distribution "
         f"{_SCORE_STATES.get(status, 'has drifted')} (PSI {result.score.columns['psi'][0]:.2f})"
         f"{', but it drifted in the latest month' if only_lately else ''}."
     )
@@ -107,11 +107,12 @@ def _outcomes(result: Monitoring) -> Check:
     if result.so_far is not None:
         seen = result.so_far.filter(by="grade").sum().row(0, named=True)
         text = (
-            f"Of {seen['loans']:,} loans, {seen['open']:,} are open. {seen['defaults']:,} have "
-            f"defaulted so far, against {seen['expected']:,.1f} expected by now."
+            f"Of {seen['loans']:,.0f} loans, {seen['open']:,.0f} are open. "
+            f"{seen['defaults']:,.0f} have defaulted so far, against {seen['expected']:,.1f} "
+            "expected by now."
         )
         if "in_arrears" in seen:
-            text += f" {seen['in_arrears']:,} open loans are in arrears."
+            text += f" {seen['in_arrears']:,.0f} open loans are in arrears."
     return backtest_check("Back-tests", tests, text)
 
 

@@ -1,5 +1,6 @@
 """From a document to one HTML file that needs no network."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import groupby
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from obligor.base.exhibits import Chart, Document, Section, Table, exhibits_in
 from obligor.base.frames import write_table
@@ -57,7 +59,7 @@ def templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(blocks=blocks, printed=printed, runs=_runs)
+    environment.filters.update(blocks=blocks, prose=_prose, printed=printed, runs=_runs)
     environment.globals.update(max_rows=MAX_ROWS)
     return environment
 
@@ -66,6 +68,13 @@ def _draw(chart: Chart) -> Any:
     from obligor.report.charts.svg import draw
 
     return draw(chart)
+
+
+def _prose(text: str) -> Markup:
+    """Escape a text, and keep each option in it from breaking at its hyphens."""
+    return Markup(
+        re.sub(r"(?<![\w-])--[a-z][a-z-]{1,24}", r"<code>\g<0></code>", str(escape(text)))
+    )
 
 
 def _runs(parts: Sequence[str | Table | Chart | Section]) -> list[tuple[str, list[Any]]]:

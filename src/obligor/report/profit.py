@@ -68,7 +68,9 @@ def _profit_check(review: LendingReview, strategies: Strategies) -> Check:
     status: Status = "pass" if best["gain_low"] > 0 else "fail" if best["gain_high"] < 0 else "note"
     text = f"Against {_named(best, review)}, the best alternative, the model {_gain(best, sign)}"
     if not basis.realised and basis.assumptions:
-        text += f", assuming {' and '.join(basis.assumptions)}"
+        text += ", assuming " + " and ".join(
+            each.partition(" (--")[0] for each in basis.assumptions
+        )
     if strategies.outcomes["approval_rate"][0] > _NEARLY_ALL:
         best = strategies.best_baseline(_TIGHTER)
         status = "watch" if best["gain_high"] < 0 and status != "fail" else status

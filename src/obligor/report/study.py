@@ -17,6 +17,7 @@ _METRICS = "auc auc_low auc_high ks pr_auc brier accuracy precision recall f1".s
 _SIGNED = dict.fromkeys(("worth", "low", "high"), "+.3f")
 _FOUR_PLACES = dict.fromkeys(("paper", "ours"), ".4f") | {"difference": "+.4f"}
 _MIN_MODELS_TO_CHART = 3
+_PROVISIONAL = " (provisional)"
 _CLAIMS, _QUESTIONS = "What the paper claims", "Our own questions, which are not the paper's claims"
 
 Part = str | Exhibit | Section
@@ -120,9 +121,11 @@ def _headlines(found: Findings) -> list[Headline]:
 
 
 def _verdict(found: Findings) -> Iterator[str]:
-    counts = Counter(found.claims["verdict"]).most_common()
+    verdicts = found.claims["verdict"]
+    counts = Counter(verdicts.str.strip_suffix(_PROVISIONAL)).most_common()
     tally = "; ".join(f"{name} ({count})" for name, count in counts)
-    yield f"Verdicts on the paper's {found.claims.height} claims: {tally}."
+    kind = "Provisional verdicts" if verdicts.str.ends_with(_PROVISIONAL).any() else "Verdicts"
+    yield f"{kind} on the paper's {found.claims.height} claims: {tally}."
     clear = found.worth.filter(pl.col("low") > 0, pl.col("basis") != "general", metric="auc")
     if clear.height:
         most = clear.sort("worth").row(-1, named=True)

@@ -1,6 +1,9 @@
 """How a table is laid out, so that it fits a printed page and can be read on a phone."""
 
+import math
+import unicodedata
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -8,41 +11,60 @@ from obligor.base.exhibits import Status, Table
 from obligor.report.formats import column_format, heading, printed
 
 MAX_ROWS = 400
-# Widths in characters: A4 at the printed size of type, and a phone.
-PAGE_WIDTH, PHONE_WIDTH = 104, 48
-_MAX_UNBROKEN, _PROSE_FROM, _PHRASE_WIDTH, _PROSE_WIDTH, _PADDING = 20, 40, 12, 22, 2
+# Widths are in digits: those that fit across A4 at the printed size of type, and across a phone.
+PAGE_WIDTH, PHONE_WIDTH = 100, 44
+_PADDING, _SIGN = 1.2, 3.5
+# Longer texts wrap: as a phrase, and then as prose.
+_MAX_LABEL, _MAX_PHRASE = 20, 40
+_WRAPPED_WIDTHS = {"phrase": 12, "prose": 20}
 _MAX_KEYS = 3
 
-_RESULT_COLUMNS = ("result", "status", "screen", "verdict")
-_STATUSES: dict[str, Status] = {
-    **dict.fromkeys(("pass", "stable", "holds"), "pass"),
-    **dict.fromkeys(("watch", "below", "warning"), "watch"),
-    **dict.fromkeys(("fail", "alert", "unit change", "unreadable", "clearly below"), "fail"),
-    **dict.fromkeys(("not tested", "too few", "within noise"), "not run"),
+_RESULT_COLUMNS = ("result", "status", "screen", "verdict", "answer")
+_RATE_COLUMNS = ("predicted", "observed", "low", "high")
+# How each result begins.
+_STATUSES: dict[Status, tuple[str, ...]] = {
+    "pass": ("pass", "stable", "holds", "yes"),
+    "watch": ("watch", "warning", "below", "no clear lead"),
+    "fail": (
+        *("fail", "alert", "unit change", "unreadable", "clearly below"),
+        *("reversed", "overstated", "understated"),
+    ),
+    "not run": ("not tested", "not run", "too few", "within noise", "level not testable"),
 }
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column as text. ``kind`` is number, label, phrase, prose or result."""
+    """A column as text. ``kind`` is number, label, phrase or prose."""
 
     heading: str
     cells: list[str]
     kind: str
+    is_result: bool
 
-    @property
-    def width(self) -> int:
-        """The fewest characters across in which it reads well."""
-        wrapped = {"phrase": _PHRASE_WIDTH, "prose": _PROSE_WIDTH}.get(self.kind)
-        pieces = " ".join(self.cells).split() if wrapped else self.cells
-        longest = max(map(len, [*pieces, *self.heading.split(), ""]))
-        return max(min(longest, _PROSE_FROM), wrapped or 0) + _PADDING * (
-            1 + (self.kind == "result")
-        )
+    @cached_property
+    def width(self) -> float:
+        """The least width at which it reads well."""
+        if self.kind in _WRAPPED_WIDTHS:
+            cells = float(_WRAPPED_WIDTHS[self.kind])
+        else:
+            cells = max(map(_width, set(self.cells)), default=0)
+        bold = 1.05 * max(map(_width, self.heading.split()), default=0)
+        return max(cells + _SIGN * self.is_result, min(bold, _MAX_LABEL)) + _PADDING
 
     def status(self, row: int) -> Status | None:
         """Return how a cell is to be marked, if it is the result of a check."""
-        return _STATUSES.get(self.cells[row]) if self.kind == "result" else None
+        found = (
+            status for status, starts in _STATUSES.items() if self.cells[row].startswith(starts)
+        )
+        return next(found, None) if self.is_result else None
+
+
+def _width(text: str) -> float:
+    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
+    broad = sum(character.isupper() or character in "mw%" for character in text)
+    narrow = sum(character in ".,-() il" for character in text)
+    return len(text) + 0.7 * wide + 0.4 * broad - 0.45 * narrow
 
 
 @dataclass(frozen=True)
@@ -63,13 +85,20 @@ class Block:
 def blocks(table: Table) -> list[Block]:
     """Put the results first, and split a wide table into blocks that repeat each row's keys."""
     frame = table.frame.head(MAX_ROWS)
-    columns = [_column(values, table.formats.get(values.name)) for values in frame.get_columns()]
-    count = _key_count(frame, columns)
-    keys, others = columns[:count], sorted(columns[count:], key=lambda each: each.kind != "result")
-    room = PAGE_WIDTH - sum(key.width for key in keys)
+    columns = {each.name: _column(each, table.formats.get(each.name)) for each in frame}
+    names, count = frame.columns, _key_count(frame, list(columns.values()))
+    rates = _RATE_COLUMNS if "observed" in names else ()
+    order = sorted(names[count:], key=lambda name: (name not in _RESULT_COLUMNS, name not in rates))
+    keys = [columns[name] for name in names[:count]]
+    others = [columns[name] for name in order if any(columns[name].cells)]
+    room = max(PAGE_WIDTH - sum(key.width for key in keys), 1)
+    total = sum(column.width for column in others)
+    # Blocks of about equal width, so that no column is left on its own.
+    even = total / max(math.ceil(total / room), 1)
     groups: list[list[Column]] = [[]]
     for column in others:
-        if groups[-1] and sum(each.width for each in groups[-1]) + column.width > room:
+        used = sum(each.width for each in groups[-1])
+        if groups[-1] and (used + column.width > room or used >= even):
             groups.append([])
         groups[-1].append(column)
     return [Block([*keys, *group]) for group in groups]
@@ -81,6 +110,7 @@ def _key_count(frame: pl.DataFrame, columns: list[Column]) -> int:
     while (
         count < min(_MAX_KEYS, frame.width)
         and columns[count].kind in ("label", "phrase")
+        and not columns[count].is_result
         and len(set(zip(*(each.cells for each in columns[:count]), strict=True))) < frame.height
     ):
         count += 1
@@ -91,12 +121,7 @@ def _column(values: pl.Series, spec: str | None) -> Column:
     spec = column_format(values, spec)
     cells = [printed(value, spec) for value in values.to_list()]
     longest = max(map(len, cells), default=0)
+    kind = "label" if longest <= _MAX_LABEL else "phrase" if longest <= _MAX_PHRASE else "prose"
     if values.dtype.is_numeric():
         kind = "number"
-    elif values.name in _RESULT_COLUMNS and longest <= _PROSE_FROM:
-        kind = "result"
-    else:
-        kind = (
-            "label" if longest <= _MAX_UNBROKEN else "phrase" if longest <= _PROSE_FROM else "prose"
-        )
-    return Column(heading(values.name), cells, kind)
+    return Column(heading(values.name), cells, kind, values.name in _RESULT_COLUMNS)

@@ -8,7 +8,9 @@ from obligor.base.exhibits import Check, Document
 def overall_verdict(checks: Sequence[Check]) -> str:
     """Name the checks that fail, are to watch, or did not run."""
     failed, watched, not_run = (
-        ", ".join(dict.fromkeys(check.subject for check in checks if check.status == status))
+        ", ".join(
+            dict.fromkeys(check.subject.lower() for check in checks if check.status == status)
+        )
         for status in ("fail", "watch", "not run")
     )
     return (

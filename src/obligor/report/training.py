@@ -7,6 +7,7 @@ from obligor.report.audit import audit_sections
 from obligor.report.comparison import comparison_section
 from obligor.report.curves import curves_section
 from obligor.report.directions import directions_section
+from obligor.report.formats import printed
 from obligor.report.lending import lending_sections
 from obligor.report.panel import panel_split_sentence
 from obligor.report.scorecard import scorecard_section
@@ -153,7 +154,7 @@ def _calibration(run: Training) -> Section:
         )
     explanation = (
         "The probabilities are calibrated on the training folds by a straight line in log-odds, "
-        f"with slope {line.slope:.2f} and intercept {line.intercept:+.2f}."
+        f"with slope {line.slope:.2f} and intercept {printed(line.intercept, '+.2f')}."
     )
     if run.loans.is_live:
         explanation += (

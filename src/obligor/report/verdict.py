@@ -56,7 +56,7 @@ def champion_sentence(run: Training) -> str:
 def headlines(run: Training) -> list[Headline]:
     """Return the figures at the top of the report."""
     test, baseline = run.test.metrics, run.test.baseline
-    interval = f"95% interval {test['auc_low']:.3f} to {test['auc_high']:.3f}"
+    interval = f"{test['auc_low']:.3f} to {test['auc_high']:.3f} at 95%"
     figures = [Headline("AUC on the test loans", f"{test['auc']:.3f}", interval)]
     if baseline is not None:
         label = f"The lender's {baseline.name}"
@@ -67,7 +67,7 @@ def headlines(run: Training) -> list[Headline]:
     if run.split.test.is_live:
         expected = f"{test['expected_defaults']:,.0f}"
         figures.append(
-            Headline("Defaults expected by now", expected, f"seen: {test['defaults']:,}")
+            Headline("Defaults so far", f"{test['defaults']:,}", f"{expected} expected by now")
         )
     else:
         observed = f"observed: {test['observed_rate']:.1%}"

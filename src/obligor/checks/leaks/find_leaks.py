@@ -96,7 +96,7 @@ def _not_checked(search: LeakSearch, count: int) -> Iterator[Finding]:
     if (compared := search.goods + search.defaults) < count:
         thinned = ", with fewer of the young and the late ones" * (compared < len(search.sample))
         yield note(
-            "not-checked",
+            "sample-searched",
             None,
             f"The search for leaks compared a random {compared:,} of the {count:,} loans{thinned}, "
             "and its evidence counts those.",
