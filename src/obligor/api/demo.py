@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from obligor.api.provision import ProvisionResult, provision
 from obligor.api.results import protect_tables, saved_results
 from obligor.api.scoring import score
 from obligor.api.simulation import simulate
@@ -15,9 +16,10 @@ _BOOK, _APPLICANTS, _SCORES = "simulated-loans.csv", "simulated-applicants.csv",
 
 
 def demo(out: str | Path = "obligor-demo") -> TrainingResult:
-    """Simulate a loan book, train on it, and score a second, smaller book with reasons.
+    """Simulate a loan book, train on it, score a second book, and provide for the first's losses.
 
-    The folder ``out`` receives what ``train`` writes, both books, and ``scored.csv``.
+    The folder ``out`` receives what ``train`` writes, both books, ``scored.csv`` with reasons, and
+    the folder ``provision``.
 
     Examples
     --------
@@ -31,11 +33,15 @@ def demo(out: str | Path = "obligor-demo") -> TrainingResult:
         if (out / "model.obligor").exists():
             raise InputError(f"{out} holds a model that is not the demo's. Choose another --out.")
         protect_tables(out / name for name in (_BOOK, _APPLICANTS, _SCORES))
+        if (out / "provision").exists():
+            raise InputError(f"{out / 'provision'} is not the demo's. Choose another --out.")
+    ProvisionResult.check_out(out / "provision", ())
     with staged_folder(out) as folder:
         book, applicants = folder / _BOOK, folder / _APPLICANTS
         simulate(LOANS, out=book)
         result = train(book, out=folder)
         simulate(APPLICANTS, out=applicants, seed=1)
         score(result.model, applicants, out=folder / _SCORES, reasons=True)
+        provision(result.model, book, out=folder / "provision")
         keep_edited_copy(out / "obligor.toml", folder)
     return result

@@ -68,11 +68,11 @@ def train(
     """
     settings = resolve(TrainingSettings, options, config)
     TrainingResult.check_out(
-        out, [tape, settings.test, settings.earlier, *settings.related.values()]
+        out, [tape, settings.test, settings.earlier, settings.economy, *settings.related.values()]
     )
     run = train_model(tape, settings, estimators or {})
     tapes = {"tape": tape, "test": settings.test, "earlier": settings.earlier}
-    provenance = provenance_of(run.settings, **tapes, model=run.model)
+    provenance = provenance_of(run.settings, **tapes, economy=settings.economy, model=run.model)
     result = TrainingResult(**vars(run), provenance=provenance)
     if out is not None:
         result.save(out)

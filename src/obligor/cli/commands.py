@@ -63,10 +63,12 @@ def _root(
 
 @app.command()
 def demo(out: OutFolder = Path("obligor-demo")) -> None:
-    """Simulate a loan book, train on it, and score new applicants."""
+    """Simulate a loan book, train on it, score new applicants, and provide for its losses."""
     _print_summary(obligor.demo(out), out)
     print_result(
-        f"Scores: {out / 'scored.csv'}\nNext, on your own loans: obligor train TAPE --out run"
+        f"Scores: {out / 'scored.csv'}\n"
+        f"Provision for the open loans: {out / 'provision' / 'report.html'}\n"
+        "Next, on your own loans: obligor train TAPE --out run"
     )
 
 

@@ -7,7 +7,7 @@ from obligor.lending.cutoff import choose_cutoff, cutoff_assumptions
 from obligor.lending.grades import fit_grades, supplied_grades
 from obligor.lending.phrases import fit_wording
 from obligor.lending.policy import Policy
-from obligor.lending.profit import loan_money
+from obligor.lending.profit import assumed_losses, loan_money
 from obligor.lending.scored import Scored
 from obligor.loans.moments import MOMENTS
 from obligor.losses.model import LossModel
@@ -30,6 +30,7 @@ def fit_policy(
         grades = supplied_grades(settings.grades, train.probability, train.sample_weights)
     else:
         grades = fit_grades(train.independent(), settings.grade_count)
+    losses = losses or assumed_losses(train.loans, settings)
     money = loan_money(train.loans, settings, losses)
     # A loan on a hardship plan is already lent, so its profit cannot choose a cut-off.
     decides = settings.sets_cutoff or not MOMENTS[train.loans.outcome.moment].mid_life
@@ -41,7 +42,6 @@ def fit_policy(
         cutoff=choose_cutoff(train, money, settings) if decides else None,
         cutoff_assumptions=cutoff_assumptions(money, settings) if decides else (),
         terms=train.loans.tape.terms,
-        loss_share=settings.lgd * settings.balance_at_default,
         losses=losses,
         wording=fit_wording(predictor, inputs, train.loans, settings),
     )

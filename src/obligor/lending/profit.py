@@ -101,7 +101,7 @@ def loan_money(loans: LoanBook, settings: ProfitSettings, losses: LossModel | No
     term = _filled(months, settings.assumed_term or _FALLBACK_TERM)
     if "term" in missing:
         term = np.full(len(loans), float(_FALLBACK_TERM))
-    losses = losses or _assumed_losses(loans, settings)
+    losses = losses or assumed_losses(loans, settings)
     flows = Pricing(losses, loans.curves, term).flows(rate)
     margin = rate - settings.funding_cost
     if_repaid = amount * margin * flows.years_if_repaid
@@ -121,7 +121,8 @@ def loan_money(loans: LoanBook, settings: ProfitSettings, losses: LossModel | No
     )
 
 
-def _assumed_losses(loans: LoanBook, settings: ProfitSettings) -> LossModel:
+def assumed_losses(loans: LoanBook, settings: ProfitSettings) -> LossModel:
+    """Return the losses that the settings alone give."""
     return LossModel(
         exposure=Exposure(scheduled=False, share=settings.balance_at_default, assumed=True),
         lgd=LossGivenDefault(mean=settings.lgd),

@@ -1,5 +1,7 @@
 """The parts of a saved model that turn its probabilities into losses."""
 
+from typing import Any
+
 from obligor.base.record import Record
 from obligor.losses.experience import Experience
 from obligor.losses.exposure import Exposure
@@ -35,3 +37,13 @@ class LossModel(Record):
     roll_rates: RollRates = RollRates()
     repaid: tuple[float, ...] | None = None
     currency: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the figures that a report quotes."""
+        drivers = self.experience.drivers if self.experience else ()
+        return {
+            "exposure": self.exposure.model_dump(),
+            "lgd": self.lgd.model_dump(exclude={"model", "scale"}) | {"by": self.lgd.columns},
+            "roll_rates": self.roll_rates.model_dump(),
+            "economy": [each.model_dump() | {"series": each.series.name} for each in drivers],
+        }

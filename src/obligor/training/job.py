@@ -24,7 +24,7 @@ from obligor.training.details import describe_scorecard, fit_details
 from obligor.training.directions import review_directions
 from obligor.training.intake import audited_loans, with_tape_facts
 from obligor.training.result import Training
-from obligor.training.rewinding import rewind
+from obligor.training.rewinding import rewind, rewind_losses
 from obligor.training.split import (
     BY_VINTAGE,
     Split,
@@ -80,6 +80,11 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         with stage("Checking it out of time"):
             rewound = rewind(loans, audit.features, audit.groups, name, own, settings)
 
+    loss_backtest = None
+    if losses.experience and losses.lgd.source and loans.tape.terms.amount:
+        with stage("Back-testing its losses"):
+            loss_backtest = rewind_losses(loans, audit, rewound, loss_data, settings)
+
     if settings.refit:
         with stage("Fitting it again on all loans"):
             everyone, groups = all_loans(loans, audit, split)
@@ -102,6 +107,7 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         calibration=finalists[name].calibration,
         test=held_out,
         rewound=rewound,
+        loss_backtest=loss_backtest,
         vintage_curves=fitted_vintage_curves(loans, [train, test]),
         lending=lending,
         scorecard=describe_scorecard(card.predictor, card.pipeline, split.train, model.policy)

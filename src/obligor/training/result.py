@@ -11,6 +11,7 @@ from obligor.evaluation.comparison import Comparison
 from obligor.loans.book import LoanBook
 from obligor.loans.curves import Curves
 from obligor.loans.panel.book import PanelBook
+from obligor.losses.backtest import LossBacktest
 from obligor.scoring.model import Model
 from obligor.training.calibration import Calibration
 from obligor.training.details import FitDetails, Scorecard
@@ -37,6 +38,8 @@ class Training:
         The champion on the test loans.
     rewound : Rewound or None
         The out-of-time check, where the test loans are a share of each vintage.
+    loss_backtest : LossBacktest or None
+        An earlier book's forecast beside its losses, where the tape has dates and losses.
     vintage_curves : DataFrame or None
         Each vintage's default rate by month: observed, fitted and forecast.
     segments : DataFrame or None
@@ -56,6 +59,7 @@ class Training:
     calibration: Calibration
     test: HeldOut
     rewound: Rewound | None
+    loss_backtest: LossBacktest | None
     vintage_curves: pl.DataFrame | None
     lending: LendingReview
     scorecard: Scorecard | None
@@ -79,7 +83,7 @@ class Training:
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``results.json`` holds."""
-        curves = self.curves
+        curves, losses = self.curves, self.model.policy.losses
         return {
             "tape": self.loans.tape.name,
             "simulated": self.model.simulated,
@@ -94,6 +98,8 @@ class Training:
             "baseline": self.test.baseline and self.test.baseline.to_dict(),
             "out_of_time": self.rewound and self.rewound.to_dict(),
             "panel": self.loans.to_dict() if isinstance(self.loans, PanelBook) else None,
+            "losses": losses and losses.to_dict(),
+            "loss_backtest": self.loss_backtest and self.loss_backtest.to_dict(),
             "curves": curves
             and {
                 "extrapolated_share": curves.extrapolated_share(self.model.outcome.months),

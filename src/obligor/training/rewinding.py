@@ -9,7 +9,11 @@ import numpy as np
 
 from obligor.base.arrays import Array
 from obligor.base.settings import TrainingSettings
+from obligor.base.settings.preparation import PreparationSettings
+from obligor.checks.audit import Audit
 from obligor.loans.book import LoanBook
+from obligor.losses.backtest import LossBacktest, backtest_losses
+from obligor.losses.fitting import LossData, fit_losses
 from obligor.stats.samples import fixed_sample
 from obligor.stats.splits import stratified_folds
 from obligor.training.comparison import Finalist, compare_candidates
@@ -19,15 +23,22 @@ from obligor.training.testing import HeldOut, evaluate_champion
 # The loans made after the earlier date hold this share of the defaults seen so far.
 _LATER_DEFAULTS = 0.3
 _MAX_LOANS, _FOLDS = 50_000, 3
+_QUICK_MODEL, _MAX_QUICK_LOANS = "logistic", 20_000
 
 
 @dataclass(frozen=True)
-class Rewound:
-    """The champion's recipe, fitted on the book of ``as_of`` and tested on the loans made since."""
+class Refit:
+    """A recipe fitted on the book of ``as_of``. ``today`` holds its loans as they are now."""
 
     as_of: datetime.date
-    months: int
     finalist: Finalist
+    today: LoanBook
+
+
+@dataclass(frozen=True)
+class Rewound(Refit):
+    """The champion's recipe, fitted on an earlier book and tested on the loans made since."""
+
     test: HeldOut
 
     def to_dict(self) -> dict[str, Any]:
@@ -48,33 +59,69 @@ def rewind(
     settings: TrainingSettings,
 ) -> Rewound | None:
     """Run the check, or return None if either side would hold too few defaults."""
-    age = loans.histories.age
-    months = int(np.ceil(np.quantile(age[loans.defaulted > 0], _LATER_DEFAULTS)))
-    past, later = loans.rewound(months), age < months
-    earlier_rows = np.flatnonzero(~later)
+    later = loans.histories.age < _months_back(loans)
     if groups is not None:
-        later &= ~np.isin(groups, groups[earlier_rows])
-    earlier_rows, later_rows = (
-        rows[fixed_sample(len(rows), _MAX_LOANS)] for rows in (earlier_rows, np.flatnonzero(later))
-    )
-    as_of = past.as_of
-    past, test = past.take(earlier_rows), loans.take(later_rows)
-    if as_of is None or min(_rarer(past) - MIN_ON_TAPE, _rarer(test) - MIN_TO_TEST) < 0:
+        later &= ~np.isin(groups, groups[~later])
+    test = loans.take(np.flatnonzero(later)[fixed_sample(int(later.sum()), _MAX_LOANS)])
+    if _rarer(test) < MIN_TO_TEST:
         return None
-    past, groups = past.with_own_curves(), None if groups is None else groups[earlier_rows]
+    if (refit := _refit(loans, features, groups, champion, own, settings, _MAX_LOANS)) is None:
+        return None
+    past = refit.finalist.out_of_fold
+    scored = refit.finalist.score(replace(test, outcome=past.loans.outcome))
+    return Rewound(**vars(refit), test=evaluate_champion(champion, past, scored))
+
+
+def rewind_losses(
+    loans: LoanBook,
+    audit: Audit,
+    refit: Refit | None,
+    data: LossData,
+    settings: TrainingSettings,
+) -> LossBacktest | None:
+    """Back-test the forecast of losses. With no ``refit`` at hand, a quick model is fitted."""
+    quick = settings.model_copy(update={"effort": "quick", "prepare": PreparationSettings()})
+    refit = refit or _refit(
+        loans, audit.features, audit.groups, _QUICK_MODEL, {}, quick, _MAX_QUICK_LOANS
+    )
+    if refit is None:
+        return None
+    past, today = refit.finalist.out_of_fold, refit.today
+    settings = settings.model_copy(update={"anchor_rate": None})
+    losses = fit_losses(past.loans, past.probability, audit.features, data, settings, today)
+    return backtest_losses(
+        refit.finalist.name, past.loans, past.probability, losses, today, data, settings
+    )
+
+
+def _months_back(loans: LoanBook) -> int:
+    return int(np.ceil(np.quantile(loans.histories.age[loans.defaulted > 0], _LATER_DEFAULTS)))
+
+
+def _refit(
+    loans: LoanBook,
+    features: Sequence[str],
+    groups: Array | None,
+    name: str,
+    own: Mapping[str, Any],
+    settings: TrainingSettings,
+    max_loans: int,
+) -> Refit | None:
+    months = _months_back(loans)
+    rows = np.flatnonzero(loans.histories.age >= months)
+    rows = rows[fixed_sample(len(rows), max_loans)]
+    today = loans.take(rows)
+    past = today.rewound(months)
+    if past.as_of is None or _rarer(past) < MIN_ON_TAPE:
+        return None
+    groups = None if groups is None else groups[rows]
     folds = stratified_folds(past.defaulted, _FOLDS, groups=groups, seed=settings.seed)
-    settings = settings.model_copy(
-        update={"champion": champion, "tune": "none", "anchor_rate": None}
+    settings = settings.model_copy(update={"champion": name, "tune": "none", "anchor_rate": None})
+    own = {name: own[name]} if name in own else {}
+    compared = compare_candidates(
+        [] if own else [name], own, past.with_own_curves(), features, groups, folds, settings
     )
-    own = {champion: own[champion]} if champion in own else {}
-    names = [] if own else [champion]
-    finalist = compare_candidates(names, own, past, features, groups, folds, settings).finalist(
-        champion
-    )
-    scored = finalist.score(replace(test, outcome=past.outcome))
-    return Rewound(
-        as_of, months, finalist, evaluate_champion(champion, finalist.out_of_fold, scored)
-    )
+    return Refit(past.as_of, compared.finalist(name), today)
 
 
 def _rarer(loans: LoanBook) -> int:
