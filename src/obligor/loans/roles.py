@@ -13,11 +13,14 @@ from obligor.base.record import Record
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans import lendingclub
 from obligor.loans.moments import MOMENTS
-from obligor.loans.vocabulary import names_role
+from obligor.loans.vocabulary import consists_of, mentions, names_role
 from obligor.reading.columns import find_column, is_unnamed, match_names
 from obligor.reading.rules import TapeRules
+from obligor.reading.values.inference import infer_rule
 
 _MIN_ROWS_FOR_INDEX = 20
+_MIN_UNIQUE_SHARE = 0.98
+_NOT_A_LOAN_ID = ("borrower", "national_id", "thing", "date", "amount", "money", "income")
 _NAMED_ROLES = ("target", "date", "id", "borrower", "default_date", "end_date", "period", "weight")
 
 
@@ -140,6 +143,41 @@ def evident_index(name: str, columns: Mapping[str, pl.Series]) -> bool:
     if all(map(is_unnamed, columns)):
         return bool((first.cast(pl.Int64).diff() == 1).all())
     return first.n_unique() == len(first)
+
+
+def with_loan_id(roles: Roles, columns: Mapping[str, pl.Series]) -> Roles:
+    """Name the loan's id where names alone would give none, or a number that repeats."""
+    if roles.id or roles.period or roles.profile:
+        return roles
+    free = {name: cells for name, cells in columns.items() if name not in dict(roles).values()}
+    named = _named_like("id", free)
+    # A loan's own number may repeat, on a tape with a row per period.
+    if named and (mentions(named[0], "loan") or _is_unique(free[named[0]])):
+        return roles
+    found = [name for name in named if _is_unique(free[name])]
+    if not named:
+        borrowers = filter(None, [roles.borrower, *_named_like("borrower", free)])
+        unique = [_is_unique(columns[name]) for name in borrowers]
+        found = [name for name in free if consists_of(name, "loan")]
+        if unique and not any(unique):
+            found += [name for name in free if not mentions(name, *_NOT_A_LOAN_ID)]
+        found = [name for name in found if _are_serials(name, free[name])]
+    return roles.model_copy(update={"id": next(iter(found), None)})
+
+
+def _is_unique(cells: pl.Series) -> bool:
+    return cells.drop_nulls().n_unique() >= _MIN_UNIQUE_SHARE * len(cells)
+
+
+def _are_serials(name: str, cells: pl.Series) -> bool:
+    """Tell whether each row has its own code, or its own whole number from a narrow range."""
+    if len(cells) < _MIN_ROWS_FOR_INDEX or cells.dtype.is_float() or not _is_unique(cells):
+        return False
+    if cells.dtype.is_integer():
+        values = cells.drop_nulls().to_numpy().astype(float)
+        return bool(np.ptp(values) < max(2 * len(values), 0.5 * values.min()))
+    codes = cells.drop_nulls().cast(pl.String).str.contains(r"^[\w/-]*[0-9][\w/-]*$")
+    return codes.all() and infer_rule(name, cells).kind in ("text", "category")
 
 
 def completed(roles: Roles, rules: TapeRules, identifiers: Iterable[str]) -> Roles:

@@ -12,7 +12,7 @@ from obligor.base.progress import notice, stage
 from obligor.base.settings.tape import DecimalMark, OutcomeSettings
 from obligor.loans.parse_rules import learn_rules
 from obligor.loans.related.definitions import Related
-from obligor.loans.roles import Roles, completed, is_identifier, named_roles
+from obligor.loans.roles import Roles, completed, is_identifier, named_roles, with_loan_id
 from obligor.loans.terms import LoanTerms, find_terms
 from obligor.reading.columns import find_column, is_unnamed, match_names
 from obligor.reading.conditions import rows_meeting
@@ -95,7 +95,7 @@ def load_tape(
             for name, cells in gatherer.columns().items()
             if not is_unnamed(name) or cells.null_count() < len(cells)
         }
-        roles = named_roles(list(columns), settings, rules)
+        roles = with_loan_id(named_roles(list(columns), settings, rules), columns)
         units = {find_column(name, columns, "--unit"): unit for name, unit in settings.unit.items()}
         learnt = learn_rules(columns, roles, settings, units, rules, decimal, gatherer.places)
         learnt = learnt.model_copy(update={"headers": gatherer.headers})

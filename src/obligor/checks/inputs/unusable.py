@@ -166,7 +166,7 @@ def _serial_evidence(values: Floats, dates: Array | None) -> str | None:
 
 
 def _named_as_id(name: str) -> bool:
-    return mentions(name, "id") or names_role(name, "id")
+    return mentions(name, "id", "national_id") or names_role(name, "id")
 
 
 def _has_spaces(column: pl.Series) -> bool:

@@ -90,17 +90,21 @@ class Bins:
 
     @cached_property
     def odds_ratio(self) -> float:
-        """The odds ratio of having the usual value, either way round, less two standard errors."""
-        usual = self.counts[:, self.usual]
-        cells = np.array([usual, self.counts.sum(axis=1) - usual]) + 0.5
-        log_ratio = math.log(cells[0, 0] * cells[1, 1] / (cells[0, 1] * cells[1, 0]))
-        return math.exp(abs(log_ratio) - 2 * math.sqrt(np.sum(1 / cells)))
+        """The ``min_odds_ratio`` of having the usual value."""
+        return min_odds_ratio(self.counts[:, self.usual], self.counts.sum(axis=1))
 
     def value(self, place: int) -> str:
         """Describe what a ``single`` bin holds."""
         if place == self.counts.shape[1] - 1:
             return "blank"
         return self.levels[place] if self.cuts is None else figure(self.cuts[place // 2])
+
+
+def min_odds_ratio(marked: Array, totals: Array) -> float:
+    """Return the odds ratio between the two classes, either way round, less two standard errors."""
+    cells = np.array([marked, totals - marked]) + 0.5
+    log_ratio = math.log(cells[0, 0] * cells[1, 1] / (cells[0, 1] * cells[1, 0]))
+    return math.exp(abs(log_ratio) - 2 * math.sqrt(np.sum(1 / cells)))
 
 
 def ordered_auc(goods: Array, defaults: Array) -> Floats:

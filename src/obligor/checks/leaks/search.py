@@ -35,12 +35,15 @@ class LeakSearch:
         is the days since the decision.
     leaks, doubtful
         The columns known so far to be written after the decision, and those that may be.
+    contract : dict
+        The columns named as the ``amount``, ``rate`` and ``term``.
     good_rows, default_rows : slice
         A subsample of each class.
     """
 
     def __init__(self, loans: LoanBook, names: Sequence[str], leaks: Sequence[str]) -> None:
         self.leaks, self.doubtful = list(leaks), set[str]()
+        self.contract = loans.tape.terms.columns
         inputs = pl.DataFrame(columns_of(loans.table, [*names, *leaks]))
         defaulted = ever_defaulted(loans)
         part = np.where(comparable(loans, defaulted), defaulted, 2)

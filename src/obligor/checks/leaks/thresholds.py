@@ -19,11 +19,12 @@ REGION_DEFAULT_SHARE = {"unusual": 0.1, "blank": 0.15, "level": 0.15, "tail": 0.
 REGION_GOOD_SHARE = {"unusual": 0.1, "blank": 0.2, "level": 0.2, "tail": 0.2}
 REGION_MIN_EXPECTED, TAIL_MIN_EXPECTED = 15, 40  # defaults expected where none was seen
 
-# Names. The first two confirm a leak, but only a doubt for arrears, which are honest and strong on
-# a behavioural tape. The others raise a doubt, beside a leak named for payments or progress.
-NAMED_AUC = {"default": 0.65, "progress": 0.8, "payments": 0.8, "servicing": 0.88}
+# Names. The first two confirm a leak, but only a doubt for distress and arrears, which are honest
+# on a behavioural tape. The others raise a doubt, beside a leak named for payments or progress.
+NAMED_AUC = {"default": 0.65, "distress": 0.6, "progress": 0.8, "payments": 0.8, "servicing": 0.88}
 NAMED_ODDS_RATIO = 3.5  # a bureau's record of such events seldom passes 3
-RELATED_AUC = {"default": 0.52, "progress": 0, "payments": 0.65, "servicing": 0.8}
+MAX_NAMED_LEVELS = 50  # of a category whose levels are read as names
+RELATED_AUC = {"default": 0.52, "distress": 0.55, "progress": 0, "payments": 0.65, "servicing": 0.8}
 RELATED_ODDS_RATIO = 1.5
 
 # Families.

@@ -195,4 +195,6 @@ def _is_label(name: str, distinct: pl.Series) -> bool:
     # Ids are spread evenly, or all have one size. Measurements thin out towards their extremes.
     low, lower, upper, high = np.quantile(values, [0.02, 0.25, 0.75, 0.98])
     even = upper - lower >= 0.44 * (high - low)
-    return bool(even or 1e5 <= high < 2 * low or mentions(name, "id", "borrower", "person"))
+    return bool(
+        even or 1e5 <= high < 2 * low or mentions(name, "id", "national_id", "borrower", "person")
+    )

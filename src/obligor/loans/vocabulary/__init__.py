@@ -16,7 +16,7 @@ from typing import NamedTuple
 # The names that leave no doubt about a role: alternatives, each a list of concepts in any order.
 ROLE_NAMES = {
     "id": ("id", "loan number"),
-    "borrower": ("borrower number",),
+    "borrower": ("borrower number", "national_id borrower? number?"),
     "date": ("origination date? loan?", "loan date"),
     "end_date": ("closing date? loan?", "repaid date? loan?"),
     "default_date": ("default date? loan?",),

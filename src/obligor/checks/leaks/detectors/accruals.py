@@ -14,6 +14,7 @@ from obligor.checks.findings import Finding, doubt, leak
 from obligor.checks.leaks import thresholds as th
 from obligor.checks.leaks.detectors.pairs import combine, measurements
 from obligor.checks.leaks.search import LeakSearch
+from obligor.loans.vocabulary import mentions
 from obligor.reading.ages import DAYS_PER_MONTH
 
 _MIN_LOANS, _MAX_ROWS = 25, 2_000
@@ -49,7 +50,36 @@ def _durations(search: LeakSearch) -> Iterator[tuple[str, Floats]]:
             yield f"{name!r} as a share of {size!r}", share
             break  # One is enough: the others say the same.
     for name in search.date_columns(search.leaks) if search.sample.dates is not None else ():
-        yield f"the time from the decision to {name!r}", search.values[name]
+        if not _is_maturity(search, name):
+            yield f"the time from the decision to {name!r}", search.values[name]
+
+
+def _is_maturity(search: LeakSearch, name: str) -> bool:
+    """Say whether a late date keeps its scheduled value on most defaults, and so gives the term.
+
+    It then equals a date that is no leak, or lies a few customary terms after the decision.
+    """
+    days = search.values[name][search.default_rows]
+    known = np.isfinite(days)
+    if not known.any():
+        return False
+    for other in search.date_columns(search.candidates):
+        if np.mean(np.abs(days - search.values[other][search.default_rows])[known] <= 3) > 0.5:
+            return True
+    months = np.round(days[known] / DAYS_PER_MONTH).clip(0, _MAX_COUNT).astype(int)
+    counts = np.bincount(months)
+    nearby = np.convolve(counts, [1, 1, 0, 0, 0, 1, 1])[3:-3]
+    customary = (counts >= max(_MIN_LOANS / 5, 0.02 * len(months))) & (counts > 4 * nearby)
+    return bool(counts[customary].sum() > 0.5 * len(months))
+
+
+def _may_accrue(search: LeakSearch) -> list[str]:
+    """List the numeric candidates without the loan's amount, rate and term, which may drift."""
+    fixed = dict(search.contract)
+    # A "duration" may be how long the loan lasted.
+    if "term" in fixed and not mentions(fixed["term"], "term"):
+        del fixed["term"]
+    return [name for name in search.numeric if name not in fixed.values()]
 
 
 def _is_share_repaid(goods: Floats, defaults: Floats) -> bool:
@@ -60,7 +90,7 @@ def _is_share_repaid(goods: Floats, defaults: Floats) -> bool:
 def _follows_duration(
     search: LeakSearch, described: str, lasted: Floats, rows: Array, decided: Floats
 ) -> Iterator[Finding]:
-    names, sizes = search.numeric, search.loan_amounts()
+    names, sizes, suspects = search.numeric, search.loan_amounts(), _may_accrue(search)
     ranked = {name: ranks(search.values[name][rows]) for name in names}
     counts = [name for name in names if _is_count(search.values[name][rows])]
     amounts = [name for name in names if name not in counts + sizes]
@@ -88,7 +118,8 @@ def _follows_duration(
         significant = math.tanh(th.MIN_Z / math.sqrt(len(rows) - len(controls) - 3))
         for name, column in zip(group, left[:, 1:].T, strict=True):
             correlation = unit_length(left[:, 0]) @ unit_length(column)
-            if abs(correlation) >= max(limit, significant) and np.linalg.norm(column) >= 0.2:
+            follows = abs(correlation) >= max(limit, significant) and np.linalg.norm(column) >= 0.2
+            if follows and name in suspects:
                 yield leak(
                     "grows-with-age",
                     name,
@@ -107,7 +138,7 @@ def grows_until_extract(search: LeakSearch) -> Iterator[Finding]:
         return
     young, old = np.nanquantile(age, [0.1, 0.9])
     age_ranks = ranks(age)
-    for name in search.numeric:
+    for name in _may_accrue(search):
         values = search.all_values[name][rows]
         correlation = ranks(values) @ age_ranks
         if correlation < 0.5 or np.isnan(values).mean() > 0.1:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from obligor.checks.findings import Finding, doubt, leak, note
 from obligor.checks.leaks import thresholds as th
-from obligor.checks.leaks.bins import Bins
-from obligor.checks.leaks.names import Hint, name_hint, names_the_past
+from obligor.checks.leaks.bins import Bins, min_odds_ratio
+from obligor.checks.leaks.names import Hint, distress_levels, name_hint, names_the_past
 from obligor.checks.leaks.search import LeakSearch
 from obligor.loans.vocabulary import mentions
 
@@ -85,6 +85,8 @@ def named_leaks(search: LeakSearch, *, mid_life: bool) -> Iterator[Finding]:
             hint = None
         if finding := _own_evidence(search, name, hint):
             yield finding
+        elif not mid_life and (evidence := _level_evidence(search, name)):
+            yield doubt(name, evidence)
         elif hint and related and (evidence := _weak_evidence(search.bins(name), hint)):
             yield doubt(name, f"{_NAMED}, as does that of the leak {related[0]!r}. {evidence}")
 
@@ -101,16 +103,32 @@ def _own_evidence(search: LeakSearch, name: str, hint: Hint | None) -> Finding |
             return doubt(name, evidence)
     if hint and bins.lower_bound(bins.auc) >= th.NAMED_AUC[hint]:
         evidence = f"{_NAMED}, and alone it has an AUC of {bins.auc:.3f}."
-        if hint == "servicing":
+        if hint in ("servicing", "distress"):
             return doubt(name, evidence)
         return leak("suspicious-name", name, evidence)
-    if hint == "default" and bins.odds_ratio >= th.NAMED_ODDS_RATIO:
+    if hint in ("default", "distress") and bins.odds_ratio >= th.NAMED_ODDS_RATIO:
         evidence = f"{_NAMED}. {_how_often_set(bins)}"
         # A flag or a count may be a bureau's record of the same event.
-        return (
-            leak("suspicious-name", name, evidence) if bins.are_amounts else doubt(name, evidence)
-        )
+        certain = hint == "default" and bins.are_amounts
+        return leak("suspicious-name", name, evidence) if certain else doubt(name, evidence)
     return None
+
+
+def _level_evidence(search: LeakSearch, name: str) -> str | None:
+    """Describe the levels that are named for a loan in trouble, if defaults have them far more."""
+    bins = search.bins(name)
+    if not 0 < search.level_count(name) <= th.MAX_NAMED_LEVELS:
+        return None
+    places = distress_levels(name, bins.levels)
+    named, totals = bins.counts[:, places].sum(axis=1), bins.counts.sum(axis=1)
+    goods, defaults = named / totals
+    if defaults <= goods or min_odds_ratio(named, totals) < th.NAMED_ODDS_RATIO:
+        return None
+    levels = " or ".join(bins.levels[place] for place in places[:3])
+    return (
+        f"A level such as {levels} suggests a later event. Such levels hold {defaults:.1%} of "
+        f"defaults and {goods:.1%} of good loans."
+    )
 
 
 def _weak_evidence(bins: Bins, hint: Hint) -> str | None:

@@ -1,0 +1,75 @@
+"""What servicing systems write is left out, and a loan's own terms and history are not."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+from obligor.checks.inputs.protected import protected_trait
+
+WRITTEN_LATER = """watchlist direct_debit_cancelled ifrs9_stage impairment_flag dpd_bucket cured
+legal_action num_returned_payments promise_to_pay_count Rücklastschriften Einzelwertberichtigung
+promesas_de_pago ajuizado nb_relances solleciti janji_bayar судебный_приказ 扣款失败次数""".split()
+HISTORY = """prior_defaults ccj_count collections_on_file restructure_of_old_debt bureau_watchlist
+returned_payments_12m previous_legal_action life_stage income_bucket legal_status""".split()
+
+
+def flags(loans, names):
+    return {name: loans.chance(np.where(loans.bad, 0.3, 0.04)).astype(int) for name in names}
+
+
+@pytest.mark.parametrize("part", range(3))
+def test_names_of_distress_are_doubted_and_history_is_not(loans, audited, part):
+    later = WRITTEN_LATER[part::3]
+    audit = audited(loans.tape(**flags(loans, later + HISTORY[part::3])))
+    assert {*audit.leaks, *audit.doubtful} == set(later)
+
+
+def test_a_provision_is_doubted_only_if_the_data_agrees(loans, audited):
+    rate = np.where(loans.chance(np.where(loans.bad, 0.6, 0.05)), 0.4, 0.02)
+    provision = loans.amount * rate * loans.uniform(0.5, 1.5)
+    tape = loans.tape(provision_amount=provision, Provision=loans.uniform(10, 90))
+    assert audited(tape).doubtful == ["provision_amount"]
+
+
+def test_levels_of_distress(loans, audited):
+    levels = {"team": "Workout", "desk": "Contentieux", "组别": "催收", "phase": "Stage 3"}
+    honest = {"purpose": "Legal", "worst_status": "Written off", "segment": "Subprime"}
+    columns = {
+        name: np.where(marked, (levels | honest)[name], "Standard")
+        for name, marked in flags(loans, levels | honest).items()
+    }
+    columns["unit"] = np.where(loans.chance(0.1), "Collections", "Sales")
+    assert audited(loans.tape(**columns)).doubtful == list(levels)
+
+
+@pytest.mark.parametrize(
+    ("name", "trait"),
+    [
+        ("Elterngeld", "pregnancy or maternity"),
+        ("kindergeld_betrag", "familial status"),
+        ("child_benefit", "familial status"),
+        ("pension_viudedad", "marital status"),
+        ("Pflegegeld", "disability"),
+        ("allocation_chômage", "receipt of public assistance"),
+        ("失业金", "receipt of public assistance"),
+        ("employee_benefit_cost", None),
+    ],
+)
+def test_benefits_that_reveal_a_trait(name, trait):
+    assert protected_trait(name, pl.Series([0, 1])) == trait
+
+
+@pytest.mark.parametrize("terms", [[36, 60], range(3, 40)], ids=["customary", "any"])
+def test_the_term_is_no_leak_where_defaults_keep_their_scheduled_end(loans, audited, terms):
+    term = loans.random.choice(terms, loans.count)
+    ended = loans.later(np.where(loans.bad, term, term * loans.uniform(0.1, 1)))
+    maturity = {"b": loans.later(term)} if len(terms) > 2 else {}
+    assert audited(loans.tape(a=term, c=ended, **maturity)).leaks == ["c"]
+
+
+def test_a_rate_and_an_amount_may_fall_across_vintages(loans, audited):
+    age = (loans.made.max() - loans.made).astype(int) / 1_400
+    drifting = {"interest_rate": 0.02 + 0.2 * age + loans.uniform(0, 0.01)}
+    drifting["amount"] = np.round(2e4 + 9e5 * age * loans.uniform(0.7, 1.3), -2)
+    accrued = 500 * age * loans.uniform(0.7, 1.3) + 1
+    assert audited(loans.tape(**drifting, x=accrued)).leaks == ["x"]
