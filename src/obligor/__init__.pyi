@@ -1,5 +1,4 @@
 # Written by `make docs`: do not edit.
-# ruff: noqa: E501, I001
 # fmt: off
 from obligor.api.audit import audit as audit
 from obligor.api.catalogue import list_models as list_models

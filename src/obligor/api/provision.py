@@ -16,7 +16,9 @@ from obligor.base.settings.file import resolve
 from obligor.base.settings.keywords import ProvisionOptions
 from obligor.base.settings.option import lists_options
 from obligor.base.settings.provision import ProvisionSettings
+from obligor.losses.forecast import Forecaster
 from obligor.provisioning.job import Provision, provide
+from obligor.provisioning.panel import provide_for_panel
 from obligor.reading.files.sources import Source
 from obligor.report.provision import provision_document, provision_summary
 
@@ -37,7 +39,8 @@ class ProvisionResult(Provision, Result):
             return self.kept_loans
         loans = pl.read_csv(self.kept_loans, infer_schema=False)
         numbers = loans.drop("grade").columns[1:]
-        return loans.cast(dict.fromkeys(numbers, pl.Float64) | {"stage": pl.Int8, "age": pl.Int64})
+        whole = {"stage": pl.Int8, "age": pl.Int64}
+        return loans.cast({name: whole.get(name, pl.Float64) for name in numbers})
 
     def summary(self) -> str:
         return provision_summary(self)
@@ -48,7 +51,8 @@ class ProvisionResult(Provision, Result):
     def _write(self, folder: Path, out: Path) -> None:
         super()._write(folder, out)
         write_table(self.forecaster.curves_table(), folder / "curves.csv")
-        write_table(self.forecaster.calendar_table(), folder / "calendar.csv")
+        if isinstance(self.forecaster, Forecaster):
+            write_table(self.forecaster.calendar_table(), folder / "calendar.csv")
         if not isinstance(self.kept_loans, Path):
             write_table(self.kept_loans, folder / _LOANS)
         elif self.kept_loans.parent != folder:
@@ -69,7 +73,8 @@ def provision(
     Parameters
     ----------
     tape : path, list of paths, folder, or a Polars or pandas frame
-        It needs the model's columns, and the date on which each loan was made.
+        It needs the model's columns, and the date on which each loan was made, or for a model of
+        a panel each loan's rows.
     out : path, optional
         The folder for ``report.html``, ``results.json`` and ``loans.csv``, which is streamed.
     config : path, optional
@@ -89,9 +94,11 @@ def provision(
     """
     settings = resolve(ProvisionSettings, options, config)
     ProvisionResult.check_out(out, [model, tape, config, *settings.scenario])
+    model = as_model(model)
+    job = provide if model.panel is None else provide_for_panel
     if out is None:
-        return ProvisionResult(**vars(provide(as_model(model), tape, settings)))
+        return ProvisionResult(**vars(job(model, tape, settings)))
     with staged_folder(Path(out)) as folder:
-        result = ProvisionResult(**vars(provide(as_model(model), tape, settings, folder / _LOANS)))
+        result = ProvisionResult(**vars(job(model, tape, settings, folder / _LOANS)))
         result._write(folder, Path(out))
     return replace(result, kept_loans=Path(out, _LOANS).absolute())

@@ -63,16 +63,21 @@ class Outcome(Record):
         return self.window == "closed-only"
 
     @property
+    def event(self) -> str:
+        """What marks a default, in words."""
+        return self.default_when or f"{self.target} is {' or '.join(self.bad) or 'set'}"
+
+    @property
     def description(self) -> str:
         """The definition in words.
 
         >>> Outcome(target="status", bad=("Charged Off",), good=("Paid",), horizon=12).description
         'status is Charged Off within 12 months of the decision'
         """
-        event = f"{self.target} is {' or '.join(self.bad) or 'set'}"
+        event = self.event
         if self.period is not None:
             span = f"{self.horizon} {self.period_name}s" if self.horizon != 1 else self.period_name
-            return f"{self.default_when or event} within the next {span}"
+            return f"{event} within the next {span}"
         start = MOMENTS[self.moment].start
         if self.horizon is not None:
             return f"{event} within {self.horizon} months of {start}"

@@ -13,6 +13,7 @@ from obligor.loans.arrears import days_past_due, days_past_due_column
 from obligor.loans.book import LoanBook
 from obligor.loans.curves import Curves
 from obligor.loans.moments import MOMENTS
+from obligor.loans.panel.book import PanelBook
 from obligor.loans.tape import Tape
 from obligor.loans.timeline import month_numbers
 from obligor.losses.columns import LossColumns, find_loss_columns, numbers
@@ -22,6 +23,7 @@ from obligor.losses.experience import fit_experience, month_of
 from obligor.losses.forecast import Forecaster, OpenLoans
 from obligor.losses.lgd import LossGivenDefault, fit_lgd
 from obligor.losses.model import LossModel
+from obligor.losses.panel import fit_panel_losses, panel_loss_columns
 from obligor.losses.roll_rates import RollRates, fit_roll_rates
 from obligor.stats.incidence import DEFAULT, OPEN
 from obligor.stats.odds import logit
@@ -42,10 +44,9 @@ class LossData:
 
 def loss_data(loans: LoanBook, settings: TrainingSettings) -> LossData:
     """Find the columns and read the economy. Refuse what is wrong before any model is fitted."""
-    # A panel's balance is today's, and so is an input like any other.
-    columns = (
-        LossColumns(None, None) if loans.outcome.period else find_loss_columns(loans, settings)
-    )
+    if isinstance(loans, PanelBook):
+        return LossData(panel_loss_columns(loans, settings), ())
+    columns = find_loss_columns(loans, settings)
     if settings.economy is None:
         return LossData(columns, ())
     if loans.curves is None:
@@ -85,6 +86,8 @@ def fit_losses(
     If they are rewound, ``today`` holds the same loans as the tape shows them. Its losses are
     then used for the earlier defaults, and its balances and arrears are not.
     """
+    if isinstance(loans, PanelBook):
+        return fit_panel_losses(loans, data.columns.loss, settings)
     given, curves, columns = settings.model_fields_set, loans.curves, data.columns
     columns = columns if today is None else replace(columns, balance=None)
     exposure = fit_exposure(loans, columns, settings)

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.errors import InputError
-from obligor.base.settings.monitoring import MonitorSettings
+from obligor.base.settings.monitoring import LaterTapeSettings, MonitorSettings
 from obligor.loans.panel.book import one_horizon_apart, remaining_rows, unusable_rows
 from obligor.monitoring.outcomes import Observed
 from obligor.reading.ages import model_inputs
@@ -24,17 +24,22 @@ def observe_panel(
     model: Model, source: Source, settings: MonitorSettings, set_aside: Counter[str]
 ) -> tuple[pl.DataFrame, Observed]:
     """Return the latest row of each open loan, and the outcomes of the earlier rows."""
-    saved = model.outcome.as_options()
-    for option in _UNSUITED:
-        if getattr(settings, option) and getattr(settings, option) != saved.get(option):
-            raise InputError(
-                f"--{option.replace('_', '-')} does not apply to a model of a panel, which reads "
-                "the tape as it read its training tape. Remove it."
-            )
+    refuse_tape_options(model, settings)
     tape = read_panel(model, source, settings, as_of=settings.as_of)
     latest = tape.latest()
     set_aside.update(latest.loans_not_scored | latest.other_rows)
     return latest.performing().table, _observed(model, tape)
+
+
+def refuse_tape_options(model: Model, settings: LaterTapeSettings, *others: str) -> None:
+    """Refuse the options that describe a tape with one row per loan."""
+    saved = model.outcome.as_options()
+    for option in (*_UNSUITED, *others):
+        if (given := getattr(settings, option, None)) and given != saved.get(option):
+            raise InputError(
+                f"--{option.replace('_', '-')} does not apply to a model of a panel, which reads "
+                "the tape as it read its training tape. Remove it."
+            )
 
 
 def _observed(model: Model, tape: PanelTape) -> Observed:

@@ -45,7 +45,7 @@ class Reading(NamedTuple):
 
 def plan_reading(model: Model, source: Source, settings: LaterTapeSettings) -> Reading:
     """Find in the first lines the date, the outcome, the weights and what ``--where`` needs."""
-    head = _head(source, settings)
+    head = first_rows(source, settings)
     head = head.rename(
         {own: name for name, own in match_names(model.rules.columns, head.columns).items()}
     )
@@ -125,7 +125,7 @@ def counted_batches(
             yield table.filter(kept), weights[kept], unreadable
 
 
-def _head(source: Source, settings: ReadingSettings) -> pl.DataFrame:
+def first_rows(source: Source, settings: ReadingSettings) -> pl.DataFrame:
     blocks: Any = read_blocks(source, settings, lambda _: ())
     with closing(blocks):
         return next(blocks).cells

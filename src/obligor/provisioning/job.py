@@ -20,6 +20,7 @@ from obligor.loans.vintages import vintage_labels
 from obligor.losses.economy import read_series
 from obligor.losses.forecast import Forecaster, OpenLoans, Scenario, interval
 from obligor.losses.model import LossModel
+from obligor.losses.panel import PanelForecaster
 from obligor.provisioning.assumptions import assumption_effects
 from obligor.provisioning.reading import TapeReader
 from obligor.reading.columns import match_names
@@ -29,7 +30,7 @@ from obligor.stats.odds import expit
 
 # The interval and the assumptions' effects are relative, and come from about this many loans.
 _SAMPLE = 10_000
-_SUMS = ("exposure", "lifetime_loss", "provision")
+SUMS = ("exposure", "lifetime_loss", "provision")
 
 Interval = tuple[float, float]
 
@@ -57,8 +58,8 @@ class Provision:
     model: Model
     tape: str
     settings: ProvisionSettings
-    as_of: datetime.date
-    forecaster: Forecaster
+    as_of: datetime.date | str
+    forecaster: Forecaster | PanelForecaster
     open_loans: int
     exposure: float
     lifetime_loss: float
@@ -120,10 +121,11 @@ def provide(
             f"The tape has no open loan on {reader.as_of} ({reasons}). Give today's book, or an "
             "earlier date with --as-of."
         )
-    exposure, lifetime, provision = totals.groups.select(_SUMS).sum().row(0)
+    exposure, lifetime, provision = totals.groups.select(SUMS).sum().row(0)
     sample = OpenLoans.from_frame(totals.sample)
     errors = forecaster.relative_errors(sample)
     luck = np.sqrt(max(totals.variance, 0)) / lifetime if lifetime else 0
+    vintages = vintage_labels(totals.groups["opened"].to_numpy().astype("datetime64[M]"))
     return Provision(
         model=model,
         tape=source_name(source),
@@ -137,7 +139,9 @@ def provide(
         lifetime_loss_interval=interval(lifetime, errors[0]),
         provision_interval=interval(provision, errors[1]),
         outcome_range=interval(lifetime, min(np.hypot(errors[0], luck), 3)),
-        coverage=_coverage(totals.groups),
+        coverage=coverage_table(
+            totals.groups.with_columns(vintages), ("stage", "grade", "vintage")
+        ),
         by_month=_by_month(totals, forecaster.now),
         assumptions=assumption_effects(forecaster, sample, reader.columns, provision),
         columns=reader.columns,
@@ -234,7 +238,7 @@ class _Totals:
         )
         keys = ("stage", "grade", "opened")
         own = rows.select(
-            "stage", "grade", *_SUMS, opened=batch["opened"], loans=pl.lit(1, pl.Int64)
+            "stage", "grade", *SUMS, opened=batch["opened"], loans=pl.lit(1, pl.Int64)
         )
         self.groups = pl.concat([self.groups, own.group_by(keys).sum()], how="diagonal")
         numbered = batch.with_row_index("number", self.loans).filter(self._in_sample)
@@ -250,15 +254,14 @@ class _Totals:
         return pl.col("number") % self._step == 0
 
 
-def _coverage(groups: pl.DataFrame) -> pl.DataFrame:
-    vintages = vintage_labels(groups["opened"].to_numpy().astype("datetime64[M]"))
+def coverage_table(groups: pl.DataFrame, keys: tuple[str, ...]) -> pl.DataFrame:
+    """Add up the loans, their exposure and their losses by each of the ``keys``."""
     tables = (
-        groups.with_columns(vintages)
-        .group_by(by)
-        .agg(pl.col("loans", *_SUMS).sum())
+        groups.group_by(by)
+        .agg(pl.col("loans", *SUMS).sum())
         .sort(by)
-        .select(pl.lit(by).alias("by"), pl.col(by).cast(pl.String).alias("group"), "loans", *_SUMS)
-        for by in ("stage", "grade", "vintage")
+        .select(pl.lit(by).alias("by"), pl.col(by).cast(pl.String).alias("group"), "loans", *SUMS)
+        for by in keys
     )
     return pl.concat(tables).with_columns(
         coverage=(pl.col("provision") / pl.col("exposure")).fill_nan(None)

@@ -134,7 +134,7 @@ class TapeReader:
                     "amount": model.policy.terms.amounts(table),
                     "rate": model.policy.terms.yearly_rates(table),
                     "lgd": self._losses.lgd.of(table),
-                    "stage": _stages(table, self.columns.get("stage")),
+                    "stage": own_stages(table, self.columns.get("stage")),
                     **self._states(table),
                 }
             )
@@ -280,7 +280,7 @@ def _written_off(target: pl.Series) -> Array:
     ]
 
 
-def _stages(table: pl.DataFrame, column: str | None) -> Array:
+def own_stages(table: pl.DataFrame, column: str | None) -> Array:
     """Return the lender's own stages, with 0 for a blank."""
     if column is None:
         return np.zeros(table.height, np.int8)

@@ -1,7 +1,5 @@
 """The provision report."""
 
-import polars as pl
-
 from obligor.base.exhibits import Chart, Document, Headline, Section, Table
 from obligor.provisioning.job import Provision
 from obligor.report.losses import (
@@ -33,7 +31,7 @@ def provision_document(result: Provision) -> Document:
     """Return the whole report."""
     losses = result.forecaster.losses
     method = [
-        f"{exposure_sentence(losses, by_curves=True)} {lgd_sentence(losses)}",
+        f"{_exposure(result)} {lgd_sentence(losses)}",
         Table(
             "assumptions",
             "Each assumption, and the change in the provision under an alternative",
@@ -46,17 +44,16 @@ def provision_document(result: Provision) -> Document:
     return Document(
         title="Provision report",
         subtitle=f"{result.tape} on {result.as_of}, under {_STANDARDS[result.settings.standard]}. "
-        f"Default means that {result.model.outcome.target} is "
-        f"{' or '.join(result.model.outcome.bad) or 'set'}.",
+        f"Default means that {result.model.outcome.event}.",
         sections=[
-            Section("Coverage", _coverage(result.coverage)),
+            Section("Coverage", _coverage(result)),
             Section("When the losses come", [_by_month(result)]),
             Section("Assumptions", method),
             Section(
                 "The loans",
                 [
                     _what_was_read(result),
-                    "loans.csv has each open loan's figures. With curves.csv and calendar.csv, the "
+                    "loans.csv has each open loan's figures. With the other CSV files, the "
                     "manual's page on provisions shows how to redo any of them by hand.",
                 ],
             ),
@@ -74,6 +71,12 @@ def provision_document(result: Provision) -> Document:
         ],
         cautions=_cautions(result),
     )
+
+
+def _exposure(result: Provision) -> str:
+    if result.model.panel is None:
+        return exposure_sentence(result.forecaster.losses, by_curves=True)
+    return "A default owes today's balance, less what the loan repays until then at its own pace."
 
 
 def _money(result: Provision, amount: float) -> str:
@@ -105,6 +108,7 @@ def _verdict(result: Provision) -> list[str]:
 
 def _cautions(result: Provision) -> list[str]:
     view, columns, losses = result.forecaster, result.columns, result.forecaster.losses
+    panel = result.model.panel
     outdated = [
         driver.series.name
         for driver in (view.scenarios[0].drivers if view.scenarios else ())
@@ -128,8 +132,10 @@ def _cautions(result: Provision) -> list[str]:
         f"The model's last value of {', '.join(outdated)} is over three months old. Give the "
         "values since, and those ahead, with --scenario.": outdated,
         "No interest rate is known, so nothing is discounted.": (
-            view.discounted and losses.exposure.rate is None
+            view.discounted and (panel.terms.rate if panel else losses.exposure.rate) is None
         ),
+        "The periods are only numbered, so nothing is discounted, stage 1 provides for the model's "
+        "horizon, and the chart counts periods.": panel and panel.calendar.months is None,
     }
     return [text for text, applies in cautions.items() if applies] + [
         f"{count:,} open loans have {_FILLED_IN[name]}." for name, count in result.filled_in.items()
@@ -153,11 +159,12 @@ def _what_was_read(result: Provision) -> str:
     return " ".join(sentences)
 
 
-def _coverage(coverage: pl.DataFrame) -> list[Table]:
+def _coverage(result: Provision) -> list[Table]:
+    coverage = result.coverage
     notes = {
         "stage": "Coverage is the provision over the exposure. Under IFRS 9, stage 1 provides for "
         "the defaults of the next 12 months, and stages 2 and 3 for all.",
-        "grade": "The model's grade when the loan was made.",
+        "grade": "" if result.model.panel else "The model's grade when the loan was made.",
         "vintage": "",
     }
     return [
@@ -169,6 +176,7 @@ def _coverage(coverage: pl.DataFrame) -> list[Table]:
             formats=_FORMATS,
         )
         for by, note in notes.items()
+        if by in coverage["by"]
     ]
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Array, Floats
+from obligor.base.arrays import Array
 from obligor.base.errors import InputError, listing
 from obligor.base.progress import notice
 from obligor.base.settings.tape import ReadingSettings
@@ -35,8 +35,8 @@ class Latest:
     """
 
     batch: Batch
+    positions: Array
     in_default: Array
-    days_past_due: Floats | None
     as_of: datetime.date | None
     rows_read: int
     set_aside: dict[str, int]
@@ -85,8 +85,8 @@ class PanelTape:
         wanted = wanted[np.argsort(first_read[rows.loan[wanted]])]
         return Latest(
             batch=self.batch(wanted),
+            positions=wanted,
             in_default=in_default[wanted],
-            days_past_due=None if states.days_past_due is None else states.days_past_due[wanted],
             as_of=calendar.date(rows.end),
             rows_read=self.whole.table.height,
             set_aside={
@@ -115,7 +115,7 @@ def read_panel(
     assert panel is not None
     optional = TapeRules(
         columns=(extra.columns if extra else {})
-        | panel.closing_rules.columns
+        | panel.optional_rules.columns
         | model.optional_rules.columns
     )
     whole = _joined(list(read_batches(source, row_rules(model), settings, optional, refers=True)))

@@ -37,6 +37,25 @@ _SIGNS = {"arrears": 1, "worst_arrears": 1, "times_late": 1} | dict.fromkeys(
 )
 
 
+@dataclass(frozen=True)
+class PastDefaults:
+    """One row for each loan that defaulted.
+
+    Attributes
+    ----------
+    before, after
+        Its row before its first default, and the last value that each of its columns ever had.
+    cured, pending
+        Whether its last row is out of default, and whether it is in default and on the books.
+    """
+
+    loan: Array
+    before: pl.DataFrame
+    after: pl.DataFrame
+    cured: Array
+    pending: Array
+
+
 @dataclass(frozen=True, kw_only=True)
 class PanelBook(LoanBook):
     """The rows of a panel that were open, not in default, and watched for at least one period.
@@ -59,6 +78,7 @@ class PanelBook(LoanBook):
     loan: Array
     period: Array
     state: Array
+    defaults: PastDefaults
     hindsight: dict[str, str] = field(default_factory=dict)
     fixed: tuple[str, ...] = ()
     roll_rates: pl.DataFrame | None = None
@@ -87,7 +107,8 @@ class PanelBook(LoanBook):
 
     def with_own_curves(self) -> "PanelBook":
         weights = weights_or_ones(self.sample_weights, len(self))
-        timing = fit_timing(self.histories, self.state, weights, self.horizon)
+        defaults = len(np.unique(self.loan[self.defaulted > 0]))
+        timing = fit_timing(self.histories, self.state, weights, self.horizon, defaults)
         return replace(self, panel=self.panel.model_copy(update={"timing": timing}))
 
     def panel_for(self, columns: Collection[str]) -> Panel:
@@ -206,6 +227,7 @@ def _book(
         ),
         problem=_problem(defaulted, states, outcome),
         panel=panel,
+        defaults=_past_defaults(rows, states),
         loan=rows.loan[kept],
         period=rows.period[kept],
         state=states.arrears[kept],
@@ -219,6 +241,22 @@ def _book(
         "count only as far as they were watched."
     )
     return replace(book, notes=(note,))
+
+
+def _past_defaults(rows: PanelRows, states: RowStates) -> PastDefaults:
+    in_default = np.flatnonzero(states.in_default)
+    loan, first = np.unique(rows.loan[in_default], return_index=True)
+    last, own = rows.last[loan], np.isin(rows.loan, loan)
+    after = (
+        rows.table.filter(own)
+        .group_by(pl.Series("", rows.loan[own]), maintain_order=True)
+        .agg(pl.all().drop_nulls().last())
+        .select(rows.table.columns)
+    )
+    on_books = (rows.period[last] == rows.end) & ~states.closed[last]
+    cured = ~states.in_default[last] & ~states.unknown[last]
+    before = rows.table[np.maximum(in_default[first] - 1, rows.first[loan])]
+    return PastDefaults(loan, before, after, cured, on_books & ~cured)
 
 
 def _with_summaries(tape: Tape, table: pl.DataFrame, panel: Panel, outcome: Outcome) -> Tape:

@@ -15,6 +15,7 @@ from obligor.loans.panel.periods import Calendar
 from obligor.loans.panel.rows import PanelRows
 from obligor.loans.panel.states import Arrears, Closing, default_marks
 from obligor.loans.panel.timing import Timing, arrears_states
+from obligor.loans.terms import LoanTerms
 from obligor.reading.rules import TapeRules
 from obligor.stats.incidence import CENSORED, DEFAULT, OPEN, PREPAID
 
@@ -43,8 +44,9 @@ class Panel(Record):
     ----------
     rules
         How to read the id, the period, the outcome, the arrears and the summaries' columns.
-    closings, closing_rules
-        The signs that a loan has closed, and how to read them. A tape may lack their columns.
+    closings, terms, optional_rules
+        The signs that a loan has closed, its interest rate, and how to read them. A tape may lack
+        their columns.
     timing
         How soon the training rows defaulted, by their arrears.
     """
@@ -54,8 +56,9 @@ class Panel(Record):
     rules: TapeRules
     arrears: Arrears | None
     closings: tuple[Closing, ...]
-    closing_rules: TapeRules
+    optional_rules: TapeRules
     summaries: tuple[Summary, ...]
+    terms: LoanTerms = LoanTerms()
     timing: Timing | None = None
 
     @property

@@ -15,6 +15,7 @@ from obligor.loans.panel.history import period_stamps, plan_summaries
 from obligor.loans.panel.periods import Calendar, find_calendar
 from obligor.loans.panel.rows import PanelRows, loan_numbers, ordered_rows
 from obligor.loans.tape import Tape
+from obligor.loans.terms import LoanTerms, find_terms
 from obligor.reading.columns import name_words
 
 _AGE_WORDS = {"age", "mob", "seasoning", "book", "duration", "tenure"}
@@ -72,13 +73,19 @@ def find_layout(tape: Tape, settings: OutcomeSettings) -> Layout:
         outcome.target if cures else None,
         period_stamps(rows, calendar, [name for name in fixed if name in honest]),
     )
+    terms = LoanTerms(
+        rate=find_terms(rows.table[rows.first], tape.rules, tape.roles, settings)[0].rate
+    )
     panel = Panel(
         id=loan_id,
         calendar=calendar,
         rules=tape.rules,
         arrears=arrears,
         closings=closings,
-        closing_rules=tape.rules.select(closing.column for closing in closings),
+        terms=terms,
+        optional_rules=tape.rules.select(
+            [*(each.column for each in closings), *terms.columns.values()]
+        ),
         summaries=summaries,
     ).for_model([summary.name for summary in summaries], defining)
     tape = replace(tape, set_aside=tape.set_aside | unordered)

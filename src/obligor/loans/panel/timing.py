@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
@@ -28,12 +28,13 @@ class Timing(Record):
     """The share of rows that default within 0, 1, 2... periods, for each of the ``STATES``.
 
     Payoffs compete with default. Beyond the last period seen, each period adds ``decay`` times
-    what the one before it added.
+    what the one before it added. ``defaults`` counts the loans that the curves rest on.
     """
 
     incidence: tuple[tuple[float, ...], ...]
     horizon: int
-    decay: float
+    decay: float = Field(gt=0, lt=1)
+    defaults: int = Field(ge=1)
 
     @model_validator(mode="after")
     def _covers_the_horizon(self) -> "Timing":
@@ -55,12 +56,21 @@ class Timing(Record):
         within = curves[state, seen] + left * -np.expm1(-added / np.maximum(left, 1e-9))
         return logit(within) - logit(curves[state, self.horizon])
 
+    def table(self, periods: int) -> pl.DataFrame:
+        """Return each state's ratio of the odds within so many periods to the horizon's."""
+        state, ahead = np.divmod(np.arange(len(STATES) * periods), periods)
+        ratios = np.exp(self.log_odds_ratio(state, ahead + 1))
+        names = np.array(STATES)[state]
+        return pl.DataFrame({"arrears": names, "periods_ahead": ahead + 1, "odds_ratio": ratios})
+
     def default_within(self, probability: Floats, state: Array, periods: Array | float) -> Floats:
         """Carry a probability within the horizon over to any other number of periods."""
         return expit(logit(probability) + self.log_odds_ratio(state, periods))
 
 
-def fit_timing(histories: Histories, state: Array, weights: Floats, horizon: int) -> Timing:
+def fit_timing(
+    histories: Histories, state: Array, weights: Floats, horizon: int, defaults: int
+) -> Timing:
     """Estimate each period's share of defaults from the rows that were watched that long."""
     watched = np.clip(histories.watched, 0, max(_MAX_PERIODS, horizon)).astype(int)
     reached = np.cumsum(np.bincount(watched)[::-1])[::-1]
@@ -82,7 +92,10 @@ def fit_timing(histories: Histories, state: Array, weights: Floats, horizon: int
     # Defaults thin out as fast as loans leave the book.
     exits = np.sum(weights * ~histories.unresolved) / np.sum(weights * histories.months)
     return Timing(
-        incidence=tuple(curves), horizon=horizon, decay=float(np.clip(1 - exits, 0.5, 0.999))
+        incidence=tuple(curves),
+        horizon=horizon,
+        defaults=max(defaults, 1),
+        decay=float(np.clip(1 - exits, 0.5, 0.999)),
     )
 
 

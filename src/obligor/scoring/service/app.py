@@ -23,6 +23,7 @@ from obligor.reading.ages import model_inputs
 from obligor.reading.columns import match_names
 from obligor.scoring.input_checks import FileCheck, unreadable_advice
 from obligor.scoring.model import Model
+from obligor.scoring.panel import HISTORY
 from obligor.scoring.service.fields import field_descriptions, read_fields
 from obligor.scoring.service.schema import score_operation
 
@@ -171,9 +172,8 @@ def _answer(model: Model, loans: list[Any], as_list: bool, reasons: bool) -> str
 
 
 def _unreadable(model: Model, column: str, cell: str) -> str:
-    rule = (model.related.rules.columns | model.optional_rules.columns | model.rules.columns)[
-        column
-    ]
+    sources = (model.panel or model.related).rules
+    rule = (sources.columns | model.optional_rules.columns | model.rules.columns)[column]
     return f"{column!r} cannot be read: {unreadable_advice(cell, rule)}."
 
 
@@ -189,6 +189,10 @@ def _shape_problems(model: Model, loans: list[Any]) -> _Problems:
         for column in columns:
             if isinstance(given.get(column), dict | list):
                 problems.append(((position, column), f"{column!r} must be a number, text or null."))
+            elif model.panel is not None and column in model.derived and column not in given:
+                if HISTORY not in loan:
+                    advice = f"Send it, or the loan's earlier rows as a list in {HISTORY!r}."
+                    problems.append(((position, column), f"{column!r} is missing. {advice}"))
             elif column in model.rules.columns and column not in (*given, *model.related.summaries):
                 problems.append(
                     ((position, column), f"{column!r} is missing. Send null for a blank.")
