@@ -89,12 +89,14 @@ def test_a_frame_has_the_hash_of_its_csv():
 
 
 def test_a_champion_on_request_says_what_it_gives_up():
-    x, y, luck = np.random.default_rng(0).normal(size=(3, 1500))
-    loans = pl.DataFrame({"x": x, "y": y, "bad": (x * y + 0.5 * x + luck > 1).astype(int)})
-    options = {"models": "scorecard,lightgbm", "champion": "scorecard", "effort": "quick"}
+    x, y, z, luck = np.random.default_rng(0).uniform(1, 2, size=(4, 2000))
+    # Only trees can see that x turns round the effect of y.
+    risk = 0.5 * ((x > 1.35) == (y > 1.65)) + 0.25 * (z > 1.5) + 0.05
+    loans = pl.DataFrame({"x": x, "y": y, "z": z, "bad": (luck - 1 < risk).astype(int)})
+    options = {"models": "scorecard,tree", "champion": "scorecard", "effort": "quick"}
     result = obligor.train(loans, target="bad", unconstrained=True, **options)
     aucs = dict(result.comparison.table["model", "auc"].rows())
-    loss = aucs["lightgbm"] - aucs["scorecard"]
+    loss = aucs["tree"] - aucs["scorecard"]
     [ranking] = [line for line in result.summary().splitlines() if " Ranking:" in line]
-    assert ranking.startswith("WATCH") and f"gives up {loss:.3f} of AUC to lightgbm" in ranking
+    assert ranking.startswith("WATCH") and f"gives up {loss:.3f} of AUC to tree" in ranking
     assert "NOT RUN Fairness" in result.summary()

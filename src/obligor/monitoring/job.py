@@ -215,7 +215,7 @@ def _so_far(model: Model, observed: Observed) -> pl.DataFrame | None:
     tally = observed.tally
     if tally is None or observed.months is None or not observed.so_far:
         return None
-    count = tally.loans if np.array_equal(tally.loans, tally.weight) else tally.weight
+    count: Any = tally.loans if np.array_equal(tally.loans, tally.weight) else tally.weight
     loans = pl.DataFrame(
         {
             "loans": count,

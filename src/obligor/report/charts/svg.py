@@ -66,7 +66,7 @@ def _svg(
     chart: Chart, panels: list[pl.DataFrame], across: int, width: float, panel_height: float
 ) -> str:
     down = math.ceil(len(panels) / across)
-    style = STYLE | {"svg.hashsalt": f"{chart.name} {across}"}
+    style: dict[Any, Any] = STYLE | {"svg.hashsalt": f"{chart.name} {across}"}
     with matplotlib.rc_context(style), warnings.catch_warnings():
         # The browser supplies the glyphs, so one that Matplotlib's font lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph .* missing")
