@@ -26,8 +26,8 @@ from obligor.reading.values.parsing import Parser
 SIMULATION_MARKER = "simulated"
 STRAY = "stray line"
 
-_WORDS_THAT_SHOW_A_SHIFT = 3
-_MOST_SPILT = 0.05
+_MIN_SHIFTED_CELLS = 3
+_MAX_OVERLONG_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -192,12 +192,12 @@ def _typed_table(
             failures[values.name] = pl.DataFrame({"cell": unreadable}).with_row_index().drop_nulls()
     if not columns:
         raise InputError("The tape has no columns. Give a tape with a header and loans.")
-    spilt = _spilt_rows([each for each in columns if each.name in parser.rules.columns])
-    _check_for_shift(failures, spilt, parser.place)
+    overlong = _overlong_rows([each for each in columns if each.name in parser.rules.columns])
+    _check_for_shift(failures, overlong, parser.place)
     notes = [_unreadable_note(name, failed, parser) for name, failed in failures.items()]
-    if spilt:
+    if overlong:
         notes.append(
-            f"{parser.place(spilt[0])} has a cell beyond the header's last name. "
+            f"{parser.place(overlong[0])} has a cell beyond the header's last name. "
             "Check that its fields are not shifted."
         )
     notes += [
@@ -220,24 +220,24 @@ def _unreadable_note(name: str, failed: pl.DataFrame, parser: Parser) -> str:
     )
 
 
-def _spilt_rows(columns: list[pl.Series]) -> list[int]:
+def _overlong_rows(columns: list[pl.Series]) -> list[int]:
     """Return the few rows that run past the header, as a spreadsheet saves a row too long."""
     last = columns[-1]
     if not is_unnamed(last.name) or all(is_unnamed(column.name) for column in columns):
         return []
     rows = last.is_not_null().arg_true()
-    return rows.to_list() if len(rows) <= max(1, _MOST_SPILT * len(last)) else []
+    return rows.to_list() if len(rows) <= max(1, _MAX_OVERLONG_SHARE * len(last)) else []
 
 
 def _check_for_shift(
-    failures: Mapping[str, pl.DataFrame], spilt: list[int], place: Callable[[int], str]
+    failures: Mapping[str, pl.DataFrame], overlong: list[int], place: Callable[[int], str]
 ) -> None:
     """Refuse a row with the right number of fields whose values sit in the wrong columns."""
     if not failures:
         return
     rows = pl.concat(failures.values()).group_by("index").agg(pl.col("cell").unique().sort())
-    many = pl.col("cell").list.len() >= _WORDS_THAT_SHOW_A_SHIFT
-    shifted = rows.filter(many | pl.col("index").is_in(spilt)).sort("index")
+    many = pl.col("cell").list.len() >= _MIN_SHIFTED_CELLS
+    shifted = rows.filter(many | pl.col("index").is_in(overlong)).sort("index")
     if shifted.height:
         row, cells = shifted.row(0)
         raise InputError(
