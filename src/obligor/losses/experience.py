@@ -25,8 +25,11 @@ from obligor.stats.incidence import CENSORED, DEFAULT, PREPAID
 from obligor.stats.rates import weights_or_ones
 
 # Standard deviations of the log hazard, and the months over which an effect falls to 1/e.
-_LEVEL_SD, _TERM_SD, _AGE_SD, _DRIVER_SD = 1.0, 0.15, 0.2, 0.5
-_VINTAGE_SDS = _PERIOD_SDS = (0.01, 0.04, 0.1, 0.2, 0.4)
+_LEVEL_SD, _TERM_SD, _AGE_SD, _DRIVER_SD = 1.0, 0.1, 0.1, 0.5
+# The vintages' quality may also drift, by about this much a year.
+_TREND_SD = 0.08
+# The standard deviations that vintages and periods may have, with the prior chance of each.
+_SIZES = {0.005: 0.7, 0.04: 0.1, 0.1: 0.1, 0.25: 0.1}
 _AGE_MEMORY, _VINTAGE_MEMORY, _PERIOD_MEMORY = 36, 48, 18
 _MAX_BANDS, _MIN_WIDTH, _FUTURE_VINTAGES, _FUTURE_PERIODS = 20, 3, 4, 12
 # Several forms of a series are tried, and one with no expected sign has two ways to pass.
@@ -206,7 +209,7 @@ def _loan_months(loans: LoanBook, curves: Curves, log_odds: Floats) -> pl.DataFr
 @dataclass(frozen=True)
 class _Prior:
     precision: Floats
-    log_determinant: float
+    log_weight: float
 
 
 class _Regression:
@@ -242,7 +245,7 @@ class _Regression:
             target = hessian @ effects + design.T @ (self._defaults - mean)
             means = np.linalg.solve(hessian + precisions, target)
             evidence = means @ target - np.linalg.slogdet(hessian + precisions)[1]
-            weights = special.softmax((evidence + [p.log_determinant for p in self._priors]) / 2)
+            weights = special.softmax(evidence / 2 + [prior.log_weight for prior in self._priors])
             effects = effects + np.clip(weights @ means - effects, -1, 1)
         within = np.tensordot(weights, np.linalg.inv(hessian + precisions), 1)
         return effects, within + (weights * (means - effects).T) @ (means - effects)
@@ -251,17 +254,24 @@ class _Regression:
 def _priors(layout: Experience) -> Iterator[_Prior]:
     from scipy.linalg import block_diag
 
-    for vintage_sd, period_sd in product(_VINTAGE_SDS, _PERIOD_SDS):
+    # A trend in the vintages runs up to the latest one, and no further.
+    past = layout.vintage.count - _FUTURE_VINTAGES
+    years = (
+        (np.arange(layout.vintage.count).clip(max=past - 1) - past / 2) * layout.vintage.width / 12
+    )
+    for vintage_sd, period_sd in product(_SIZES, repeat=2):
         precision = np.linalg.inv(
             block_diag(
                 _LEVEL_SD**2,
                 _TERM_SD**2 * np.eye(layout.terms),
                 _AGE_SD**2 * layout.age.correlation(_AGE_MEMORY),
-                vintage_sd**2 * layout.vintage.correlation(_VINTAGE_MEMORY),
+                vintage_sd**2 * layout.vintage.correlation(_VINTAGE_MEMORY)
+                + _TREND_SD**2 * np.outer(years, years),
                 period_sd**2 * layout.period.correlation(_PERIOD_MEMORY),
             )
         )
-        yield _Prior(precision, np.linalg.slogdet(precision)[1])
+        chance = _SIZES[vintage_sd] * _SIZES[period_sd]
+        yield _Prior(precision, np.log(chance) + np.linalg.slogdet(precision)[1] / 2)
 
 
 def _choose_drivers(
