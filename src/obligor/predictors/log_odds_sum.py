@@ -12,6 +12,7 @@ from obligor.base.arrays import Floats
 from obligor.base.record import Blob, Record
 from obligor.features.values import Value
 from obligor.predictors.protocol import Contributions
+from obligor.predictors.tree_tables import TreeTables, read_trees
 from obligor.stats.odds import PointsScale
 
 if TYPE_CHECKING:
@@ -92,18 +93,26 @@ class Trees(Record):
 
         return Booster(model_str=self.model_text.decode())
 
+    @cached_property
+    def tables(self) -> TreeTables | None:
+        """The trees as lookup tables, if they are shallow enough."""
+        return TreeTables.of(read_trees(self.model_text.decode()))
+
     def __getstate__(self) -> dict:
         state = super().__getstate__()
         return state | {"__dict__": {name: getattr(self, name) for name in Trees.model_fields}}
 
     def predict(self, inputs: pl.DataFrame, *, contributions: bool = False) -> Floats:
         """Return weighted log-odds, or their parts by value with the base in the last column."""
-        matrix = np.array([value.values(inputs) for value in self.values]).T
+        matrix = np.array([value.values(inputs) for value in self.values])
+        if tables := self.tables:
+            found = tables.contributions(matrix).T if contributions else tables.log_odds(matrix)
+            return self.weight * found
         raw = self.booster.predict(
-            matrix,
+            matrix.T,
             raw_score=True,
             pred_contrib=contributions,
-            num_threads=1 if len(matrix) < _LOANS_FOR_THREADS else 0,
+            num_threads=1 if inputs.height < _LOANS_FOR_THREADS else 0,
         )
         return self.weight * np.asarray(raw)
 

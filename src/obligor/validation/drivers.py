@@ -24,8 +24,8 @@ MAIN_COLUMNS = 6
 
 _BANDS = 8
 _MIN_LOANS, _MAX_LOANS = 150, 5_000
-# Contributions take time in step with the size of the trees, or with the number of columns
-# where they are approximated. The sample shrinks to match, and never depends on a clock.
+# Contributions take time in step with the size of trees too deep to tabulate, or with the number
+# of columns where they are approximated. The sample shrinks to match, and never by a clock.
 _TREE_BYTES_TIMES_LOANS, _COLUMNS_TIMES_LOANS = 100_000_000, 10_000
 _LOANS_PER_BACKGROUND_LOAN, _MAX_BACKGROUND = 6, 100
 
@@ -95,7 +95,7 @@ def find_drivers(predictor: Predictor, wording: Wording, test: Scored) -> Driver
 
 def _sample_size(predictor: Predictor) -> int:
     if isinstance(predictor, LogOddsSum):
-        tree_bytes = sum(len(trees.model_text) for trees in predictor.trees)
+        tree_bytes = sum(len(trees.model_text) for trees in predictor.trees if not trees.tables)
         affordable = _TREE_BYTES_TIMES_LOANS // max(tree_bytes, 1)
     else:
         affordable = _COLUMNS_TIMES_LOANS // max(len(predictor.columns), 1)

@@ -9,9 +9,7 @@ from lightgbm import Booster
 from obligor.base.arrays import Array, Floats
 from obligor.features.values import Value
 from obligor.predictors.log_odds_sum import Trees
-
-# One tree, as the fields of its block in LightGBM's text format.
-Tree = dict[str, str]
+from obligor.predictors.tree_tables import Tree, read_trees
 
 # LightGBM's codes for a numeric split that sends NaN to the right, and to the left.
 _BLANKS_RIGHT, _BLANKS_LEFT = 8, 10
@@ -52,10 +50,8 @@ def tree_from_nodes(nodes: Nodes) -> Tree:
 
 def trees_of(booster: Booster) -> list[Tree]:
     """Return the trees of a booster that was given its starting log-odds."""
-    blocks = booster.model_to_string().partition("end of trees")[0].split("\nTree=")[1:]
-    trees = [dict(line.split("=") for line in block.splitlines()[1:] if line) for block in blocks]
     # A round that finds no split may leave one leaf, which adds nothing to the start.
-    return [tree for tree in trees if leaf_count([tree]) > 1]
+    return [tree for tree in read_trees(booster.model_to_string()) if leaf_count([tree]) > 1]
 
 
 def scaled(tree: Tree, weight: float) -> Tree:
