@@ -28,7 +28,7 @@ from obligor.stats.splits import Fold
 from obligor.training.candidates import SUMS
 
 # The cost is measured on the first folds that test this many loans.
-_LOANS_FOR_COST = 15_000
+_LOANS_FOR_COST = 6_000
 _TABLE = dict.fromkeys(("column", "trend", "source", "blank", "conflict"), pl.String)
 
 

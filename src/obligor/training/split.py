@@ -30,8 +30,9 @@ from obligor.training.panel_split import divide_panel
 
 # Of each outcome: on the whole tape, among the training loans, and among the test loans.
 MIN_ON_TAPE, MIN_TO_TRAIN, MIN_TO_TEST = 25, 15, 5
-# From this many training loans on, three folds tell models apart as well as five.
-MANY_LOANS = 300_000
+# With this many training loans, or of each outcome, three folds tell models apart as well as five,
+# for half the work.
+MANY_LOANS, MANY_OF_EACH = 300_000, 1_500
 # The latest loans can test a model only if they have had time to show this share of their defaults.
 _MIN_MATURITY = 0.8
 BY_VINTAGE = "by-vintage"
@@ -97,9 +98,9 @@ def split_loans(loans: LoanBook, audit: Audit, settings: TrainingSettings) -> Sp
 
 def fold_count(split: Split, settings: TrainingSettings) -> int:
     """Return the number of folds asked for, or the one that suits the effort and the size."""
-    return settings.folds or (
-        3 if settings.effort == "quick" or len(split.train) > MANY_LOANS else 5
-    )
+    rarer = np.bincount(split.train.defaulted, minlength=2).min()
+    many = len(split.train) > MANY_LOANS or (settings.effort != "best" and rarer >= MANY_OF_EACH)
+    return settings.folds or (3 if settings.effort == "quick" or many else 5)
 
 
 def comparison_folds(split: Split, settings: TrainingSettings) -> list[Fold]:

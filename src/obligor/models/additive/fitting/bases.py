@@ -52,7 +52,10 @@ class Basis:
         heights = self.heights.astype(np.float32)
         rises = np.diff(heights, append=np.float32(0))
         beyond = (place - below).astype(np.float32)
-        return heights.take(below, axis=1) + rises.take(below, axis=1) * beyond
+        design = rises.take(below, axis=1, mode="clip")
+        design *= beyond
+        design += heights.take(below, axis=1, mode="clip")
+        return design
 
     def term(self, coefficients: Floats, mean: float) -> Term:
         """Return the term with these weights on the shapes."""

@@ -68,11 +68,12 @@ def made_monotone(tree: Tree, signs: Sequence[int]) -> Tree:
 
     LightGBM's own constraints are broken in a few trees of a thousand.
     """
-    used, feature = np.unique(np.array(tree["split_feature"].split(), int), return_inverse=True)
-    used_signs = np.array(signs)[used]
+    features = list(map(int, tree["split_feature"].split()))
+    used = sorted(set(features))
+    used_signs = np.array([signs[feature] for feature in used])
     if not used_signs.any():
         return tree
-    low, high, blank = _leaf_boxes(tree, feature)
+    low, high, blank = _leaf_boxes(tree, list(map(used.index, features)))
     apart = ~(
         (np.maximum(low[:, None], low) < np.minimum(high[:, None], high)) | blank[:, None] & blank
     )
@@ -86,24 +87,22 @@ def made_monotone(tree: Tree, signs: Sequence[int]) -> Tree:
     return tree | {"leaf_value": " ".join(map(repr, outputs.tolist()))}
 
 
-def _leaf_boxes(tree: Tree, feature: Array) -> tuple[Floats, Floats, Array]:
+def _leaf_boxes(tree: Tree, feature: list[int]) -> tuple[Floats, Floats, Array]:
     """Return each leaf's range of each feature, low < x <= high, and whether blanks reach it."""
     fields = ("left_child", "right_child", "decision_type")
-    left, right, kinds = (np.array(tree[field].split(), int) for field in fields)
-    thresholds = np.array(tree["threshold"].split(), float)
-    # The splits come first, parents before children, and the leaves count back from the end.
-    shape = (2 * len(feature) + 1, feature.max() + 1)
-    low, high, blank = np.full(shape, -np.inf), np.full(shape, np.inf), np.ones(shape, bool)
-    for node, (column, cut, kind) in enumerate(zip(feature, thresholds, kinds, strict=True)):
-        children = [left[node], right[node]]
-        low[children], high[children], blank[children] = low[node], high[node], blank[node]
-        high[left[node], column] = min(cut, high[node, column])
-        low[right[node], column] = max(cut, low[node, column])
+    left, right, kinds = (map(int, tree[field].split()) for field in fields)
+    splits = zip(feature, map(float, tree["threshold"].split()), kinds, left, right, strict=True)
+    # Parents come before their children, and leaves are numbered -1, -2, -3.
+    boxes = {0: [(-np.inf, np.inf, True)] * (max(feature) + 1)}
+    for node, (column, cut, kind, below, above) in enumerate(splits):
+        low, high, blank = boxes[node][column]
         # A feature that had no blanks in training takes one for 0.
         blanks_left = kind == _BLANKS_LEFT if kind >= _BLANKS_RIGHT else cut >= 0
-        blank[children[int(blanks_left)], column] = False
-    leaves = -1 - np.arange(len(feature) + 1)
-    return low[leaves], high[leaves], blank[leaves]
+        boxes[below], boxes[above] = boxes[node].copy(), boxes[node].copy()
+        boxes[below][column] = low, min(cut, high), blank and blanks_left
+        boxes[above][column] = max(cut, low), high, blank and not blanks_left
+    leaves = np.array([boxes[-1 - leaf] for leaf in range(len(feature) + 1)])
+    return leaves[..., 0], leaves[..., 1], leaves[..., 2] > 0
 
 
 def leaf_count(trees: Iterable[Tree]) -> int:
