@@ -33,7 +33,7 @@ IN_DEFAULT, CLOSED, UNWATCHED = "already in default", "closed", "no later period
 _USUAL_HORIZON = 12
 # With 0 the data decides. Other summaries take the direction that their name suggests.
 _SIGNS = {"arrears": 1, "worst_arrears": 1, "times_late": 1} | dict.fromkeys(
-    ("change", "growth", "elapsed", "arrears_change"), 0
+    ("change", "growth", "pace", "elapsed", "arrears_change"), 0
 )
 
 
@@ -261,7 +261,7 @@ def _past_defaults(rows: PanelRows, states: RowStates) -> PastDefaults:
 
 def _with_summaries(tape: Tape, table: pl.DataFrame, panel: Panel, outcome: Outcome) -> Tape:
     added = {
-        each.name: ColumnRule(kind="number", unit="%" if each.kind == "growth" else "")
+        each.name: ColumnRule(kind="number", unit="%" if each.kind in ("growth", "pace") else "")
         for each in panel.summaries
     }
     rules = tape.rules.model_copy(update={"columns": tape.rules.columns | added})

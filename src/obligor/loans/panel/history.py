@@ -13,13 +13,14 @@ from obligor.loans.panel.rows import PanelRows, values_at
 from obligor.reading.columns import name_words
 
 LOOKBACK = 12
-_LAGS, _RECENT = (1, 3, 6), 3
+_LAGS, _RECENT, _PACE = (1, 3, 6), 3, 4
 _MAX_SOURCES = 12
 _MIN_VARYING, _MIN_AMOUNT = 0.02, 100
 
 Kind = Literal[
     "change",
     "growth",
+    "pace",
     "mean",
     "elapsed",
     "arrears",
@@ -37,6 +38,12 @@ _TEXTS: dict[Kind, tuple[str, str, str]] = {
         "{c}_growth_{n}",
         "Relative change in {c} over {span}",
         "{c} divided by {earlier}, less 1",
+    ),
+    "pace": (
+        "{c}_pace_{n}",
+        "Latest change in {c}, against its pace over {span}",
+        "the relative change in {c} since the loan's row before, less that since {row}, each "
+        "divided by the periods between the rows",
     ),
     "mean": ("{c}_mean_{n}", "Average {c} over {span}", "the mean of {c} over {window}"),
     "elapsed": ("{c}_elapsed", "Time since {c}", "{period} less {c}"),
@@ -95,11 +102,14 @@ class Summary(Record):
         "the mean of paid over the loan's rows of the last 6 months, this one included"
         """
         span = calendar.span(self.periods or 0)
+        row = f"the loan's latest row that is at least {span} older"
+        row = row if self.periods else "the loan's first row"
         recent = f" of the last {span}" if self.periods else " so far"
         return _TEXTS[self.kind][2].format(
             c=self.column,
             period=calendar.column,
-            earlier=f"its value on the loan's latest row that is at least {span} older",
+            row=row,
+            earlier=f"its value on {row}",
             window=f"the loan's rows{recent}, this one included",
         )
 
@@ -113,7 +123,7 @@ def history_columns(
     wanted: Array,
 ) -> list[pl.Series]:
     """Return the summaries for the rows at the ``wanted`` positions."""
-    lags = {summary.periods for summary in summaries if summary.periods}
+    lags = {summary.periods for summary in summaries if summary.periods} | {1}
     before = {lag: rows.before(lag)[wanted] for lag in lags}
     first = rows.first[rows.loan[wanted]]
 
@@ -125,19 +135,27 @@ def history_columns(
             result[inside] = combine(result[inside], values[wanted[inside] - back])
         return result
 
+    def growth(values: Floats, since: Array) -> Floats:
+        earlier = values_at(values, since)
+        return values[wanted] / np.where(earlier > 0, earlier, np.nan) - 1
+
+    def pace(values: Floats, since: Array) -> Floats:
+        return growth(values, since) / (rows.period[wanted] - rows.period_of(since))
+
     def summarise(summary: Summary) -> Floats:
         kind, periods = summary.kind, summary.periods or 0
         if kind == "since_default":
             return (rows.period - rows.period_of(rows.latest(in_default)))[wanted]
         values = days_past_due
-        if values is None or kind in ("change", "growth", "mean", "elapsed"):
+        if values is None or kind in ("change", "growth", "pace", "mean", "elapsed"):
             values = rows.table.get_column(summary.column).cast(pl.Float64).to_numpy()
         match kind:
             case "change" | "arrears_change":
                 return values[wanted] - values_at(values, before[periods])
             case "growth":
-                earlier = values_at(values, before[periods])
-                return values[wanted] / np.where(earlier > 0, earlier, np.nan) - 1
+                return growth(values, before[periods] if periods else first)
+            case "pace":
+                return pace(values, before[1]) - pace(values, before[periods])
             case "mean":
                 count = over_window(np.add, ~np.isnan(values), periods)
                 total = over_window(np.add, np.nan_to_num(values), periods)
@@ -228,6 +246,10 @@ def _number_summaries(rows: PanelRows, name: str) -> Iterator[Summary]:
     is_amount = low >= 0 and middle >= _MIN_AMOUNT and high >= 1.5 * low
     for periods in _LAGS:
         yield Summary(kind="growth" if is_amount else "change", column=name, periods=periods)
+    if is_amount:
+        yield Summary(kind="growth", column=name)
+        # A balance that stops falling as it did shows a missed payment.
+        yield Summary(kind="pace", column=name, periods=_PACE)
 
 
 def _is_counter(steps: Floats) -> bool:

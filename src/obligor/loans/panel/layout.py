@@ -65,10 +65,14 @@ def find_layout(tape: Tape, settings: OutcomeSettings) -> Layout:
     arrears = states.find_arrears(rows, in_default, outcome, moving)
     calendar = calendar.model_copy(update={"by_age": bool(_counts_age(rows, calendar))})
     cures = bool(np.any(in_default[:-1] & ~in_default[1:] & ~rows.is_last[:-1]))
-    signs = {closing.column for closing in closings if table[closing.column].n_unique() <= 3}
+    is_open = ~np.any([in_default, *(closing.marks(rows.table) for closing in closings)], axis=0)
     summaries = plan_summaries(
         rows,
-        [name for name in moving if name not in (*defining, *signs)],
+        [
+            name
+            for name in moving
+            if name not in defining and rows.table[name].filter(is_open).n_unique() > 1
+        ],
         arrears and arrears.column,
         outcome.target if cures else None,
         period_stamps(rows, calendar, [name for name in fixed if name in honest]),
