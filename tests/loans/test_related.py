@@ -183,6 +183,16 @@ def test_files_nested_rows_and_written_summaries_score_alike(history, trained, t
     assert "related table" in refused.text
 
 
+def test_a_file_with_only_a_header_means_no_history(history, trained, tmp_path):
+    for name, rows in history.related.items():
+        rows.clear().write_csv(tmp_path / f"{name}.csv")
+    loan = history.tape.row(0, named=True)
+    from_files = trained.model.predict(loan, related=sorted(tmp_path.iterdir()))
+    assert_frame_equal(
+        from_files, trained.model.predict(loan | {"accounts": [], "instalments": []})
+    )
+
+
 def test_an_export_defines_each_summary(trained, tmp_path):
     obligor.export(trained.model, format="sql", out=tmp_path / "model.sql")
     header = " ".join((tmp_path / "model.sql").read_text().replace("--", "").split())

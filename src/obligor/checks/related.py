@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from obligor.checks.findings import Finding, doubt, warning
+from obligor.checks.findings import Finding, doubt, note, warning
 from obligor.checks.inputs.protected import protected_traits
 from obligor.loans.book import LoanBook
 from obligor.loans.related.definitions import RelatedTable
@@ -45,6 +45,17 @@ def summary_traits(tape: Tape) -> dict[str, str]:
     return found
 
 
+def choice_findings(tape: Tape, candidates: int, chosen: Sequence[str]) -> list[Finding]:
+    """Say how many summaries were kept, and then what each is."""
+    outcome = (
+        f"Of {candidates:,} summaries of the related tables, {len(chosen):,} added to the other "
+        "columns on the training folds, and are kept."
+    )
+    summaries = tape.related.summaries
+    kept = [note("summary", name, f"It is {summaries[name].definition}.") for name in chosen]
+    return [note("summary", None, outcome), *kept]
+
+
 def uncut_findings(
     loans: LoanBook, remaining: Mapping[str, pl.Series], leaks: Collection[str]
 ) -> Iterator[Finding]:
@@ -81,8 +92,8 @@ def _doubted_from(table: RelatedTable, loans: LoanBook) -> float:
 
 def _clear_auc(column: pl.Series, defaulted: np.ndarray) -> float:
     """Return a column's AUC in its better direction, or 0.5 if chance could explain it."""
-    ranks = column.alias("").rank()
-    ranks = ranks.fill_null((ranks.count() + 1) / 2).rank().to_numpy()
+    filled = column.alias("").rank()
+    ranks = filled.fill_null((filled.count() + 1) / 2).rank().to_numpy()
     bad = int(defaulted.sum())
     good = len(defaulted) - bad
     if not bad or not good:

@@ -11,7 +11,7 @@ from obligor.base.errors import InputError
 from obligor.base.progress import notice, stage
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
-from obligor.checks.findings import note
+from obligor.checks.related import choice_findings
 from obligor.loans.book import LoanBook
 from obligor.reading.columns import match_names
 from obligor.stats.bands import quantile_bands
@@ -59,13 +59,8 @@ def choose_summaries(
     features = [name for name in audit.features if name not in unused]
     if not features:
         raise InputError("No summary predicts default, and the tape has no other usable column.")
-    outcome = (
-        f"Of {len(candidates):,} summaries of the related tables, {len(chosen):,} added to the "
-        "other columns on the training folds, and are kept."
-    )
-    notice(outcome)
-    findings = [note("summary", None, outcome)]
-    findings += [note("summary", n, f"It is {summaries[n].definition}.") for n in chosen]
+    findings = choice_findings(train.tape, len(candidates), chosen)
+    notice(findings[0].evidence)
     return replace(
         audit,
         features=features,

@@ -41,12 +41,19 @@ class _Subject(NamedTuple):
     against: str | None = None
 
 
-_MEAN, _MIN, _MAX, _SUM, _LAST, _COUNT, _TREND = map(
-    _Recipe, ("mean", "min", "max", "sum", "last", "count", "trend")
+_MEAN, _MIN, _MAX, _SUM, _LAST, _COUNT, _TREND = (
+    _Recipe("mean"),
+    _Recipe("min"),
+    _Recipe("max"),
+    _Recipe("sum"),
+    _Recipe("last"),
+    _Recipe("count"),
+    _Recipe("trend"),
 )
 _RECENT = _Recipe("mean", rows=RECENT_ROWS)
 _ARREARS = (_MEAN, _MAX, _LAST, _RECENT, _Recipe("max", days=365), _Recipe("max", days=90), _MIN)
 _AMOUNTS = (_MEAN, _LAST, _MAX, _MIN, _SUM, _Recipe("mean", days=90), _Recipe("min", days=90))
+_FLOWS = (_MEAN, _Recipe("sum", days=90), _SUM)
 _SHARES = (_MEAN, _COUNT, _RECENT, _Recipe("count", days=365))
 _COUNTS = (_COUNT, *(_Recipe("count", days=days) for days in (365, 90, 30)))
 _WORDS = {"mean": "average", "min": "lowest", "max": "highest", "sum": "total", "last": "latest"}
@@ -188,7 +195,7 @@ def _value_subjects(
                 measure = Measure(kind="value", column=amount, other=name, level=level)
                 recipes = (_MEAN, _Recipe("sum", days=90), _SUM)
                 yield _Subject(
-                    measure, f"{_plain(amount)} {words}", f"{amount!r} of {formula}", recipes
+                    measure, f"{_plain(amount)} {words}", f"{amount!r} of {formula}", _FLOWS
                 )
 
 

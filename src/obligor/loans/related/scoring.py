@@ -1,7 +1,7 @@
 """Reading the loans to be scored together with their related tables, by saved definitions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from obligor.base.settings.tape import ReadingSettings
 from obligor.loans.related.definitions import Related, RelatedTable
 from obligor.loans.related.summaries import Summariser, key_text
 from obligor.reading.columns import match_names
-from obligor.reading.files.sources import Source, read_blocks, source_name
+from obligor.reading.files.sources import NoRowsError, Source, read_blocks, source_name
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.scoring_input import MIN_FILE_LOANS, Batch, read_batches
 from obligor.reading.values.times import time_column
@@ -99,12 +99,13 @@ class RelatedRows:
 
     def tape_rules(self) -> dict[str, ColumnRule]:
         """Return the rules of the tape's columns that summarising needs."""
-        rules, needed = self._related.rules, {}
+        rules = self._related.rules
+        needed: dict[str, ColumnRule] = {}
         for table in self._tables:
             names = table.tape_columns(rules.date)[table.name in self.nested :]
             keys = (table.on, table.own and table.own[1])
             needed |= {n: ColumnRule(kind="text") if n in keys else rules.columns[n] for n in names}
-        if rules.date in needed:
+        if rules.date is not None and rules.date in needed:
             needed[rules.date] = needed[rules.date].model_copy(update={"timed": True})
         return needed
 
@@ -118,13 +119,15 @@ class RelatedRows:
                 keys = key_text(loans.get_column(table.on))
             summariser = self._summarisers[table.name]
             summaries, counts = summariser.summarise(loans, keys, self._related.rules.date)
-            self._matched[table.name] = self._matched.get(table.name, 0) + np.count_nonzero(counts)
+            self._matched[table.name] = self._matched.get(table.name, 0) + int(
+                np.count_nonzero(counts)
+            )
             columns += summaries
         self._loans += loans.height
         return columns
 
     def conclude(self) -> None:
-        """Report the loans without rows, and refuse a table that is about other loans."""
+        """Report the loans without rows, and warn of a table that seems to be about other loans."""
         for table in self._tables:
             matched = self._matched.get(table.name, 0)
             if self._loans < MIN_FILE_LOANS or table.name in self.nested:
@@ -145,8 +148,9 @@ def _header(source: Source, settings: ReadingSettings) -> list[str]:
     if hasattr(source, "columns") and not isinstance(source, pl.LazyFrame):
         return list(map(str, source.columns))
     blocks: Any = read_blocks(source, settings, lambda _: ())
-    with closing(blocks):
+    with closing(blocks), suppress(NoRowsError):
         return next(blocks).cells.columns
+    return []
 
 
 def _match_sources(
@@ -186,13 +190,16 @@ def _require_summaries(table: RelatedTable, header: Sequence[str]) -> None:
 
 
 def _read(
-    table: RelatedTable, rules: TapeRules, source: Source, settings: ReadingSettings
+    table: RelatedTable, rules: TapeRules, source: Any, settings: ReadingSettings
 ) -> pl.DataFrame:
-    if hasattr(source, "__len__") and not isinstance(source, str) and not len(source):
-        schema = {name: _DTYPES[rule.kind] for name, rule in rules.columns.items()}
-        return pl.DataFrame(schema=schema | dict.fromkeys(map(time_column, schema), pl.Int32))
+    schema = {name: _DTYPES[rule.kind] for name, rule in rules.columns.items()}
+    no_rows = pl.DataFrame(schema=schema | dict.fromkeys(map(time_column, schema), pl.Int32))
+    if isinstance(source, list) and not source:
+        return no_rows
     try:
         batches = list(read_batches(source, rules, settings))
+    except NoRowsError:
+        return no_rows
     except InputError as error:
         raise InputError(f"In the related table {table.name!r}: {error}") from None
     rows = pl.concat(batch.table for batch in batches)

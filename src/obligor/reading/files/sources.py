@@ -60,6 +60,10 @@ Source: TypeAlias = _Path | Sequence[_Path] | pl.DataFrame | pl.LazyFrame | Pand
 FRAME = "the table"
 
 
+class NoRowsError(InputError):
+    """A source has no rows, which for a related table need not be an error."""
+
+
 def source_name(source: Source) -> str:
     """Return a short name for a report's title."""
     paths = _paths(source)
@@ -114,7 +118,7 @@ def read_blocks(
             numeric.clear()
             numeric.update(quantities if marks.all_points else ())
     if not loans:
-        raise InputError(f"There are no loans in {source_name(source)}. Give a tape with rows.")
+        raise NoRowsError(f"There are no loans in {source_name(source)}. Give a tape with rows.")
     if stray:
         notice(stray_note(stray))
     if empty_rows:
