@@ -73,3 +73,11 @@ def test_a_rate_and_an_amount_may_fall_across_vintages(loans, audited):
     drifting["amount"] = np.round(2e4 + 9e5 * age * loans.uniform(0.7, 1.3), -2)
     accrued = 500 * age * loans.uniform(0.7, 1.3) + 1
     assert audited(loans.tape(**drifting, x=accrued)).leaks == ["x"]
+
+
+def test_principal_repaid_on_a_young_book_but_not_a_fee_withheld(loans, audited):
+    unpaid = loans.bad & loans.chance(0.08)
+    repaid = np.round(loans.amount * loans.uniform(0.02, 0.3) * ~unpaid, 2)
+    fee = np.round(loans.amount * loans.uniform(0.01, 0.05) * loans.chance(0.8), 2)
+    tape = loans.tape(a=repaid, b=loans.amount - repaid, c=fee, d=loans.amount - fee)
+    assert audited(tape.with_columns(e=pl.col("b") * 0.999)).leaks == ["a", "b", "e"]

@@ -20,6 +20,7 @@ _FIRST: tuple[Check, ...] = (
     accruals.grows_until_extract,
     pairs.leaking_pairs,
     accruals.off_schedule,
+    sums.principal_repaid,
 )
 _BY_OTHER_LEAKS: tuple[Check, ...] = (
     families.filled_with_leaks,

@@ -57,6 +57,8 @@ SCHEDULE_SHARE, SCHEDULE_LIFT, SCHEDULE_MIN_MATCHES = 0.06, 4, 25
 
 # Sums.
 SUM_EXACT_SHARE = 0.3  # a sum may fail on many loans, as a term may be missing from the tape
+UNPAID_DEFAULT_SHARE = 0.9  # of the loans on which a part of the amount lent is zero
+NEAR_COPY_TOLERANCE = 0.01  # the relative difference from a leaked term
 AMOUNT_LENT_AUC = 0.68  # a large term that predicts better is not the amount lent
 
 # Two extracts. Fewer changes are corrections.

@@ -1,6 +1,7 @@
 """Columns that add up to a known leak: total paid = principal + interest + fees + recoveries."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +15,32 @@ from obligor.checks.leaks.search import LeakSearch
 _MAX_TERMS = 8
 _MIN_ROWS = 20
 _MAX_MONTHS = 600
+_CENTS = 0.03
+
+
+def principal_repaid(search: LeakSearch) -> Iterator[Finding]:
+    """Find a part of the amount lent that only defaults lack, as they do the principal repaid.
+
+    On a young book this is the one sign of the payments so far. Their sums then show the rest.
+    """
+    for name in search.numeric:
+        unpaid = search.values[name] == 0
+        count, defaults = unpaid.sum(), unpaid[search.goods :].sum()
+        if defaults < max(_MIN_ROWS, th.UNPAID_DEFAULT_SHARE * count):
+            continue
+        if not any(region.risky for region in search.regions(name)):
+            continue
+        part = search.subsample(name)
+        for lent, rest in product(search.loan_amounts(), search.numeric):
+            balance = search.subsample(rest)
+            adds_up = np.abs(part + balance - search.subsample(lent)) <= _CENTS
+            if np.mean(adds_up & (part > 0) & (balance > 0)) >= th.SUM_EXACT_SHARE:
+                yield leak(
+                    "pure-region",
+                    name,
+                    f"It adds up with {rest!r} to {lent!r}, and is 0 on {count:,} loans, "
+                    f"{defaults:,} of which defaulted.",
+                )
 
 
 def parts_of_leaks(search: LeakSearch) -> Iterator[Finding]:
@@ -87,7 +114,7 @@ def _refined_signs(matrix: Floats, signs: Floats, leak_at: int, tolerance: float
 def _leaked_terms(
     search: LeakSearch, names: list[str], matrix: Floats, leak_at: int, signs: Floats
 ) -> Iterator[Finding]:
-    tolerance = 0.03
+    tolerance = _CENTS
     if is_whole(matrix[:, leak_at]):
         # Whole amounts were rounded one by one. Counts of months add up exactly.
         tolerance = 1.5 if np.abs(matrix[:, leak_at]).max() > _MAX_MONTHS else 0.4
@@ -102,7 +129,9 @@ def _leaked_terms(
     leaked = [term for term in terms if names[term] in search.leaks]
     if len(terms) < 3 or _is_offset(matrix[exact][:, leaked] @ signs[leaked], tolerance):
         return
-    lent = _amounts_lent(search, names, matrix, terms)
+    lent = _amounts_lent(search, names, matrix, terms) + _split_of_amount(
+        search, matrix, [t for t in terms if t not in leaked and signs[t] != signs[leak_at]]
+    )
     # If only repaid loans add up to what was lent and more, the more may be what was agreed.
     may_be_agreed = bool(lent) and search.by_class(exact)[1].mean() < 0.1
     for term in terms:
@@ -114,6 +143,26 @@ def _leaked_terms(
                 f"{_equation(names, signs, terms, leak_at)} on {exact.sum():,} of "
                 f"{nonzero.sum():,} loans examined, and {names[leak_at]!r} is a leak.",
             )
+            yield from _near_copies(search, names[term])
+
+
+def _near_copies(search: LeakSearch, term: str) -> Iterator[Finding]:
+    """Find the amounts that could stand in for a term of a sum, as the investors' share can."""
+    values = search.subsample(term)
+    filled = np.abs(values) > 0
+    if is_whole(values) or filled.sum() < _MIN_ROWS:
+        return
+    for name in search.numeric:
+        near = np.isclose(search.subsample(name), values, rtol=th.NEAR_COPY_TOLERANCE)
+        if name != term and near[filled].mean() >= th.NEARLY_ALL:
+            yield leak("part-of-leak", name, f"It is all but equal to the leak {term!r}.")
+
+
+def _split_of_amount(search: LeakSearch, matrix: Floats, terms: list[int]) -> list[int]:
+    """Return the terms if they only stand for the amount lent, as a fee and the net advance do."""
+    total = matrix[:, terms].sum(axis=1)
+    matches = (np.abs(total - search.subsample(name)) <= _CENTS for name in search.loan_amounts())
+    return terms if len(terms) > 1 and any(each.mean() >= th.NEARLY_ALL for each in matches) else []
 
 
 def _is_offset(left: Floats, tolerance: float) -> bool:
