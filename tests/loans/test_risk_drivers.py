@@ -4,13 +4,15 @@ from obligor.loans.risk_drivers import expected_sign
 
 NAMES = {
     (1, False): """delinq_2yrs no_of_delinquencies NumberOfTime30-59DaysPastDueNotWorse dti
-        debt_to_income loan_percent_income revol_util LTV_orig pub_rec_bankruptcies 逾期次数""",
+        debt_to_income loan_percent_income revol_util LTV_orig pub_rec_bankruptcies 逾期次数
+        UnsecuredDebt total_debt other_debts amount_owed deuda_total Schulden""",
     (-1, False): """annual_inc ingreso_mensual Monatseinkommen fico_range_low emp_length
         pct_tl_nvr_dlq months_without_arrears mo_sin_old_rev_tl_op""",
     (-1, True): """mths_since_last_delinq MSinceMostRecentDelq delinq_months_since
         meses_desde_ultima_mora 距上次逾期月数""",
     None: """score risk_score credit_score_type rent_to_income income_to_debt income_verified
-        lien_position utility_bill mths_since_recent_bc MaxDelqEver inquiries_since_2020""",
+        lien_position utility_bill mths_since_recent_bc MaxDelqEver inquiries_since_2020
+        mortgage_debt debt_free debt_consolidation debt_age savings_balance""",
 }
 
 

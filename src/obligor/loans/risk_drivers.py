@@ -3,15 +3,19 @@
 from collections.abc import Sequence, Set
 from typing import NamedTuple
 
-from obligor.loans.vocabulary import Term, terms
+import polars as pl
+
+from obligor.loans.vocabulary import Term, consists_of, terms
 
 _EVENTS = frozenset({"arrears", "bankruptcies", "inquiries", "default", "adverse_event"})
 _BURDENS = frozenset({"debt_ratio", "utilisation", "ltv"})
 _LENGTHS = frozenset({"employment_length", "history_length"})
-_DRIVERS = _EVENTS | _BURDENS | _LENGTHS | {"bureau_score", "income"}
+_DRIVERS = _EVENTS | _BURDENS | _LENGTHS | {"bureau_score", "income", "debt"}
 _UNITS = frozenset({"days", "months", "years"})
 # An income's name may hold only these, since "rent_income" may well be a ratio.
 _OF_AN_INCOME = _UNITS | {"income", "measure", "amount", "borrower", "person", "digits"}
+# So may a debt's. A mortgage is not among them: those who owe more on one own more.
+_OF_A_DEBT = (_OF_AN_INCOME - _UNITS - {"income"}) | {"debt", "of_debt", "balance", "money", "loan"}
 
 
 class Expected(NamedTuple):
@@ -47,7 +51,18 @@ def expected_sign(name: str, *, is_date: bool = False, is_flag: bool = False) ->
         return Expected(1)
     if _has(words, {"bureau_score"}):
         return Expected(-1)
+    if _has(words, {"debt"}):
+        return Expected(1) if all(word.concepts & _OF_A_DEBT for word in words) else None
     return Expected(-1) if all(word.concepts & _OF_AN_INCOME for word in words) else None
+
+
+def no_then_yes(column: pl.Series) -> tuple[str, ...]:
+    """Return the two levels of a yes-or-no category, or nothing for any other column."""
+    if column.dtype not in (pl.String, pl.Categorical) or column.n_unique() > 3:
+        return ()
+    levels = column.drop_nulls().unique().to_list()
+    ordered = [level for word in ("no", "yes") for level in levels if consists_of(level, word)]
+    return tuple(ordered) if len(set(ordered)) == len(ordered) == len(levels) == 2 else ()
 
 
 def _event_sign(words: tuple[Term, ...], is_date: bool, is_flag: bool) -> Expected | None:

@@ -1,6 +1,7 @@
 """The lender's own view, under --moment application."""
 
 import numpy as np
+import pytest
 
 
 def test_the_lenders_view_is_found_by_name_letters_and_rank(loans, audited):
@@ -22,3 +23,24 @@ def test_the_lenders_view_is_found_by_name_letters_and_rank(loans, audited):
 
 def test_a_lenders_view_that_cannot_be_found_is_asked_for(loans, audited):
     assert "--lender-view" in audited(loans.tape(), moment="application").cautions[0]
+
+
+@pytest.mark.parametrize(
+    "name", "APR_bps rate_bps interest_rate_bps TIN TAE TAEG TAN CET Effektivzins".split()
+)
+def test_a_rate_is_the_lenders_view_in_any_unit_and_language(loans, audited, name):
+    rate = loans.uniform(5, 25) * (100 if name.endswith("bps") else 1)
+    tape = loans.tape(**{name: rate.round(2)}, MonthlyInstalment=loans.uniform(50, 500))
+    audit = audited(tape, moment="application")
+    assert audit.excluded[name] == audit.excluded["MonthlyInstalment"] == "lender-view"
+    assert not any("--lender-view" in caution for caution in audit.cautions)
+
+
+def test_whatever_column_is_read_as_the_rate_is_the_lenders_view(loans, audited):
+    tape = loans.tape(x7=loans.uniform(5, 25).round(2))
+    assert audited(tape, moment="application", rate="x7").excluded["x7"] == "lender-view"
+
+
+def test_a_taxpayer_number_is_no_rate(loans, audited):
+    numbers = loans.random.choice(10**8, loans.count, replace=False) + 10**8
+    assert audited(loans.tape(TIN=numbers)).excluded["TIN"] == "identifier"

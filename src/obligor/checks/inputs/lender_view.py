@@ -11,7 +11,10 @@ from obligor.checks.findings import Finding, note, warning
 from obligor.loans.book import LoanBook
 from obligor.loans.vocabulary import consists_of, mentions
 
-_OF_THIS_LOAN = "loan? borrower? granted? origination? percent? months? digits?"
+_OF_THIS_LOAN = (
+    "loan? borrower? granted? origination? percent? basis_points? monthly? yearly? months? years? "
+    "digits?"
+)
 # What the applicant or a bureau supplies is known, however closely the price follows it.
 _FROM_OUTSIDE = "external bureau_score income debt_ratio ltv arrears term amount".split()
 _LETTER_GRADE = re.compile(r"([A-H])\1{0,2}[1-5+-]?|HR|NC")
@@ -20,11 +23,13 @@ _MIN_CORRELATION = 0.9
 
 
 def lender_view_findings(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
-    """Find them by name, by their letters, or by how closely they follow one of those."""
+    """Find them by role or name, by their letters, or by how closely they follow one of those."""
     sample = {name: sampled(column) for name, column in columns.items()}
     defaulted = sampled(pl.Series(loans.defaulted)).to_numpy()
     evidence = dict.fromkeys(loans.tape.roles.lender_view, "The lender sets it")
-    rankings = {}
+    rate, rankings = loans.tape.terms.columns.get("rate"), {}
+    if rate is not None:
+        evidence.setdefault(rate, "It is read as the loan's interest rate, which is set")
     for name, column in sample.items():
         if what := _named_as(name, column):
             evidence.setdefault(name, f"Its name says that it is the lender's {what}, which is set")
@@ -34,7 +39,7 @@ def lender_view_findings(loans: LoanBook, columns: Mapping[str, pl.Series]) -> I
                 name, "Its letters rank risk as a lender's grade does, so it is set"
             )
         # An instalment follows the amount, which the applicant chose.
-        if what and what != "instalment":
+        if name == rate or (what and what != "instalment"):
             rankings[name] = ranks(as_numbers(column))
     for name, column in sample.items():
         if name in evidence or not column.dtype.is_numeric() or mentions(name, *_FROM_OUTSIDE):
