@@ -15,13 +15,17 @@ Status = Literal["fail", "watch", "not run", "pass", "note"]
 
 @dataclass(frozen=True)
 class Table:
-    """A frame to print. ``formats`` maps a column to a format spec such as ``".1%"``."""
+    """A frame to print. ``formats`` maps a column to a format spec such as ``".1%"``.
+
+    The columns ``first`` are printed next to the rows' names, where a phone shows them.
+    """
 
     name: str
     title: str
     frame: pl.DataFrame
     note: str = ""
     formats: Mapping[str, str] = field(default_factory=dict)
+    first: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -69,5 +69,7 @@ def _doubts(score: Drift, inputs: Drift, backtests: Backtests | None) -> Iterato
             yield "A back-test is in doubt."
     if score.having("watch", "alert") or score.drifted_lately:
         yield "The distribution of the score has moved."
-    if moved := dict.fromkeys([*inputs.having("watch", "alert"), *inputs.drifted_lately]):
+    if moved := inputs.having("watch", "alert"):
         yield f"Inputs have moved: {listing(moved, 4)}."
+    elif inputs.drifted_lately:
+        yield f"Inputs moved in the latest month: {listing(inputs.drifted_lately, 4)}."

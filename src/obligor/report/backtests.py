@@ -7,6 +7,8 @@ import polars as pl
 from obligor.base.exhibits import Chart, Check, Headline, Status, Table
 from obligor.validation.backtests import FAIL_BELOW, WATCH_BELOW, Backtests
 
+RATES = ("predicted", "observed", "low", "high")
+
 # Each test's name, and what its value is.
 _TESTS = {
     "jeffreys": ("Jeffreys on all loans", "Observed default rate; fails if predicted too low"),
@@ -72,8 +74,8 @@ def backtest_exhibits(backtests: Backtests, suffix: str = "") -> list[Table]:
             "Default rate by grade",
             backtests.grades,
             note=note,
-            formats=dict.fromkeys(("predicted", "observed", "low", "high"), ".2%")
-            | {"share": ".1%"},
+            formats=dict.fromkeys(RATES, ".2%") | {"share": ".1%"},
+            first=RATES,
         ),
     ]
 

@@ -43,7 +43,8 @@ def directions_section(review: DirectionReview, champion: str) -> Section:
         "from the training loans is a clear trend that held-out loans do not object to. A date "
         "counts as its age. --monotone COL=free frees one column, and --unconstrained all."
     )
-    return Section(_TITLE, [*parts, Table("directions", "Directions", table, note=note)])
+    detail = Section("Each column", [Table("directions", "Directions", table, note)], folded=True)
+    return Section(_TITLE, [*parts, detail])
 
 
 def _cost(review: DirectionReview, champion: str) -> str:

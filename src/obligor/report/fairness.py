@@ -21,10 +21,13 @@ def fairness_check(fairness: pl.DataFrame | None) -> Check:
         if flagged.height:
             groups = dict.fromkeys(map(" ".join, flagged["trait", "group"].rows()))
             clear = "clearly below" in flagged[f"screen{suffix}"]
+            doubt = "" if clear else ", though chance could explain that"
+            tightest = f"screen_at_{min(OTHER_APPROVALS)}"
+            if not clear and "clearly below" in flagged[tightest]:
+                doubt += f". At {min(OTHER_APPROVALS)}% approved it could not"
             text = (
                 f"{opening} rates {'would be' if suffix else 'are'} under {FOUR_FIFTHS:.0%} of the "
-                f"most approved group's for {listing(groups, 3)}"
-                f"{'' if clear else ', though chance could explain that'}. "
+                f"most approved group's for {listing(groups, 3)}{doubt}. "
                 "This is a screen, not a legal verdict."
             )
             return Check("Fairness", "fail" if clear and not suffix else "watch", text)

@@ -68,7 +68,12 @@ def _drivers(review: LendingReview) -> Section:
         f"{drivers.loans:,} test loans.",
     )
     tables = [
-        Table("importance", "Every column", drivers.importance, formats={"share": ".1%"}),
+        Table(
+            "importance",
+            "Every column",
+            drivers.importance,
+            formats={"share": ".1%", "importance": ".3f"},
+        ),
         Table(
             "effects",
             "The main columns, band by band",

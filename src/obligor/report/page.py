@@ -16,6 +16,8 @@ from obligor.base.version import __version__
 from obligor.report.formats import printed
 from obligor.report.tables import MAX_ROWS, blocks
 
+_UNBROKEN = r"(?<![\w-])--[a-z][a-z-]{1,24}|\d{4}-\d\d-\d\d"
+
 
 def render(
     document: Document, draw: Callable[[Chart], Any] | None = None, *, address: str = ""
@@ -71,10 +73,8 @@ def _draw(chart: Chart) -> Any:
 
 
 def _prose(text: str) -> Markup:
-    """Escape a text, and keep each option in it from breaking at its hyphens."""
-    return Markup(
-        re.sub(r"(?<![\w-])--[a-z][a-z-]{1,24}", r"<code>\g<0></code>", str(escape(text)))
-    )
+    """Escape a text, and keep each option and date in it from breaking at its hyphens."""
+    return Markup(re.sub(_UNBROKEN, r"<code>\g<0></code>", str(escape(text))))
 
 
 def _runs(parts: Sequence[str | Table | Chart | Section]) -> list[tuple[str, list[Any]]]:

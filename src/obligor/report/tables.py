@@ -20,7 +20,6 @@ _WRAPPED_WIDTHS = {"phrase": 12, "prose": 20}
 _MAX_KEYS = 3
 
 _RESULT_COLUMNS = ("result", "status", "screen", "verdict", "answer")
-_RATE_COLUMNS = ("predicted", "observed", "low", "high")
 # How each result begins.
 _STATUSES: dict[Status, tuple[str, ...]] = {
     "pass": ("pass", "stable", "holds", "yes"),
@@ -45,10 +44,11 @@ class Column:
     @cached_property
     def width(self) -> float:
         """The least width at which it reads well."""
-        if self.kind in _WRAPPED_WIDTHS:
-            cells = float(_WRAPPED_WIDTHS[self.kind])
-        else:
-            cells = max(map(_width, set(self.cells)), default=0)
+        unbroken = set(self.cells)
+        if self.kind == "phrase":
+            unbroken = {word for cell in unbroken for word in cell.split()}
+        cells = 0 if self.kind == "prose" else max(map(_width, unbroken), default=0)
+        cells = max(cells, _WRAPPED_WIDTHS.get(self.kind, 0))
         bold = 1.05 * max(map(_width, self.heading.split()), default=0)
         return max(cells + _SIGN * self.is_result, min(bold, _MAX_LABEL)) + _PADDING
 
@@ -87,8 +87,9 @@ def blocks(table: Table) -> list[Block]:
     frame = table.frame.head(MAX_ROWS)
     columns = {each.name: _column(each, table.formats.get(each.name)) for each in frame}
     names, count = frame.columns, _key_count(frame, list(columns.values()))
-    rates = _RATE_COLUMNS if "observed" in names else ()
-    order = sorted(names[count:], key=lambda name: (name not in _RESULT_COLUMNS, name not in rates))
+    order = sorted(
+        names[count:], key=lambda name: (name not in _RESULT_COLUMNS, name not in table.first)
+    )
     keys = [columns[name] for name in names[:count]]
     others = [columns[name] for name in order if any(columns[name].cells)]
     room = max(PAGE_WIDTH - sum(key.width for key in keys), 1)

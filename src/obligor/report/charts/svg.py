@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import textwrap
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -76,7 +77,8 @@ def _svg(
             axes = figure.add_subplot(down, across, position + 1, sharex=first, sharey=first)
             _PAINTERS[chart.kind](axes, chart, frame)
             if chart.panel is not None:
-                axes.set_title(short(frame[chart.panel][0]))
+                title = " ".join(map(short, str(frame[chart.panel][0]).split()))
+                axes.set_title(textwrap.fill(title, int(11 * width / across)))
             _name_axes(
                 axes, chart, bottom=position + across >= len(panels), left=position % across == 0
             )
