@@ -31,7 +31,8 @@ SIMULATED = {
 
 def real_books(months: list[str], options: dict[str, object]) -> Iterator[list[str]]:
     """Yield each book's forecasts as a multiple of the loss that followed, and the mean errors."""
-    economy = pl.read_csv(Path(os.environ["OBLIGOR_DATA"], "economy", "us-unemployment.csv"))
+    path = Path(os.environ["OBLIGOR_DATA"], "economy", "us-unemployment.csv")
+    economy = pl.read_csv(path, infer_schema=False)
     errors = []
     for month in months:
         book, _, future = rewind(month)

@@ -7,6 +7,7 @@ from typing import Unpack
 
 import polars as pl
 
+from obligor.api.provenance import provenance_of
 from obligor.api.results import Result
 from obligor.api.scoring import ModelLike, as_model
 from obligor.base.exhibits import Document
@@ -20,7 +21,7 @@ from obligor.losses.forecast import Forecaster
 from obligor.provisioning.job import Provision, provide
 from obligor.provisioning.panel import provide_for_panel
 from obligor.reading.files.sources import Source
-from obligor.report.provision import provision_document, provision_summary
+from obligor.report.provision import provision_document
 
 _LOANS = "loans.csv"
 
@@ -41,9 +42,6 @@ class ProvisionResult(Provision, Result):
         numbers = loans.drop("grade").columns[1:]
         whole = {"stage": pl.Int8, "age": pl.Int64}
         return loans.cast({name: whole.get(name, pl.Float64) for name in numbers})
-
-    def summary(self) -> str:
-        return provision_summary(self)
 
     def document(self) -> Document:
         return provision_document(self)
@@ -93,12 +91,21 @@ def provision(
     True
     """
     settings = resolve(ProvisionSettings, options, config)
-    ProvisionResult.check_out(out, [model, tape, config, *settings.scenario])
-    model = as_model(model)
-    job = provide if model.panel is None else provide_for_panel
+    ProvisionResult.check_out(
+        out, [model, tape, config, *settings.scenario, *settings.related.values()]
+    )
+
+    def run(loans_file: Path | None) -> ProvisionResult:
+        loaded = as_model(model)
+        job = provide if loaded.panel is None else provide_for_panel
+        found = job(loaded, tape, settings, loans_file)
+        scenarios = {f"scenario {n}": file for n, file in enumerate(settings.scenario, 1)}
+        provenance = provenance_of(settings, tape=tape, model=model, **scenarios)
+        return ProvisionResult(**vars(found), provenance=provenance)
+
     if out is None:
-        return ProvisionResult(**vars(job(model, tape, settings)))
+        return run(None)
     with staged_folder(Path(out)) as folder:
-        result = ProvisionResult(**vars(job(model, tape, settings, folder / _LOANS)))
+        result = run(folder / _LOANS)
         result._write(folder, Path(out))
     return replace(result, kept_loans=Path(out, _LOANS).absolute())

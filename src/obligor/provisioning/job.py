@@ -78,7 +78,6 @@ class Provision:
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``results.json`` holds."""
-        losses = self.forecaster.losses
         plain = (
             "tape as_of open_loans exposure lifetime_loss lifetime_loss_interval provision "
             "provision_interval outcome_range columns set_aside filled_in"
@@ -87,9 +86,7 @@ class Provision:
             "model": self.model.name,
             "standard": self.settings.standard,
             "scenarios": {each.name: each.weight for each in self.forecaster.scenarios},
-            "exposure_at_default": losses.exposure.model_dump(),
-            "lgd": losses.lgd.model_dump(exclude={"model", "scale"}),
-            "roll_rates": losses.roll_rates.model_dump(),
+            "losses": self.forecaster.losses.to_dict(),
             "coverage": self.coverage.to_dicts(),
             "by_month": self.by_month.to_dicts(),
             "assumptions": self.assumptions.to_dicts(),

@@ -109,3 +109,13 @@ def printed(value: Any, spec: str | None = None) -> str:
     if isinstance(value, int) or abs(value) >= 1000 or (value > 1 and value.is_integer()):
         return f"{value:,.0f}"
     return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+
+
+def money(amount: float, sign: str, plus: str = "") -> str:
+    """Write a sum with its currency's sign.
+
+    >>> money(-1234.5678, "$"), money(12, "", "+")
+    ('-$1,235', '+12.00')
+    """
+    digits = 2 if abs(amount) < 100 else 0
+    return f"{'-' if amount < 0 else plus}{sign}{abs(amount):,.{digits}f}"

@@ -2,12 +2,69 @@
 
 import polars as pl
 
-from obligor.base.exhibits import Table
+from obligor.base.exhibits import Chart, Check, Section, Table
+from obligor.losses.backtest import LossBacktest
 from obligor.losses.economy import Driver
 from obligor.losses.model import LossModel
+from obligor.report.formats import money
 
 
-def exposure_sentence(losses: LossModel, *, by_curves: bool) -> str:
+def losses_section(losses: LossModel | None, backtest: LossBacktest | None) -> list[Section]:
+    """Return the training report's section, or nothing if the model can give no provision."""
+    if losses is None or losses.experience is None:
+        return []
+    parts: list[str | Chart | Table] = [f"{exposure_sentence(losses)} {lgd_sentence(losses)}"]
+    if backtest is not None:
+        parts += [_backtest_sentences(backtest, losses.currency), _backtest_chart(backtest)]
+    elif losses.lgd.source is not None:
+        parts.append("The losses were not back-tested: no earlier date leaves enough defaults.")
+    return [Section("Losses", [*parts, *economy_sentences(losses), *economy_tables(losses)])]
+
+
+def loss_checks(backtest: LossBacktest | None) -> list[Check]:
+    """Say whether the losses that followed an earlier forecast lay within its range."""
+    if backtest is None:
+        return []
+    within = backtest.low <= backtest.actual <= backtest.high
+    text = (
+        f"The loans open in {backtest.as_of:%B %Y} have since lost "
+        f"{backtest.actual / backtest.forecast:.2f} times what was forecast from that book, "
+        f"{'within' if within else 'outside'} its 95% range."
+    )
+    return [Check("Losses", "pass" if within else "watch", text)]
+
+
+def _backtest_sentences(backtest: LossBacktest, sign: str) -> str:
+    exposure, forecast, low, high, actual = (
+        money(getattr(backtest, name), sign)
+        for name in ("exposure", "forecast", "low", "high", "actual")
+    )
+    return (
+        f"Back-test: the book was rewound to {backtest.as_of:%B %Y}, and the {backtest.model} "
+        f"model, the curves and the losses were fitted on it again. Its {backtest.open_loans:,} "
+        f"open loans, owing {exposure} by their schedules, were forecast to lose {forecast} in the "
+        f"next {backtest.months} months (95% range {low} to {high}). They lost {actual}."
+    )
+
+
+def _backtest_chart(backtest: LossBacktest) -> Chart:
+    running = backtest.by_month.rename({"actual": "observed"})
+    return Chart(
+        "loss_backtest",
+        f"Losses since {backtest.as_of:%B %Y}: forecast and observed",
+        "line",
+        running.unpivot(index="months_ahead", variable_name="series", value_name="loss"),
+        x="months_ahead",
+        y="loss",
+        series="series",
+        y_label="Loss so far",
+        formats={"loss": ",.0f"},
+        note="Net of the recoveries still to come. A tape does not date its recoveries, so the "
+        "earlier defaults count with all that they have recovered by today.",
+    )
+
+
+def exposure_sentence(losses: LossModel) -> str:
     """Say what a default is taken to owe."""
     exposure = losses.exposure
     if exposure.assumed:
@@ -16,7 +73,7 @@ def exposure_sentence(losses: LossModel, *, by_curves: bool) -> str:
             "(--balance-at-default)."
         )
     owed = f"Past defaults owed {exposure.share:.0%} of their amounts."
-    if not (exposure.scheduled and by_curves):
+    if not exposure.scheduled or losses.experience is None:
         return owed
     return (
         f"A default owes its scheduled balance of {exposure.missed} months earlier, when it last "
@@ -74,13 +131,3 @@ def _measure(driver: Driver) -> str:
     change = "growth" if driver.series.trending else "change"
     what = "the level of" if driver.measure == "level" else f"the yearly {change} in"
     return f"{what} {driver.series.name}" + f", {driver.delay} months earlier" * (driver.delay > 0)
-
-
-def money(amount: float, sign: str, plus: str = "") -> str:
-    """Write a sum with its currency's sign.
-
-    >>> money(-1234.5678, "$"), money(12, "", "+")
-    ('-$1,235', '+12.00')
-    """
-    digits = 2 if abs(amount) < 100 else 0
-    return f"{'-' if amount < 0 else plus}{sign}{abs(amount):,.{digits}f}"

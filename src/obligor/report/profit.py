@@ -12,7 +12,9 @@ from obligor.lending.strategies import (
     RANDOM,
     Strategies,
 )
+from obligor.report.formats import money
 from obligor.report.groups import group_table
+from obligor.report.losses import exposure_sentence, lgd_sentence
 from obligor.validation.review import LendingReview
 
 _TITLE = "Cut-off and profit"
@@ -84,8 +86,8 @@ def _earnings(review: LendingReview, strategies: Strategies) -> str:
     model, sign = strategies.outcomes.row(0, named=True), review.basis.currency
     source = "realised cash flows" if review.basis.realised else "the loans' terms"
     return (
-        f"The approved loans earn {_money(model['profit'], sign)} (95% interval "
-        f"{_span(model, 'profit', sign)}) on {_money(model['lent'], sign)} lent, by {source}."
+        f"The approved loans earn {money(model['profit'], sign)} (95% interval "
+        f"{_span(model, 'profit', sign)}) on {money(model['lent'], sign)} lent, by {source}."
     )
 
 
@@ -103,16 +105,11 @@ def _gain(row: dict[str, Any], sign: str) -> str:
         return "neither gains nor loses"
     verb = "gains" if row["gain"] >= 0 else "loses"
     doubt = ", so within chance" if row["gain_low"] <= 0 <= row["gain_high"] else ""
-    return f"{verb} {_money(abs(row['gain']), sign)} ({_span(row, 'gain', sign, '+')}{doubt})"
+    return f"{verb} {money(abs(row['gain']), sign)} ({_span(row, 'gain', sign, '+')}{doubt})"
 
 
 def _span(row: dict[str, Any], name: str, sign: str, plus: str = "") -> str:
-    return " to ".join(_money(row[f"{name}_{end}"], sign, plus) for end in ("low", "high"))
-
-
-def _money(amount: float, sign: str, plus: str = "") -> str:
-    digits = 2 if abs(amount) < 100 else 0
-    return f"{'-' if amount < 0 else plus}{sign}{abs(amount):,.{digits}f}"
+    return " to ".join(money(row[f"{name}_{end}"], sign, plus) for end in ("low", "high"))
 
 
 def profit_section(review: LendingReview) -> Section:
@@ -207,19 +204,21 @@ def _detail(review: LendingReview) -> list[str | Table]:
 def _basis(review: LendingReview) -> str:
     basis, settings = review.basis, review.settings
     columns = basis.columns
-    loss = (
-        f"A default is taken to lose {settings.lgd:.0%} (--lgd) of a balance that is "
-        f"{settings.balance_at_default:.0%} of the amount (--balance-at-default)"
-    )
+    losses = review.policy.losses
+    assert losses is not None
+    loss = f"{exposure_sentence(losses)} {lgd_sentence(losses)}"
     funding = f"funding costs {settings.funding_cost:.1%} a year (--funding-cost)"
     if basis.realised:
         return (
             f"A loan's profit is {columns['received']} less {columns['amount']}, undiscounted and "
-            f"before servicing costs; {funding}. {loss}, but only for the expected loss in "
-            "'obligor score' and for any loan still open."
+            f"before servicing costs; {funding}. The rest serves only for expected losses and "
+            f"profits, and for any loan still open. {loss}"
         )
     if not basis.known:
-        return f"{_no_money(review)} {loss}, for the expected loss in 'obligor score'."
+        return f"{_no_money(review)} The rest serves for expected losses. {loss}"
+    prepayment = "follows the prepayment curve"
+    if losses.prepayment is not None:
+        prepayment = f"costs {losses.prepayment:.0%} of a good loan's interest (--prepayment)"
     why = (
         "Too many loans are still open for their cash flows to be final"
         if "received" in columns
@@ -231,7 +230,6 @@ def _basis(review: LendingReview) -> str:
     horizon = f" Only the first {basis.horizon} months count." if basis.horizon else ""
     return (
         f"{why}, so each loan is taken to lend {amount} at {rate} over {term}, in level monthly "
-        f"instalments. {loss}, having paid interest until then. Early repayment costs "
-        f"{settings.prepayment:.0%} of a good loan's interest (--prepayment), and {funding}."
+        f"instalments until it stops paying. {loss} Early repayment {prepayment}, and {funding}."
         f"{horizon}"
     )

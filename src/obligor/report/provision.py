@@ -1,30 +1,25 @@
 """The provision report."""
 
-from obligor.base.exhibits import Chart, Document, Headline, Section, Table
+from obligor.base.exhibits import Chart, Check, Document, Headline, Section, Status, Table
 from obligor.provisioning.job import Provision
+from obligor.report.formats import counted, money
 from obligor.report.losses import (
     economy_sentences,
     economy_tables,
     exposure_sentence,
     lgd_sentence,
-    money,
 )
 
 _STANDARDS = {"ifrs9": "IFRS 9", "cecl": "CECL"}
 _MONEY = dict.fromkeys(("exposure", "lifetime_loss", "provision", "loss"), ",.0f")
 _FORMATS = _MONEY | {"coverage": ".1%", "change": "+,.0f", "change_share": "+.1%"}
 _FILLED_IN = {
-    "date": "no date, and count as new",
-    "balance": "no balance, and take the scheduled one",
-    "rate": "no rate, and take the usual one",
-    "term": "no term, and take the usual one",
+    "date": "No date, so counted as new",
+    "balance": "No balance, so given the scheduled one",
+    "rate": "No rate, so given the usual one",
+    "term": "No term, so given the usual one",
 }
-_ESTIMATE = "The figure is a model's estimate, and the staging policy is the lender's to set."
-
-
-def provision_summary(result: Provision) -> str:
-    """Return the findings for the terminal."""
-    return "\n".join([*_verdict(result), *_cautions(result), _what_was_read(result)])
+_MAX_STALE = 3
 
 
 def provision_document(result: Provision) -> Document:
@@ -50,9 +45,8 @@ def provision_document(result: Provision) -> Document:
             Section("When the losses come", [_by_month(result)]),
             Section("Assumptions", method),
             Section(
-                "The loans",
+                "Each loan",
                 [
-                    _what_was_read(result),
                     "loans.csv has each open loan's figures. With the other CSV files, the "
                     "manual's page on provisions shows how to redo any of them by hand.",
                 ],
@@ -69,13 +63,14 @@ def provision_document(result: Provision) -> Document:
             ),
             Headline("Open loans", f"{result.open_loans:,}"),
         ],
-        cautions=_cautions(result),
+        checks=_checks(result),
+        cautions=["The model was trained on simulated loans."] * result.model.simulated,
     )
 
 
 def _exposure(result: Provision) -> str:
     if result.model.panel is None:
-        return exposure_sentence(result.forecaster.losses, by_curves=True)
+        return exposure_sentence(result.forecaster.losses)
     return "A default owes today's balance, less what the loan repays until then at its own pace."
 
 
@@ -84,7 +79,9 @@ def _money(result: Provision, amount: float) -> str:
 
 
 def _span(result: Provision, name: str) -> str:
-    return " to ".join(_money(result, end) for end in getattr(result, f"{name}_interval"))
+    return "95% interval " + " to ".join(
+        _money(result, end) for end in getattr(result, f"{name}_interval")
+    )
 
 
 def _coverage_rate(result: Provision) -> str:
@@ -93,53 +90,76 @@ def _coverage_rate(result: Provision) -> str:
 
 def _verdict(result: Provision) -> list[str]:
     low, high = (_money(result, end) for end in result.outcome_range)
-    stages = result.coverage.filter(by="stage").select("group", "loans").rows()
-    staging = ", ".join(f"{count:,} in stage {stage}" for stage, count in stages)
     return [
         f"The {_STANDARDS[result.settings.standard]} provision on {result.as_of} is "
-        f"{_money(result, result.provision)} (95% interval {_span(result, 'provision')}), or "
-        f"{_coverage_rate(result)} of the {_money(result, result.exposure)} that "
-        f"{result.open_loans:,} loans owe" + f": {staging}" * result.forecaster.staged + ".",
-        f"Over their lives they are expected to lose {_money(result, result.lifetime_loss)}, "
-        f"undiscounted. With the luck of single loans, the outcome may be {low} to {high}.",
-        _ESTIMATE,
+        f"{_money(result, result.provision)}.",
+        "It is a model's estimate, and the staging policy is the lender's to set. With the luck of "
+        f"single loans, the lifetime loss may turn out at {low} to {high}. No interval allows for a "
+        "turn in the economy that is greater than the training tape saw.",
     ]
 
 
-def _cautions(result: Provision) -> list[str]:
-    view, columns, losses = result.forecaster, result.columns, result.forecaster.losses
-    panel = result.model.panel
-    outdated = [
-        driver.series.name
-        for driver in (view.scenarios[0].drivers if view.scenarios else ())
-        if driver.series.end < view.now - 3
+def _checks(result: Provision) -> list[Check]:
+    view, losses, panel = result.forecaster, result.forecaster.losses, result.model.panel
+    assumed: Status = "watch" if losses.lgd.source is None else "note"
+    beyond = " The interval does not allow for it." * (losses.lgd.source is None)
+    checks = [
+        *([_staging(result)] if view.staged else []),
+        Check("Recoveries", assumed, lgd_sentence(losses) + beyond),
+        *_economy(result),
+        Check("Tape", "note", _what_was_read(result)),
     ]
-    cautions = {
-        "The model was trained on simulated loans.": result.model.simulated,
-        f"{lgd_sentence(losses)} The interval does not allow for it.": losses.lgd.source is None,
-        exposure_sentence(losses, by_curves=True): losses.exposure.assumed,
-        "The tape gives nothing to stage by: no arrears, days past due (--days-past-due) or stage "
-        "(--stage). Loans that have worsened stay in stage 1, so the provision is too low.": (
-            view.staged and not view.shows_arrears and "stage" not in columns
-        ),
-        f"The tape has no column {result.model.outcome.target!r}, so every loan with no end date "
-        "counts as open. --target names the status.": "status" not in columns,
-        "The tape goes on after --as-of, so its balances, arrears and stages are not used: loans "
-        "are taken to be on schedule.": result.rewound,
-        "The scenarios change nothing, since the model uses no series.": (
-            result.settings.scenario and not view.scenarios
-        ),
-        f"The model's last value of {', '.join(outdated)} is over three months old. Give the "
-        "values since, and those ahead, with --scenario.": outdated,
-        "No interest rate is known, so nothing is discounted.": (
+    doubts = {
+        ("Exposure", _exposure(result)): losses.exposure.assumed and not panel,
+        (
+            "Tape",
+            f"It has no column {result.model.outcome.target!r}, so every loan with no end date "
+            "counts as open. --target names the status.",
+        ): "status" not in result.columns,
+        (
+            "Tape",
+            "It goes on after --as-of, so its balances, arrears and stages are not used: loans are "
+            "taken to be on schedule.",
+        ): result.rewound,
+        ("Discounting", "No interest rate is known, so nothing is discounted."): (
             view.discounted and (panel.terms.rate if panel else losses.exposure.rate) is None
         ),
-        "The periods are only numbered, so nothing is discounted, stage 1 provides for the model's "
-        "horizon, and the chart counts periods.": panel and panel.calendar.months is None,
+        (
+            "Periods",
+            "They are only numbered, so nothing is discounted, stage 1 provides for the model's "
+            "horizon, and the chart counts periods.",
+        ): panel and panel.calendar.months is None,
     }
-    return [text for text, applies in cautions.items() if applies] + [
-        f"{count:,} open loans have {_FILLED_IN[name]}." for name, count in result.filled_in.items()
+    checks += [Check(subject, "watch", text) for (subject, text), holds in doubts.items() if holds]
+    return checks + [
+        Check("Blanks", "watch", f"{_FILLED_IN[name]}: {counted(count, 'open loan')}.")
+        for name, count in result.filled_in.items()
     ]
+
+
+def _staging(result: Provision) -> Check:
+    if not result.forecaster.shows_arrears and "stage" not in result.columns:
+        text = (
+            "The tape gives nothing to stage by: no arrears, days past due (--days-past-due) or "
+            "stage (--stage). Loans that have worsened stay in stage 1, with too low a provision."
+        )
+        return Check("Staging", "watch", text)
+    stages = result.coverage.filter(by="stage").select("group", "loans").rows()
+    counts = ", ".join(f"{count:,} in stage {stage}" for stage, count in stages)
+    return Check("Staging", "note", f"The loans are {counts}.")
+
+
+def _economy(result: Provision) -> list[Check]:
+    view, text = result.forecaster, " ".join(economy_sentences(result.forecaster.losses))
+    if not view.scenarios:
+        if result.settings.scenario:
+            return [Check("Economy", "watch", f"The scenarios change nothing. {text}")]
+        return [Check("Economy", "note", text)] if text else []
+    if min(driver.series.end for driver in view.scenarios[0].drivers) < view.now - _MAX_STALE:
+        advice = "Its last value is months old: give those since, and ahead, with --scenario."
+        return [Check("Economy", "watch", f"{text} {advice}")]
+    paths = ", ".join(f"{each.name} ({each.weight:.0%})" for each in view.scenarios)
+    return [Check("Economy", "note", f"{text} Scenarios: {paths}.")]
 
 
 def _what_was_read(result: Provision) -> str:

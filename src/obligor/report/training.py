@@ -9,6 +9,7 @@ from obligor.report.curves import curves_section
 from obligor.report.directions import directions_section
 from obligor.report.formats import printed
 from obligor.report.lending import lending_sections
+from obligor.report.losses import losses_section
 from obligor.report.panel import panel_split_sentence
 from obligor.report.scorecard import scorecard_section
 from obligor.report.text import overall_verdict
@@ -31,6 +32,7 @@ def training_document(run: Training) -> Document:
         _ranking(run),
         _calibration(run),
         *curves_section(run),
+        *losses_section(run.model.policy.losses, run.loss_backtest),
         *([_segments(run.segments)] if run.segments is not None else []),
         *lending_sections(run.lending),
     ]

@@ -11,6 +11,7 @@ from obligor.report.backtests import backtest_check, backtest_headline, set_asid
 from obligor.report.curves import out_of_time_check
 from obligor.report.formats import counted
 from obligor.report.lending import lending_checks
+from obligor.report.losses import loss_checks
 from obligor.report.profit import cutoff_headline
 from obligor.training.result import Training
 from obligor.training.split import BY_VINTAGE
@@ -84,6 +85,7 @@ def checks(run: Training) -> list[Check]:
         _calibration(run),
         *([out_of_time_check(run.rewound)] if run.split.kind == BY_VINTAGE else []),
         *_forecast(run),
+        *loss_checks(run.loss_backtest),
         *audit_checks(run.audit),
         *_directions(run),
         *lending_checks(run.lending),
