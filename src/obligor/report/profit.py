@@ -124,6 +124,8 @@ def profit_section(review: LendingReview) -> Section:
     note = _no_money(review)
     if review.basis.known:
         note = f"{_earnings(review, strategies)} Gain is the model's profit less that row's."
+        if not review.basis.missing:
+            note += " Expected profit approves each loan whose rate is above its break-even rate."
         if not review.basis.realised and review.basis.assumptions:
             note += f" Money assumes {' and '.join(review.basis.assumptions)}."
     if review.basis.live:

@@ -94,8 +94,8 @@ def _verdict(result: Provision) -> list[str]:
         f"The {_STANDARDS[result.settings.standard]} provision on {result.as_of} is "
         f"{_money(result, result.provision)}.",
         "It is a model's estimate, and the staging policy is the lender's to set. With the luck of "
-        f"single loans, the lifetime loss may turn out at {low} to {high}. No interval allows for a "
-        "turn in the economy that is greater than the training tape saw.",
+        f"single loans, the lifetime loss may turn out at {low} to {high}. No interval allows for "
+        "a turn in the economy that is greater than the training tape saw.",
     ]
 
 
