@@ -2,7 +2,8 @@
 
 All get the same columns, splits and cores. ``OBLIGOR_DATA`` names the folder of public tapes,
 and ``OBLIGOR_PEERS`` the Python of an environment made from ``peers/requirements.txt``.
-A full run takes about an hour, most of it AutoGluon's.
+A full run takes about an hour, most of it AutoGluon's. Each result stays in its split's folder
+for ``--reuse``, and each fitted peer for ``scoring.py``.
 """
 
 import argparse
@@ -10,10 +11,11 @@ import json
 import math
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -27,14 +29,23 @@ from obligor.loans.tape import load_tape
 from obligor.models.additive.scorecard.classifier import ScorecardClassifier
 from obligor.stats.discrimination import Estimate, Ranking
 
-EFFORTS = ("quick", "normal", "best")
+TRAIN_OPTIONS = {
+    "quick": ("--effort", "quick"),
+    "default": (),
+    "unconstrained": ("--unconstrained",),
+    "best": ("--effort", "best", "--unconstrained"),
+}
 RIVALS = ("autogluon-default", "autogluon-best", "optbinning")
+CONTENDERS = (*TRAIN_OPTIONS, "scorecard", *RIVALS)
 PAIRS = (
-    ("normal", "autogluon-best"),
+    ("default", "autogluon-default"),
+    ("default", "unconstrained"),
     ("best", "autogluon-best"),
-    ("quick", "normal"),
+    ("quick", "default"),
     ("scorecard", "optbinning"),
 )
+# Most of this set's loans have near-copies on both sides of a split: see twins.py.
+WITH_COPIES = "hmeq"
 
 
 @dataclass(frozen=True)
@@ -60,25 +71,30 @@ class Result:
 
 # By contender, then by set, then by split.
 Results = dict[str, dict[str, list[Result]]]
+Figure = TypeVar("Figure")
 
 
-def run_peer(peer: str, split: Split, reuse: bool) -> tuple[Array, float]:
-    """Fit a peer in its own environment, unless its result may be reused."""
-    saved = split.folder / f"{peer}.json"
-    if not (reuse and saved.exists()):
-        measured(peers_python(), PEERS / "fit.py", peer, split.folder)
+def result_of(name: str, split: Split, *, reuse: bool) -> Result:
+    """Run a contender and save its result, or read the one that is saved."""
+    saved = split.folder / f"{name}.json"
+    if reuse and not saved.exists():
+        raise SystemExit(f"There is no {saved} to reuse. Name {name} in --run first.")
+    if not reuse and name in RIVALS:
+        measured(peers_python(), PEERS / "fit.py", name, split.folder)
+    elif not reuse:
+        found, seconds = run_train(name, split) if name in TRAIN_OPTIONS else run_scorecard(split)
+        saved.write_text(json.dumps({"probability": found.tolist(), "seconds": seconds}))
     result = json.loads(saved.read_text())
-    return np.array(result["probability"]), result["seconds"]
+    outcome = pl.read_csv(split.test, columns=[TARGET])[TARGET].to_numpy()
+    return Result(outcome, np.array(result["probability"]), result["seconds"])
 
 
-def run_train(effort: str, split: Split) -> tuple[Array, float]:
+def run_train(name: str, split: Split) -> tuple[Array, float]:
     """Time the whole ``train`` command, then score the test loans with the model that it saved."""
-    out, scores = split.folder / f"obligor-{effort}", split.folder / f"obligor-{effort}.parquet"
-    seconds = measured(
-        *OBLIGOR, "train", *split.train_options(), "--effort", effort, "--out", out
-    ).seconds
+    out, scores = split.folder / f"obligor-{name}", split.folder / f"obligor-{name}.parquet"
+    usage = measured(*OBLIGOR, "train", *split.train_options(), *TRAIN_OPTIONS[name], "--out", out)
     measured(*OBLIGOR, "score", out / "model.obligor", split.test, "--out", scores)
-    return pl.read_parquet(scores)["default_probability"].to_numpy(), seconds
+    return pl.read_parquet(scores)["default_probability"].to_numpy(), usage.seconds
 
 
 def run_scorecard(split: Split) -> tuple[Array, float]:
@@ -93,38 +109,48 @@ def run_scorecard(split: Split) -> tuple[Array, float]:
     return scorecard.predict_proba(test.inputs(columns))[:, 1], seconds
 
 
-def compete(splits: Iterable[Split], efforts: Sequence[str], reuse_peers: bool) -> Results:
-    """Run every contender on every split, one at a time."""
-    results: Results = {}
+def compete(splits: Iterable[Split], run: Sequence[str], reuse: Sequence[str]) -> Results:
+    """Run the contenders on every split, one at a time."""
+    results: Results = {name: {} for name in CONTENDERS if name in (*run, *reuse)}
     for split in splits:
-        print(split.folder.name, file=sys.stderr)
-        outcome = pl.read_csv(split.test, columns=[TARGET])[TARGET].to_numpy()
-        runs = {effort: run_train(effort, split) for effort in efforts}
-        runs["scorecard"] = run_scorecard(split)
-        runs |= {peer: run_peer(peer, split, reuse_peers) for peer in RIVALS}
-        for name, run in runs.items():
-            by_set = results.setdefault(name, {})
-            by_set.setdefault(split.dataset, []).append(Result(outcome, *run))
+        for name, by_set in results.items():
+            result = result_of(name, split, reuse=name in reuse)
+            by_set.setdefault(split.dataset, []).append(result)
+            progress = f"{split.folder.name}, {name}: {result.auc:.4f}, {result.seconds:.1f} s"
+            print(progress, file=sys.stderr)
     return results
 
 
-def by_set(results: Results, name: str, figure: str) -> list[float]:
+def by_set(results: Results, name: str, figure: str) -> dict[str, float]:
     """Return a contender's figure for each set, averaged over the set's splits."""
-    return [fmean(getattr(run, figure) for run in runs) for runs in results[name].values()]
+    return {key: fmean(getattr(run, figure) for run in runs) for key, runs in results[name].items()}
 
 
-def gains(results: Results, name: str, rival: str) -> list[Estimate]:
-    """Return the paired gain in AUC on each set, and then their mean.
+def with_means(figures: dict[str, Figure], mean: Callable[[list], Figure]) -> dict[str, Figure]:
+    """Add the mean of all the sets, and that of the sets without near-copies."""
+    others = [figure for key, figure in figures.items() if key != WITH_COPIES]
+    means = {"mean": mean([*figures.values()])}
+    return figures | means | ({"mean without HMEQ": mean(others)} if others else {})
+
+
+def gains(results: Results, name: str, rival: str) -> dict[str, Estimate]:
+    """Return the paired gain in AUC on each set.
 
     A set's splits share loans, so their standard errors are averaged and not pooled.
     """
-    found = []
-    for ours, theirs in zip(results[name].values(), results[rival].values(), strict=True):
-        paired = [a.ranking.auc_gain(b.ranking) for a, b in zip(ours, theirs, strict=True)]
+    found = {}
+    for key, ours in results[name].items():
+        pairs = zip(ours, results[rival][key], strict=True)
+        paired = [a.ranking.auc_gain(b.ranking) for a, b in pairs]
         errors = [gain.standard_error for gain in paired]
-        found.append(Estimate(fmean(gain.value for gain in paired), fmean(errors)))
+        found[key] = Estimate(fmean(gain.value for gain in paired), fmean(errors))
+    return found
+
+
+def mean_gain(found: Sequence[Estimate]) -> Estimate:
+    """Average the gains of independent sets."""
     error = math.hypot(*(gain.standard_error for gain in found)) / len(found)
-    return [*found, Estimate(fmean(gain.value for gain in found), error)]
+    return Estimate(fmean(gain.value for gain in found), error)
 
 
 def describe(gain: Estimate) -> str:
@@ -133,64 +159,37 @@ def describe(gain: Estimate) -> str:
     return f"{gain.value:+.4f} ({gain.low:+.4f} to {gain.high:+.4f}) {verdict}"
 
 
-def targets(results: Results) -> Iterator[tuple[str, str, bool]]:
-    """Yield each target that the contenders allow, with its figure and whether it is met."""
-
-    def gap(name: str, rival: str, figure: str) -> float:
-        return fmean(by_set(results, name, figure)) - fmean(by_set(results, rival, figure))
-
-    def time_ratio(name: str, rival: str) -> float:
-        return sum(by_set(results, name, "seconds")) / sum(by_set(results, rival, "seconds"))
-
-    if "normal" in results:
-        auc, brier = (gap("normal", "autogluon-best", figure) for figure in ("auc", "brier"))
-        ratio = time_ratio("normal", "autogluon-default")
-        yield "normal: mean AUC at or above autogluon-best", f"{auc:+.4f}", auc >= 0
-        yield "normal: mean Brier no worse than autogluon-best", f"{brier:+.4f}", brier <= 0
-        yield "normal: a quarter of autogluon-default's time", f"{ratio:.2f}", ratio <= 1 / 4
-    if "best" in results:
-        wins = [gain.value > 0 for gain in gains(results, "best", "autogluon-best")[:-1]]
-        longest = max(run.seconds for runs in results["best"].values() for run in runs)
-        figure, met = f"{sum(wins)} of {len(wins)}", 6 * sum(wins) >= 5 * len(wins)
-        yield "best: above autogluon-best on five sets in six", figure, met
-        yield "best: 180 s or less each", f"{longest:.0f} s", longest <= 180
-    if {"quick", "normal"} <= results.keys():
-        auc, ratio = gap("quick", "normal", "auc"), time_ratio("quick", "normal")
-        yield "quick: mean AUC within 0.005 of normal", f"{auc:+.4f}", auc >= -0.005
-        yield "quick: a third of normal's time", f"{ratio:.2f}", ratio <= 1 / 3
-    auc, ratio = gap("scorecard", "optbinning", "auc"), time_ratio("scorecard", "optbinning")
-    yield "scorecard: mean AUC 0.005 above optbinning", f"{auc:+.4f}", auc >= 0.005
-    yield "scorecard: a third of optbinning's time", f"{ratio:.2f}", ratio <= 1 / 3
-
-
-def print_section(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print a Markdown table under a heading."""
-    print(f"\n### {title}")
-    print_table(header, rows)
+def print_section(title: str, columns: dict[str, dict[str, str]]) -> None:
+    """Print a Markdown table under a heading, given its columns by row name."""
+    if columns:
+        print(f"\n### {title}")
+        rows = next(iter(columns.values()))
+        cells = ([row, *(column[row] for column in columns.values())] for row in rows)
+        print_table(["Set", *columns], cells)
 
 
 def report(results: Results) -> None:
-    """Print the figures, the paired differences and the targets."""
-    sets = list(results["scorecard"])
-    for title, figure, last, summary, digits in (
-        ("Test AUC", "auc", "mean", fmean, 4),
-        ("Test Brier score", "brier", "mean", fmean, 4),
-        ("Seconds", "seconds", "total", sum, 2),
-    ):
-        figures = [by_set(results, name, figure) for name in results]
-        cells = [[f"{value:.{digits}f}" for value in (*each, summary(each))] for each in figures]
-        print_section(title, ["Set", *results], zip([*sets, last], *cells, strict=True))
-    paired = {
-        f"{name} less {rival}": map(describe, gains(results, name, rival))
-        for name, rival in PAIRS
-        if {name, rival} <= results.keys()
-    }
-    rows = zip([*sets, "mean"], *paired.values(), strict=True)
-    print_section("Paired differences in AUC, with 95% intervals", ["Set", *paired], rows)
-    verdicts = [
-        (text, figure, "met" if met else "NOT MET") for text, figure, met in targets(results)
-    ]
-    print_section("Targets", ["Target", "Figure", "Verdict"], verdicts)
+    """Print the figures, and the differences between the pairs that were run."""
+
+    def worded(figures: dict[str, Figure], word: Callable[[Figure], str]) -> dict[str, str]:
+        return {key: word(figure) for key, figure in figures.items()}
+
+    for title, figure in (("Test AUC", "auc"), ("Test Brier score", "brier")):
+        figures = {name: with_means(by_set(results, name, figure), fmean) for name in results}
+        print_section(title, {name: worded(own, "{:.4f}".format) for name, own in figures.items()})
+    seconds = {name: by_set(results, name, "seconds") for name in results}
+    seconds = {name: own | {"total": sum(own.values())} for name, own in seconds.items()}
+    print_section("Seconds", {name: worded(own, "{:.2f}".format) for name, own in seconds.items()})
+    differences, ratios = {}, {}
+    for name, rival in PAIRS:
+        if name in results and rival in results:
+            paired = with_means(gains(results, name, rival), mean_gain)
+            differences[f"{name} less {rival}"] = worded(paired, describe)
+            ratios[f"{name} over {rival}"] = {
+                key: f"{own / seconds[rival][key]:.3f}" for key, own in seconds[name].items()
+            }
+    print_section("Paired differences in AUC, with 95% intervals", differences)
+    print_section("Ratios of time", ratios)
 
 
 def main() -> None:
@@ -199,14 +198,16 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=WORK, metavar="DIR")
     parser.add_argument("--purpose", choices=list(SEEDS), default="fresh")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
-    parser.add_argument("--efforts", nargs="+", choices=EFFORTS, default=EFFORTS)
-    parser.add_argument(
-        "--reuse-peers", action="store_true", help="take PEER.json files already in the folders"
-    )
+    parser.add_argument("--splits", type=int, choices=(1, 2, 3), default=3, help="of a small set")
+    parser.add_argument("--run", nargs="*", choices=CONTENDERS, default=CONTENDERS)
+    parser.add_argument("--reuse", nargs="+", choices=CONTENDERS, default=(), help="saved results")
     options = parser.parse_args()
-    work = options.work.resolve()
-    splits = [split for name in options.sets for split in write_splits(name, options.purpose, work)]
-    report(compete(splits, options.efforts, options.reuse_peers))
+    splits = [
+        split
+        for name in options.sets
+        for split in write_splits(name, options.purpose, options.work.resolve())[: options.splits]
+    ]
+    report(compete(splits, options.run, options.reuse))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """What reasons cost: against plain scoring for the scorecard, and LightGBM's call for the blend.
 
 Run as ``python benchmarks/reasons.py [LOANS_FOR_THE_BLEND]``, on simulated loans. LightGBM's
-contributions take about a millisecond a loan, so the blend's default is 5,000 loans: the fewer
-they are, the more obligor's fixed costs count against it.
+own contributions are slow, so the blend's default is 20,000 loans: the fewer they are, the more
+obligor's fixed costs count against it.
 """
 
 import sys
@@ -69,10 +69,10 @@ def main(blend_loans: int) -> None:
         ["Model", "Loans", "Against", "Its seconds", "Scoring with reasons", "Ratio", "At most"],
         [
             row("scorecard", LOANS, "plain scoring", card_times, 3),
-            row("blend", few.height, "LightGBM's pred_contrib", blend_times, 1.2),
+            row("blend", few.height, "LightGBM's pred_contrib", blend_times, 0.2),
         ],
     )
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 5_000)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 20_000)

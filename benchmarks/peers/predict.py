@@ -1,7 +1,7 @@
 """Time one contender's predictions on a split that it has been fitted on.
 
-Usage: ``python predict.py CONTENDER SPLIT_FOLDER``. Every contender gets the same pandas frames,
-already in memory. Prints the seconds for one loan (a median) and for a million, as JSON.
+Usage: ``python predict.py CONTENDER SPLIT_FOLDER LOANS``. Every contender gets the same pandas
+frames, already in memory. Prints the seconds for one loan (a median) and for LOANS, as JSON.
 """
 
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 import pandas as pd
 from fit import TARGET, read
 
-SINGLE_LOANS, BATCH = 100, 1_000_000
+SINGLE_LOANS = 100
 
 
 def predictor(contender: str, folder: Path) -> Callable[[pd.DataFrame], object]:
@@ -44,5 +44,5 @@ if __name__ == "__main__":
     folder = Path(sys.argv[2])
     predict, loans = predictor(sys.argv[1], folder), read(folder / "test.csv").drop(columns=TARGET)
     one = statistics.median(seconds(predict, loans.iloc[[row]]) for row in range(SINGLE_LOANS))
-    batch = loans.sample(BATCH, replace=True, random_state=0, ignore_index=True)
-    print(json.dumps({"one": one, "million": seconds(predict, batch)}))
+    batch = loans.sample(int(sys.argv[3]), replace=True, random_state=0, ignore_index=True)
+    print(json.dumps({"one": one, "batch": seconds(predict, batch)}))
