@@ -216,3 +216,48 @@ def test_a_derived_column_follows_the_directions_of_its_columns(tape):
     model = train(tape, models="lightgbm", prepare=prepare).model
     log_odds = swept(model.predictor.log_odds, tape, "arrears_amount", GRIDS["arrears_amount"])
     assert np.diff(log_odds).min() > -1e-9
+
+
+def months_since(never, old_zeros=False):
+    """Simulated loans, half of which never had arrears. The oldest may write that as 0."""
+    random, count = np.random.default_rng(1), 3000
+    months, had = random.integers(1, 60, count), random.random(count) < 0.5
+    month = np.arange(count) // 100
+    written = np.where(had, months, np.where(old_zeros & (month < 3), 0, never))
+    bad = random.random(count) < expit(-2.5 + had * (2 - months / 50))
+    dates = (np.datetime64("2015-01") + month).astype("datetime64[D]")
+    columns = {"MthsSinceArrears": written.astype(float), "booked": dates, "bad": bad}
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+@pytest.mark.parametrize(
+    ("never", "old_zeros", "options"),
+    [
+        (999, False, {}),
+        (999, False, {"bins": {"MthsSinceArrears": {"cuts": [12, 36, 120, 999]}}}),
+        (-1, False, {}),
+        (-1, False, {"models": "logistic"}),
+        (0, False, {}),
+        (np.nan, True, {}),
+    ],
+)
+def test_every_way_to_write_never_scores_alike(never, old_zeros, options):
+    options = {"models": "scorecard", "date": "booked"} | options
+    model = train(months_since(never, old_zeros), **options).model
+    times = [59, None, 999, 0 if old_zeros else never]
+    loans = pl.DataFrame({"MthsSinceArrears": pl.Series(times, dtype=float)})
+    scored = model.predict(loans, reasons=True)
+    oldest, blank, *codes = scored["default_probability"]
+    assert codes == [blank, blank]
+    assert blank < oldest
+    assert scored["reason_1"][1:].null_count() == 3
+    assert scored["warnings"][2:].null_count() == 2
+    (warning,) = model.predict({"MthsSinceArrears": 998})["warnings"]
+    assert warning.endswith("leave it blank if it means never")
+
+
+def test_a_zero_that_is_risky_means_just_now():
+    tape = months_since(0).with_columns(bad=~pl.col("bad"))
+    loans = Dataset(tape[["MthsSinceArrears"]], tape["bad"].to_numpy().astype(np.int8))
+    (direction,) = find_directions(loans, {}, Encoding()).by_column.values()
+    assert direction.never_codes == (999,)

@@ -15,8 +15,7 @@ from obligor.base.cells import unnamed
 from obligor.base.dataset import Dataset
 from obligor.features.directions import Direction
 from obligor.features.values import Lookup, Number
-from obligor.loans.risk_drivers import Expected, expected_sign
-from obligor.loans.vocabulary import consists_of
+from obligor.loans.risk_drivers import Expected, expected_sign, no_then_yes
 from obligor.models.additive.ensemble.ratios import find_ratios
 from obligor.models.additive.fitting.bases import curve_basis
 from obligor.models.additive.fitting.encoding import Encoding, ordinary
@@ -39,6 +38,8 @@ _CLEAR, _CONTRADICTS, _OBJECTS = 4.0, 2.5, 1.5
 _U_SHARE, _U_LEVEL = 0.1, 0.01
 # A blank marks old vintages if it is this many times rarer after some date.
 _OLD_BLANK_RATIO, _MIN_OLD_BLANKS = 20, 5
+# The usual ways to write "never" as a time, and the share of zeros from which they may be another.
+_NEVER_CODES, _MIN_NEVER_ZEROS = (999.0, 9999.0, 99999.0), 0.2
 
 TRENDS = {1: "ascending", -1: "descending", 0: "free"}
 
@@ -76,16 +77,20 @@ def find_directions(
     if not names:
         return Directions(dict(given), {})
     sample = subsample(replace(loans, inputs=loans.inputs[names]), _MAX_LOANS, encoding.seed)
-    directions, trends = dict(given), {}
+    directions, trends, special_codes = dict(given), {}, dict(encoding.special_codes or {})
     for name in names if automatic else given.keys() & names:
-        column, codes = sample.inputs.get_column(name), (encoding.special_codes or {}).get(name, ())
-        direction, levels = given.get(name, Direction(source="data")), _no_then_yes(column)
+        column, codes = sample.inputs.get_column(name), special_codes.get(name, ())
+        direction, levels = given.get(name, Direction(source="data")), no_then_yes(column)
         if (values := _ordered_values(column, levels)) is not None:
             amounts = np.where(ordinary(values, codes), values, np.nan)
-            trends[name] = trend = _trend(amounts, sample)
             known = _known(column, amounts, name in date_columns) if automatic else None
             if expected and name in expected:
                 known = Expected(expected[name]) if automatic and expected[name] else None
+            is_time = bool(known and known.since_event and name not in date_columns)
+            zero = (0.0,) if is_time and _zero_means_never(loans, name, codes) else ()
+            if zero:
+                special_codes[name], amounts[amounts == 0] = (*codes, *zero), np.nan
+            trends[name] = trend = _trend(amounts, sample)
             if name not in given and known:
                 direction = Direction(trend=TRENDS[known.sign], source="known")
             elif name not in given and abs(trend.z) >= _CLEAR and not trend.u_shaped:
@@ -93,13 +98,18 @@ def find_directions(
             if direction.sign:
                 direction = direction.model_copy(update={"levels": levels})
             if known and known.since_event and direction.sign < 0:
-                never = {"blank": "never", "never_codes": _never_codes(values, codes, sample)}
-                direction = direction.model_copy(update=never)
-        if automatic and direction.blank == "own" and _blank_marks_old_vintages(loans, name):
+                never = (*zero, *_never_codes(values, codes, sample))
+                never += _unseen_never_code(values) if is_time else ()
+                direction = direction.model_copy(
+                    update={"blank": "never", "never_codes": tuple(sorted(set(never)))}
+                )
+        blanks = unnamed(loans.inputs.get_column(name)).is_null().to_numpy()
+        if automatic and direction.blank == "own" and _marks_old_vintages(loans, blanks):
             direction = direction.model_copy(update={"blank": "neutral"})
         directions[name] = direction
 
     signs = {name: own.sign for name, own in directions.items() if own.sign and name in trends}
+    encoding = replace(encoding, special_codes=special_codes)
     objections, ratios = _held_out_objections(sample, signs, encoding) if signs else ({}, [])
     for pair in ratios:
         found = [name for name in pair if name in signs and directions[name].source == "data"]
@@ -123,15 +133,6 @@ def find_directions(
         if own.sign or own.blank != "own" or name in given
     }
     return Directions(kept, conflicts)
-
-
-def _no_then_yes(column: pl.Series) -> tuple[str, ...]:
-    """Return the two levels of a yes-or-no category, or nothing for any other column."""
-    if column.dtype not in (pl.String, pl.Categorical) or column.n_unique() > 3:
-        return ()
-    levels = column.drop_nulls().unique().to_list()
-    ordered = [level for word in ("no", "yes") for level in levels if consists_of(level, word)]
-    return tuple(ordered) if len(set(ordered)) == len(ordered) == len(levels) == 2 else ()
 
 
 def _ordered_values(column: pl.Series, levels: Sequence[str]) -> Floats | None:
@@ -196,15 +197,38 @@ def _never_codes(values: Floats, codes: Sequence[float], loans: Dataset) -> tupl
     )
 
 
-def _blank_marks_old_vintages(loans: Dataset, name: str) -> bool:
-    """Tell whether a column's blanks all but stop at some date, as when a field is introduced."""
-    column = loans.inputs.get_column(name)
-    if loans.dates is None or column.null_count() < _MIN_OLD_BLANKS:
+def _unseen_never_code(values: Floats) -> tuple[float, ...]:
+    """Return the usual code for "never" that lies far past these times, unless they have one."""
+    highest = np.nanmax(values)
+    if highest in _NEVER_CODES:
+        return ()
+    return tuple(code for code in _NEVER_CODES if code > 2 * highest)[:1]
+
+
+def _zero_means_never(loans: Dataset, name: str, codes: Sequence[float]) -> bool:
+    """Tell whether 0 in the time since an adverse event stands for "never", not for "just now".
+
+    It does if such zeros are common and their loans clearly safer than those with a time, or if
+    they give way to blanks or codes at some date.
+    """
+    values = Number(column=name, blank_codes=tuple(codes)).values(loans.inputs)
+    zeros, timed = values == 0, values > 0
+    if not (zeros.any() and timed.any()):
+        return False
+    if np.isnan(values).mean() >= _MIN_NEVER_ZEROS and _marks_old_vintages(loans, zeros):
+        return True
+    has_time = np.where(zeros | timed, timed, np.nan)
+    return bool(zeros.mean() >= _MIN_NEVER_ZEROS) and _trend(has_time, loans).z >= _CONTRADICTS
+
+
+def _marks_old_vintages(loans: Dataset, marked: Array) -> bool:
+    """Tell whether the marked cells, such as a new field's blanks, all but stop at some date."""
+    if loans.dates is None or marked.sum() < _MIN_OLD_BLANKS:
         return False
     dated = ~np.isnat(loans.dates)
     days = (loans.dates[dated].astype("datetime64[D]") - np.datetime64("1800-01-01")).astype(int)
     counts = np.cumsum(np.bincount(days))
-    blanks = np.cumsum(np.bincount(days, unnamed(column).is_null().to_numpy()[dated]))
+    blanks = np.cumsum(np.bincount(days, marked[dated]))
     later, later_blanks = len(days) - counts, blanks[-1:] - blanks
     # Two are added, so that a short spell without blanks proves nothing.
     stops = (later_blanks + 2) * counts * _OLD_BLANK_RATIO <= blanks * later

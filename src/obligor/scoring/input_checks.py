@@ -12,6 +12,7 @@ from obligor.base.cells import cells_of
 from obligor.base.errors import InputError, listing
 from obligor.base.interface import or_pass
 from obligor.base.progress import notice
+from obligor.loans.risk_drivers import expected_sign
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.scoring_input import MIN_FILE_LOANS, Batch
 from obligor.reading.values.dates import readings
@@ -208,23 +209,26 @@ def _judged(name: str, value: Any, profile: Profile, rules: TapeRules) -> tuple[
     usual = training_range(seen, rule)
     finding = f"far outside the training range of {usual}" if far else "which is rare in training"
     subject = f"the age of {name}" if rule.is_age else name
-    advice = f": {_unit_advice(value, seen, rule)}" if refers else ""
+    advice = f": {_unit_advice(name, value, seen, rule)}" if refers else ""
     return f"{subject} is {written(value, rule)}, {finding}{advice}", refers
 
 
-def _unit_advice(value: float, seen: NumberProfile, rule: ColumnRule) -> str:
+def _unit_advice(name: str, value: float, seen: NumberProfile, rule: ColumnRule) -> str:
     """Say what to write, by the change of unit that brings a value nearest the usual ones."""
     if rule.kind == "date":
         return f"check the date, and {_AS_ISO_DATE}"
     if rule.year:
         return _AS_YEAR
+    if (expected := expected_sign(name)) and expected.since_event:
+        return "check the value, and leave it blank if it means never"
     middle = math.sqrt(seen.small * seen.large)
     changes: dict[float, str] = {100: "a fraction, write the percentage"}
     if rule.unit in ("months", "years"):
         changes = {12: "in years, write"} if rule.unit == "months" else {1 / 12: "in months, write"}
     elif middle > _MAX_USUAL_PERCENTAGE:
         changes = {1000: "in thousands, write"}
-    elif not rule.large and any(edge % 1 for edge in (seen.low, seen.high, *seen.cuts)):
+    # Whole numbers are cut at halves.
+    elif not rule.large and any(edge % 0.5 for edge in (seen.low, seen.high, *seen.cuts)):
         changes[0.01] = "a percentage, write" + ("" if rule.percent else " the fraction")
     fitting = [factor for factor in changes if value and seen.is_ordinary(value * factor)]
     if not fitting:

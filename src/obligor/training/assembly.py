@@ -27,6 +27,9 @@ def assemble_model(
     constrained = settings.model_copy(update={"monotone": finalist.directions})
     policy = fit_policy(train, predictor, inputs, constrained, losses)
     scores = reference_scores(predictor, inputs, train.probability)
+    codes = dict(settings.special_codes)
+    for name, direction in finalist.directions.items():
+        codes[name] = tuple(sorted({*codes.get(name, ()), *direction.never_codes}))
     rules = tape.rules.select(predictor.columns)
     term = tape.terms.columns.get("term") if train.loans.curves else None
     optional = filter(None, (tape.roles.id, term, *policy.optional_columns))
@@ -43,7 +46,7 @@ def assemble_model(
         profile=fit_profile(
             inputs,
             scores,
-            settings.special_codes,
+            codes,
             train.loans.sample_weights,
             model_inputs(tape.table, tape.rules, predictor.columns),
             train.loans.dates,

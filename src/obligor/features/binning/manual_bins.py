@@ -66,9 +66,9 @@ def check_cuts(name: str, cuts: Sequence[float], amounts: Floats) -> None:
     in_one_bin = len(set(np.searchsorted(cuts, [low, high], side="right"))) == 1
     if in_one_bin and np.mean(amounts == middle) < 0.9:
         raise InputError(
-            f"The cuts of {name!r}, {list(cuts)}, leave nearly every loan in one bin: its values "
-            f"run from {low:.4g} to {high:.4g}. Give cuts in that range; a percentage may be a "
-            "fraction here, and a date is its age in months."
+            f"The cuts of {name!r}, {list(cuts)}, leave nearly every loan in one bin: the middle "
+            f"98% of its values run from {low:.4g} to {high:.4g}. Give cuts in that range; a "
+            "percentage may be a fraction here, and a date is its age in months."
         )
 
 

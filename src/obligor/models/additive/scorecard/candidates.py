@@ -39,11 +39,13 @@ class Candidate:
     def of(
         cls, binned: tuple[Binning, Array], direction: Direction, binner: Binner, required: bool
     ) -> Self:
-        """Give the bins that mean "never" the safest evidence, and a neutral blank none."""
+        """Give the loans that mean "never" one bin, the safest, and a neutral blank no evidence."""
         binning, positions = binned
         woe, never = binning.woe.copy(), never_bins(binning, direction)
-        woe[never] = np.maximum(woe[never], woe[binning.ordered_bins - 1])
+        if len(never) > 1:
+            positions = np.where(np.isin(positions, never), np.uint16(len(woe) - 1), positions)
         goods, bads = binner.count(positions, len(woe)).T
+        woe[never] = max(binner.totals.woe(goods, bads)[-1], woe[binning.ordered_bins - 1])
         if direction.blank == "neutral":
             goods[-1] = bads[-1] = 0
             if goods.any() and bads.any():

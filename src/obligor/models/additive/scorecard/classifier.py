@@ -20,7 +20,7 @@ from obligor.models.additive.fitting.encoding import Encoding
 from obligor.models.additive.fitting.sampling import (
     subsample,
 )
-from obligor.models.additive.scorecard.candidates import Candidate, rejections
+from obligor.models.additive.scorecard.candidates import Candidate, never_bins, rejections
 from obligor.models.additive.scorecard.heights import fit_heights
 from obligor.models.additive.scorecard.selection import Selection
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
@@ -110,6 +110,7 @@ class ScorecardClassifier(SumClassifier):
             for name in chosen
         }
         for name, own in heights.items():
+            own[never_bins(chosen[name].binning, chosen[name].direction)] = own[-1]
             if chosen[name].direction.blank == "neutral":
                 own[-1] = np.average(own[:-1], weights=shares[name][:-1] + 1e-12)
         names = sorted(chosen, key=lambda name: -shares[name] @ heights[name] ** 2)
@@ -140,7 +141,8 @@ class ScorecardClassifier(SumClassifier):
             if direction.levels:
                 ordered = unnamed(column).cast(pl.Enum(direction.levels), strict=False)
                 column = ordered.alias(name)
-            binned = binner.bin_column(column, settings, (self.special_codes or {}).get(name, ()))
+            codes = (*(self.special_codes or {}).get(name, ()), *direction.never_codes)
+            binned = binner.bin_column(column, settings, codes)
         return Candidate.of(binned, direction, binner, required=name in self.by_hand_)
 
     def _dropped(
