@@ -1,0 +1,208 @@
+"""``obligor provision``, on simulated books whose expected loss is known."""
+
+import datetime
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from pytest import approx
+
+import obligor
+from obligor import InputError
+from obligor.losses.economy import Published
+
+AS_OF = "2024-12-31"
+
+
+@pytest.fixture(scope="module")
+def whole(live, live_run):
+    return obligor.provision(live_run, live.tape)
+
+
+@pytest.fixture
+def copies(live):
+    """Return one current loan, a year old, once for each value of the columns given."""
+    year_old = pl.col("opened") == datetime.date(2023, 12, 31)
+    loan = live.tape.filter(year_old, status="Current", days_past_due=0).head(1)
+
+    def copy(**columns):
+        changes = pl.DataFrame(columns)
+        return loan.drop(columns, strict=False).join(changes, how="cross")
+
+    return copy
+
+
+def test_the_total_is_near_the_truth_and_its_parts_add_up(live, whole):
+    truth, (low, high) = live.expected_loss.sum(), whole.lifetime_loss_interval
+    assert whole.lifetime_loss == approx(truth, rel=0.07)
+    assert 0.8 * truth < low < truth < high < 1.2 * truth
+    assert whole.open_loans == (live.tape["status"] == "Current").sum()
+    assert whole.by_month["loss"].sum() == approx(whole.lifetime_loss)
+    sums = whole.coverage.group_by("by").agg(pl.col("provision").sum())["provision"]
+    assert sums.to_list() == approx([whole.loans["provision"].sum()] * 3)
+
+
+def test_arrears_move_the_loss_between_loans_and_are_not_counted_twice(live, live_run, whole):
+    assert whole.forecaster.losses.roll_rates.loans > 30
+    blind = obligor.provision(live_run, live.tape.drop("days_past_due"))
+    assert blind.lifetime_loss == approx(whole.lifetime_loss, rel=0.04)
+    assert "nothing to stage by" in blind.summary()
+    assert "nothing to stage by" not in whole.summary()
+
+
+def test_losses_and_balances_are_never_inputs(live, live_run, train_live):
+    assert {"net_loss", "balance"}.isdisjoint(live_run.audit.features)
+    with pytest.raises(InputError, match="cannot be a feature"):
+        train_live(live.tape.head(3000), loss="net_loss", keep="net_loss")
+
+
+def test_stages_follow_the_days_past_due(live_run, copies):
+    tape = copies(days_past_due=[0, 30, 89, 90])
+    loans = obligor.provision(live_run, tape, as_of=AS_OF).loans
+    assert loans["stage"].to_list() == [1, 2, 2, 3]
+    assert loans["provision"].is_sorted()
+    assert loans["provision"][3] == approx(tape["balance"][3] * loans["lgd"][3])
+
+
+def test_the_lenders_own_stage_overrides_the_rules(live_run, copies):
+    tape = copies(days_past_due=[120, 0, 0, 45], ifrs9_stage=["1", "Stage 2", "3", None])
+    loans = obligor.provision(live_run, tape, as_of=AS_OF).loans
+    assert loans["stage"].to_list() == [1, 2, 3, 2]
+    assert (loans["lifetime_probability"] == 1).to_list() == [False, False, True, False]
+    with pytest.raises(InputError, match="is not a stage"):
+        obligor.provision(live_run, copies(stage=["funded"]))
+
+
+def test_only_loans_on_the_books_carry_a_provision(live_run, copies):
+    statuses = ["Default", "Default", "Charged Off", "Fully Paid", "Sold", "Current"]
+    tape = copies(status=statuses, balance=[500, 0, 500, 0, 500, 0], loan_id=list("abcdef"))
+    named = {"bad": ["Default", "Charged Off"], "as_of": AS_OF}
+    result = obligor.provision(live_run, tape, **named)
+    assert result.loans["loan_id", "stage", "exposure"].rows() == [("a", 3, 500), ("f", 1, 0)]
+    assert result.provision == approx(500 * result.loans["lgd"][0])
+    assert sum(result.set_aside.values()) == 4
+
+
+def test_a_loan_past_its_term_still_carries_a_loss(live_run, copies):
+    opened = [datetime.date(2021, month, 28) for month in (11, 5)]
+    tape = copies(opened=opened, term_months=36, balance=800.0).drop("days_past_due")
+    loans = obligor.provision(live_run, tape, as_of=AS_OF).loans
+    assert loans["stage"].to_list() == [1, 3]
+    assert loans["lifetime_loss"][0] > 0
+
+
+def test_cecl_takes_every_lifetime_loss(live, live_run, whole):
+    cecl = obligor.provision(live_run, live.tape, standard="cecl")
+    assert cecl.provision == approx(whole.lifetime_loss)
+    assert whole.provision < 0.8 * cecl.provision
+
+
+def test_a_new_loan_loses_what_score_expects(live, live_run):
+    new = live.tape.filter(opened=datetime.date(2024, 12, 31))
+    expected = obligor.score(live_run, new)["expected_loss"].sum()
+    assert obligor.provision(live_run, new).lifetime_loss == approx(expected, rel=0.15)
+
+
+def test_parts_a_ledgers_sign_and_order_change_nothing(live, live_run, whole, tmp_path, command):
+    tape = live.tape.reverse().with_columns(-pl.col("balance"))
+    (tmp_path / "parts").mkdir()
+    for number, part in enumerate(tape.iter_slices(7000)):
+        part.write_csv(tmp_path / "parts" / f"{number}.csv")
+    live_run.save(tmp_path / "run")
+    model, out = tmp_path / "run" / "model.obligor", tmp_path / "out"
+    status, printed, _ = command("provision", model, tmp_path / "parts", "--out", out)
+    assert status == 0
+    assert "model's estimate" in printed
+    loans = pl.read_csv(out / "loans.csv").reverse()
+    assert loans.columns[:6] == "loan_id stage exposure lgd lifetime_loss provision".split()
+    assert loans["provision"].to_list() == approx(whole.loans["provision"].to_list())
+    assert json.loads((out / "results.json").read_bytes())["provision"] == approx(whole.provision)
+    assert "Back-test: the book was rewound" in (tmp_path / "run" / "report.html").read_text(
+        "utf-8"
+    )
+
+
+def test_an_earlier_date_rewinds_the_tape(live, live_run):
+    date = datetime.date(2022, 12, 31)
+    result = obligor.provision(live_run, live.tape, as_of=date)
+    then = live.tape.filter(pl.col("opened") <= date, (pl.col("closed") > date).fill_null(True))
+    assert result.open_loans == then.height
+    assert result.loans["exposure"].min() > 0
+    assert result.loans["stage"].max() == 1
+
+
+def test_undated_payoffs_still_count_in_a_loans_survival(live, train_live):
+    defaulted = pl.when(pl.col("status") == "Charged Off").then("closed")
+    tape = live.tape.with_columns(defaulted=defaulted).drop("closed")
+    result = obligor.provision(train_live(tape, default_date="defaulted"), tape)
+    assert result.lifetime_loss == approx(live.expected_loss.sum(), rel=0.1)
+
+
+def test_a_horizon_model_provides_for_whole_lives(live, train_live):
+    result = obligor.provision(train_live(live.tape, horizon=12), live.tape)
+    assert result.lifetime_loss == approx(live.expected_loss.sum(), rel=0.1)
+
+
+def test_the_back_test_sets_a_forecast_beside_the_losses_since(live, live_run):
+    backtest = live_run.loss_backtest
+    date = backtest.as_of
+    since = live.tape.filter(pl.col("opened") <= date, pl.col("closed") > date)
+    assert backtest.actual == approx(since["net_loss"].sum())
+    assert backtest.low < backtest.actual < backtest.high
+
+
+def test_what_cannot_give_a_provision_is_refused(live, live_run, copies, scenario):
+    refusals = {
+        "no open loan": (live.tape.filter(status="Fully Paid").head(50), {}),
+        "each loan's age": (copies(loan_id=[1]).drop("opened"), {}),
+        "no column 'owed'": (copies(loan_id=[1]), {"balance": "owed"}),
+        "with --economy": (copies(loan_id=[1]), {"scenario": {scenario("a.csv", 5): 1}}),
+        "add up to 1": (copies(loan_id=[1]), {"scenario": ["a.csv=0.5", "b.csv=0.3"]}),
+    }
+    for message, (tape, options) in refusals.items():
+        with pytest.raises(InputError, match=message):
+            obligor.provision(live_run, tape, **options)
+    released = next((Path(__file__).parents[1] / "scoring/released/1").glob("*.obligor"))
+    with pytest.raises(InputError, match="Train it again"):
+        obligor.provision(released, live.tape)
+    with pytest.raises(InputError, match="--end-date"):
+        obligor.provision(live_run.model.model_copy(update={"curves": None}), live.tape)
+
+
+def test_the_economy_is_found_and_noise_is_not(cyclical, cyclical_run):
+    real, noise = cyclical_run.model.policy.losses.experience.drivers
+    assert (real.series.name, real.verdict, real.measure) == ("unemployment", "used", "level")
+    assert real.effect == approx(0.4, abs=2.5 * real.standard_error)
+    assert (noise.series.name, noise.verdict) == ("rainfall", "within noise")
+    low, high = obligor.provision(cyclical_run, cyclical.tape).lifetime_loss_interval
+    assert low < cyclical.expected_loss.sum() < high
+
+
+def test_a_wrong_sign_is_reported_and_not_used(cyclical, train_live):
+    run = train_live(cyclical.tape, economy=cyclical.economy.rename({"unemployment": "gdp_growth"}))
+    assert not run.model.policy.losses.experience.used
+    assert run.tables["economy"]["verdict"].to_list() == ["wrong sign"]
+
+
+def test_a_value_counts_only_once_it_is_published(cyclical, cyclical_run):
+    series = cyclical_run.model.policy.losses.experience.used[0].series
+    assert series.values[-1] == cyclical.economy["unemployment"][-2]
+    quarters = pl.int_range(3, 120, 3, eager=True).to_numpy()
+    known = Published("rate", quarters, quarters / 3).known_in(61)
+    assert known.values[-5:] == (19, 19, 19, 20, 20)
+
+
+def test_scenarios_are_weighed_by_their_losses(cyclical, cyclical_run, scenario):
+    calm, slump = scenario("calm.csv", 5, 5), scenario("slump.csv", 7, 10, 9)
+
+    def loss(weights):
+        return obligor.provision(cyclical_run, cyclical.tape.head(500), scenario=weights)
+
+    low, high = (loss({path: 1}).lifetime_loss for path in (calm, slump))
+    assert high > 1.5 * low
+    assert loss([f"{calm}=75", f"{slump}=25"]).lifetime_loss == approx(0.75 * low + 0.25 * high)
+    with pytest.raises(InputError, match="same unit"):
+        loss({scenario("shares.csv", 0.05, 0.09): 1})
+    with pytest.raises(InputError, match="lacks the series"):
+        loss({scenario("other.csv", 5, column="gdp"): 1})
