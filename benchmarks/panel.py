@@ -6,10 +6,14 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from harness import OBLIGOR, measured, print_table
+from sklearn.metrics import roc_auc_score
 
 import obligor
+from obligor.base.settings.tape import ReadingSettings
+from obligor.scoring.panel import read_panel
 from obligor.simulation.panel import simulate_panel
 
 MORTGAGES = {"period": "time", "target": "default_time", "horizon": 4}
@@ -34,6 +38,23 @@ def mortgages(effort: str) -> Iterator[list[str]]:
             f"{found['predicted_so_far']:.1%}",
             f"{found['observed_so_far']:.1%}",
         ]
+        if test is not None:
+            yield [
+                "The same, every row counted in full",
+                run.champion,
+                in_full(run.model, test),
+                "",
+                "",
+            ]
+
+
+def in_full(model: obligor.Model, rows: pl.DataFrame) -> str:
+    """Return the AUC of all rows out of default, with those not watched to the end as good."""
+    tape = read_panel(model, rows, ReadingSettings())
+    wanted = np.flatnonzero(~tape.states.in_default)
+    defaulted = tape.panel.histories(tape.rows, tape.states).defaulted_within(4)[wanted]
+    log_odds = model.predictor.log_odds(tape.batch(wanted).table.select(model.columns))
+    return f"{roc_auc_score(defaulted, log_odds):.3f}"
 
 
 def truth(effort: str) -> Iterator[list[str]]:

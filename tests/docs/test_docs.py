@@ -38,6 +38,8 @@ def test_the_examples_run(page, readers_folder, tmp_path, monkeypatch, command, 
     monkeypatch.chdir(shutil.copytree(readers_folder, tmp_path / "here"))
     if page.name == "tutorial.md":
         shutil.copy(request.getfixturevalue("data") / "german/german.data", ".")
+    if page.name == "panel-tutorial.md":
+        shutil.copy(request.getfixturevalue("data") / "mortgage/panel.csv.gz", ".")
     if page.name == "related-tutorial.md":
         shutil.copytree(request.getfixturevalue("data") / "superlender", ".", dirs_exist_ok=True)
     names = {}

@@ -111,7 +111,7 @@ def test_each_layout_gives_the_same_book(honest, expected, columns, options, tmp
 def test_rows_watched_in_part_give_the_true_rate():
     tape, truth = simulate_panel(12_000, seed=5)
     tape = tape.drop(TRAPS).with_columns(truth=truth).filter(MONTH >= 202207)
-    loans = book(tape.select("loan_id", "month", "dpd", "status", "truth"), **BY_DPD)
+    loans = book(tape.select("loan_id", "month", "dpd", "status", "truth"), horizon=12, **BY_DPD)
     for state in (0, 2):
         rows = (loans.state == state) & (loans.histories.watched < 12)
         rate = np.average(loans.defaulted[rows], weights=loans.weights[rows])
@@ -134,6 +134,8 @@ def test_the_audit_leaves_out_the_future_and_keeps_arrears(simulated, period):
         "x2": (DPD >= 90).any().cast(pl.Int8),
         "x3": COUNT.max() - COUNT,
         "x4": period.filter(DPD >= 90).min(),
+        "x7": (pl.col("status") == "Paid off").any(),
+        "x8": 1.1 * (pl.col("loan_amount") - pl.col("balance").last()),
         "x5": DPD.shift(-3).fill_null(0),
         "x6": (DPD >= 90).shift(-1).fill_null(False).cast(pl.Int8),
     }
@@ -165,13 +167,16 @@ def test_the_mortgage_panel_loses_its_outcomes(data):
 @settings(max_examples=10, deadline=None, derandomize=True)
 @given(st.integers(4, 46), st.integers(0, 1000))
 def test_nothing_after_a_period_changes_its_inputs(honest, expected, period, seed):
-    later = COUNT > period
+    later = period < COUNT
     scrambled = honest.filter(later).with_columns(pl.col("dpd", "balance", "status").shuffle(seed))
     tape = pl.concat([scrambled.sample(fraction=0.7, seed=seed), honest.filter(~later)])
     asked = AuditSettings(**BY_DPD)
     read = load_tape(tape, asked, expected.tape.rules)
     changed = saved_panel_book(read, asked, expected.panel, expected.outcome)
-    earlier = [each.table.filter(each.period < expected.period.min() + period) for each in (expected, changed)]
+    earlier = [
+        each.table.filter(each.period < expected.period.min() + period)
+        for each in (expected, changed)
+    ]
     both = earlier[0].join(earlier[1], on=["loan_id", "month"], how="semi")
     assert both.height == earlier[1].height > 0.9 * earlier[0].height
     assert_frame_equal(both, earlier[1], check_dtypes=False, check_column_order=False)

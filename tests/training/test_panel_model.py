@@ -40,7 +40,7 @@ def scores(run, tape):
 
 @pytest.fixture(scope="module")
 def today(tape):
-    return tape.filter(MONTH == MONTH.max(), pl.col("status") == "Open", DPD < 90)
+    return tape.filter(MONTH.max() == MONTH, pl.col("status") == "Open", DPD < 90)
 
 
 def post(model, body):
@@ -111,7 +111,7 @@ def test_monitoring_counts_each_default_once(run, tape, today):
 
 def test_a_provision_rests_on_the_present_risk(run, tape, scores):
     result = obligor.provision(run, tape)
-    loans = result.loans.join(tape.filter(MONTH == MONTH.max()), on="loan_id")
+    loans = result.loans.join(tape.filter(MONTH.max() == MONTH), on="loan_id")
     assert loans["exposure"].to_list() == loans["balance"].to_list()
     assert loans.filter(DPD >= 90)["stage"].unique().to_list() == [3]
     assert loans.filter(DPD.is_between(30, 60))["stage"].unique().to_list() == [2]

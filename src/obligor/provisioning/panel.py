@@ -23,7 +23,6 @@ from obligor.reading.ages import model_inputs
 from obligor.reading.columns import find_column
 from obligor.reading.files.sources import Source, source_name
 from obligor.reading.rules import ColumnRule, TapeRules
-from obligor.scoring.input_checks import FileCheck
 from obligor.scoring.model import Model
 from obligor.scoring.panel import PanelTape, read_panel
 from obligor.stats.odds import expit, scale_odds
@@ -45,7 +44,7 @@ def provide_for_panel(
         table = latest.batch.table
         if not table.height:
             raise InputError("The tape has no open loan in its last period. Give today's book.")
-        check = FileCheck(model.profile, model.rules)
+        check = model.file_check()
         check.count(latest.batch, model_inputs(table, model.rules, model.columns))
         check.conclude()
         loans = _open_loans(model, tape, latest.positions, latest.in_default, columns)

@@ -180,7 +180,7 @@ class Model(Record):
         )
 
     def _scores_here(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
-        check = FileCheck(self.profile, self.rules)
+        check = self.file_check()
         batches: Iterable[Batch] = (
             self.batches(source, settings, settings.related)
             if self.panel is None or is_nested(source)
@@ -193,6 +193,13 @@ class Model(Record):
             derived = [name for name in self.derived if settings.summaries and name not in scores]
             yield scores.hstack(list(map(batch.table.get_column, derived)))
         check.conclude()
+
+    def file_check(self) -> FileCheck:
+        """Return the check of a whole file. A panel's summaries are in no file to be misread."""
+        summaries = self.panel.definitions if self.panel else {}
+        read = {name: seen for name, seen in self.profile.columns.items() if name not in summaries}
+        profile = self.profile.model_copy(update={"columns": read}) if summaries else self.profile
+        return FileCheck(profile, self.rules)
 
     def batches(
         self, source: Any, settings: ReadingSettings, related: Mapping[str, Source] | None = None

@@ -8,12 +8,13 @@ import numpy as np
 from obligor.base.arrays import Array
 from obligor.checks.findings import DOUBTFUL, LEAK_CODES, Finding, leak, note
 from obligor.checks.leaks import thresholds as th
-from obligor.checks.leaks.detectors import dates, families, single_column
+from obligor.checks.leaks.detectors import dates, families, pairs, single_column
 from obligor.checks.leaks.search import LeakSearch
 from obligor.loans.panel.book import PanelBook
 from obligor.loans.panel.states import outcome_columns
 from obligor.reading.columns import name_words
 
+_MIN_AMOUNT = 500
 _SCHEDULED = {"next", "due", "maturity", "mat", "scheduled", "expected", "reset", "first"}
 
 
@@ -49,7 +50,26 @@ def panel_leaks(loans: PanelBook, names: Sequence[str], known: Sequence[str]) ->
                 if finding.code in LEAK_CODES or str(finding.column) not in found:
                     said = among * bool(arrears) * (finding.code != "late-date")
                     found[str(finding.column)] = replace(finding, evidence=finding.evidence + said)
+    ended = first_rows[loans.ended[first_rows]]
+    if (fixed := [name for name in fixed if name not in found]) and len(ended):
+        found |= {str(each.column): each for each in _final_outcomes(loans.take(ended), fixed)}
     return list(found.values())
+
+
+def _final_outcomes(ended: PanelBook, names: list[str]) -> Iterator[Finding]:
+    """Find what tells repaid loans from defaults, and is hidden among the open ones.
+
+    Young loans and long terms end mostly in default, so only statuses and amounts are judged.
+    """
+    search = LeakSearch(ended, names, [])
+    if min(search.goods, search.defaults) < th.MIN_PER_CLASS:
+        return
+    yield from (f for f in single_column.single_column_leaks(search) if f.code == "restates-target")
+    large = [n for n in search.numeric if np.median(np.nan_to_num(search.values[n])) > _MIN_AMOUNT]
+    if len(large) > 1:
+        yield from (
+            f for f in pairs.leaking_pairs(LeakSearch(ended, large, [])) if f.code in LEAK_CODES
+        )
 
 
 def one_row_each(loans: PanelBook, marked: Array) -> Array:

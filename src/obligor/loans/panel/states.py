@@ -122,7 +122,6 @@ def find_closings(
     first = np.isin(np.arange(len(rows)), rows.first)
     declared = {level_key(value) for value in outcome.good if not statuses.are_flags([value])}
     found: list[Closing] = []
-    covered = np.zeros(len(rows), bool)
     for name in names:
         for closing, by_name in _candidates(rows.table.get_column(name)):
             marked = closing.marks(rows.table)
@@ -135,9 +134,8 @@ def find_closings(
             seen = rows.is_last[marked & earlier]
             final = len(seen) >= _MIN_CLOSINGS and seen.mean() >= _NEARLY_ALL
             rare = marked[rows.period == rows.end].mean() < 0.5
-            if ((named and lasts) or (final and rare)) and (marked & ~in_default & ~covered).any():
+            if ((named and lasts) or (final and rare)) and (marked & ~in_default).any():
                 found.append(closing)
-                covered |= marked
     return tuple(found)
 
 

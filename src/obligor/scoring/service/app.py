@@ -21,7 +21,7 @@ from obligor.base.settings.tape import ReadingSettings
 from obligor.base.version import __version__
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import match_names
-from obligor.scoring.input_checks import FileCheck, unreadable_advice
+from obligor.scoring.input_checks import unreadable_advice
 from obligor.scoring.model import Model
 from obligor.scoring.panel import HISTORY
 from obligor.scoring.service.fields import field_descriptions, read_fields
@@ -152,7 +152,7 @@ def _answer(model: Model, loans: list[Any], as_list: bool, reasons: bool) -> str
             raise _unprocessable([(place[not as_list :], text) for place, text in problems])
 
     refuse(_shape_problems(model, loans))
-    check, frames, start = FileCheck(model.profile, model.rules), [], 0
+    check, frames, start = model.file_check(), [], 0
     with used_through("service"):
         for batch in model.batches(loans, ReadingSettings()):
             refuse(
