@@ -12,7 +12,9 @@ from typing import Any
 import matplotlib
 import polars as pl
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from obligor.base.exhibits import Chart
 from obligor.report.charts import diagrams, plots
@@ -71,7 +73,9 @@ def _svg(
     with matplotlib.rc_context(style), warnings.catch_warnings():
         # The browser supplies the glyphs, so one that Matplotlib's font lacks does no harm.
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure((width, down * panel_height + 0.45), layout="constrained")
+        layout = ConstrainedLayoutEngine()
+        figure = Figure((width, down * panel_height + 0.45), dpi=72, layout=layout)
+        FigureCanvasSVG(figure)
         for position, frame in enumerate(panels):
             first = figure.axes[0] if chart.shared_scale and position else None
             axes = figure.add_subplot(down, across, position + 1, sharex=first, sharey=first)
@@ -83,6 +87,9 @@ def _svg(
                 axes, chart, bottom=position + across >= len(panels), left=position % across == 0
             )
         _add_legend(figure, width)
+        # A figure that still has its layout engine would be drawn twice.
+        layout.execute(figure)
+        figure.set_layout_engine(None)
         text = io.StringIO()
         figure.savefig(
             text,
