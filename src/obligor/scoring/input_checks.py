@@ -247,7 +247,7 @@ class FileCheck:
         self._other_unit: Counter[str] = Counter()
         self._unreadable: Counter[str] = Counter()
         self._unseen: Counter[str] = Counter()
-        self._new_levels: dict[str, str] = {}
+        self._new_levels: dict[str, set[str]] = {}
         self._ambiguous_marks: Counter[str] = Counter()
         self._examples: dict[str, str] = {}
 
@@ -267,7 +267,7 @@ class FileCheck:
                 levels = cells_of(inputs, name)
                 if len(unseen := levels.filter(seen.unlike_training(levels))):
                     self._unseen[name] += len(unseen)
-                    self._new_levels.setdefault(name, unseen[0])
+                    self._new_levels.setdefault(name, set()).update(unseen.unique().sort().head(2))
         for doubt in batch.doubts:
             self._ambiguous_marks[doubt.column] += len(doubt.rows) * (doubt.cause == "decimal")
 
@@ -292,11 +292,16 @@ class FileCheck:
             if self._is_most(count, self._filled[name]):
                 raise self._unit_error(name, count)
         for name, count in self._unseen.items():
-            filled = self._filled[name]
-            if self._is_most(count, filled) and count >= _NEARLY_ALL_UNSEEN * filled:
+            filled, new = self._filled[name], self._new_levels[name]
+            # One new level throughout is a new branch or product, and no respelling.
+            if (
+                len(new) > 1
+                and self._is_most(count, filled)
+                and count >= _NEARLY_ALL_UNSEEN * filled
+            ):
                 raise InputError(
                     f"{count:,} of {filled:,} values of {name!r}, such as "
-                    f"{self._new_levels[name]!r:.60}, are levels that training never saw, so its "
+                    f"{min(new)!r:.60}, are levels that training never saw, so its "
                     "spelling seems to have changed. Write them as the training tape did "
                     f"({listing(self._rules.columns[name].levels, 3)}), or train a model that "
                     "knows them."
