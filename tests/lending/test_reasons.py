@@ -65,7 +65,7 @@ def test_related_columns_that_help_on_balance_are_no_reason():
 def test_a_ratio_names_both_columns():
     ratio = Ratio(numerator=Number(column="debt"), denominator=Number(column="net_income"))
     assert reasons_for({"debt": 30, "net_income": 2.5}, [ratio]) == [
-        "Debt relative to net income (debt: 30; net_income: 2.5)"
+        "Debt relative to income (debt: 30; net_income: 2.5)"
     ]
 
 
@@ -268,7 +268,7 @@ def test_other_models_are_compared_with_typical_values(train):
     policy, texts = worded_for_product(train)
     assert policy.wording.groups == (("bureau_low", "bureau_high"),)
     assert set(texts[:2]) == {"Purpose of the loan (purpose: venture)", "Debt is high (debt: 39.5)"}
-    assert texts[2:] == ("Bureau low is low (bureau_low: 640)", None)
+    assert texts[2:] == ("Bureau low: low (bureau_low: 640)", None)
 
 
 def test_the_users_words_are_kept_and_decide_what_merges(train):

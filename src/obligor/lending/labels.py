@@ -2,13 +2,27 @@
 
 import re
 
-_WORD_BREAK = re.compile(r"[_.\s]+|(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Z][a-z])")
+from obligor.lending.subjects import ColumnKind, subject_label
+
+_WORD_BREAK = re.compile(
+    r"[_.\s]+|(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
+)
+_PERIOD = re.compile(r"(?<!over)(?<!under) (l ?|last )?(\d+) ?(?:m|months)$", re.IGNORECASE)
+_FLAG_WORDS = {"flag", "flg", "ind", "indicator", "yn"}
+_ACRONYMS = {"apr", "atm", "ccj", "dmp", "dro", "ebit", "ebitda", "iva", "uk", "vat"}
 _CODED = re.compile(r"([a-z]{1,2}|var|attr|attribute|col|column|feat|feature|field)?[\W_]*\d*")
-_ASSET = re.compile(r"\b(savings?|checking|deposits?|assets?|limit|value|worth|equity|unused)\b")
+_ASSET = re.compile(
+    r"\b(savings?|checking|deposits?|down payment|assets?|limit|value|worth|equity|unused)\b"
+)
+_REASSURING = re.compile(
+    r"\b(electoral|voters'? roll|verified|home ?owner|owns|(tele)?phone|employed|bank account)\b"
+)
+_NEGATED = re.compile(r"\b(no|not|non|never|without|self|missing|changed?)\b")
 _DEBT = re.compile(
     r"\b(debts?|owed|outstanding|statements|revolving balance|amount (due|requested)|loan amount"
     r"|monthly payment|instal?lment$)\b"
 )
+_OTHER_SIGNS = {"term of the loan": 1, "mileage": 1, "time at the present address": -1}
 _NOT_MONEY = re.compile(r"\b(share|number|percent\w*|ratio|rate|age|time|to|over|per)\b")
 
 _ABBREVIATIONS = {
@@ -19,6 +33,7 @@ _ABBREVIATIONS = {
         "amount": "amt amnt",
         "average": "avg",
         "balance": "bal",
+        "count": "cnt",
         "credit": "cr cred",
         "current": "cur curr",
         "days past due": "dpd",
@@ -87,6 +102,7 @@ _LABELS = {
     "delinq_2yrs": "Number of late payments in the last two years",
     "delinq_amnt": "Amount now past due",
     "desc": "Description",
+    "disbursement_method": "Method of paying out the loan",
     "dti": "Debt-to-income ratio",
     "dti_joint": "Joint debt-to-income ratio",
     "earliest_cr_line": "Length of credit history",
@@ -143,6 +159,7 @@ _LABELS = {
     "open_rv_24m": "Number of revolving accounts opened in the last two years",
     "pct_tl_nvr_dlq": "Share of accounts never past due",
     "percent_bc_gt_75": "Share of bank cards near their limit",
+    "policy_code": "Type of product",
     "pub_rec": "Number of derogatory public records",
     "pub_rec_bankruptcies": "Number of bankruptcies",
     "purpose": "Purpose of the loan",
@@ -152,6 +169,7 @@ _LABELS = {
     "sub_grade": "The lender's own grade",
     "tax_liens": "Number of tax liens",
     "term": "Term of the loan",
+    "title": "Title of the loan",
     "tot_coll_amt": "Amount ever in collection",
     "tot_cur_bal": "Balance of all accounts",
     "tot_hi_cred_lim": "Total credit limit",
@@ -164,36 +182,76 @@ _LABELS = {
     "total_rev_hi_lim": "Total revolving credit limit",
     "verification_status": "Verification of income",
     "verification_status_joint": "Verification of joint income",
+    "verified_status_joint": "Verification of joint income",
+    "zip_code": "Postal code",
 }
+# LendingClub repeats its columns for the second applicant, under this prefix.
+_SECOND_APPLICANT = "sec_app_"
 
 
-def known_label(column: str) -> str | None:
-    """Return the built-in words for a column, if there are any."""
-    name = column.lower()
-    return _LABELS.get(name) or _LABELS.get(re.sub(r"\d$", "#", name))
+def known_label(column: str, kind: ColumnKind = "number") -> str | None:
+    """Return the built-in words for a column of a known layout or subject, if there are any.
+
+    >>> known_label("sec_app_open_acc"), known_label("ingresos_mensuales")
+    ('Number of open credit lines of the co-applicant', 'Income')
+    """
+    name = column.lower().removeprefix(_SECOND_APPLICANT)
+    if label := _LABELS.get(name) or _LABELS.get(re.sub(r"\d$", "#", name)):
+        return label + " of the co-applicant" * (name != column.lower())
+    return subject_label(column, kind)
 
 
 def plain_label(column: str) -> str:
-    """Turn a column's name into words.
+    """Turn a column's name into words: the built-in ones, or else those of its header."""
+    return known_label(column) or header_label(column)
 
-    >>> plain_label("NumOpenAccts"), plain_label("max_dpd"), plain_label("BILL_AMT1")
-    ('Number of open accounts', 'Max days past due', 'Balance on recent statements')
+
+def header_label(column: str) -> str:
+    """Write a header out, with its abbreviations in full and its acronyms kept.
+
+    >>> list(map(header_label, ["NumOpenAccts", "IVA_Flag", "WorstStatus12m"]))
+    ['Number of open accounts', 'IVA', 'Worst status over 12 months']
     """
-    if known := known_label(column):
-        return known
-    words = " ".join(
-        _ABBREVIATIONS.get(word, word) for word in _WORD_BREAK.sub(" ", column).lower().split()
+    words = _WORD_BREAK.sub(" ", column).split()
+    words = [word for word in words if word.lower() not in _FLAG_WORDS] or words
+    text = " ".join(_written_out(word, shouted=column.isupper()) for word in words)
+    text = re.sub(r"\b(of|ratio) \1\b", r"\1", text)
+    text = _PERIOD.sub(
+        lambda found: f" {'in the last' if found[1] else 'over'} {found[2]} months", text
     )
-    return re.sub(r"\b(of|ratio) \1\b", r"\1", words).capitalize() or "Unnamed column"
+    return text[:1].upper() + text[1:] or "Unnamed column"
+
+
+def _written_out(word: str, *, shouted: bool) -> str:
+    lower = word.lower()
+    if lower in _ABBREVIATIONS:
+        return _ABBREVIATIONS[lower]
+    if lower in _ACRONYMS:
+        return word.upper()
+    return word if not shouted and len(word) > 1 and word[:2].isupper() else lower
+
+
+def flag_sign(label: str) -> int:
+    """Return -1 for a yes-or-no column whose yes is a good sign, or else 0.
+
+    >>> flag_sign("On electoral roll"), flag_sign("Not on electoral roll")
+    (-1, 0)
+    """
+    words = label.lower()
+    return -bool(_REASSURING.search(words) and not _NEGATED.search(words))
 
 
 def money_sign(label: str) -> int:
     """Return 1 for a debt and -1 for an asset, of which less and more are good signs, or else 0.
 
+    A long term or mileage counts as a debt, and a long time at one address as an asset.
+
     >>> [money_sign(label) for label in ("Total debt", "Credit limit", "Debt to assets")]
     [1, -1, 0]
     """
     words = label.lower()
+    if words in _OTHER_SIGNS:
+        return _OTHER_SIGNS[words]
     if _NOT_MONEY.search(words):
         return 0
     return bool(_DEBT.search(words)) - bool(_ASSET.search(words))

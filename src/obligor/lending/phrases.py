@@ -13,13 +13,21 @@ from obligor.base.settings import TrainingSettings
 from obligor.checks.columns import ranks
 from obligor.checks.inputs.lender_view import lender_view_findings
 from obligor.checks.inputs.protected import protected_trait
-from obligor.features.directions import direction_of
+from obligor.features.directions import Direction, direction_of
 from obligor.features.values import Number, Ratio
-from obligor.lending.labels import is_coded, known_label, money_sign, plain_label
+from obligor.lending.labels import (
+    flag_sign,
+    header_label,
+    is_coded,
+    known_label,
+    money_sign,
+    plain_label,
+)
 from obligor.lending.reasons import MIN_EFFECT, log_odds_with, typical_loan
+from obligor.lending.subjects import ColumnKind
 from obligor.lending.wording import Key, Phrase, Wording
 from obligor.loans.book import LoanBook
-from obligor.loans.risk_drivers import expected_sign
+from obligor.loans.risk_drivers import expected_sign, no_then_yes
 from obligor.loans.tape import Tape
 from obligor.loans.vocabulary import mentions, names_role
 from obligor.predictors.chain import Chain
@@ -31,7 +39,7 @@ from obligor.stats.samples import fixed_sample
 # Columns whose ranks agree this closely tell an applicant the same thing.
 RELATED_FROM = 0.9
 
-_SAMPLE = 5_000
+_SAMPLE = 20_000
 # A column's effect is traced at the middle of each tenth, at the median, and in both tails.
 _TENTHS = np.arange(0.05, 1, 0.1)
 _QUANTILES = np.r_[_TENTHS, 0.005, 0.02, 0.98, 0.995, 0.5]
@@ -42,8 +50,9 @@ _MIN_NEVER = 0.3
 # Up to this many whole numbers may be the codes of a category.
 _MAX_CODES = 10
 _QUANTITIES = ("number", "count", "amount", "term", "duration", "days", "months", "years")
+_ROLE_LABELS = {"amount": "Amount requested", "rate": "Interest rate", "term": "Term of the loan"}
 _GOOD_LEVELS = {
-    *("verified", "source verified", "own", "owner", "owned", "own outright"),
+    *("verified", "source verified", "own", "owner", "owned", "own outright", "homeowner"),
     *("good", "very good", "excellent", "perfect", "clean"),
 }
 
@@ -88,9 +97,14 @@ def fit_wording(
     phrases = {}
     for name in columns:
         rule = tape.rules.columns[name]
+        answers = no_then_yes(columns[name]) if typical[name] is not None else ()
+        kind = "flag" if answers else _kind(numbers.get(name), is_date=rule.is_age)
+        label = own_words.get(name) or _built_in_label(name, kind, tape)
         phrase = Phrase(
-            label=own_words.get(name) or _label(name, tape),
+            label=label or _header_label(name, kind),
             verbatim=name in own_words,
+            from_header=label is None,
+            flag_levels=answers,
             typical=typical[name],
             codes=tuple(dict.fromkeys(codes[name])),
             unit="%" if rule.percent else rule.unit if rule.unit.isalpha() else "",
@@ -98,8 +112,11 @@ def fit_wording(
                 level for level in rule.levels if " ".join(name_words(level)) in _GOOD_LEVELS
             ),
         )
-        if name in curves:
-            phrase = _with_risky_side(phrase, name, numbers[name], curves[name], tape, settings)
+        if kind == "flag":
+            phrase = _with_risky_answer(phrase, name, direction_of(name, settings.monotone))
+        elif name in curves:
+            held = direction_of(name, settings.monotone)
+            phrase = _with_risky_side(phrase, name, kind, numbers[name], curves[name], held)
         phrases[name] = phrase
     declared = match_names(settings.protected, columns).values()
     views = {each.column for each in lender_view_findings(loans, columns_of(inputs, columns))}
@@ -137,12 +154,23 @@ def _is_burden(key: Key, phrases: Mapping[str, Phrase]) -> bool:
     return is_owed and is_means and isinstance(typical, float) and typical > 0
 
 
-def _label(column: str, tape: Tape) -> str:
-    if column in tape.labels:
-        return tape.labels[column]
-    label = plain_label(column)
-    is_age = tape.rules.columns[column].is_age and not label.startswith("Length of")
-    return f"Time since {label.lower().removesuffix(' date')}" if is_age else label
+def _kind(values: Floats | None, *, is_date: bool) -> ColumnKind:
+    if values is None:
+        return "category"
+    if is_date:
+        return "date"
+    recorded = values[~np.isnan(values)]
+    return "flag" if len(recorded) and np.isin(recorded, (0, 1)).all() else "number"
+
+
+def _built_in_label(column: str, kind: ColumnKind, tape: Tape) -> str | None:
+    roles = {name: _ROLE_LABELS[role] for role, name in tape.terms.columns.items()}
+    return tape.labels.get(column) or known_label(column, kind) or roles.get(column)
+
+
+def _header_label(column: str, kind: ColumnKind) -> str:
+    label = header_label(column)
+    return f"Time since {label.lower().removesuffix(' date')}" if kind == "date" else label
 
 
 def _typical(column: pl.Series, amounts: Floats | None) -> float | str | None:
@@ -171,44 +199,68 @@ def _effect_curves(
     )
 
 
+def _risky_sign(known: int, held: Direction) -> int:
+    """Return the side that counts against a loan: by the user, else the trade, else the loans."""
+    return (held.sign if held.source == "user" else 0) or known or held.sign
+
+
+def _with_risky_answer(phrase: Phrase, name: str, held: Direction) -> Phrase:
+    """Say which of no and yes may count against a loan. In doubt, either may."""
+    expected = expected_sign(name, is_flag=True)
+    sign = _risky_sign(expected.sign if expected else flag_sign(plain_label(name)), held)
+    found = {"low_is_risky": sign <= 0, "high_is_risky": sign >= 0}
+    if phrase.label.startswith("Number of") and sign > 0 and not phrase.flag_levels:
+        return phrase.model_copy(update=found | {"limit": 0.0})
+    return phrase.model_copy(update=found | {"limit": 0.5, "scale": "flag"})
+
+
 def _with_risky_side(
     phrase: Phrase,
     name: str,
+    kind: ColumnKind,
     values: Floats,
     curve: tuple[Floats, Floats],
-    tape: Tape,
-    settings: TrainingSettings,
+    held: Direction,
 ) -> Phrase:
-    """Say which values count against a loan: by the user, else the trade, else the model."""
+    """Say which values may count against a loan, and whether to call them low or high."""
     grid, effect = curve
-    is_date = tape.rules.columns[name].is_age
-    is_flag = bool(np.isin(values[~np.isnan(values)], (0, 1)).all())
-    expected = expected_sign(name, is_date=is_date, is_flag=is_flag)
+    expected = expected_sign(name, is_date=kind == "date")
     since_event = expected is not None and expected.since_event
-    known = expected.sign if expected else 0 if is_flag else money_sign(plain_label(name))
-    held = direction_of(name, settings.monotone)
-    sign = (held.sign if held.source == "user" else 0) or known or held.sign
+    label = plain_label(name) if phrase.verbatim else phrase.label
+    known = expected.sign if expected else money_sign(label)
+    sign = _risky_sign(known, held)
+    low, high = (sign < 0, sign > 0) if sign else _risky_ends(grid, effect)
     # A name that says nothing of a quantity may be a category's, as in "education: 2".
     is_quantity = known or phrase.unit or known_label(name) or mentions(name, *_QUANTITIES)
     is_code = not is_quantity and np.ptp(grid) <= _MAX_CODES and not np.any(grid % 1)
-    low, high = (sign < 0, sign > 0) if sign else _risky_ends(grid, effect)
+    is_code = is_code or (low and _turns(-grid, effect)) or (high and _turns(grid, effect))
     limit = None
     if since_event and np.isnan(values).mean() >= _MIN_NEVER:
-        low = high = True
+        # A time far past any in training is more likely a code than an event.
+        low, high, limit = True, True, 2 * float(np.nanmax(values))
     elif low != high:
-        # The good signs run from the safe end to the median, unless that is worse than average.
-        sign, average = high - low, effect[: len(_TENTHS)].mean()
-        safe = (sign * grid <= sign * grid[-1]) & (effect <= average + MIN_EFFECT)
-        limit = float(sign * np.max(sign * grid[safe])) if safe.any() else None
+        limit = _last_good_value(values, grid[-1], high - low)
     found = {"low_is_risky": low, "high_is_risky": high, "since_event": since_event}
-    scale = (
-        "flag"
-        if is_flag and not phrase.label.startswith("Number of")
-        else "code"
-        if is_code
-        else "amount"
+    return phrase.model_copy(
+        update=found | {"limit": limit, "scale": "code" if is_code else "amount"}
     )
-    return phrase.model_copy(update=found | {"limit": limit, "scale": scale})
+
+
+def _last_good_value(values: Floats, median: float, sign: int) -> float:
+    """Return the median, or the value before it where most loans have the riskiest value."""
+    safer = values[sign * values < sign * median]
+    if (sign * values > sign * median).any() or not len(safer):
+        return float(median)
+    return float(sign * np.max(sign * safer))
+
+
+def _turns(grid: Floats, effect: Floats) -> bool:
+    """Tell whether risk above the median peaks, and then falls to below the average."""
+    above = grid > grid[-1]
+    if not above.any():
+        return False
+    last, noise = effect[grid.argmax()], _MIN_RISE * np.ptp(effect) + MIN_EFFECT
+    return bool(last < min(effect[above].max() - noise, effect[: len(_TENTHS)].mean()))
 
 
 def _risky_ends(grid: Floats, effect: Floats) -> tuple[bool, bool]:

@@ -73,6 +73,8 @@ class Phrase(Record):
         What the column is, in words.
     verbatim : bool
         The label is the user's own, so no adjective is added to it.
+    from_header : bool
+        The label is only the column's header, so no sentence is built around it.
     typical : float, str or None
         The training median or commonest level.
     low_is_risky, high_is_risky : bool
@@ -84,16 +86,20 @@ class Phrase(Record):
     unit : str
         "%" for a fraction that people write as a percentage, or a word such as "months".
     scale : {"amount", "flag", "code"}
-        Whether a number is a quantity, a 0 or 1 for no or yes, or may stand for a category.
+        Whether a number is a quantity, a no or yes, or is not to be called low or high: it may
+        stand for a category, or its risk may turn.
+    flag_levels : tuple of str
+        The words for no and yes, where a flag is not written as 0 and 1.
     since_event : bool
         The column is the time since an adverse event, so a blank says that there was none. If
-        low and high are both risky, what counts is that there was one.
+        low and high are both risky, what counts is that there was one, up to ``limit`` ago.
     good_levels : tuple of str
         Levels that are a good sign, whatever the model makes of them.
     """
 
     label: str
     verbatim: bool = False
+    from_header: bool = False
     typical: float | str | None = None
     low_is_risky: bool = False
     high_is_risky: bool = False
@@ -101,6 +107,7 @@ class Phrase(Record):
     codes: tuple[float, ...] = ()
     unit: str = ""
     scale: Literal["amount", "flag", "code"] = "amount"
+    flag_levels: tuple[str, ...] = ()
     since_event: bool = False
     good_levels: tuple[str, ...] = ()
 
@@ -113,10 +120,10 @@ class Phrase(Record):
         """Say what is wrong with a ``low`` and with a ``high`` value."""
         if self.scale == "flag":
             return {"low": f"{self.label}: no", "high": f"{self.label}: yes"}
+        if self.from_header or _PLURAL.match(self.label):
+            return {"low": f"{self.label}: low", "high": f"{self.label}: high"}
         is_time = self.unit in ("days", "months", "years") or _DURATION.match(self.label)
         low, high = ("short", "long") if is_time else ("low", "high")
-        if _PLURAL.match(self.label):
-            return {"low": f"{self.label} are few", "high": f"{self.label} are many"}
         said = {"low": f"{self.label} is {low}", "high": f"{self.label} is {high}"}
         if self.limit == 0 and (counted := _COUNT.fullmatch(self.label)):
             said["high"] = f"One or more {counted[1]} are on file"
@@ -162,7 +169,7 @@ class Wording(Record):
         """Return the words for these columns.
 
         >>> Wording().label(("loan_amount", "MonthlyIncome"))
-        'Loan amount relative to monthly income'
+        'Amount requested relative to income'
         """
         first, *others = (self.phrase(column).label for column in self._subjects(key))
         return " relative to ".join([first, *map(_in_mid_sentence, others)])
@@ -214,7 +221,7 @@ class Wording(Record):
         plain = self._reason(key, "", phrase.label)
         subject = "Information for this factor" if phrase.verbatim else phrase.label
         missing = self._reason(key, "missing", f"{subject} {_MISSING}")
-        if isinstance(phrase.typical, str):
+        if isinstance(phrase.typical, str) and not phrase.flag_levels:
             good = {phrase.typical: 0.0} | dict.fromkeys(phrase.good_levels, -1.0)
             levels = Lookup(column=column, levels=good, blank=1, unseen=0)
             return ReasonRule(levels, 0, (None, plain, missing, None))
@@ -227,13 +234,18 @@ class Wording(Record):
             article = "An" if event[0] in "aeiou" else "A"
             exists = self._reason(key, "exists", f"{article} {event} is on file")
             exists = plain if phrase.verbatim else exists
-            return ReasonRule(value, 0, (exists, exists, exists, None))
+            beyond = exists if phrase.limit is None else None
+            return ReasonRule(value, phrase.limit or 0, (exists, exists, beyond, None))
         low, high = (
             plain if phrase.verbatim or phrase.scale == "code" else self._reason(key, side, wording)
             for side, wording in phrase.statements().items()
         )
         sides = _adverse_sides(phrase.direction, low, high)
-        if not (phrase.low_is_risky or phrase.high_is_risky):
+        if isinstance(phrase.typical, str):
+            answers = dict(zip(phrase.flag_levels, (-1.0, 1.0), strict=True))
+            flag = Lookup(column=column, levels=answers, blank=0, unseen=0)
+            return ReasonRule(flag, 0, (sides[0], missing, sides[2], None))
+        if not (phrase.low_is_risky or phrase.high_is_risky or phrase.scale == "flag"):
             sides = plain, plain, plain
         limit = phrase.typical if phrase.limit is None else phrase.limit
         return ReasonRule(value, limit, (*sides, None if phrase.since_event else missing))
@@ -245,10 +257,11 @@ class Wording(Record):
         if others or not (isinstance(top, float) and isinstance(bottom, float) and bottom > 0):
             return ReasonRule(None, 0, (None, plain, None, None))
         against = f"relative to {_in_mid_sentence(below.label)}"
+        verb = ":" if above.from_header else " is"
         low, high = (
             plain
             if above.verbatim or below.verbatim
-            else self._reason(key, side, f"{above.label} is {side} {against}")
+            else self._reason(key, side, f"{above.label}{verb} {side} {against}")
             for side in ("low", "high")
         )
         missing = self._reason(key, "missing", f"{plain.wording} {_MISSING}")

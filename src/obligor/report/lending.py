@@ -10,7 +10,7 @@ from obligor.report.groups import group_table
 from obligor.report.profit import profit_checks, profit_section
 from obligor.validation.review import LendingReview
 
-_COLUMNS_DRAWN, _CURVES_DRAWN = 12, 4
+_COLUMNS_DRAWN, _CURVES_DRAWN, _COLUMNS_NAMED = 12, 4, 8
 _CURVES = {"observed": "observed default rate", "effect": "this column's effect alone"}
 
 
@@ -18,6 +18,7 @@ def lending_checks(review: LendingReview) -> list[Check]:
     """Return the lines for the report's first screen."""
     problems = _unsendable(review)
     reasons = [Check("Reasons", "watch", " ".join(problems))] if problems else []
+    reasons += [Check("Wording", "note", text) for text in _unworded(review, _COLUMNS_NAMED)]
     return [*profit_checks(review), *reasons, fairness_check(review.fairness)]
 
 
@@ -36,6 +37,22 @@ def _unsendable(review: LendingReview) -> list[str]:
             "a coded column words, and a protected trait must be left out."
         )
     return lines
+
+
+def _unworded(review: LendingReview, limit: int) -> list[str]:
+    """Name the columns whose reasons would go into a letter under their own headers."""
+    wording = review.policy.wording
+    names = [
+        name
+        for name, phrase in wording.phrases.items()
+        if phrase.from_header and name not in (*wording.lender_view, *wording.unsendable)
+    ]
+    if not names or review.policy.cutoff is None:
+        return []
+    return [
+        f"Reasons that cite {listing(names, limit)} are worded only from the header. Before "
+        "sending them, give your own words with --wording COL=TEXT."
+    ]
 
 
 def lending_sections(review: LendingReview) -> list[Section]:
@@ -139,7 +156,7 @@ def _on_reasons(review: LendingReview) -> list[str]:
     )
     if review.policy.wording.groups:
         text += " Related columns, listed below, make one reason."
-    return [text, *_unsendable(review)]
+    return [text, *_unsendable(review), *_unworded(review, len(review.policy.wording.phrases))]
 
 
 def _grades(review: LendingReview) -> Section:
