@@ -109,6 +109,12 @@ def test_monitoring_counts_each_default_once(run, tape, today):
     assert 0.6 < result.observed.tally.defaulted.sum() / tape.select(entering).item() <= 1
 
 
+def test_the_true_risk_passes_validation(tape):
+    result = obligor.validate(tape, scores="truth", period="month", default_when="dpd >= 90")
+    assert len(result.loans) + sum(result.loans.set_aside.values()) == tape.height
+    assert not result.scores["truth"].backtests.failed
+
+
 def test_a_provision_rests_on_the_present_risk(run, tape, scores):
     result = obligor.provision(run, tape)
     loans = result.loans.join(tape.filter(MONTH.max() == MONTH), on="loan_id")

@@ -17,6 +17,7 @@ from obligor.checks.inputs.protected import protected_trait
 from obligor.lending.strategies import Queue
 from obligor.loans.book import LoanBook
 from obligor.loans.labelling import loan_book
+from obligor.loans.panel.book import OVERLAPPING
 from obligor.loans.tape import Tape, load_tape
 from obligor.loans.vintages import vintage_labels
 from obligor.monitoring.drift import drift_between
@@ -124,6 +125,9 @@ def validate_scores(source: Source, settings: ValidateSettings) -> Validation:
 
 def _with_every_score(loans: LoanBook, scores: Sequence[OutsideScore]) -> LoanBook:
     """Set aside the loans that lack a score, so that every score is judged on the same ones."""
+    if loans.clusters is not None:
+        apart = loans.take(loans.independent_rows())
+        loans = replace(apart, set_aside=loans.set_aside | {OVERLAPPING: len(loans) - len(apart)})
     blank = np.isnan([score.values(loans.table) for score in scores]).any(axis=0)
     kept = loans.take(np.flatnonzero(~blank)) if blank.any() else loans
     if min(kept.defaulted.sum(), len(kept) - kept.defaulted.sum()) < 2:

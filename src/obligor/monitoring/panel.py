@@ -8,7 +8,7 @@ import polars as pl
 
 from obligor.base.errors import InputError
 from obligor.base.settings.monitoring import LaterTapeSettings, MonitorSettings
-from obligor.loans.panel.book import one_horizon_apart, remaining_rows, unusable_rows
+from obligor.loans.panel.book import OVERLAPPING, one_horizon_apart, remaining_rows, unusable_rows
 from obligor.monitoring.outcomes import Observed
 from obligor.reading.ages import model_inputs
 from obligor.reading.files.sources import Source
@@ -50,7 +50,7 @@ def _observed(model: Model, tape: PanelTape) -> Observed:
     if not len(usable):
         return Observed(set_aside, as_of, problem="no row is followed by a later period")
     tested = usable[one_horizon_apart(rows.period[usable], horizon)]
-    set_aside["outcome overlaps that of another row"] = len(usable) - len(tested)
+    set_aside[OVERLAPPING] = len(usable) - len(tested)
     inputs = model_inputs(tape.batch(tested).table, model.rules, model.columns)
     histories = histories.take(tested)
     tally = Tally.of_loans(

@@ -141,6 +141,10 @@ def set_up(
     tape: Tape, settings: StudySettings, datasets: Sequence[PaperData], quick_loans: int
 ) -> Setup:
     """Label and audit a tape for both protocols."""
+    if settings.period is not None:
+        raise InputError(
+            "The studies take one row for each loan. For a panel, use 'obligor train'."
+        )
     sound_loans = loan_book(tape, settings, strict=settings.protocol == "sound", matured_only=True)
     closed_loans = sound_loans
     if tape.roles.target is not None and sound_loans.outcome.window != "all":

@@ -29,6 +29,7 @@ from obligor.stats.incidence import OPEN
 from obligor.stats.rates import weights_or_ones
 
 IN_DEFAULT, CLOSED, UNWATCHED = "already in default", "closed", "no later period to watch"
+OVERLAPPING = "outcome overlaps that of another row"
 
 _USUAL_HORIZON = 12
 # With 0 the data decides. Other summaries take the direction that their name suggests.
