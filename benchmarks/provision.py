@@ -97,7 +97,7 @@ if __name__ == "__main__":
     parser.add_argument("--months", nargs="*", default=books)
     parser.add_argument("--quick", action="store_true", help="train logistic models only")
     parser.add_argument("--simulated-rows", type=int, default=100_000)
-    parser.add_argument("--seeds", type=int, default=10)
+    parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--timed-rows", type=int, default=1_000_000)
     asked = parser.parse_args()
     if asked.months:

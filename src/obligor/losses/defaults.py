@@ -49,7 +49,7 @@ def fit_exposure(loans: LoanBook, columns: LossColumns, settings: TrainingSettin
     term = None if MOMENTS[settings.moment].mid_life else term
     exposure = Exposure(
         scheduled=bool(term) and not given,
-        missed=_months_missed(loans),
+        missed=months_unpaid(loans),
         share=settings.balance_at_default,
         assumed=True,
         rate=_median(terms.yearly_rates(loans.table)) or settings.assumed_rate,
@@ -58,6 +58,8 @@ def fit_exposure(loans: LoanBook, columns: LossColumns, settings: TrainingSettin
     if given:
         return exposure
     amount, weights = _amounts(bad), weights_or_ones(bad.sample_weights, len(bad))
+    if exposure.scheduled:
+        exposure = _matched_to_principal(bad, exposure)
     owed = _owed(bad, exposure, columns)
     known = (owed > 0) & (amount > 0)
     if known.any() and known.mean() >= _MIN_KNOWN:
@@ -82,8 +84,8 @@ def past_defaults(
     return Defaults(bad, owed, *_from_cash(bad, exposure, settings))
 
 
-def _months_missed(loans: LoanBook) -> int:
-    """The earliest defaults never paid at all, so their age is the time from the last payment."""
+def months_unpaid(loans: LoanBook) -> int:
+    """Return the time from a last payment to default: the age of the defaults that never paid."""
     roles, months = loans.tape.roles, loans.histories.months[loans.defaulted > 0]
     if roles.profile and not (roles.default_date or roles.end_date):
         return lendingclub.MONTHS_TO_CHARGE_OFF
@@ -91,6 +93,16 @@ def _months_missed(loans: LoanBook) -> int:
     if not len(months):
         return USUAL_MISSED
     return int(np.clip(np.quantile(months, _EARLIEST, method="lower"), 1, _MAX_MISSED))
+
+
+def _matched_to_principal(bad: LoanBook, exposure: Exposure) -> Exposure:
+    """Add the payments that defaults had missed before their last, if the tape shows them."""
+    amount, age = _amounts(bad), bad.histories.months
+    owed, terms = amount - _profile_cash(bad, "total_rec_prncp"), _rates_and_terms(bad, exposure)
+    trials = [exposure.model_copy(update={"missed": exposure.missed + more}) for more in range(4)]
+    return min(
+        trials, key=lambda each: abs(np.nansum(amount * each.share_at_default(*terms, age) - owed))
+    )
 
 
 def _amounts(loans: LoanBook) -> Floats:

@@ -17,7 +17,7 @@ from obligor.loans.panel.book import PanelBook
 from obligor.loans.tape import Tape
 from obligor.loans.timeline import month_numbers
 from obligor.losses.columns import LossColumns, find_loss_columns, numbers
-from obligor.losses.defaults import fit_exposure, past_defaults
+from obligor.losses.defaults import fit_exposure, months_unpaid, past_defaults
 from obligor.losses.economy import Published, read_series
 from obligor.losses.experience import fit_experience, month_of
 from obligor.losses.forecast import Forecaster, OpenLoans
@@ -146,7 +146,7 @@ def on_schedule(loans: LoanBook, probability: Floats, losses: LossModel) -> Open
 def _roll_rates(
     loans: LoanBook, probability: Floats, curves: Curves, losses: LossModel
 ) -> RollRates:
-    rows, months = np.flatnonzero(loans.histories.event == OPEN), losses.exposure.missed - 1
+    rows, months = np.flatnonzero(loans.histories.event == OPEN), months_unpaid(loans) - 1
     if not (len(rows) and months):
         return RollRates()
     running = loans.take(rows)

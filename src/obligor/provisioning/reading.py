@@ -184,7 +184,7 @@ class TapeReader:
         # A profile's derived dates are approximate, but a rewound book has nothing else.
         shown = read.rewound() if self.is_rewound else read
         past = at_extract(shown, roles, self._outcome, rewinds=bool(self._settings.as_of))
-        later = self.is_rewound | ((past.event == OPEN) & ~read.unresolved & ~np.isnan(read.months))
+        later = self.is_rewound | ((past.event == OPEN) & ~read.unresolved & (read.months > past.age))
         balance = np.maximum(cells["balance"] * (-1 if self._signs < 0 else 1), 0)
         balance = np.where(later & (self.is_rewound | (balance == 0)), np.nan, balance)
         unknown, defaulted = np.isnan(balance), past.event == DEFAULT
