@@ -1,7 +1,5 @@
 """The columns that hold a default's loss and an open loan's balance."""
 
-import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,40 +10,12 @@ from obligor.base.errors import InputError
 from obligor.base.settings import TrainingSettings
 from obligor.features.values import Number
 from obligor.loans.book import LoanBook
-from obligor.reading.columns import find_column, match_names, name_words
+from obligor.loans.vocabulary import likely_column
+from obligor.reading.columns import find_column, match_names
 from obligor.stats.incidence import DEFAULT, MATURED, PREPAID
 
-# Names, with their gaps and letter case removed. The first of each role is preferred.
-_NAMES = {
-    "balance": (
-        "outprncp|(current|curr?|actual|currentactual)?upb"
-        "|(outstanding|remaining|unpaid|current)principal(balance|amount)?"
-        "|principal(outstanding|balance|remaining)",
-        "(outstanding|remaining|unpaid|current|curr?|book)?(loan)?(balance|bal)(outstanding)?"
-        "|outstanding(amount)?|amountoutstanding|restschuld|capitalrestantdu"
-        "|saldo(pendiente|capital|insoluto|devedor)?",
-    ),
-    "loss": (
-        "(net|actual|realised|realized|final)(credit)?(loss|chargeoff|writeoff)(amount|amt)?",
-        "(credit)?loss(amount|amt|share|pct|percent|severity)?|lgd|lossgivendefault",
-    ),
-    "stage": ("(ifrs9?|ecl|impairment)?stage",),
-}
 # The share of repaid loans on which a loss or a balance may be other than zero.
 _MAX_ON_REPAID = 0.05
-
-
-def column_named(role: str, columns: Iterable[str]) -> str | None:
-    """Return the one column that is named as a loan's ``balance``, ``loss`` or ``stage``.
-
-    >>> column_named("balance", ["revol_bal", "Current Balance"])
-    'Current Balance'
-    """
-    squeezed = {name: "".join(name_words(name)) for name in columns}
-    for pattern in _NAMES[role]:
-        if found := [name for name, key in squeezed.items() if re.fullmatch(pattern, key)]:
-            return found[0] if len(found) == 1 else None
-    return None
 
 
 def numbers(table: pl.DataFrame, column: str | None) -> Floats:
@@ -70,7 +40,7 @@ def find_loss_columns(loans: LoanBook, settings: TrainingSettings) -> LossColumn
     numeric = [name for name, kind in table.schema.items() if kind.is_numeric()]
 
     def evident(role: str, empty: Floats) -> str | None:
-        name = column_named(role, (name for name in numeric if name not in kept))
+        name = likely_column(role, [name for name in numeric if name not in kept])
         filled = np.abs(numbers(table, name)) > 0
         sound = filled.any() and filled[empty].sum() <= _MAX_ON_REPAID * empty.sum()
         return name if sound and empty.any() else None

@@ -12,7 +12,8 @@ from obligor.base.errors import InputError
 from obligor.base.settings import TrainingSettings
 from obligor.loans.panel.book import PanelBook
 from obligor.loans.panel.definition import Panel
-from obligor.losses.columns import LossColumns, column_named, numbers
+from obligor.loans.vocabulary import likely_column
+from obligor.losses.columns import LossColumns, numbers
 from obligor.losses.defaults import MAX_SHARE
 from obligor.losses.exposure import Exposure
 from obligor.losses.forecast import STAGE_2_DAYS, YEAR, Forecast, Scenario
@@ -27,7 +28,7 @@ _MIN_DEFAULTS, _MAX_YEARS, _MAX_PERIODS, _CELLS = 10, 30, 360, 500_000
 def balance_column(columns: Iterable[str]) -> str | None:
     """Return the column of today's balances. A panel may end its name with ``time`` or the like."""
     stems = {name.lower().removesuffix("_time").removesuffix("_eom"): name for name in columns}
-    return stems.get(column_named("balance", stems) or "")
+    return stems.get(likely_column("balance", stems) or "")
 
 
 def panel_loss_columns(loans: PanelBook, settings: TrainingSettings) -> LossColumns:
@@ -37,7 +38,7 @@ def panel_loss_columns(loans: PanelBook, settings: TrainingSettings) -> LossColu
     table = loans.defaults.after
     numeric = [name for name, kind in table.schema.items() if kind.is_numeric()]
     if settings.loss is None:
-        return LossColumns(column_named("loss", numeric), None)
+        return LossColumns(likely_column("loss", numeric), None)
     loss = find_column(settings.loss, table.columns, "--loss")
     if loss not in numeric or not table[loss].count():
         raise InputError(

@@ -12,7 +12,8 @@ from obligor.base.frames import write_table
 from obligor.base.progress import stage
 from obligor.base.settings.provision import ProvisionSettings
 from obligor.loans.panel.rows import values_at
-from obligor.losses.columns import column_named, numbers
+from obligor.loans.vocabulary import likely_column
+from obligor.losses.columns import numbers
 from obligor.losses.forecast import interval
 from obligor.losses.panel import PanelForecaster, PanelLoans, balance_column
 from obligor.monitoring.panel import refuse_tape_options
@@ -104,7 +105,7 @@ def _columns(
         "status": model.outcome.target,
         "balance": balance_column(header),
         "days_past_due": panel.arrears and panel.arrears.column,
-        "stage": column_named("stage", header),
+        "stage": likely_column("stage", header),
     }
     kinds = {"id": "text", "balance": "number", "days_past_due": "number", "stage": "category"}
     for role in kinds:

@@ -25,8 +25,8 @@ from obligor.loans.statuses import (
     was_sold,
 )
 from obligor.loans.statuses import OPEN as OPEN_STATUS
-from obligor.loans.vocabulary import mentions, names_role
-from obligor.losses.columns import column_named, numbers
+from obligor.loans.vocabulary import likely_column, mentions, names_role
+from obligor.losses.columns import numbers
 from obligor.losses.forecast import DAYS
 from obligor.losses.model import LossModel
 from obligor.monitoring.reading import counted_batches, plan_reading
@@ -40,7 +40,6 @@ from obligor.scoring.input_checks import FileCheck
 from obligor.scoring.model import Model
 from obligor.stats.incidence import CENSORED, DEFAULT, OPEN
 
-_IN_WORKOUT = re.compile("foreclos|reposs|restruct|resched|modif|forbear|workout", re.IGNORECASE)
 _STAGE = re.compile(r"[^\W\d_]*[\s_-]*0?([123])(\.0+)?[a-c]?")
 
 
@@ -184,7 +183,9 @@ class TapeReader:
         # A profile's derived dates are approximate, but a rewound book has nothing else.
         shown = read.rewound() if self.is_rewound else read
         past = at_extract(shown, roles, self._outcome, rewinds=bool(self._settings.as_of))
-        later = self.is_rewound | ((past.event == OPEN) & ~read.unresolved & (read.months > past.age))
+        later = self.is_rewound | (
+            (past.event == OPEN) & ~read.unresolved & (read.months > past.age)
+        )
         balance = np.maximum(cells["balance"] * (-1 if self._signs < 0 else 1), 0)
         balance = np.where(later & (self.is_rewound | (balance == 0)), np.nan, balance)
         unknown, defaulted = np.isnan(balance), past.event == DEFAULT
@@ -257,9 +258,9 @@ def _own_columns(
     ids = (name for name in header if names_role(name, "id"))
     found = {
         "id": _present(model.id, header) or next(ids, None),
-        "balance": column_named("balance", free),
+        "balance": likely_column("balance", free),
         "days_past_due": None,
-        "stage": column_named("stage", free),
+        "stage": likely_column("stage", free),
     }
     for role in found:
         if (name := getattr(settings, role)) is not None:
@@ -274,10 +275,7 @@ def _own_columns(
 
 def _written_off(target: pl.Series) -> Array:
     distinct, positions = distinct_values(target.cast(pl.String))
-    said = (value or "" for value in distinct)
-    return np.array([mentions(v, "after_default") and not _IN_WORKOUT.search(v) for v in said])[
-        positions
-    ]
+    return np.array([mentions(value or "", "written_off") for value in distinct])[positions]
 
 
 def own_stages(table: pl.DataFrame, column: str | None) -> Array:

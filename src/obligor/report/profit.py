@@ -7,6 +7,7 @@ import polars as pl
 from obligor.base.exhibits import Chart, Check, Headline, Section, Status, Table
 from obligor.base.settings.lending import LendingSettings
 from obligor.lending.strategies import (
+    BY_PROFIT,
     EVERYONE,
     MODEL,
     RANDOM,
@@ -68,7 +69,9 @@ def _profit_check(review: LendingReview, strategies: Strategies) -> Check:
         return Check("Profit", "not run", _no_money(review))
     best = strategies.best_baseline()
     status: Status = "pass" if best["gain_low"] > 0 else "fail" if best["gain_high"] < 0 else "note"
-    text = f"Against {_named(best, review)}, the best alternative, the model {_gain(best, sign)}"
+    text = (
+        f"Against {_named(best, review)}, the best alternative to it, the model {_gain(best, sign)}"
+    )
     if not basis.realised and basis.assumptions:
         text += ", assuming " + " and ".join(
             each.partition(" (--")[0] for each in basis.assumptions
@@ -79,6 +82,10 @@ def _profit_check(review: LendingReview, strategies: Strategies) -> Check:
         text += (
             f". At {_TIGHTER:.0%} approved, it {_gain(best, sign)} against {_named(best, review)}"
         )
+    by_profit = strategies.outcomes.filter(_is(BY_PROFIT), pl.col("gain_high") < 0)
+    if by_profit.height:
+        more = money(-by_profit["gain"][0], sign)
+        text += f". Approving by the model's expected profit would earn {more} more"
     return Check("Profit", status, f"{text}.")
 
 

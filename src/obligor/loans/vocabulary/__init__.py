@@ -48,6 +48,13 @@ _LIKELY_NAMES = {
         "duration",
     ),
     "instalment": ("instalment amount? monthly? months?",),
+    "balance": (
+        "owed principal? balance? amount? now? loan?",
+        "remaining principal|balance amount? now? loan?",
+        "balance principal? now? loan?",
+    ),
+    "loss": ("loss realised? amount? percent? loan?", "written_off realised amount?"),
+    "stage": ("stage accounting? digits?",),
     "days_past_due": ("dpd days? now?", "days arrears|late now?"),
 }
 _STATUSES = {
