@@ -71,8 +71,7 @@ def train(
         out, [tape, settings.test, settings.earlier, settings.economy, *settings.related.values()]
     )
     run = train_model(tape, settings, estimators or {})
-    tapes = {"tape": tape, "test": settings.test, "earlier": settings.earlier}
-    provenance = provenance_of(run.settings, **tapes, economy=settings.economy, model=run.model)
+    provenance = provenance_of(run.settings, tape=tape, model=run.model)
     result = TrainingResult(**vars(run), provenance=provenance)
     if out is not None:
         result.save(out)

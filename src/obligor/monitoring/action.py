@@ -57,8 +57,14 @@ def _miscalibration(backtests: Backtests) -> Iterator[str]:
         observed, predicted = backtests.rates["observed"], backtests.rates["predicted"]
         yield f"{observed:.1%} have defaulted, against {predicted:.1%} expected by now."
     if "slope" in failed and abs(values["slope"] - 1) >= MIN_SLOPE_GAP:
-        spread = "too extreme" if values["slope"] < 1 else "too close together"
-        yield f"The probabilities are {spread}: the calibration slope is {values['slope']:.2f}."
+        yield slope_sentence(backtests)
+
+
+def slope_sentence(backtests: Backtests) -> str:
+    """Say what a calibration slope other than 1 means."""
+    slope = backtests.tests.filter(test="slope")["value"].item()
+    spread = "too extreme" if slope < 1 else "too close together"
+    return f"The probabilities are {spread} (slope {slope:.2f})."
 
 
 def _doubts(score: Drift, inputs: Drift, backtests: Backtests | None) -> Iterator[str]:

@@ -49,11 +49,13 @@ def audit_checks(audit: Audit) -> list[Check]:
     for finding in audit.findings:
         is_new = finding.evidence not in audit.cautions and finding.column not in audit.excluded
         if is_new and finding.severity != "note" and finding.code not in ("kept", *_BIAS_CODES):
-            warned[finding.title].append(finding.column)
+            warned[finding.title].append(finding)
     if warned:
         lines = (
-            f"{title}: {listing(columns, 3)}." if all(columns) else f"{title}."
-            for title, columns in warned.items()
+            f"{title}: {listing((each.column for each in found), 3)}."
+            if found[0].column
+            else found[0].evidence
+            for title, found in warned.items()
         )
         checks.append(Check("Data", "watch", " ".join(lines)))
     unchecked = [finding.evidence for finding in audit.findings if finding.code == "not-checked"]

@@ -18,15 +18,19 @@ _HEADINGS = {
     "p_corrected_t": "p (corrected t)",
     "p_independent_t": "p (independent t)",
     "p_wilcoxon": "p (Wilcoxon)",
+    "p_corrected": "p (corrected)",
+    "p_friedman": "p (Friedman)",
     "p_holm": "p (Holm)",
     "g_mean": "G-mean",
 }
 _CAPITALS = {
+    "anova": "ANOVA",
     "auc": "AUC",
     "brier": "Brier",
     "ead": "EAD",
     "ecl": "ECL",
     "emp": "EMP",
+    "f": "F",
     "f1": "F1",
     "fn": "FN",
     "fp": "FP",
@@ -47,6 +51,7 @@ _CAPITALS = {
     "tn": "TN",
     "tp": "TP",
     "vif": "VIF",
+    "whitney": "Whitney",
     "woe": "WoE",
 }
 

@@ -8,6 +8,8 @@ from obligor.losses.economy import Driver
 from obligor.losses.model import LossModel
 from obligor.report.formats import money
 
+_NOT_BACKTESTED = "The losses were not back-tested: no earlier date leaves enough defaults."
+
 
 def losses_section(losses: LossModel | None, backtest: LossBacktest | None) -> list[Section]:
     """Return the training report's section, or nothing if the model can give no provision."""
@@ -17,14 +19,16 @@ def losses_section(losses: LossModel | None, backtest: LossBacktest | None) -> l
     if backtest is not None:
         parts += [_backtest_sentences(backtest, losses.currency), _backtest_chart(backtest)]
     elif losses.lgd.source is not None:
-        parts.append("The losses were not back-tested: no earlier date leaves enough defaults.")
+        parts.append(_NOT_BACKTESTED)
     return [Section("Losses", [*parts, *economy_sentences(losses), *economy_tables(losses)])]
 
 
-def loss_checks(backtest: LossBacktest | None) -> list[Check]:
+def loss_checks(losses: LossModel | None, backtest: LossBacktest | None) -> list[Check]:
     """Say whether the losses that followed an earlier forecast lay within its range."""
-    if backtest is None:
+    if losses is None or losses.experience is None or losses.lgd.source is None:
         return []
+    if backtest is None:
+        return [Check("Losses", "not run", _NOT_BACKTESTED)]
     within = backtest.low <= backtest.actual <= backtest.high
     text = (
         f"The loans open in {backtest.as_of:%B %Y} have since lost "
@@ -48,15 +52,19 @@ def _backtest_sentences(backtest: LossBacktest, sign: str) -> str:
 
 
 def _backtest_chart(backtest: LossBacktest) -> Chart:
-    running = backtest.by_month.rename({"actual": "observed"})
+    styles = {"forecast": "dashed", "observed": "solid"}
+    running = backtest.by_month.rename({"actual": "observed"}).unpivot(
+        index="months_ahead", variable_name="series", value_name="loss"
+    )
     return Chart(
         "loss_backtest",
         f"Losses since {backtest.as_of:%B %Y}: forecast and observed",
         "line",
-        running.unpivot(index="months_ahead", variable_name="series", value_name="loss"),
+        running.with_columns(line=pl.col("series").replace_strict(styles)),
         x="months_ahead",
         y="loss",
         series="series",
+        style="line",
         y_label="Loss so far",
         formats={"loss": ",.0f"},
         note="Net of the recoveries still to come. A tape does not date its recoveries, so the "
@@ -100,15 +108,15 @@ def lgd_sentence(losses: LossModel) -> str:
 def economy_sentences(losses: LossModel) -> list[str]:
     """Say which series move the default hazard, and which do not."""
     drivers = losses.experience.drivers if losses.experience else ()
-    said = []
+    lines = []
     for verdict, words in {
         "used": "Default moves with {}.",
         "within noise": "Not used, because the relation is within noise: {}.",
         "wrong sign": "Not used, because the relation has the wrong sign: {}.",
     }.items():
         if names := [_measure(driver) for driver in drivers if driver.verdict == verdict]:
-            said.append(words.format("; ".join(names)))
-    return said
+            lines.append(words.format("; ".join(names)))
+    return lines
 
 
 def economy_tables(losses: LossModel) -> list[Table]:

@@ -93,9 +93,9 @@ def _verdict(result: Provision) -> list[str]:
     return [
         f"The {_STANDARDS[result.settings.standard]} provision on {result.as_of} is "
         f"{_money(result, result.provision)}.",
-        "It is a model's estimate, and the staging policy is the lender's to set. With the luck of "
-        f"single loans, the lifetime loss may turn out at {low} to {high}. No interval allows for "
-        "a turn in the economy that is greater than the training tape saw.",
+        "It is a model's estimate, and the staging policy is the lender's to set. Allowing for "
+        f"chance in which loans default, the lifetime loss may be {low} to {high}. No interval "
+        "allows for a turn in the economy that is greater than the training tape saw.",
     ]
 
 
@@ -194,6 +194,7 @@ def _coverage(result: Provision) -> list[Table]:
             coverage.filter(by=by).drop("by").rename({"group": by}),
             note=note,
             formats=_FORMATS,
+            first=("provision", "coverage"),
         )
         for by, note in notes.items()
         if by in coverage["by"]

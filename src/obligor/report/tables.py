@@ -28,7 +28,7 @@ _STATUSES: dict[Status, tuple[str, ...]] = {
         *("fail", "alert", "unit change", "unreadable", "clearly below"),
         *("reversed", "overstated", "understated"),
     ),
-    "not run": ("not tested", "not run", "too few", "within noise", "level not testable"),
+    "not run": ("not tested", "not run", "too few", "within noise", "level not", "not testable"),
 }
 
 
@@ -86,7 +86,7 @@ def blocks(table: Table) -> list[Block]:
     """Put the results first, and split a wide table into blocks that repeat each row's keys."""
     frame = table.frame.head(MAX_ROWS)
     columns = {each.name: _column(each, table.formats.get(each.name)) for each in frame}
-    names, count = frame.columns, _key_count(frame, list(columns.values()))
+    names, count = frame.columns, _key_count(list(columns.values()))
     order = sorted(
         names[count:], key=lambda name: (name not in _RESULT_COLUMNS, name not in table.first)
     )
@@ -105,17 +105,22 @@ def blocks(table: Table) -> list[Block]:
     return [Block([*keys, *group]) for group in groups]
 
 
-def _key_count(frame: pl.DataFrame, columns: list[Column]) -> int:
+def _key_count(columns: list[Column]) -> int:
     """Count the leading columns of labels that it takes to tell the rows apart."""
     count = 1
     while (
-        count < min(_MAX_KEYS, frame.width)
+        count < min(_MAX_KEYS, len(columns))
         and columns[count].kind in ("label", "phrase")
         and not columns[count].is_result
-        and len(set(zip(*(each.cells for each in columns[:count]), strict=True))) < frame.height
+        and (columns[count - 1].kind == "number" or _repeats(columns[:count]))
     ):
         count += 1
     return count
+
+
+def _repeats(columns: list[Column]) -> bool:
+    rows = list(zip(*(column.cells for column in columns), strict=True))
+    return len(set(rows)) < len(rows)
 
 
 def _column(values: pl.Series, spec: str | None) -> Column:

@@ -4,6 +4,7 @@ import polars as pl
 
 from obligor.base.exhibits import Chart, Document, Section, Table
 from obligor.report.audit import audit_sections
+from obligor.report.backtests import RATES
 from obligor.report.comparison import comparison_section
 from obligor.report.curves import curves_section
 from obligor.report.directions import directions_section
@@ -136,6 +137,7 @@ def _calibration(run: Training) -> Section:
             "Default rate by score band, from the safest tenth to the riskiest",
             bands,
             formats=_RATES,
+            first=RATES,
         )
     ]
     if run.test.vintages is not None:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Check, Headline, Status
+from obligor.monitoring.action import slope_sentence
 from obligor.report.audit import audit_checks, tape_cautions
 from obligor.report.backtests import backtest_check, backtest_headline, set_aside_sentence
 from obligor.report.curves import out_of_time_check
@@ -85,7 +87,7 @@ def checks(run: Training) -> list[Check]:
         _calibration(run),
         *([out_of_time_check(run.rewound)] if run.split.kind == BY_VINTAGE else []),
         *_forecast(run),
-        *loss_checks(run.loss_backtest),
+        *loss_checks(run.model.policy.losses, run.loss_backtest),
         *audit_checks(run.audit),
         *_directions(run),
         *lending_checks(run.lending),
@@ -116,6 +118,10 @@ def _ranking(run: Training) -> Check:
             f"It {finding} the lender's {baseline.name}: AUC {gain.value:+.3f} (95% interval "
             f"{gain.low:+.3f} to {gain.high:+.3f})."
         )
+    folds = run.comparison.table.row(named=True, by_predicate=pl.col("model") == run.champion)
+    if run.test.metrics["auc_high"] < folds["auc_low"]:
+        lines.append(f"Its AUC has clearly fallen from {folds['auc']:.3f} on the training folds.")
+        status = "watch" if status == "pass" else status
     if (rival := _best_other_model(run)) is None:
         return Check("Ranking", status, " ".join([*lines, "No other model was compared."]))
     name, lead = rival
@@ -144,7 +150,10 @@ def _calibration(run: Training) -> Check:
         f"Overall it predicted {test['predicted_so_far']:.1%}{by_now}, and "
         f"{test['observed_so_far']:.1%} defaulted: {finding}."
     )
-    return backtest_check("Calibration", run.lending.backtests, opening)
+    backtests = run.lending.backtests
+    if "slope" in (*backtests.failed, *backtests.watched):
+        opening += f" {slope_sentence(backtests)}"
+    return backtest_check("Calibration", backtests, opening)
 
 
 def _forecast(run: Training) -> Iterator[Check]:

@@ -112,7 +112,11 @@ def _layout(chart: Chart, panels: list[pl.DataFrame]) -> tuple[int, float, float
         or (chart.kind == "bar" and bars > 24 and chart.series is not None and labels < 20)
     )
     max_across = (
-        1 if broad else 2 if chart.kind in (*_HORIZONTAL, "words") or len(panels) == 4 else 4
+        1
+        if broad
+        else 2
+        if chart.kind in (*_HORIZONTAL, "words", "heatmap") or len(panels) == 4
+        else 4
     )
     across = math.ceil(len(panels) / math.ceil(len(panels) / max_across))
     height = 2.6 if across < 3 else 1.9
