@@ -40,5 +40,6 @@ def test_a_loan_scores_the_same_alone_and_among_many():
     assert tables.log_odds(loans.T[:, :0]).shape == (0,)
 
 
-def test_deep_trees_are_not_tabulated():
+def test_deep_and_linear_trees_are_not_tabulated():
+    assert grown(linear_tree=True)[1] is None
     assert grown(max_depth=-1, num_leaves=200, min_data_in_leaf=2)[1] is None

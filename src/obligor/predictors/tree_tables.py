@@ -77,8 +77,9 @@ class TreeTables:
 
     @classmethod
     def of(cls, trees: Sequence[Tree]) -> Self | None:
-        """Tabulate the trees, unless they are too deep or too many, or split on categories."""
-        if not 0 < sum(int(tree["num_leaves"]) for tree in trees) <= _MAX_LEAVES:
+        """Tabulate the trees, unless they are too deep or too many, linear or categorical."""
+        linear = any(tree.get("is_linear") == "1" for tree in trees)
+        if linear or not 0 < sum(int(tree["num_leaves"]) for tree in trees) <= _MAX_LEAVES:
             return None
         groups: list[dict[_Split, int]] = []
         leaves = []
@@ -134,7 +135,8 @@ class TreeTables:
         """For each group and pattern, the output of the leaf reached, or 0 if it is elsewhere."""
         table = np.zeros((self._group_count, len(_PATTERNS)))
         for group, output, conditions in self._leaves:
-            mask, bits = (sum(own[part] for own in conditions.values()) for part in (0, 1))
+            mask = sum(own.mask for own in conditions.values())
+            bits = sum(own.bits for own in conditions.values())
             table[group, _PATTERNS & mask == bits] = output
         return table
 
