@@ -19,7 +19,6 @@ from obligor.base.settings.option import lists_options
 from obligor.base.settings.study import StudySettings
 from obligor.reading.files.sources import Source
 from obligor.report.backtests import set_aside_sentence
-from obligor.report.provenance import MADE_FROM
 from obligor.report.study import study_document, study_summary
 from obligor.studies.findings import Findings, collect_findings
 from obligor.studies.runner import run_study
@@ -43,11 +42,11 @@ class StudyResult(Findings, Result):
         return self._document
 
     def to_dict(self) -> dict[str, Any]:
-        return super().to_dict() | {"exhibits": [*self.tables, MADE_FROM]}
+        return super().to_dict() | {"exhibits": list(self.tables)}
 
     def save(self, out: str | Path) -> None:
         """Write every output into ``out``, and remove an earlier study's other exhibits."""
-        outdated = set(saved_results(Path(out)).get("exhibits", ())) - {*self.tables, MADE_FROM}
+        outdated = set(saved_results(Path(out)).get("exhibits", ())) - self.tables.keys()
         super().save(out)
         for path in _exhibit_files(Path(out)):
             if path.stem in outdated:

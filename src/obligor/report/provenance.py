@@ -3,11 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import polars as pl
-
-from obligor.base.exhibits import Section, Table
-
-MADE_FROM = "made_from"
+from obligor.base.exhibits import Section
 
 
 @dataclass(frozen=True)
@@ -30,21 +26,13 @@ class Provenance:
 
 def provenance_section(made: Provenance) -> Section:
     """List all that is needed to repeat the run."""
-    rows = [(each.role, each.name, each.sha256) for each in made.inputs]
-    inputs = pl.DataFrame(rows, schema=["role", "name", "SHA-256"], orient="row")
+    inputs = [
+        f"{each.role.capitalize()}: {each.name}, SHA-256 {each.sha256 or 'unknown'}"
+        for each in made.inputs
+    ]
     settings = "; ".join(f"{name} = {_shown(value)}" for name, value in made.settings.items())
-    return Section(
-        "Made from",
-        [
-            f"obligor {made.version}, with "
-            + (
-                f"these settings and otherwise the defaults: {settings}."
-                if settings
-                else "the defaults."
-            ),
-            Table(MADE_FROM, "Tapes and model", inputs),
-        ],
-    )
+    chosen = f"Settings that differ from the defaults: {settings or 'none'}."
+    return Section("Made from", [*inputs, f"obligor {made.version}. {chosen}"])
 
 
 def _shown(value: Any) -> str:
