@@ -73,6 +73,11 @@ def test_a_loan_scores_the_same_alone_and_in_any_order(run, tape, scores):
     assert_frame_equal(alone, scores.head(1))
 
 
+def test_a_book_that_has_aged_is_still_scored(run, tape, today):
+    aged = tape.with_columns(pl.col("months_on_book") + 500)
+    assert run.model.predict(aged).height == today.height
+
+
 def test_a_tape_without_the_past_is_refused(run, today):
     with pytest.raises(InputError, match="Give the earlier rows too"):
         run.model.predict(today)
@@ -110,7 +115,8 @@ def test_monitoring_counts_each_default_once(run, tape, today):
 
 
 def test_the_true_risk_passes_validation(tape):
-    result = obligor.validate(tape, scores="truth", period="month", default_when="dpd >= 90")
+    outcome = {"period": "month", "default_when": "dpd >= 90"}
+    result = obligor.validate(tape, scores="truth", higher_is="riskier", **outcome)
     assert len(result.loans) + sum(result.loans.set_aside.values()) == tape.height
     assert not result.scores["truth"].backtests.failed
 

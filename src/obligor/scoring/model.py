@@ -195,11 +195,12 @@ class Model(Record):
         check.conclude()
 
     def file_check(self) -> FileCheck:
-        """Return the check of a whole file. A panel's summaries are in no file to be misread."""
-        summaries = self.panel.definitions if self.panel else {}
-        read = {name: seen for name, seen in self.profile.columns.items() if name not in summaries}
-        profile = self.profile.model_copy(update={"columns": read}) if summaries else self.profile
-        return FileCheck(profile, self.rules)
+        """Return the check of a whole file. It spares what a panel derives, or what time moves."""
+        if self.panel is None:
+            return FileCheck(self.profile, self.rules)
+        spared = {*self.panel.definitions, *self.panel.trending}
+        read = {name: seen for name, seen in self.profile.columns.items() if name not in spared}
+        return FileCheck(self.profile.model_copy(update={"columns": read}), self.rules)
 
     def batches(
         self, source: Any, settings: ReadingSettings, related: Mapping[str, Source] | None = None

@@ -122,7 +122,9 @@ class Ranking:
             if count < 2:
                 return np.full(len(influence), np.nan)
             influence[members] *= math.sqrt(count / (count - 1)) / self._weight[members].sum()
-        return influence if self._clusters is None else np.bincount(self._clusters, influence)
+        if self._clusters is None:
+            return influence
+        return np.bincount(self._clusters, influence).astype(float)
 
 
 def auc(outcome: Array, score: Array, weights: Array | None = None) -> float:

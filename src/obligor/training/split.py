@@ -106,6 +106,11 @@ def fold_count(split: Split, settings: TrainingSettings) -> int:
 def comparison_folds(split: Split, settings: TrainingSettings) -> list[Fold]:
     """Divide the training loans into the folds that all models share."""
     outcome, count = split.train.defaulted, fold_count(split, settings)
+    if settings.validation == "rolling" and isinstance(split.train, PanelBook):
+        raise InputError(
+            "A panel's folds keep each loan whole, and its test is already on later periods. "
+            "Remove --validation rolling."
+        )
     if settings.validation == "rolling":
         dates = _dates(split.train, "--validation rolling")
         folds = rolling_folds(dates, count, groups=split.groups)

@@ -214,6 +214,7 @@ def _book(
     dates = None if tape.rules.date is None else table.get_column(tape.rules.date).to_numpy()
     weights = None if weights is None else weights[kept]
     defaulted = histories.defaulted_within(outcome.horizon)
+    rolls = roll_rates(rows, states.arrears, states.in_default, states.closed)
     book = PanelBook(
         tape=_with_summaries(tape, table, panel, outcome),
         table=table,
@@ -232,8 +233,7 @@ def _book(
         loan=rows.loan[kept],
         period=rows.period[kept],
         state=states.arrears[kept],
-        roll_rates=panel.arrears
-        and roll_rates(rows, states.arrears, states.in_default, states.closed),
+        roll_rates=rolls if panel.arrears else None,
     )
     first, last = (panel.calendar.label(each) for each in (int(rows.period.min()), rows.end))
     note = (

@@ -47,6 +47,8 @@ class Panel(Record):
     closings, terms, optional_rules
         The signs that a loan has closed, its interest rate, and how to read them. A tape may lack
         their columns.
+    trending
+        The columns that move with the calendar, and so leave the range seen in training.
     timing
         How soon the training rows defaulted, by their arrears.
     """
@@ -58,6 +60,7 @@ class Panel(Record):
     closings: tuple[Closing, ...]
     optional_rules: TapeRules
     summaries: tuple[Summary, ...]
+    trending: tuple[str, ...] = ()
     terms: LoanTerms = LoanTerms()
     timing: Timing | None = None
 
@@ -75,7 +78,7 @@ class Panel(Record):
                 marked = closing.marks(rows.table)
                 closed |= marked
                 sold |= marked & closing.sold
-        days = self.arrears and self.arrears.days_past_due(rows.table)
+        days = self.arrears.days_past_due(rows.table) if self.arrears else None
         return RowStates(in_default, unknown, closed, sold, days)
 
     def histories(self, rows: PanelRows, states: RowStates) -> Histories:

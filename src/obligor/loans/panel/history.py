@@ -127,7 +127,7 @@ def history_columns(
     before = {lag: rows.before(lag)[wanted] for lag in lags}
     first = rows.first[rows.loan[wanted]]
 
-    def over_window(combine: np.ufunc, values: Floats, periods: int) -> Floats:
+    def over_window(combine: np.ufunc, values: Array, periods: int) -> Floats:
         # Row by row, so that no other loan's values can affect the rounding of a sum.
         result, start = np.zeros(len(wanted)), np.maximum(before[periods] + 1, first)
         for back in range(periods):
@@ -232,10 +232,8 @@ def _arrears_summaries(column: str, is_number: bool) -> Iterator[Summary]:
 
 
 def _number_summaries(rows: PanelRows, name: str) -> Iterator[Summary]:
-    values = rows.table.get_column(name).cast(pl.Float64).to_numpy()
-    steps = (np.diff(values) / np.maximum(np.diff(rows.period), 1))[np.diff(rows.loan) == 0]
-    steps = steps[~np.isnan(steps)]
-    if not len(steps) or _is_counter(steps) or _is_shared(values, rows.period):
+    values, steps = _values_and_steps(rows, name)
+    if not len(steps) or follows_time(rows, name):
         return
     low, middle, high = np.nanquantile(values, [0.25, 0.5, 0.75])
     # A payment or a count jumps about, and its average says more than its changes do.
@@ -250,6 +248,21 @@ def _number_summaries(rows: PanelRows, name: str) -> Iterator[Summary]:
         yield Summary(kind="growth", column=name)
         # A balance that stops falling as it did shows a missed payment.
         yield Summary(kind="pace", column=name, periods=_PACE)
+
+
+def follows_time(rows: PanelRows, name: str) -> bool:
+    """Tell whether a column moves with the calendar: a date's age, a counter or a shared series."""
+    kind = rows.table.schema[name]
+    if not kind.is_numeric():
+        return kind == pl.Date
+    values, steps = _values_and_steps(rows, name)
+    return bool(steps.any()) and (_is_counter(steps) or _is_shared(values, rows.period))
+
+
+def _values_and_steps(rows: PanelRows, name: str) -> tuple[Floats, Floats]:
+    values = rows.table.get_column(name).cast(pl.Float64).to_numpy()
+    steps = (np.diff(values) / np.maximum(np.diff(rows.period), 1))[np.diff(rows.loan) == 0]
+    return values, steps[~np.isnan(steps)]
 
 
 def _is_counter(steps: Floats) -> bool:

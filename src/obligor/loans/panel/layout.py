@@ -11,7 +11,7 @@ from obligor.loans.outcome import Outcome
 from obligor.loans.panel import states
 from obligor.loans.panel.definition import Panel
 from obligor.loans.panel.hindsight import MAX_VARYING, hindsight_columns
-from obligor.loans.panel.history import period_stamps, plan_summaries
+from obligor.loans.panel.history import follows_time, period_stamps, plan_summaries
 from obligor.loans.panel.periods import Calendar, find_calendar
 from obligor.loans.panel.rows import PanelRows, loan_numbers, ordered_rows
 from obligor.loans.tape import Tape
@@ -73,7 +73,7 @@ def find_layout(tape: Tape, settings: OutcomeSettings) -> Layout:
             for name in moving
             if name not in defining and rows.table[name].filter(is_open).n_unique() > 1
         ],
-        arrears and arrears.column,
+        arrears.column if arrears else None,
         outcome.target if cures else None,
         period_stamps(rows, calendar, [name for name in fixed if name in honest]),
     )
@@ -86,6 +86,7 @@ def find_layout(tape: Tape, settings: OutcomeSettings) -> Layout:
         rules=tape.rules,
         arrears=arrears,
         closings=closings,
+        trending=tuple(name for name in honest if follows_time(rows, name)),
         terms=terms,
         optional_rules=tape.rules.select(
             [*(each.column for each in closings), *terms.columns.values()]

@@ -81,7 +81,7 @@ class PanelRows:
         changed = column.ne_missing(column.shift()).to_numpy() & (
             np.diff(self.loan, prepend=-1) == 0
         )
-        return len(np.unique(self.loan[changed])) / max(np.sum(self.last > self.first), 1)
+        return len(np.unique(self.loan[changed])) / max(int(np.sum(self.last > self.first)), 1)
 
 
 def values_at(values: Array, positions: Array) -> Floats:
