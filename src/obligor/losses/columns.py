@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Floats
+from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
 from obligor.base.settings import TrainingSettings
 from obligor.features.values import Number
@@ -39,7 +39,7 @@ def find_loss_columns(loans: LoanBook, settings: TrainingSettings) -> LossColumn
     kept = match_names(settings.keep, table.columns).values()
     numeric = [name for name, kind in table.schema.items() if kind.is_numeric()]
 
-    def evident(role: str, empty: Floats) -> str | None:
+    def evident(role: str, empty: Array) -> str | None:
         name = likely_column(role, [name for name in numeric if name not in kept])
         filled = np.abs(numbers(table, name)) > 0
         sound = filled.any() and filled[empty].sum() <= _MAX_ON_REPAID * empty.sum()

@@ -137,7 +137,7 @@ def on_schedule(loans: LoanBook, probability: Floats, losses: LossModel) -> Open
         term=loans.histories.term,
         lgd=losses.lgd.of(table),
         balance=np.full(len(loans), np.nan),
-        days_past_due=zeros,
+        days_past_due=np.zeros(len(loans)),
         defaulted=zeros > 0,
         stage=zeros,
     )

@@ -25,8 +25,8 @@ from obligor.stats.discrimination import Z_95
 
 YEAR, DAYS = 12, 30
 STAGE_2_DAYS, STAGE_3_DAYS = BUCKETS[1], BUCKETS[-1]
-# Loans are taken in chunks whose months fit in the processor's cache.
-_CELLS = 30_000
+# Loans are taken in chunks of this many loan-months, which fit in the processor's cache.
+_CELLS = 100_000
 
 
 @dataclass(frozen=True)
@@ -177,7 +177,7 @@ class Forecaster:
         columns = {
             "term": terms,
             "age": ages,
-            "odds_ratio": self.curves.odds_ratio(terms, ages),
+            "odds_ratio": self.curves.odds_ratio(terms, ages.astype(float)),
             "prepaid_share": prepaid_shares(self.curves, terms, ages),
             "age_factor": np.exp(self.experience.of_ages(ages)),
         }
@@ -255,7 +255,7 @@ class Forecaster:
         own = np.exp(self.experience.of_loans(terms, loans.opened, vintages=self.vintages))
         marginal = self._marginal_defaults(loans, start, own, calendar * self._if_current(months))
         # To first order, the same months' risk in the conditions in which the loan was made.
-        original = at_origin * (marginal / (self._weights @ calendar)).sum(axis=1)
+        original = at_origin * (marginal @ (1 / (self._weights @ calendar)))
         # A loan that still owes more than a month after its term has been overdue since.
         overdue = np.nan_to_num(np.maximum(age - loans.term - 1, 0) * DAYS)
         days = np.where(np.isnan(loans.days_past_due), overdue, loans.days_past_due)

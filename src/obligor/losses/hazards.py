@@ -12,7 +12,7 @@ def monthly_hazards(
 ) -> tuple[Floats, Floats]:
     """Return, by loan and month after ``age``, the chance of each exit for a loan still open."""
     terms = np.array([[curve.term] for curve in curves.by_term], float)
-    ages = np.arange(curves.last_age + months + 1)
+    ages = np.arange(curves.last_age + months + 1.0)
     start = curves.positions(term), np.minimum(age, curves.last_age)
     ratios, shares = (
         sliding_window_view(table, months + 1, axis=1)[start]

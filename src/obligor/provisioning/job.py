@@ -29,7 +29,7 @@ from obligor.scoring.model import Model
 from obligor.stats.odds import expit
 
 # The interval and the assumptions' effects are relative, and come from about this many loans.
-_SAMPLE = 10_000
+_SAMPLE = 5000
 SUMS = ("exposure", "lifetime_loss", "provision")
 
 Interval = tuple[float, float]
@@ -100,7 +100,7 @@ def provide(
     curves, losses = _parts_of(model)
     reader = TapeReader(model, losses, source, settings)
     with tempfile.TemporaryDirectory(dir=loans_file and loans_file.parent) as work:
-        parts = []
+        parts: list[Path] = []
         with stage("Scoring the tape"):
             for batch in reader.batches():
                 parts.append(Path(work, f"{len(parts)}.arrow"))

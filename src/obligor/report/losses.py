@@ -84,8 +84,8 @@ def exposure_sentence(losses: LossModel) -> str:
     if not exposure.scheduled or losses.experience is None:
         return owed
     return (
-        f"A default owes its scheduled balance of {exposure.missed} months earlier, when it last "
-        f"paid. {owed}"
+        f"A default owes its scheduled balance of {exposure.missed} months earlier, since it has "
+        f"missed as many payments. {owed}"
     )
 
 

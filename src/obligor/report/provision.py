@@ -25,7 +25,7 @@ _MAX_STALE = 3
 def provision_document(result: Provision) -> Document:
     """Return the whole report."""
     losses = result.forecaster.losses
-    method = [
+    method: list[str | Table] = [
         f"{_exposure(result)} {lgd_sentence(losses)}",
         Table(
             "assumptions",
@@ -121,6 +121,11 @@ def _checks(result: Provision) -> list[Check]:
             "It goes on after --as-of, so its balances, arrears and stages are not used: loans are "
             "taken to be on schedule.",
         ): result.rewound,
+        (
+            "Date",
+            "The tape has no closed loans to date it, so its loans may be older than they seem. "
+            "Give --as-of.",
+        ): not (result.settings.as_of or result.set_aside or result.model.rules.profile or panel),
         ("Discounting", "No interest rate is known, so nothing is discounted."): (
             view.discounted and (panel.terms.rate if panel else losses.exposure.rate) is None
         ),

@@ -137,7 +137,7 @@ def simulate_live_book(
     if losses:
         lives = Lives(age, default, payoff, exit_age, defaults)
         tape, expected, future = with_money(extra, tape, lives, recovery_months, arrears)
-    return LiveBook(tape, incidence, expected, future, economy and economy.table(EXTRACT))
+    return LiveBook(tape, incidence, expected, future, economy.table(EXTRACT) if economy else None)
 
 
 def _month_ends(months: Array) -> Array:
