@@ -15,7 +15,7 @@ COUNT = 5000
 @pytest.mark.parametrize(
     ("header", "label"),
     [
-        ("meses_desde_ultima_mora", "Time since the last late payment"),
+        ("meses_desde_ultimo_impago", "Time since the last late payment"),
         ("MthsSinceLastArrears", "Time since the last late payment"),
         ("距上次逾期月数", "Time since the last late payment"),
         ("months_loan_duration", "Term of the loan"),
