@@ -17,14 +17,14 @@ def drift(shift=0.0, scale=1.0, count=2_000):
     return drift_between(pl.DataFrame({"x": before}), pl.DataFrame({"x": after}))
 
 
-def backtested(shift=0.0, slope=1.0, count=20_000):
+def backtested(shift=0.0, slope=1.0, spread=1.0, count=20_000):
     """Return back-tests of loans whose true log-odds differ from the model's, and its first AUC."""
     random = np.random.default_rng(1)
-    spread, luck = random.normal(size=count), random.random(count)
-    predicted = expit(spread - 2)
-    initial = auc(luck < predicted, predicted)
-    tally = Tally.of_loans((luck < expit(slope * spread - 2 + shift)).astype(int), predicted)
-    grades = pl.Series(np.where(spread < 0, "A", "B"), dtype=pl.Enum(["A", "B"]))
+    risk, luck = random.normal(size=count), random.random(count)
+    predicted = expit(spread * risk - 2)
+    initial = auc(luck < expit(risk - 2), predicted)
+    tally = Tally.of_loans((luck < expit(slope * risk - 2 + shift)).astype(int), predicted)
+    grades = pl.Series(np.where(risk < 0, "A", "B"), dtype=pl.Enum(["A", "B"]))
     return run_backtests(tally, grades, initial_auc=initial), initial
 
 
@@ -33,7 +33,8 @@ def backtested(shift=0.0, slope=1.0, count=20_000):
     [
         ({}, "none", "No back-test fails"),
         ({"shift": 0.5}, "recalibrate", "have defaulted, against"),
-        ({"slope": 1.4}, "recalibrate", "too close together"),
+        ({"slope": 1.4}, "watch", "own training loans"),
+        ({"spread": 1.5}, "recalibrate", "too extreme"),
         ({"slope": 0.4}, "retrain", "AUC has fallen"),
         ({"shift": 0.05, "count": 200_000}, "watch", "are small"),
     ],

@@ -31,7 +31,7 @@ def recommend(
         text = f"Correct {listing(misread)} in the tape first: the other results depend on it."
         return Recommendation("watch", [text])
     if backtests is not None:
-        miscalibrated = list(_miscalibration(backtests))
+        miscalibrated = list(_miscalibration(backtests, initial_auc))
         auc = backtests.auc.value
         failed = "auc_deterioration" in backtests.failed
         if failed and initial_auc and initial_auc - auc >= MIN_AUC_FALL:
@@ -39,7 +39,7 @@ def recommend(
             return Recommendation("retrain", [text, *miscalibrated])
         if miscalibrated:
             return Recommendation("recalibrate", miscalibrated)
-    doubts = list(_doubts(score, inputs, backtests))
+    doubts = list(_doubts(score, inputs, backtests, initial_auc))
     untested = ["The outcomes could not be tested."] if backtests is None else []
     if doubts:
         return Recommendation("watch", doubts + untested)
@@ -48,7 +48,13 @@ def recommend(
     return Recommendation("none", [drift, *(untested or ["No back-test fails."])])
 
 
-def _miscalibration(backtests: Backtests) -> Iterator[str]:
+def _looks_in_sample(backtests: Backtests, initial_auc: float | None) -> bool:
+    """On its own training loans, a model has a higher AUC and a slope above 1."""
+    slope = backtests.tests.filter(test="slope")["value"].item()
+    return "slope" in backtests.failed and slope > 1 and backtests.auc.value > (initial_auc or 1)
+
+
+def _miscalibration(backtests: Backtests, initial_auc: float | None) -> Iterator[str]:
     """Name the errors that a new intercept and slope would correct."""
     values, failed = dict(backtests.tests["test", "value"].rows()), backtests.failed
     level = values["level"]
@@ -56,7 +62,8 @@ def _miscalibration(backtests: Backtests) -> Iterator[str]:
     if {"jeffreys", "level"} & set(failed) and (level is None or abs(level) >= MIN_LEVEL_GAP):
         observed, predicted = backtests.rates["observed"], backtests.rates["predicted"]
         yield f"{observed:.1%} have defaulted, against {predicted:.1%} expected by now."
-    if "slope" in failed and abs(values["slope"] - 1) >= MIN_SLOPE_GAP:
+    wrong_slope = "slope" in failed and abs(values["slope"] - 1) >= MIN_SLOPE_GAP
+    if wrong_slope and not _looks_in_sample(backtests, initial_auc):
         yield slope_sentence(backtests)
 
 
@@ -67,9 +74,16 @@ def slope_sentence(backtests: Backtests) -> str:
     return f"The probabilities are {spread} (slope {slope:.2f})."
 
 
-def _doubts(score: Drift, inputs: Drift, backtests: Backtests | None) -> Iterator[str]:
+def _doubts(
+    score: Drift, inputs: Drift, backtests: Backtests | None, initial_auc: float | None
+) -> Iterator[str]:
     if backtests is not None:
-        if {*CALIBRATION_TESTS, "auc_deterioration"} & set(backtests.failed):
+        if _looks_in_sample(backtests, initial_auc):
+            yield (
+                f"{slope_sentence(backtests)} With an AUC above the test's, that is usual on a "
+                "model's own training loans: choose later ones with --where."
+            )
+        elif {*CALIBRATION_TESTS, "auc_deterioration"} & set(backtests.failed):
             yield "Back-tests fail, but the gaps in level, slope and AUC are small."
         elif backtests.failed or backtests.watched:
             yield "A back-test is in doubt."
