@@ -33,7 +33,7 @@ def backtested(shift=0.0, slope=1.0, spread=1.0, count=20_000):
     [
         ({}, "none", "No back-test fails"),
         ({"shift": 0.5}, "recalibrate", "have defaulted, against"),
-        ({"slope": 1.4}, "watch", "own training loans"),
+        ({"slope": 1.3, "shift": -0.2}, "watch", "own training loans"),
         ({"spread": 1.5}, "recalibrate", "too extreme"),
         ({"slope": 0.4}, "retrain", "AUC has fallen"),
         ({"shift": 0.05, "count": 200_000}, "watch", "are small"),
