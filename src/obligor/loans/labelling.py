@@ -33,7 +33,7 @@ from obligor.loans.statuses import (
     was_sold,
 )
 from obligor.loans.tape import Tape
-from obligor.loans.vintages import MOST_OPEN, immature_vintages, vintage_curves, vintage_table
+from obligor.loans.vintages import MAX_OPEN_SHARE, immature_vintages, vintage_curves, vintage_table
 from obligor.loans.vocabulary import names_role, status_meaning
 from obligor.loans.windows import IMMATURE, cost_of_maturity, dates_its_defaults, select_window
 from obligor.reading.values.cells import distinct_values
@@ -92,16 +92,17 @@ def loan_book(
     dates = None if roles.date is None else tape.table.get_column(roles.date).to_numpy()
     own_weights = sample_weights(tape.table, roles)
     ledger = _complete_rows(tape, settings, status, dates, own_weights)
-    everyone, outcome, as_of = _histories(tape, settings, outcome, status, term, ledger.rows)
-    other_endings = _by_status(target, (status == OPEN) & ~everyone.unresolved)
+    all_histories, outcome, as_of = _histories(tape, settings, outcome, status, term, ledger.rows)
+    other_endings = _by_status(target, (status == OPEN) & ~all_histories.unresolved)
     _check_other_endings(outcome, other_endings)
     ledger.drop(
-        "sold, with no end date", was_sold(target) & (status == OPEN) & (everyone.event != CENSORED)
+        "sold, with no end date",
+        was_sold(target) & (status == OPEN) & (all_histories.event != CENSORED),
     )
-    ledger.drop("made after the extract's date", np.ceil(everyone.age) < 0)
+    ledger.drop("made after the extract's date", np.ceil(all_histories.age) < 0)
     _require_loans(tape, ledger)
 
-    known, histories = ledger.rows, everyone.take(ledger.rows)
+    known, histories = ledger.rows, all_histories.take(ledger.rows)
     weights = weights_or_ones(own_weights, len(status))[known]
     selection = select_window(histories, weights, settings, matured_only=matured_only)
     outcome = outcome.model_copy(
@@ -122,16 +123,16 @@ def loan_book(
     if problem is not None and (strict or not len(rows)):
         raise InputError(problem)
     censored = None
-    if histories.unresolved.mean() <= MOST_OPEN and not MOMENTS[settings.moment].mid_life:
+    if histories.unresolved.mean() <= MAX_OPEN_SHARE and not MOMENTS[settings.moment].mid_life:
         censored = timeline.censoring_evidence(
-            tape.table, roles, everyone.term, status == GOOD, as_of
+            tape.table, roles, all_histories.term, status == GOOD, as_of
         )
     unbiased = dated and (selection.window == "live" or not (censored or outcome.biased))
     known_dates = None if dates is None else dates[known]
     loans = LoanBook(
         tape=tape,
         table=tape.table if len(rows) == len(status) else tape.table[rows],
-        histories=everyone.take(rows),
+        histories=all_histories.take(rows),
         dates=None if dates is None else dates[rows],
         sample_weights=None if own_weights is None else own_weights[rows],
         outcome=outcome,
@@ -192,7 +193,7 @@ def _histories(
     """Return every row's history, the outcome with what a flag means, and the extract's date."""
     table, roles = tape.table, tape.roles
     flagged = are_flags(outcome.good)
-    all_closed = bool(np.mean(status[rows] == OPEN) <= MOST_OPEN)
+    all_closed = bool(np.mean(status[rows] == OPEN) <= MAX_OPEN_SHARE)
     events = EventDates(roles, outcome)
     events.add(table, status, term, tape.timeline)
     as_of = settings.as_of or events.extract_date(all_closed=all_closed)
@@ -226,11 +227,11 @@ def _defaults_are_to_come(loans: Histories) -> bool:
     """Tell whether flagged loans are open, by their end dates or by their few early defaults."""
     if loans.payoffs_dated:
         nearly_due = loans.age >= _NEARLY_DUE * loans.term
-        return bool(np.mean(loans.unresolved & ~nearly_due) > MOST_OPEN)
+        return bool(np.mean(loans.unresolved & ~nearly_due) > MAX_OPEN_SHARE)
     bad = loans.event == DEFAULT
     young = loans.age < np.nanquantile(loans.months[bad], 0.75)
     if young.all() or not young.any():
-        return bool(np.mean(loans.age < loans.term) > MOST_OPEN)
+        return bool(np.mean(loans.age < loans.term) > MAX_OPEN_SHARE)
     return bool(bad[young].mean() < _IMMATURE_RATE * bad[~young].mean())
 
 

@@ -6,7 +6,8 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.loans.timeline import month_numbers
 
-MOST_OPEN = 0.05
+# Loans count as matured if no more than this share of them is still open.
+MAX_OPEN_SHARE = 0.05
 # Fewer closed loans than this cannot show that 95% have closed.
 _MIN_MATURED = 20
 # As shares of the oldest loans' default rate; and the defaults that the youngest must lack.
@@ -67,7 +68,7 @@ def matured_periods(loans: Array, still_open: Array) -> int:
     >>> matured_periods(np.array([100, 100, 100, 3]), np.array([0, 4, 40, 0]))
     2
     """
-    margin = np.r_[0, np.cumsum(MOST_OPEN * loans - still_open)].round(6)
+    margin = np.r_[0, np.cumsum(MAX_OPEN_SHARE * loans - still_open)].round(6)
     count = len(loans) - int(np.argmax(margin[::-1]))
     return count if count == len(loans) or loans[:count].sum() >= _MIN_MATURED else 0
 

@@ -11,7 +11,7 @@ from obligor.loans.curves import MAX_EXTRAPOLATED, Curves, fit_curves
 from obligor.loans.events import Histories
 from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Window
-from obligor.loans.vintages import MOST_OPEN, matured
+from obligor.loans.vintages import MAX_OPEN_SHARE, matured
 from obligor.stats.incidence import DEFAULT
 
 UNDATED_DEFAULT = "default has no date"
@@ -51,7 +51,7 @@ def select_window(
     """Count every loan for as long as it was watched, or else only those with a final outcome."""
     unresolved, horizon = loans.unresolved, settings.horizon
     usual = MOMENTS[settings.moment].horizon
-    if usual and not settings.closed_only and unresolved.mean() > MOST_OPEN:
+    if usual and not settings.closed_only and unresolved.mean() > MAX_OPEN_SHARE:
         horizon = horizon or (usual if _defaults_within(loans, usual) else None)
     if horizon is not None:
         return _by_horizon(loans, weights, horizon, matured_only=matured_only)
@@ -98,7 +98,7 @@ def _live(loans: Histories, weights: Floats, horizon: int | None) -> Selection:
     if horizon is None and curves.by_term[0].term is None:
         life = max(min(curves.by_term[0].seen, curves.last_age), 1)
         # Where the loans that have reached that age have closed, it is their whole life.
-        if loans.unresolved[loans.age >= life].sum() <= MOST_OPEN * np.sum(loans.age >= life):
+        if loans.unresolved[loans.age >= life].sum() <= MAX_OPEN_SHARE * np.sum(loans.age >= life):
             life = None
     problem = None
     if curves.extrapolated_share(horizon or life) > MAX_EXTRAPOLATED:

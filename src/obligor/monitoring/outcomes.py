@@ -24,7 +24,7 @@ from obligor.loans.statuses import (
     are_flags,
     statuses,
 )
-from obligor.loans.vintages import MOST_OPEN, matured_periods
+from obligor.loans.vintages import MAX_OPEN_SHARE, matured_periods
 from obligor.loans.windows import IMMATURE, UNDATED_DEFAULT, too_many_undated
 from obligor.monitoring.reading import Reading
 from obligor.scoring.model import Model
@@ -131,7 +131,7 @@ class OutcomeCounter:
                 "the decision or default date. Name them with --date and --default-date"
             )
         open_share = np.average(cells["status"] == OPEN, weights=cells["loans"])
-        all_closed = bool(open_share <= MOST_OPEN)
+        all_closed = bool(open_share <= MAX_OPEN_SHARE)
         as_of = self._as_of or self._events.extract_date(all_closed=all_closed)
         so_far = self._counts_open_loans(as_of, all_closed=all_closed)
         unused = self._unused(cells, as_of, all_closed=all_closed, so_far=so_far)

@@ -144,7 +144,7 @@ class Model(Record):
             if settings.cutoff is not None:
                 policy = self.policy.with_cutoff(settings.cutoff)
                 model = model.model_copy(update={"policy": policy})
-            yield from model._scores_here(source, settings)
+            yield from model._local_scores(source, settings)
 
     def with_months(self, months: Sequence[int]) -> "Model":
         """Return the model that adds ``default_probability_Nm`` for each N to its scores."""
@@ -179,7 +179,7 @@ class Model(Record):
             update={"id": known, "rules": self.rules.model_copy(update={"columns": rules})}
         )
 
-    def _scores_here(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
+    def _local_scores(self, source: Any, settings: ScoreSettings) -> Iterator[pl.DataFrame]:
         check = self.file_check()
         batches: Iterable[Batch] = (
             self.batches(source, settings, settings.related)
@@ -195,11 +195,11 @@ class Model(Record):
         check.conclude()
 
     def file_check(self) -> FileCheck:
-        """Return the check of a whole file. It spares what a panel derives, or what time moves."""
+        """Return the check of a whole file. A panel's derived and trending columns are exempt."""
         if self.panel is None:
             return FileCheck(self.profile, self.rules)
-        spared = {*self.panel.definitions, *self.panel.trending}
-        read = {name: seen for name, seen in self.profile.columns.items() if name not in spared}
+        exempt = {*self.panel.definitions, *self.panel.trending}
+        read = {name: seen for name, seen in self.profile.columns.items() if name not in exempt}
         return FileCheck(self.profile.model_copy(update={"columns": read}), self.rules)
 
     def batches(

@@ -10,12 +10,12 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
 
 # Keeps the log-odds of a tree's pure leaf finite.
-LEAST_PROBABILITY = 1e-12
+MIN_PROBABILITY = 1e-12
 
 
 def logit(probability: ArrayLike) -> Floats:
     """Return the log-odds of default."""
-    bounded = np.clip(np.asarray(probability, float), LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+    bounded = np.clip(np.asarray(probability, float), MIN_PROBABILITY, 1 - MIN_PROBABILITY)
     return np.log(bounded) - np.log1p(-bounded)
 
 

@@ -17,37 +17,41 @@ from obligor.models.catalogue import (
 )
 from obligor.models.pipeline import RiskPipeline
 
-# The models that may become champion unasked. A person can read the first two, simplest first,
-# which is worth a little AUC. One booster is no easier to read than a blend of them.
-READABLE = ("scorecard", "logistic")
-SUMS = (*READABLE, "lightgbm", "blend")
-PRICE_OF_SIMPLICITY = 0.001
+# Without --champion, the champion is a model whose log-odds are a sum of terms or trees. An
+# interpretable one, simplest first, is preferred if its AUC is within the tolerance of the best.
+INTERPRETABLE_MODELS = ("scorecard", "logistic")
+ADDITIVE_MODELS = (*INTERPRETABLE_MODELS, "lightgbm", "blend")
+AUC_TOLERANCE = 0.001
 
 
-def candidate_names(settings: TrainingSettings, own: Mapping[str, Any]) -> list[str]:
+def candidate_names(settings: TrainingSettings, estimators: Mapping[str, Any]) -> list[str]:
     """List the catalogue's models to compare: those asked for, and one that can be saved."""
-    if clashing := sorted(own.keys() & CATALOGUE.keys()):
+    if clashing := sorted(estimators.keys() & CATALOGUE.keys()):
         raise InputError(f"{clashing[0]!r} names one of obligor's models. Give yours another name.")
     names = [name.lower() for name in settings.models]
     if "all" in names:
         names = list(CATALOGUE)
-    if settings.champion is not None and settings.champion not in own:
+    if settings.champion is not None and settings.champion not in estimators:
         names.append(settings.champion)
-    elif settings.champion is None and not set(names) & set(SUMS):
+    elif settings.champion is None and not set(names) & set(ADDITIVE_MODELS):
         notice("Adding 'logistic' as the model to save. To save another, name it with --champion.")
         names.append("logistic")
     for name in (*names, *settings.parameters):
         find_entry(name)
-    if set(settings.monotone.values()) - {"free"} and settings.champion not in (None, *SUMS):
+    constrained = set(settings.monotone.values()) - {"free"}
+    if constrained and settings.champion not in (None, *ADDITIVE_MODELS):
         raise InputError(
             f"{settings.champion!r} cannot be held to --monotone. "
-            f"Choose a --champion from {listing(SUMS)}."
+            f"Choose a --champion from {listing(ADDITIVE_MODELS)}."
         )
     return list(dict.fromkeys(names))
 
 
 def build_candidates(
-    names: list[str], own: Mapping[str, Any], settings: TrainingSettings, directions: Monotone
+    names: list[str],
+    estimators: Mapping[str, Any],
+    settings: TrainingSettings,
+    directions: Monotone,
 ) -> tuple[dict[str, RiskPipeline], dict[str, str]]:
     """Return the pipelines, and why any of ``--models all`` could not be built."""
     pipelines, unavailable = {}, {}
@@ -58,7 +62,9 @@ def build_candidates(
             if name in (*settings.models, settings.champion, *settings.parameters):
                 raise
             unavailable[name] = str(error)
-    pipelines |= {name: pipeline_around(estimator, settings) for name, estimator in own.items()}
+    pipelines |= {
+        name: pipeline_around(estimator, settings) for name, estimator in estimators.items()
+    }
     return pipelines, unavailable
 
 
@@ -82,7 +88,7 @@ def _tuned(pipeline: RiskPipeline, name: str, settings: TrainingSettings) -> Ris
 
 def require_savable(errors: Mapping[str, str], fitted: Collection[str], asked: str | None) -> None:
     """Stop if every model that could have been saved has failed."""
-    savable = [asked] if asked else SUMS
+    savable = [asked] if asked else ADDITIVE_MODELS
     if not any(name in fitted for name in savable):
         name = next(name for name in savable if name in errors)
         raise InputError(
@@ -96,10 +102,10 @@ def choose_champion(comparison: Comparison, asked: str | None) -> tuple[str, str
     if asked:
         return asked, "it was asked for"
     aucs = dict(comparison.table.select("model", "auc").iter_rows())
-    eligible = [name for name in SUMS if name in aucs]
+    eligible = [name for name in ADDITIVE_MODELS if name in aucs]
     best = max(eligible, key=aucs.__getitem__)
-    close = [name for name in eligible if aucs[best] - aucs[name] <= PRICE_OF_SIMPLICITY]
-    champion = close[0] if close[0] in READABLE else best
+    close = [name for name in eligible if aucs[best] - aucs[name] <= AUC_TOLERANCE]
+    champion = close[0] if close[0] in INTERPRETABLE_MODELS else best
     if champion != best:
         gap = aucs[best] - aucs[champion]
         return (

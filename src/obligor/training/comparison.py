@@ -27,8 +27,8 @@ from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum, Term
 from obligor.stats.odds import expit
 from obligor.stats.splits import Fold
-from obligor.training.calibration import Calibration, calibrate, without_offset
-from obligor.training.candidates import SUMS, build_candidates, require_savable
+from obligor.training.calibration import Calibration, calibrate, offset_weights
+from obligor.training.candidates import ADDITIVE_MODELS, build_candidates, require_savable
 from obligor.training.details import observe_fit
 from obligor.training.directions import plan_directions
 
@@ -59,7 +59,7 @@ class Finalist:
 class Candidates:
     """Models that have been compared on shared folds.
 
-    ``term_effect`` is added to each after fitting: see ``length_of_life``.
+    ``term_effect`` is added to each after fitting: see ``term_offset``.
     """
 
     pipelines: dict[str, RiskPipeline]
@@ -78,31 +78,33 @@ class Candidates:
         rows = rows or self.rows
         fitted = fitted or fit(self.pipelines[name], rows, self.settings)
         offset = _offset(self.term_effect, self.training)
-        line = calibrate(self.runs[name], self.training, offset, self.settings.anchor_rate)
+        calibration = calibrate(self.runs[name], self.training, offset, self.settings.anchor_rate)
         predictor = freeze(fitted, rows.inputs)
         if self.term_effect is not None and isinstance(predictor, LogOddsSum):
-            predictor = predictor.plus(self.term_effect.rescaled(1 / line.slope))
-        held = self.directions.by_column if name in SUMS else {}
-        directions = {column: held[column] for column in predictor.columns if column in held}
-        predictor = predictor.calibrated(line.intercept, line.slope)
-        return Finalist(name, fitted, predictor, line, directions)
+            predictor = predictor.plus(self.term_effect.rescaled(1 / calibration.slope))
+        constraints = self.directions.by_column if name in ADDITIVE_MODELS else {}
+        directions = {
+            column: constraints[column] for column in predictor.columns if column in constraints
+        }
+        predictor = predictor.calibrated(calibration.intercept, calibration.slope)
+        return Finalist(name, fitted, predictor, calibration, directions)
 
 
 def compare_candidates(
     names: list[str],
-    own: Mapping[str, Any],
+    estimators: Mapping[str, Any],
     training: LoanBook,
     features: Sequence[str],
     groups: Array | None,
     folds: list[Fold],
     settings: TrainingSettings,
 ) -> Candidates:
-    """Compare the catalogue's ``names`` and the user's ``own`` classifiers."""
-    term_effect = length_of_life(training, features, settings)
+    """Compare the catalogue's ``names`` and the user's ``estimators``."""
+    term_effect = term_offset(training, features, settings)
     rows = training_rows(training, features, groups, term_effect)
     with stage("Finding directions"):
         directions = plan_directions(rows, training.tape, settings)
-    pipelines, errors = build_candidates(names, own, settings, directions.by_column)
+    pipelines, errors = build_candidates(names, estimators, settings, directions.by_column)
     runs = run(pipelines, rows, folds, settings, label="Comparing models", observe=observe_fit)
     errors |= {name: result.error for name, result in runs.items() if result.error}
     require_savable(errors, runs.keys() - errors.keys(), settings.champion)
@@ -120,7 +122,7 @@ def training_rows(
     """Return the loans as the runner takes them."""
     rows, weights = (
         loans.dataset(features, groups),
-        without_offset(loans, _offset(term_effect, loans)),
+        offset_weights(loans, _offset(term_effect, loans)),
     )
     # Other libraries' penalties count a weight as so many loans.
     return replace(
@@ -128,7 +130,7 @@ def training_rows(
     )
 
 
-def length_of_life(
+def term_offset(
     loans: LoanBook, features: Sequence[str], settings: TrainingSettings
 ) -> Term | None:
     """Return what a longer term adds to the log-odds merely by giving more time to default.
@@ -139,8 +141,10 @@ def length_of_life(
     term, curves = loans.tape.terms.term, loans.curves
     if not loans.is_live or curves is None or len(curves.by_term) < 2 or term is None:
         return None
-    is_sum = settings.champion in (None, *SUMS) and settings.prepare == PreparationSettings()
-    if term.column not in features or not is_sum:
+    is_additive = (
+        settings.champion in (None, *ADDITIVE_MODELS) and settings.prepare == PreparationSettings()
+    )
+    if term.column not in features or not is_additive:
         return None
     [months_in_unit] = term.values(pl.DataFrame({term.column: [1.0]}))
     heights = np.maximum.accumulate(np.log([curve.length_ratio for curve in curves.by_term]))

@@ -1,4 +1,4 @@
-"""The directions that a run holds its models to, and what they cost."""
+"""A run's monotonic constraints (directions), and what they cost in AUC."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -25,7 +25,7 @@ from obligor.models.directions import TRENDS, Directions, find_directions
 from obligor.reading.columns import match_names
 from obligor.stats.discrimination import Estimate
 from obligor.stats.splits import Fold
-from obligor.training.candidates import SUMS
+from obligor.training.candidates import ADDITIVE_MODELS
 
 # The cost is measured on the first folds that test this many loans.
 _LOANS_FOR_COST = 6_000
@@ -134,7 +134,7 @@ def review_directions(
                 "To free it: --monotone %s=free",
                 *(name, own.trend, conflicts[name], name),
             )
-    review = DirectionReview(table, champion in SUMS, settings.unconstrained)
+    review = DirectionReview(table, champion in ADDITIVE_MODELS, settings.unconstrained)
     if not review.held or not any(own.sign for own in by_column.values()):
         return review
     # A second blend would double the run, so one booster stands in for it.

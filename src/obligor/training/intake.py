@@ -13,7 +13,7 @@ from obligor.loans.related.joining import load_with_related
 from obligor.losses.fitting import LossData, loss_data
 from obligor.reading.columns import find_column
 from obligor.training.split import MIN_ON_TAPE, require_both_outcomes
-from obligor.validation.review import check_lending
+from obligor.validation.review import check_lending_columns
 
 _LARGE_TAPE = 100_000
 
@@ -27,10 +27,10 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Au
         loans = replace(loans, tape=replace(loans.tape, table=loans.table))
     advice = "Give a tape with more loans whose outcome is known."
     require_both_outcomes(loans.defaulted, MIN_ON_TAPE, "the loans that can be used", advice)
-    check_lending(loans, settings)
+    check_lending_columns(loans, settings)
     losses = loss_data(loans, settings)
-    later = filter(None, (settings.received, losses.columns.loss, losses.columns.balance))
-    settings = settings.model_copy(update={"drop": (*settings.drop, *later)})
+    post_decision = filter(None, (settings.received, losses.columns.loss, losses.columns.balance))
+    settings = settings.model_copy(update={"drop": (*settings.drop, *post_decision)})
     with stage("Auditing its columns"):
         audit = audit_loans(loans, settings, jobs=settings.jobs)
     for finding in audit.findings:
@@ -46,8 +46,10 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Au
     return loans, audit, losses
 
 
-def with_tape_facts(settings: TrainingSettings, loans: LoanBook, audit: Audit) -> TrainingSettings:
-    """Add what the tape and the audit know of the columns, in the tape's own spelling."""
+def with_column_settings(
+    settings: TrainingSettings, loans: LoanBook, audit: Audit
+) -> TrainingSettings:
+    """Set ``monotone``, ``text`` and ``special_codes``, by the tape's own column names."""
 
     def feature(name: str, option: str) -> str:
         column = find_column(name, loans.table.columns, option)

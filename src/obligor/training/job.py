@@ -22,7 +22,7 @@ from obligor.training.candidates import candidate_names, choose_champion
 from obligor.training.comparison import Finalist, compare_candidates, training_rows
 from obligor.training.details import describe_scorecard, fit_details
 from obligor.training.directions import review_directions
-from obligor.training.intake import audited_loans, with_tape_facts
+from obligor.training.intake import audited_loans, with_column_settings
 from obligor.training.result import Training
 from obligor.training.rewinding import rewind, rewind_losses
 from obligor.training.split import (
@@ -42,18 +42,20 @@ from obligor.validation.segments import segment_rules
 _MAX_DRIFT_LOANS = 100_000
 
 
-def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) -> Training:
+def train_model(
+    source: Any, requested: TrainingSettings, estimators: Mapping[str, Any]
+) -> Training:
     """Audit the tape, compare models on its training loans, and test the champion once."""
-    names = candidate_names(asked, own)
-    loans, audit, loss_data = audited_loans(source, asked)
-    settings = with_tape_facts(asked, loans, audit)
+    names = candidate_names(requested, estimators)
+    loans, audit, loss_data = audited_loans(source, requested)
+    settings = with_column_settings(requested, loans, audit)
     split = split_loans(loans, audit, settings)
 
     folds = comparison_folds(split, settings)
     audit = choose_summaries(split.train, audit, folds, settings)
     settings = settings.model_copy(update={"special_codes": audit.special_codes})
     candidates = compare_candidates(
-        names, own, split.train, audit.features, split.groups, folds, settings
+        names, estimators, split.train, audit.features, split.groups, folds, settings
     )
     rows = candidates.rows
     name, choice = choose_champion(candidates.comparison, settings.champion)
@@ -78,7 +80,7 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
     rewound = None
     if split.kind == BY_VINTAGE:
         with stage("Checking it out of time"):
-            rewound = rewind(loans, audit.features, audit.groups, name, own, settings)
+            rewound = rewind(loans, audit.features, audit.groups, name, estimators, settings)
 
     loss_backtest = None
     if losses.experience and losses.lgd.source and loans.tape.terms.amount:
@@ -87,15 +89,15 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
 
     if settings.refit:
         with stage("Fitting it again on all loans"):
-            everyone, groups = all_loans(loans, audit, split)
-            all_rows = training_rows(everyone, audit.features, groups, candidates.term_effect)
+            whole_book, groups = all_loans(loans, audit, split)
+            all_rows = training_rows(whole_book, audit.features, groups, candidates.term_effect)
             finalists[name] = candidates.finalist(name, all_rows)
             model = assemble_model(finalists[name], train, losses, held_out.metrics, settings)
 
-    card = finalists.get("scorecard")
+    scorecard = finalists.get("scorecard")
     return Training(
         model=model.model_copy(update={"refitted": settings.refit}),
-        settings=_resolved(asked, loans, split, card),
+        settings=_resolved(requested, loans, split, scorecard),
         loans=loans,
         audit=replace(audit, findings=[*audit.findings, *drift]),
         split=split,
@@ -110,8 +112,10 @@ def train_model(source: Any, asked: TrainingSettings, own: Mapping[str, Any]) ->
         loss_backtest=loss_backtest,
         vintage_curves=fitted_vintage_curves(loans, [train, test]),
         lending=lending,
-        scorecard=describe_scorecard(card.predictor, card.pipeline, split.train, model.policy)
-        if card
+        scorecard=describe_scorecard(
+            scorecard.predictor, scorecard.pipeline, split.train, model.policy
+        )
+        if scorecard
         else None,
         segments=_segments(rows, settings),
     )
@@ -132,12 +136,12 @@ def _segments(rows: Dataset, settings: TrainingSettings) -> pl.DataFrame | None:
 
 
 def _resolved(
-    asked: TrainingSettings, loans: LoanBook, split: Split, card: Finalist | None
+    requested: TrainingSettings, loans: LoanBook, split: Split, scorecard: Finalist | None
 ) -> TrainingSettings:
-    """Fill in what the run worked out for itself."""
+    """Add the inferred outcome, id, folds and bins to the settings that are saved."""
     resolved = loans.outcome.as_options() | {
         "id": loans.tape.roles.id,
-        "folds": fold_count(split, asked),
-        "bins": fitted_bins(card.pipeline.classifier_) if card else asked.bins,
+        "folds": fold_count(split, requested),
+        "bins": fitted_bins(scorecard.pipeline.classifier_) if scorecard else requested.bins,
     }
-    return asked.model_copy(update=resolved)
+    return requested.model_copy(update=resolved)

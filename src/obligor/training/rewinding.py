@@ -55,7 +55,7 @@ def rewind(
     features: Sequence[str],
     groups: Array | None,
     champion: str,
-    own: Mapping[str, Any],
+    estimators: Mapping[str, Any],
     settings: TrainingSettings,
 ) -> Rewound | None:
     """Run the check, or return None if either side would hold too few defaults."""
@@ -63,9 +63,11 @@ def rewind(
     if groups is not None:
         later &= ~np.isin(groups, groups[~later])
     test = loans.take(np.flatnonzero(later)[fixed_sample(int(later.sum()), _MAX_LOANS)])
-    if _rarer(test) < MIN_TO_TEST:
+    if _minority_count(test) < MIN_TO_TEST:
         return None
-    if (refit := _refit(loans, features, groups, champion, own, settings, _MAX_LOANS)) is None:
+    if (
+        refit := _refit(loans, features, groups, champion, estimators, settings, _MAX_LOANS)
+    ) is None:
         return None
     past = refit.finalist.out_of_fold
     scored = refit.finalist.score(replace(test, outcome=past.loans.outcome))
@@ -103,7 +105,7 @@ def _refit(
     features: Sequence[str],
     groups: Array | None,
     name: str,
-    own: Mapping[str, Any],
+    estimators: Mapping[str, Any],
     settings: TrainingSettings,
     max_loans: int,
 ) -> Refit | None:
@@ -112,17 +114,23 @@ def _refit(
     rows = rows[fixed_sample(len(rows), max_loans)]
     today = loans.take(rows)
     past = today.rewound(months)
-    if past.as_of is None or _rarer(past) < MIN_ON_TAPE:
+    if past.as_of is None or _minority_count(past) < MIN_ON_TAPE:
         return None
     groups = None if groups is None else groups[rows]
     folds = stratified_folds(past.defaulted, _FOLDS, groups=groups, seed=settings.seed)
     settings = settings.model_copy(update={"champion": name, "tune": "none", "anchor_rate": None})
-    own = {name: own[name]} if name in own else {}
+    estimators = {name: estimators[name]} if name in estimators else {}
     compared = compare_candidates(
-        [] if own else [name], own, past.with_own_curves(), features, groups, folds, settings
+        [] if estimators else [name],
+        estimators,
+        past.with_own_curves(),
+        features,
+        groups,
+        folds,
+        settings,
     )
     return Refit(past.as_of, compared.finalist(name), today)
 
 
-def _rarer(loans: LoanBook) -> int:
+def _minority_count(loans: LoanBook) -> int:
     return int(np.bincount(loans.defaulted, minlength=2).min())

@@ -70,13 +70,15 @@ def evaluate_champion(name: str, train: Scored, test: Scored) -> HeldOut:
     curves = [ranking.curve().with_columns(model=pl.lit(name))]
     baseline = None
     if (lender := lender_score(train.loans)) is not None:
-        theirs = Ranking(outcome, lender(test.loans), weights, clusters=test.loans.clusters)
-        baseline = Baseline(_grade(train.loans), theirs.auc_estimate(), ranking.auc_gain(theirs))
-        curves.append(theirs.curve().with_columns(model=pl.lit(f"lender's {baseline.name}")))
+        benchmark = Ranking(outcome, lender(test.loans), weights, clusters=test.loans.clusters)
+        baseline = Baseline(
+            _grade(train.loans), benchmark.auc_estimate(), ranking.auc_gain(benchmark)
+        )
+        curves.append(benchmark.curve().with_columns(model=pl.lit(f"lender's {baseline.name}")))
     expected = test.loans.expected_so_far(test.probability)
-    everyone = pl.zeros(len(outcome), eager=True)
-    overall = rates_by(everyone, outcome, expected, test.loans.sample_weights)
-    area, apart = ranking.auc_estimate(), test.independent()
+    one_group = pl.zeros(len(outcome), eager=True)
+    overall = rates_by(one_group, outcome, expected, test.loans.sample_weights)
+    auc, independent = ranking.auc_estimate(), test.independent()
     interval = overall.select("low", "high").row(0)
     if test.loans.clusters is not None:
         interval = clustered_interval(outcome, test.sample_weights, test.loans.clusters)
@@ -92,12 +94,14 @@ def evaluate_champion(name: str, train: Scored, test: Scored) -> HeldOut:
     return HeldOut(
         metrics=counts
         | measure(outcome, test.probability, weights)
-        | {"auc_low": float(np.maximum(area.low, 0)), "auc_high": float(np.minimum(area.high, 1))},
+        | {"auc_low": float(np.maximum(auc.low, 0)), "auc_high": float(np.minimum(auc.high, 1))},
         observed_interval=interval,
         baseline=baseline,
         curves=pl.concat(curves, how="vertical_relaxed"),
-        bands=calibration_table(apart.defaulted, apart.probability, apart.loans.weights),
-        vintages=_by_vintage({"training": train.independent(), "test": apart}),
+        bands=calibration_table(
+            independent.defaulted, independent.probability, independent.loans.weights
+        ),
+        vintages=_by_vintage({"training": train.independent(), "test": independent}),
     )
 
 
@@ -106,9 +110,9 @@ def baseline_on_folds(candidates: Candidates, champion: str, training: LoanBook)
     if (lender := lender_score(training)) is None:
         return None
     score, rows, folds = lender(training), candidates.rows, candidates.folds
-    theirs = fold_rankings(ModelRun([FoldResult(test, score[test]) for _, test in folds]), rows)
-    level = mean_over(folds, [ranking.auc_estimate() for ranking in theirs])
-    gain = auc_gain(fold_rankings(candidates.runs[champion], rows), theirs, folds)
+    benchmarks = fold_rankings(ModelRun([FoldResult(test, score[test]) for _, test in folds]), rows)
+    level = mean_over(folds, [ranking.auc_estimate() for ranking in benchmarks])
+    gain = auc_gain(fold_rankings(candidates.runs[champion], rows), benchmarks, folds)
     return Baseline(_grade(training), level, gain)
 
 

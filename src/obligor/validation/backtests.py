@@ -13,7 +13,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.loans.book import LoanBook
 from obligor.stats.calibration import shift_to_rate, slope_and_intercept
 from obligor.stats.discrimination import Estimate, Ranking
-from obligor.stats.odds import LEAST_PROBABILITY, expit, logit, scale_odds
+from obligor.stats.odds import MIN_PROBABILITY, expit, logit, scale_odds
 from obligor.stats.rates import rates_by, weights_or_ones, wilson
 
 # A test fails below the first p-value, and is worth watching below the second.
@@ -233,7 +233,7 @@ def hosmer_lemeshow(grades: pl.DataFrame) -> Result:
     """Test all grades at once. On held-out loans, each grade is one degree of freedom."""
     weighed = grades.filter(pl.col("share") > 0)
     loans, observed, predicted = weighed["effective", "observed", "predicted"].to_numpy().T
-    variance = np.maximum(predicted * (1 - predicted), LEAST_PROBABILITY)
+    variance = np.maximum(predicted * (1 - predicted), MIN_PROBABILITY)
     statistic = float(np.sum(loans * (observed - predicted) ** 2 / variance))
     return Result(statistic, chdtrc(weighed.height, statistic))
 

@@ -91,7 +91,7 @@ class LendingReview:
         }
 
 
-def check_lending(loans: LoanBook, settings: LendingSettings) -> None:
+def check_lending_columns(loans: LoanBook, settings: LendingSettings) -> None:
     """Refuse a mistyped column before any model is fitted."""
     money_columns(loans, settings)
     for option, names in (("--segment", settings.segment), ("--wording", settings.wording)):
