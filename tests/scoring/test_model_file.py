@@ -94,8 +94,8 @@ def test_windows_line_ends_in_a_booster_are_caught_before_lightgbm_sees_them(tmp
 
 
 def test_a_newer_format_asks_for_an_upgrade(saved, tmp_path):
-    members = members_of(saved) | {"manifest.json": json.dumps({"format_version": 2})}
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
+    members = members_of(saved) | {"manifest.json": json.dumps({"format_version": 99})}
+    with pytest.raises(InputError, match=r"format version 99.*Upgrade"):
         obligor.load(repack(members, tmp_path / "model.obligor"))
 
 
