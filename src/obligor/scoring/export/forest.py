@@ -5,14 +5,11 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from obligor.features.values import Lookup, Value
 from obligor.predictors.log_odds_sum import Trees
+from obligor.predictors.tree_tables import ZERO
 from obligor.scoring.export.expressions import Expression, Forest, Split, Step, call, case
 
-# LightGBM reads any number this close to zero as zero.
-_ZERO = float(np.float32(1e-35))
 # What it reports for an infinite threshold, which parts blanks from all numbers.
 _INFINITE = 1e300
 
@@ -40,8 +37,7 @@ def forest_of(trees: Trees, features: Sequence[Expression]) -> list[Expression]:
         return leaves
     # A split that counts zero as missing reads a second copy of its feature, blank at zero.
     without_zero = [
-        Step(case([(call(">", call("abs", feature), _ZERO), feature)], None))
-        for feature in features
+        Step(case([(call(">", call("abs", feature), ZERO), feature)], None)) for feature in features
     ]
     may_be_blank = [*map(_may_be_blank, trees.values), *[True] * count]
     return [*leaves, Forest([*features, *without_zero], may_be_blank, splits)]
@@ -51,8 +47,8 @@ def _threshold(threshold: float) -> float:
     """Move a threshold so that the numbers that count as zero all fall on zero's side."""
     if threshold >= _INFINITE:
         return sys.float_info.max
-    if -_ZERO <= threshold < _ZERO:
-        return _ZERO if threshold >= 0 else math.nextafter(-_ZERO, -1)
+    if -ZERO <= threshold < ZERO:
+        return ZERO if threshold >= 0 else math.nextafter(-ZERO, -1)
     return float(threshold)
 
 
