@@ -193,7 +193,6 @@ def _value_subjects(
             yield _Subject(Measure(kind="level", column=name, level=level), words, formula, _SHARES)
             for amount in amounts[: len(levels) <= _MAX_SPLITTING_LEVELS]:
                 measure = Measure(kind="value", column=amount, other=name, level=level)
-                recipes = (_MEAN, _Recipe("sum", days=90), _SUM)
                 yield _Subject(
                     measure, f"{_plain(amount)} {words}", f"{amount!r} of {formula}", _FLOWS
                 )
