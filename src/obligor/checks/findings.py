@@ -9,6 +9,7 @@ Severity = Literal["error", "warning", "note"]
 LEAK_CODES = {
     "post-origination": "Known to be written after the decision",
     "hindsight": "Filled in from the loan's later periods",
+    "present-state": "The loan's arrears, stage or balance today",
     "restates-target": "Restates the outcome",
     "too-strong": "Predicts far too well",
     "pure-region": "Part of it gives the outcome away",

@@ -16,6 +16,7 @@ from obligor.checks.inputs.protected import protected_traits, unread_names
 from obligor.checks.leaks.earlier import compare_extracts
 from obligor.checks.leaks.find_leaks import find_leaks
 from obligor.checks.leaks.panel import layout_findings, orphaned_summaries, panel_leaks
+from obligor.checks.leaks.present_state import present_states
 from obligor.checks.related import summary_traits, uncut_findings, with_summaries
 from obligor.checks.repeats.groups import Repeats, find_repeats
 from obligor.loans.book import LoanBook
@@ -96,8 +97,13 @@ def judge_columns(loans: LoanBook, settings: AuditSettings) -> Verdicts:
     traits |= summary_traits(loans.tape)
     traits |= dict.fromkeys(declared, "a trait named by --protected")
     unread = [] if declared else list(unread_names(selection.remaining))
-    _leave_out_copies(selection, first=[*selection.left_out_as(*LEAK_CODES), *traits], drop=drop)
+    running = MOMENTS[loans.outcome.moment].mid_life or repeats.period
+    states = [] if running else list(present_states(loans, selection.remaining))
+    originals = [*selection.left_out_as(*LEAK_CODES), *(str(each.column) for each in states)]
+    _leave_out_copies(selection, first=[*originals, *traits], drop=drop)
     remarks = _leave_out_leaks(selection, loans, settings)
+    selection.leave_out(finding for finding in states if finding.code in LEAK_CODES)
+    remarks += [finding for finding in states if finding.code == DOUBTFUL]
     remarks += [finding for finding in repeats.findings if finding.column is None] + unread
     remarks += uncut_findings(loans, selection.remaining, selection.left_out_as(*LEAK_CODES))
     selection.leave_out(unusable.undated_columns(loans, selection.remaining))

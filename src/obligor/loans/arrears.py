@@ -7,10 +7,13 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
-from obligor.loans.vocabulary import likely_column, mentions
+from obligor.loans.vocabulary import likely_column, mentions, status_meaning
 from obligor.reading.values.cells import distinct_values
+from obligor.reading.values.levels import level_key
+from obligor.reading.values.numbers import parse_quantity
 
 _DAYS_IN = {"months": 30, "weeks": 7}
+_UP_TO_DATE = ("c", "ok", "performing", "up to date", "on time")
 
 
 def days_past_due_column(columns: Collection[str]) -> str | None:
@@ -29,15 +32,35 @@ def days_past_due(table: pl.DataFrame, status: str, column: str | None) -> Float
     by_status = np.array([_min_days(value or "") for value in distinct], float)[positions]
     if column is None:
         return by_status
-    days = table.get_column(column).cast(pl.Float64).to_numpy()
+    days = lateness(table.get_column(column))
     return np.where(np.isnan(days), by_status, days)
 
 
-def _min_days(status: str) -> int:
-    if not mentions(status, "arrears", "late", "grace"):
+def lateness(cells: pl.Series) -> Floats:
+    """Return a number as it is, and of a bucket the least that it could mean, or else NaN.
+
+    >>> lateness(pl.Series(["Current", "02", "1,200", "30-59", "90+", "2 months late", "XX"]))
+    array([   0.,    2., 1200.,   30.,   90.,   60.,   nan])
+    """
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64).to_numpy()
+    distinct, positions = distinct_values(cells.cast(pl.String))
+    return np.array([_min_lateness(value or "") for value in distinct], float)[positions]
+
+
+def _min_lateness(bucket: str) -> float:
+    if bucket.startswith(("<", "≤")):
         return 0
-    number = re.search(r"\d+", status)
-    if number is None:
-        return 1
-    unit = next((days for name, days in _DAYS_IN.items() if mentions(status, name)), 1)
-    return max(int(number[0]) * unit, 1)
+    unit = next((days for name, days in _DAYS_IN.items() if mentions(bucket, name)), 1)
+    if (quantity := parse_quantity(bucket)) and not quantity.unit:
+        return quantity.value
+    if number := re.search(r"\d+", bucket):
+        return int(number[0]) * unit
+    if mentions(bucket, "arrears", "late", "grace"):
+        return 0 if mentions(bucket, "not") else 1
+    key = level_key(bucket)
+    return 0 if status_meaning(key) in ("open", "repaid") or key in _UP_TO_DATE else np.nan
+
+
+def _min_days(status: str) -> int:
+    return max(int(_min_lateness(status)), 1) if mentions(status, "arrears", "late", "grace") else 0

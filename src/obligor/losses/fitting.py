@@ -47,6 +47,10 @@ def loss_data(loans: LoanBook, settings: TrainingSettings) -> LossData:
     if isinstance(loans, PanelBook):
         return LossData(panel_loss_columns(loans, settings), ())
     columns = find_loss_columns(loans, settings)
+    if settings.loss is not None or (columns.loss and "lgd" not in settings.model_fields_set):
+        # Reading the losses refuses those that cannot be set against an amount.
+        bad = loans.take(np.flatnonzero(loans.histories.event == DEFAULT))
+        past_defaults(bad, fit_exposure(loans, columns, settings), columns, settings)
     if settings.economy is None:
         return LossData(columns, ())
     if loans.curves is None:
@@ -150,8 +154,8 @@ def _roll_rates(
     if not (len(rows) and months):
         return RollRates()
     running = loans.take(rows)
-    numeric = [name for name, kind in running.table.schema.items() if kind.is_numeric()]
-    days = days_past_due(running.table, loans.outcome.target, days_past_due_column(numeric))
+    column = days_past_due_column(running.table.columns)
+    days = days_past_due(running.table, loans.outcome.target, column)
     if not days.any():
         return RollRates()
     forecaster = replace(Forecaster.of(curves, losses, month_of(loans)), months=months)

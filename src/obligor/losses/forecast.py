@@ -259,8 +259,9 @@ class Forecaster:
         # A loan that still owes more than a month after its term has been overdue since.
         overdue = np.nan_to_num(np.maximum(age - loans.term - 1, 0) * DAYS)
         days = np.where(np.isnan(loans.days_past_due), overdue, loans.days_past_due)
-        impaired = np.where(
-            loans.stage > 0, loans.stage == 3, loans.defaulted | (days >= STAGE_3_DAYS)
+        # The lender's stage can rebut days past due, but not a default that has happened.
+        impaired = loans.defaulted | np.where(
+            loans.stage > 0, loans.stage == 3, days >= STAGE_3_DAYS
         )
         roll = np.where(impaired, 1, self.losses.roll_rates.of(np.minimum(days, STAGE_3_DAYS - 1)))
         marginal *= (1 - roll)[:, None]
@@ -329,6 +330,20 @@ class Forecaster:
         ages = age[:, None] + np.arange(1, months + 1)
         shares = exposure.share_at_default(rate[:, None], term[:, None], ages)
         return balance, shares * (balance / scheduled_share(rate, term, age))[:, None]
+
+
+def stage_conflicts(stage: Array, defaulted: Array, days_past_due: Floats) -> dict[str, int]:
+    """Count the loans that the lender's own stage puts lower than their state would."""
+    early = np.isin(stage, (1, 2))
+    impaired = defaulted | (days_past_due >= STAGE_3_DAYS)
+    marks = {
+        "in default, in stage 1 or 2": early & defaulted,
+        f"{STAGE_3_DAYS} days past due, in stage 1 or 2": early & impaired & ~defaulted,
+        f"{STAGE_2_DAYS} days past due, in stage 1": (stage == 1)
+        & (days_past_due >= STAGE_2_DAYS)
+        & ~impaired,
+    }
+    return {conflict: int(marked.sum()) for conflict, marked in marks.items() if marked.any()}
 
 
 def interval(total: float, relative_error: float) -> tuple[float, float]:

@@ -165,7 +165,7 @@ class PanelForecaster:
 
     def _paths(self, loans: PanelLoans, ahead: Array) -> tuple[Array, Floats, Floats]:
         """Return the stages, and by period ahead the chance of default and the exposure then."""
-        impaired = np.where(loans.stage > 0, loans.stage == 3, loans.defaulted)
+        impaired = loans.defaulted | (loans.stage == 3)
         risen = (loans.days_past_due >= STAGE_2_DAYS) | (
             loans.probability > self.stage_ratio * loans.first_probability
         )

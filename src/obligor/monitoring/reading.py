@@ -76,7 +76,7 @@ def plan_reading(model: Model, source: Source, settings: LaterTapeSettings) -> R
     kinds: dict[str | None, ColumnRule] = {
         roles.target: ColumnRule(kind="category"),
         terms.columns.get("term"): term_rule,
-        days_past_due: ColumnRule(kind="number"),
+        days_past_due: ColumnRule(kind="category"),
         roles.weight: ColumnRule(kind="number"),
         **dict.fromkeys((roles.date, roles.default_date, roles.end_date, *events), _DATE),
     }

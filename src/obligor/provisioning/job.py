@@ -2,6 +2,7 @@
 
 import datetime
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +19,7 @@ from obligor.loans.curves import Curves
 from obligor.loans.moments import MOMENTS
 from obligor.loans.vintages import vintage_labels
 from obligor.losses.economy import read_series
-from obligor.losses.forecast import Forecaster, OpenLoans, Scenario, interval
+from obligor.losses.forecast import Forecaster, OpenLoans, Scenario, interval, stage_conflicts
 from obligor.losses.model import LossModel
 from obligor.losses.panel import PanelForecaster
 from obligor.provisioning.assumptions import assumption_effects
@@ -53,6 +54,10 @@ class Provision:
         Each assumption, and the change in the provision under an alternative.
     columns, set_aside, filled_in : dict
         The columns that were read by role, the rows that carry nothing, and the blanks met.
+    stage_conflicts : dict
+        The loans that the lender's own stage puts lower than their default or arrears would.
+    omitted : dict
+        The loans that left a panel without closing, by reason: their number and last balances.
     """
 
     model: Model
@@ -73,6 +78,8 @@ class Provision:
     columns: dict[str, str]
     set_aside: dict[str, int]
     filled_in: dict[str, int]
+    stage_conflicts: dict[str, int]
+    omitted: dict[str, tuple[int, float]]
     rewound: bool
     kept_loans: pl.DataFrame | Path
 
@@ -80,7 +87,7 @@ class Provision:
         """Return what ``results.json`` holds."""
         plain = (
             "tape as_of open_loans exposure lifetime_loss lifetime_loss_interval provision "
-            "provision_interval outcome_range columns set_aside filled_in"
+            "provision_interval outcome_range columns set_aside filled_in stage_conflicts omitted"
         )
         return {name: getattr(self, name) for name in plain.split()} | {
             "model": self.model.name,
@@ -144,6 +151,8 @@ def provide(
         columns=reader.columns,
         set_aside=dict(+reader.set_aside),
         filled_in=dict(+reader.filled_in),
+        stage_conflicts=dict(totals.conflicts),
+        omitted={},
         rewound=reader.is_rewound,
         kept_loans=kept,
     )
@@ -216,6 +225,7 @@ class _Totals:
         self.loans, self.variance, self._step = 0, 0.0, 1
         self.by_month = np.zeros(forecaster.curves.last_age + 1)
         self.groups, self.sample = pl.DataFrame(), pl.DataFrame()
+        self.conflicts: Counter[str] = Counter()
 
     def rows(self, batches: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         empty = True
@@ -230,6 +240,7 @@ class _Totals:
         forecast, probability = self._forecaster.forecast(loans), expit(loans.log_odds)
         self.by_month += forecast.by_month
         self.variance += forecast.variance
+        self.conflicts.update(stage_conflicts(loans.stage, loans.defaulted, loans.days_past_due))
         rows = forecast.loans.with_columns(
             grade=self._model.policy.grades.ordered(probability), default_probability=probability
         )

@@ -11,10 +11,11 @@ from obligor.base.errors import InputError
 from obligor.base.frames import write_table
 from obligor.base.progress import stage
 from obligor.base.settings.provision import ProvisionSettings
+from obligor.loans.arrears import lateness
 from obligor.loans.panel.rows import values_at
 from obligor.loans.vocabulary import likely_column
 from obligor.losses.columns import numbers
-from obligor.losses.forecast import interval
+from obligor.losses.forecast import interval, stage_conflicts
 from obligor.losses.panel import PanelForecaster, PanelLoans, balance_column
 from obligor.monitoring.panel import refuse_tape_options
 from obligor.monitoring.reading import first_rows
@@ -25,7 +26,7 @@ from obligor.reading.columns import find_column
 from obligor.reading.files.sources import Source, source_name
 from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.scoring.model import Model
-from obligor.scoring.panel import PanelTape, read_panel
+from obligor.scoring.panel import Latest, PanelTape, read_panel
 from obligor.stats.odds import expit, scale_odds
 
 _PAYDOWN_PERIODS = 12
@@ -48,7 +49,8 @@ def provide_for_panel(
         check = model.file_check()
         check.count(latest.batch, model_inputs(table, model.rules, model.columns))
         check.conclude()
-        loans = _open_loans(model, tape, latest.positions, latest.in_default, columns)
+        balances = _balances(tape, columns["balance"])
+        loans = _open_loans(model, tape, latest, balances, columns)
     ifrs = settings.standard == "ifrs9"
     shows_arrears = "days_past_due" in columns
     view = PanelForecaster(
@@ -88,7 +90,13 @@ def provide_for_panel(
         assumptions=_assumptions(view, loans, provision),
         columns=columns,
         set_aside={why: n for why, n in (latest.set_aside | latest.other_rows).items() if n},
-        filled_in={},
+        filled_in={"row": int(latest.in_gap.sum())} if latest.in_gap.any() else {},
+        stage_conflicts=stage_conflicts(loans.stage, loans.defaulted, loans.days_past_due),
+        omitted={
+            why: (len(owed), float(owed.sum()))
+            for why, at in latest.absent.items()
+            if len(owed := balances[at][balances[at] > 0])
+        },
         rewound=False,
         kept_loans=loans_file or rows,
     )
@@ -107,7 +115,7 @@ def _columns(
         "days_past_due": panel.arrears and panel.arrears.column,
         "stage": likely_column("stage", header),
     }
-    kinds = {"id": "text", "balance": "number", "days_past_due": "number", "stage": "category"}
+    kinds = {"id": "text", "balance": "number", "days_past_due": "category", "stage": "category"}
     for role in kinds:
         if (name := getattr(settings, role)) is not None:
             found[role] = find_column(name, header, f"--{role.replace('_', '-')}")
@@ -118,20 +126,25 @@ def _columns(
     return columns, TapeRules(columns=rules)
 
 
+def _balances(tape: PanelTape, column: str) -> Floats:
+    """Return each row's balance, or for a blank the loan's latest."""
+    balances = numbers(tape.rows.table, column)
+    # A ledger writes what is owed as negative.
+    balances = np.maximum(balances * (-1 if np.nansum(np.sign(balances)) < 0 else 1), 0)
+    return values_at(balances, tape.rows.latest(~np.isnan(balances)))
+
+
 def _open_loans(
-    model: Model, tape: PanelTape, positions: Array, in_default: Array, columns: dict[str, str]
+    model: Model, tape: PanelTape, latest: Latest, balances: Floats, columns: dict[str, str]
 ) -> PanelLoans:
-    rows, panel = tape.rows, tape.panel
+    rows, panel, positions, in_default = tape.rows, tape.panel, latest.positions, latest.in_default
     table = rows.table[positions]
 
     def probability(wanted: Array) -> Floats:
         inputs = model_inputs(tape.batch(wanted).table, model.rules, model.columns)
         return expit(model.predictor.log_odds(inputs))
 
-    balances = numbers(rows.table, columns["balance"])
-    # A ledger writes what is owed as negative.
-    balances = np.maximum(balances * (-1 if np.nansum(np.sign(balances)) < 0 else 1), 0)
-    balance = values_at(balances, rows.latest(~np.isnan(balances))[positions])
+    balance = balances[positions]
     if (blank := np.isnan(balance)).any():
         raise InputError(
             f"The open loan {table[panel.id][int(blank.argmax())]} has no {columns['balance']!r} "
@@ -144,8 +157,9 @@ def _open_loans(
     # A loan with no past repays the share of its balance that the others typically do.
     shares = (paydown / np.where(balance > 0, balance, np.nan))[~in_default]
     usual = np.nanmedian(shares) if np.isfinite(shares).any() else 0
-    days = numbers(table, columns.get("days_past_due"))
-    if panel.arrears is not None and columns["days_past_due"] == panel.arrears.column:
+    arrears = columns.get("days_past_due")
+    days = lateness(table[arrears]) if arrears else np.full(table.height, np.nan)
+    if panel.arrears is not None and arrears == panel.arrears.column:
         days = panel.arrears.days_past_due(table)
     return PanelLoans(
         probability=probability(positions),

@@ -12,7 +12,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError
 from obligor.base.settings.provision import ProvisionSettings
 from obligor.loans import timeline
-from obligor.loans.arrears import days_past_due
+from obligor.loans.arrears import days_past_due, lateness
 from obligor.loans.events import Histories, at_extract, read_events
 from obligor.loans.extract_date import EventDates
 from obligor.loans.statuses import (
@@ -41,6 +41,7 @@ from obligor.scoring.model import Model
 from obligor.stats.incidence import CENSORED, DEFAULT, OPEN
 
 _STAGE = re.compile(r"[^\W\d_]*[\s_-]*0?([123])(\.0+)?[a-c]?")
+_MIN_LOANS = 10
 
 
 class TapeReader:
@@ -89,7 +90,7 @@ class TapeReader:
         kinds = {
             "id": ColumnRule(kind="text"),
             "balance": ColumnRule(kind="number", large=True, size=amount and amount.size),
-            "days_past_due": ColumnRule(kind="number", unit="days"),
+            "days_past_due": ColumnRule(kind="category"),
             "stage": ColumnRule(kind="category"),
         }
         own = {self.columns[role]: rule for role, rule in kinds.items() if role in self.columns}
@@ -165,11 +166,13 @@ class TapeReader:
             "term": term,
             "balance": balance,
             "days_past_due": np.maximum(days, 0),
+            "unread_arrears": _unread_arrears(table, self.columns.get("days_past_due")),
             "status": status.astype(np.int8),
             "event": event,
             "months": months,
             "written_off": _written_off(target),
             "sold": was_sold(target),
+            "closed": timeline.month_numbers(dates) + (ended if roles.end_date else np.nan),
             "not_closed": np.isnan(ended) & (roles.end_date is not None),
         }
 
@@ -177,7 +180,8 @@ class TapeReader:
         """Keep a batch's open loans and unsettled defaults, in the form of ``OpenLoans``."""
         cells = {column.name: column.to_numpy() for column in batch.drop("id")}
         roles, exposure, now = self._reading.roles, self._losses.exposure, self.now
-        [this_month] = timeline.month_numbers(np.array([self.as_of], "datetime64[D]"))
+        dates = np.array([self.as_of, self.latest or self.as_of], "datetime64[D]")
+        this_month, last_month = timeline.month_numbers(dates)
         status, term, opened = cells["status"], cells["term"], cells["opened"]
         read = Histories(cells["event"], cells["months"], this_month - opened, term)
         # A profile's derived dates are approximate, but a rewound book has nothing else.
@@ -186,10 +190,14 @@ class TapeReader:
         later = self.is_rewound | (
             (past.event == OPEN) & ~read.unresolved & (read.months > past.age)
         )
-        balance = np.maximum(cells["balance"] * (-1 if self._signs < 0 else 1), 0)
-        balance = np.where(later & (self.is_rewound | (balance == 0)), np.nan, balance)
-        unknown, defaulted = np.isnan(balance), past.event == DEFAULT
-        owes = (balance > 0) | (unknown & cells["not_closed"])
+        defaulted = past.event == DEFAULT
+        # An end date beyond the tape's own is a maturity, and does not date a write-off.
+        closed_later = defaulted & (cells["closed"] > this_month) & (cells["closed"] <= last_month)
+        later |= closed_later
+        today = np.maximum(cells["balance"] * (-1 if self._signs < 0 else 1), 0)
+        balance = np.where(later & (self.is_rewound | (today == 0)), np.nan, today)
+        unknown = np.isnan(balance)
+        owes = (today > 0) | (unknown & cells["not_closed"]) | closed_later
         # A flag does not say that a loan is repaid, but its balance or its age may.
         run_off = (balance == 0) | (unknown & (past.age >= term) & (roles.end_date is None))
         kept = np.ones(batch.height, bool)
@@ -198,7 +206,7 @@ class TapeReader:
             "made after the provision's date": past.age < 0,
             "sold, or ended for an unknown reason": (past.event == CENSORED)
             | (cells["sold"] & ~later),
-            "written off": defaulted & (cells["written_off"] | (balance == 0)),
+            "written off": defaulted & ~closed_later & (cells["written_off"] | (today == 0)),
             "defaulted, with no balance shown": defaulted & ~owes,
             "repaid": ~defaulted & ((past.event != OPEN) | (self._outcome.good_so_far & run_off)),
             "blank status and no balance": (status == BLANK) & ~defaulted & ~owes,
@@ -208,8 +216,9 @@ class TapeReader:
 
         days = cells["days_past_due"] * (not self.is_rewound)
         if "days_past_due" not in self.columns:
-            unpaid = DAYS * (past.age - past.months + exposure.missed - 1)
-            days = np.where(defaulted, unpaid, np.where(days > 0, days, np.nan))
+            days = np.where(days > 0, days, np.nan)
+        unpaid = DAYS * (past.age - past.months + exposure.missed - 1)
+        days = np.where(defaulted & (later | ("days_past_due" not in self.columns)), unpaid, days)
         loans = batch.with_columns(
             opened=np.nan_to_num(opened, nan=now).astype(np.int64),
             balance=balance,
@@ -241,6 +250,13 @@ class TapeReader:
                 f"A provision needs each loan's term, and {terms.term.column!r} is absent or "
                 "blank. Add it."
             )
+        unread = int((loans["unread_arrears"] & ~loans["defaulted"]).sum()) * (not self.is_rewound)
+        if 2 * unread > loans.height >= _MIN_LOANS:
+            raise InputError(
+                f"Most values of {self.columns['days_past_due']!r} are neither days past due nor "
+                "buckets such as Current, 30-59 and 90+. Name another with --days-past-due."
+            )
+        self.filled_in["days_past_due"] += unread
         lacking = {"date": opened, "balance": balance if "balance" in self.columns else None}
         lacking |= {"rate": rate if terms.rate else None, "term": term if terms.term else None}
         for name, values in lacking.items():
@@ -271,6 +287,12 @@ def _own_columns(
             "was not known when a loan was made. Train again with --drop for that column."
         )
     return found
+
+
+def _unread_arrears(table: pl.DataFrame, column: str | None) -> Array:
+    if column is None:
+        return np.zeros(table.height, bool)
+    return np.isnan(lateness(table[column])) & table[column].is_not_null().to_numpy()
 
 
 def _written_off(target: pl.Series) -> Array:

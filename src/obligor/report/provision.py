@@ -18,6 +18,8 @@ _FILLED_IN = {
     "balance": "No balance, so given the scheduled one",
     "rate": "No rate, so given the usual one",
     "term": "No term, so given the usual one",
+    "days_past_due": "Arrears that cannot be read, so taken from the status",
+    "row": "No row in the last period but within the tape's usual gap, so taken as last seen",
 }
 _MAX_STALE = 3
 
@@ -136,6 +138,12 @@ def _checks(result: Provision) -> list[Check]:
         ): panel and panel.calendar.months is None,
     }
     checks += [Check(subject, "watch", text) for (subject, text), holds in doubts.items() if holds]
+    if omitted := "; ".join(
+        f"{why}: {counted(count, 'loan')}, last owing {_money(result, owed)}"
+        for why, (count, owed) in result.omitted.items()
+    ):
+        text = f"Loans that left the tape with no mark of closing carry nothing ({omitted})."
+        checks.append(Check("Left out", "watch", text))
     return checks + [
         Check("Blanks", "watch", f"{_FILLED_IN[name]}: {counted(count, 'open loan')}.")
         for name, count in result.filled_in.items()
@@ -151,7 +159,14 @@ def _staging(result: Provision) -> Check:
         return Check("Staging", "watch", text)
     stages = result.coverage.filter(by="stage").select("group", "loans").rows()
     counts = ", ".join(f"{count:,} in stage {stage}" for stage, count in stages)
-    return Check("Staging", "note", f"The loans are {counts}.")
+    if not result.stage_conflicts:
+        return Check("Staging", "note", f"The loans are {counts}.")
+    conflicts = "; ".join(f"{what}: {count:,}" for what, count in result.stage_conflicts.items())
+    text = (
+        f"The loans are {counts}. {result.columns['stage']!r} sets the stage, and conflicts with "
+        f"some loans' state ({conflicts}). A default keeps its probability of 1 in any stage."
+    )
+    return Check("Staging", "watch", text)
 
 
 def _economy(result: Provision) -> list[Check]:

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from obligor.scoring.model import Model
 
 HISTORY = "history"
+# The usual gap is this quantile of the tape's gaps, if it has this many.
+_GAP_QUANTILE, _MIN_GAPS = 0.99, 5
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class Latest:
     """The latest row of each loan that is still on the book, in the order of the file.
 
     ``set_aside`` counts the other loans by reason, and ``other_rows`` the rows of no loan here.
+    ``in_gap`` marks the loans here whose row is of an earlier period, and ``absent`` holds by
+    reason the last rows of the loans that left the tape without closing.
     """
 
     batch: Batch
@@ -41,6 +45,8 @@ class Latest:
     rows_read: int
     set_aside: dict[str, int]
     other_rows: dict[str, int]
+    in_gap: Array
+    absent: dict[str, Array]
 
     @property
     def loans_not_scored(self) -> dict[str, int]:
@@ -52,11 +58,14 @@ class Latest:
         loans = self.loans_not_scored
         gone = "; ".join(f"{why}, {count:,}" for why, count in loans.items() if count)
         rows = "; ".join(f"{why}, {count:,}" for why, count in self.other_rows.items() if count)
+        in_gap = int(self.in_gap[kept].sum())
         if not len(kept):
             raise InputError(f"No loan is open and out of default in the last period ({gone}).")
         notice(
             "%s",
             f"Read {self.rows_read:,} rows, and scored the latest of {len(kept):,} open loans."
+            + f" {in_gap:,} have no row in the last period, but are within the tape's usual gap."
+            * bool(in_gap)
             + f" Loans set aside: {gone}." * bool(gone)
             + f" Rows set aside: {rows}." * bool(rows),
         )
@@ -80,6 +89,12 @@ class PanelTape:
         known = np.maximum(rows.latest(~states.unknown), rows.first[rows.loan])
         in_default, closed = states.in_default[known], states.closed[last]
         left = ~closed & (rows.period[last] < rows.end) & (not calendar.by_age)
+        in_gap = self._in_gap(left, in_default)
+        left &= ~in_gap
+        absent = {
+            "left the tape in default": last[left & in_default[last]],
+            f"no row in {calendar.label(rows.end)}": last[left & ~in_default[last]],
+        }
         wanted = last[~closed & ~left]
         first_read = np.minimum.reduceat(rows.source, rows.first)
         wanted = wanted[np.argsort(first_read[rows.loan[wanted]])]
@@ -89,13 +104,25 @@ class PanelTape:
             in_default=in_default[wanted],
             as_of=calendar.date(rows.end),
             rows_read=self.whole.table.height,
-            set_aside={
-                CLOSED: int(closed.sum()),
-                "left the tape in default": int(np.sum(left & in_default[last])),
-                f"no row in {calendar.label(rows.end)}": int(np.sum(left & ~in_default[last])),
-            },
+            set_aside={CLOSED: int(closed.sum())} | {why: len(at) for why, at in absent.items()},
             other_rows={"earlier periods": len(rows) - len(last)} | self.set_aside,
+            in_gap=in_gap[rows.loan[wanted]],
+            absent=absent,
         )
+
+    def _in_gap(self, absent: Array, in_default: Array) -> Array:
+        """Mark the ``absent`` loans that have only missed rows, as open loans on this tape do."""
+        rows, states = self.rows, self.states
+        gaps, marked = rows.missed > 0, [each.column for each in self.panel.closings]
+        if gaps.sum() < _MIN_GAPS or not set(marked) & set(rows.table.columns):
+            return np.zeros_like(absent)
+        usual = np.quantile(rows.missed[gaps], _GAP_QUANTILE, method="higher")
+        recent, defaulted = rows.end - rows.period[rows.last] <= usual, in_default[rows.last]
+        gone = absent & ~recent
+        marks_closures = states.closed[rows.last].sum() >= np.sum(gone & ~defaulted)
+        # Many tapes drop a default once it is written off, with no mark.
+        keeps_defaults = np.sum(gaps & in_default) > np.sum(gone & defaulted)
+        return absent & recent & marks_closures & (~defaulted | keeps_defaults)
 
     def batch(self, wanted: Array) -> Batch:
         """Return the rows at some positions, with their summaries."""

@@ -63,3 +63,10 @@ AMOUNT_LENT_AUC = 0.68  # a large term that predicts better is not the amount le
 
 # Two extracts. Fewer changes are corrections.
 CHANGED_SHARE, MIN_CHANGES = 0.005, 3
+
+# A present state: the repaid loans that would have it set at the open loans' rate, and the share
+# of those that may.
+RESET_MIN_EXPECTED, RESET_MAX_SHARE = 10, 0.05
+# A loan's own balance: its highest share of the amount lent, and the share of loans above that.
+BALANCE_MAX_SHARE, BALANCE_MAX_ABOVE = 1.25, 0.2
+BALANCE_MIN_LOANS, BALANCE_AGE_CORRELATION = 50, -0.5

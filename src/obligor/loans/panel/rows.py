@@ -55,6 +55,11 @@ class PanelRows:
         """The tape's last period."""
         return int(self.period.max())
 
+    @cached_property
+    def missed(self) -> Array:
+        """The periods without a row between each row and its loan's next, or 0 for its last."""
+        return np.where(self.is_last, 0, np.diff(self.period, append=0) - 1)
+
     def before(self, periods: int) -> Array:
         """Return the loan's latest row that is at least ``periods`` older, or -1."""
         key = self.loan * (np.ptp(self.period) + periods + 1) + self.period

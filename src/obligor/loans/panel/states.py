@@ -1,6 +1,5 @@
 """What each row of a panel says of its loan: in default, closed, or how far in arrears."""
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
@@ -12,12 +11,13 @@ from obligor.base.errors import InputError, listing
 from obligor.base.record import Record
 from obligor.base.settings.tape import OutcomeSettings
 from obligor.loans import statuses
+from obligor.loans.arrears import lateness
 from obligor.loans.outcome import Outcome
 from obligor.loans.panel.rows import PanelRows
 from obligor.loans.vocabulary import mentions, status_meaning
 from obligor.reading.columns import find_column, name_words
 from obligor.reading.conditions import condition_columns, rows_meeting
-from obligor.reading.values.cells import distinct_values, each_cell
+from obligor.reading.values.cells import each_cell
 from obligor.reading.values.levels import level_key, tidy_level
 from obligor.stats.discrimination import auc
 
@@ -38,7 +38,7 @@ class Arrears(Record):
     def days_past_due(self, table: pl.DataFrame) -> Floats:
         """Return the least that each row could be past due. A blank is NaN."""
         cells = table.get_column(self.column)
-        return np.maximum(_lateness(cells), 0) * self.days
+        return np.maximum(lateness(cells), 0) * self.days
 
 
 class Closing(Record):
@@ -105,7 +105,7 @@ def default_marks(outcome: Outcome, table: pl.DataFrame) -> tuple[Array, Array]:
     if "'" not in outcome.default_when:
         # Without text in the condition, codes such as 00, 01 and XX are compared as numbers.
         columns = [
-            pl.Series(cells.name, _lateness(cells), nan_to_null=True) if _is_text(cells) else cells
+            pl.Series(cells.name, lateness(cells), nan_to_null=True) if _is_text(cells) else cells
             for cells in columns
         ]
     met = rows_meeting(outcome.default_when, pl.DataFrame(columns), _OPTION).to_numpy()
@@ -151,7 +151,7 @@ def find_arrears(
         cells = rows.table.get_column(name)
         if cells.dtype in (pl.Date, pl.String) or (_is_text(cells) and cells.n_unique() > 200):
             continue
-        late = np.maximum(np.nan_to_num(_lateness(cells)), 0)
+        late = np.maximum(np.nan_to_num(lateness(cells)), 0)
         performing = late[~in_default]
         if not performing.any() or np.mean(performing == 0) < 0.3 or np.any(late % 1):
             continue
@@ -189,30 +189,6 @@ def _candidates(cells: pl.Series) -> Iterator[tuple[Closing, bool]]:
         owed = {"balance", "bal", "upb", "outstanding", "principal"} & set(name_words(name))
         is_balance = bool(owed) and not mentions(name, "arrears", "late") and cells.median() != 0
         yield Closing(column=name, value="0"), is_balance
-
-
-def _lateness(cells: pl.Series) -> Floats:
-    """Return a number as it is, and of a status the least days or months that it could mean."""
-    if cells.dtype.is_numeric():
-        return cells.cast(pl.Float64).to_numpy()
-    distinct, positions = distinct_values(cells.cast(pl.String))
-    return np.array(list(map(_least_lateness, distinct)), float)[positions]
-
-
-def _least_lateness(status: str | None) -> float:
-    """Read the arrears in a status.
-
-    >>> [_least_lateness(each) for each in ("Current", "02", "30-59 days", "2 months late", "XX")]
-    [0, 2, 30, 60, nan]
-    """
-    if status is None:
-        return np.nan
-    if number := re.search(r"\d+", status):
-        return int(number[0]) * (DAYS_IN_CYCLE if mentions(status, "months") else 1)
-    if mentions(status, "arrears", "late") or "grace" in status.lower():
-        return 1
-    current = status_meaning(level_key(status)) in ("open", "repaid")
-    return 0 if current or level_key(status) in ("c", "ok", "performing") else np.nan
 
 
 def _columns_of(condition: str, table: pl.DataFrame) -> list[str]:

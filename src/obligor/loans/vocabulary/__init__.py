@@ -34,7 +34,8 @@ _LIKELY_NAMES = {
         "amount loan?",
         "principal amount? granted? loan?",
         "balance granted loan?",
-        "loan_alone size?",
+        "loan_alone size|amount?",
+        "size granted",
     ),
     "rate": (
         f"rate -apr rate_alone? granted? loan? {_RATE_UNITS}",
