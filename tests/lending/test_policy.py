@@ -153,3 +153,13 @@ def test_the_lenders_grade_ranks_risk_however_it_is_written(book, as_loans, grad
 def test_a_loan_of_two_weeks_earns_simple_interest(as_loans):
     loans = as_loans(pl.DataFrame({"amount": 500, "apr": 365.25, "term_days": 14, "bad": [0, 1]}))
     assert loan_money(loans, LendingSettings(prepayment=0)).profit[0] == approx(70, rel=1e-3)
+
+
+def test_short_loans_without_a_rate_keep_their_term(as_loans):
+    frame = pl.DataFrame({"amount": 1_000, "term_days": [30, 30, 15], "bad": [0, 1, 0]})
+    money = loan_money(as_loans(frame), LendingSettings(prepayment=0))
+    assert money.missing == ("rate",)
+    assert not any("term" in each for each in money.assumptions)
+    # 1,000 lent for 36 months at 15% pays 34.67 a month.
+    assert money.if_repaid[0] == approx(36 * 34.67 - 1_000, rel=0.1)
+    assert money.if_repaid[2] == approx(money.if_repaid[0] / 2)

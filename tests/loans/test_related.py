@@ -274,3 +274,21 @@ def test_a_table_that_cannot_be_joined_gets_a_message(tape, rows, options, messa
     tape = tape if "date" in options else tape.drop("approved_at")
     with pytest.raises(InputError, match=message):
         joined(tape, pl.DataFrame(rows), **options)
+
+
+def test_a_provision_joins_the_related_tables(history):
+    issued = pl.col("issue_date")
+    random = np.random.default_rng(0)
+    ended = issued + pl.duration(days=pl.Series(random.integers(90, 365, history.tape.height)))
+    closed = pl.when(ended <= issued.max()).then(ended)
+    outcome = pl.col("defaulted").replace_strict({1: "Default", 0: "Repaid"})
+    tape = history.tape.with_columns(
+        closed=closed,
+        term_months=12,
+        defaulted=pl.when(closed.is_null()).then(pl.lit("Active")).otherwise(outcome),
+    )
+    run = obligor.train(tape, related=history.related, **QUICK | {"models": "logistic"})
+    assert set(run.model.columns) - set(tape.columns)
+    loans = obligor.provision(run, tape, related=history.related).loans
+    scores = obligor.score(run, tape.filter(defaulted="Active"), related=history.related)
+    np.testing.assert_allclose(loans["default_probability"], scores["default_probability"], 1e-6)

@@ -22,6 +22,9 @@ def read(columns, **options):
         ({}, {}),
         ({"amount": -AMOUNTS}, {}),
         ({"amount": None, "Principal": AMOUNTS}, {}),
+        ({"amount": None, "advance": AMOUNTS}, {}),
+        ({"amount": None, "principal_advanced": AMOUNTS}, {}),
+        ({"amount": None, "Amount Financed": AMOUNTS}, {}),
         (
             {"amount": None, "term": None, "Kreditbetrag": AMOUNTS, "Laufzeit_Jahre": MONTHS / 12},
             {},

@@ -74,6 +74,47 @@ def test_the_lenders_own_stage_overrides_the_rules(live_run, copies):
         obligor.provision(live_run, copies(stage=["funded"]))
 
 
+def test_a_default_stays_certain_in_any_stage(live_run, copies):
+    tape = copies(status=["Default"] * 3, balance=500, ifrs9_stage=[1, 2, 3])
+    result = obligor.provision(live_run, tape, bad="Default", as_of=AS_OF)
+    assert result.loans["stage"].to_list() == [1, 2, 3]
+    assert result.loans["provision"].to_list() == approx([500 * result.loans["lgd"][0]] * 3)
+    assert "in default, in stage 1 or 2: 2" in result.summary()
+
+
+def test_a_bucket_of_arrears_counts_as_its_least(live_run, copies):
+    def provide(*buckets):
+        tape = copies(bucket=buckets).drop("days_past_due")
+        return obligor.provision(live_run, tape, as_of=AS_OF, days_past_due="bucket")
+
+    result = provide("Current", "1-29", "30-59", "60 - 89 days", "90+", "1,200", "XX")
+    assert result.loans["days_past_due"].to_list() == [0, 1, 30, 60, 90, 1200, 0]
+    assert result.filled_in == {"days_past_due": 1}
+    with pytest.raises(InputError, match="neither days past due nor buckets"):
+        provide(*"ABDEFGHIJK")
+
+
+def test_a_default_that_closed_later_was_on_the_books(live_run, copies):
+    day = datetime.date
+    written_off = copies(
+        loan_id=["earlier", "later", "open then"],
+        status="Charged Off",
+        balance=0.0,
+        defaulted=[day(2024, 4, 30), day(2024, 5, 31), day(2024, 9, 30)],
+        closed=[day(2024, 5, 31), day(2024, 11, 30), day(2024, 12, 31)],
+    )
+    options = {"as_of": "2024-06-30", "default_date": "defaulted"}
+    loans = obligor.provision(live_run, written_off, **options).loans
+    assert loans["loan_id", "stage"].rows() == [("later", 3), ("open then", 1)]
+    assert loans["exposure"][0] > loans["exposure"][1] > 0
+
+
+def test_losses_in_money_without_an_amount_are_refused_first(live, train_live, monkeypatch):
+    monkeypatch.delattr("obligor.training.intake.audit_loans")
+    with pytest.raises(InputError, match="Name the sum lent"):
+        train_live(live.tape.head(2000).drop("amount"), loss="net_loss")
+
+
 def test_only_loans_on_the_books_carry_a_provision(live_run, copies):
     statuses = ["Default", "Default", "Charged Off", "Fully Paid", "Sold", "Current"]
     tape = copies(status=statuses, balance=[500, 0, 500, 0, 500, 0], loan_id=list("abcdef"))

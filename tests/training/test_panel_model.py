@@ -132,6 +132,24 @@ def test_a_provision_rests_on_the_present_risk(run, tape, scores):
     assert 0 < result.provision < result.lifetime_loss < result.exposure
 
 
+def test_a_loan_in_a_usual_gap_is_still_open(run, tape, today):
+    seasoned = tape.filter(pl.len().over("loan_id") > 15)["loan_id"].implode()
+    ids = today.filter(pl.col("loan_id").is_in(seasoned))["loan_id"]
+    rows_left = MONTH.rank("ordinal", descending=True).over("loan_id")
+    missed = pl.col("loan_id").replace_strict({ids[0]: 1, ids[1]: 12}, default=0)
+    holes = pl.col("loan_id").is_in(ids[2:30].implode()) & (rows_left == 5)
+    gaps = tape.filter(rows_left > missed, ~holes)
+    result, whole = obligor.provision(run, gaps), obligor.provision(run, tape)
+    last = gaps.sort("month").group_by("loan_id").last()
+    owed = dict(last["loan_id", "balance"].rows())
+    assert result.loans.filter(loan_id=ids[0])["exposure"].item() == owed[ids[0]]
+    assert result.open_loans == whole.open_loans - 1
+    assert result.filled_in == {"row": 1}
+    assert (1, owed[ids[1]]) in result.omitted.values()
+    assert "no mark of closing" in result.summary()
+    assert ids[0] in run.model.predict(gaps)["loan_id"]
+
+
 def test_nothing_after_a_date_changes_its_provision(run, tape):
     rewound = obligor.provision(run, tape, as_of="2022-06-30").loans
     assert_frame_equal(rewound, obligor.provision(run, tape.filter(MONTH <= 202206)).loans)

@@ -92,15 +92,9 @@ def loan_money(loans: LoanBook, settings: ProfitSettings, losses: LossModel | No
         missing.append("rate")
     if "term" not in columns and settings.assumed_term is None:
         missing.append("term")
-    elif "rate" in missing and np.median(_filled(months, 12)) < 12:
-        # The fallback rate says nothing of what loans of a few weeks or months earn.
-        missing.append("term")
-    rate = _filled(
-        rates, _FALLBACK_RATE if settings.assumed_rate is None else settings.assumed_rate
-    )
     term = _filled(months, settings.assumed_term or _FALLBACK_TERM)
-    if "term" in missing:
-        term = np.full(len(loans), float(_FALLBACK_TERM))
+    usual_rate = _fallback_rate(term) if settings.assumed_rate is None else settings.assumed_rate
+    rate = _filled(rates, usual_rate)
     losses = losses or assumed_losses(loans, settings)
     flows = Pricing(losses, loans.curves, term).flows(rate)
     margin = rate - settings.funding_cost
@@ -115,7 +109,7 @@ def loan_money(loans: LoanBook, settings: ProfitSettings, losses: LossModel | No
         whole = Pricing(losses.model_copy(update={"horizon": None}), loans.curves, term).flows(rate)
         years = np.where(bad, whole.years_if_defaulted, whole.years_if_repaid)
         profit = np.where(final, cash - amount * settings.funding_cost * years, profit)
-    assumptions = _assumptions(missing, losses, settings)
+    assumptions = _assumptions(missing, usual_rate, losses, settings)
     return Money(
         amount, profit, if_repaid, if_defaulted, realised, columns, tuple(missing), assumptions
     )
@@ -131,11 +125,20 @@ def assumed_losses(loans: LoanBook, settings: ProfitSettings) -> LossModel:
     )
 
 
+def _fallback_rate(terms: Floats) -> float:
+    """Return a yearly rate. Loans of under a year earn in all what an ordinary loan does."""
+    months = float(np.median(terms))
+    if months >= 12:
+        return _FALLBACK_RATE
+    # With level instalments, a unit lent is out for about (term + 1) / 2 months.
+    return _FALLBACK_RATE * (_FALLBACK_TERM + 1) / min(months + 1, 2 * months)
+
+
 def _assumptions(
-    missing: list[str], losses: LossModel, settings: ProfitSettings
+    missing: list[str], rate: float, losses: LossModel, settings: ProfitSettings
 ) -> tuple[str, ...]:
     said = {
-        "rate": f"interest of {_FALLBACK_RATE:.0%} a year (--rate)",
+        "rate": f"interest of {rate:.0%} a year (--rate)",
         "term": f"a term of {_FALLBACK_TERM} months (--term)",
     }
     found = [said[name] for name in missing if name in said]

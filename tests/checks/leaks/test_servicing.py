@@ -81,3 +81,42 @@ def test_principal_repaid_on_a_young_book_but_not_a_fee_withheld(loans, audited)
     fee = np.round(loans.amount * loans.uniform(0.01, 0.05) * loans.chance(0.8), 2)
     tape = loans.tape(a=repaid, b=loans.amount - repaid, c=fee, d=loans.amount - fee)
     assert audited(tape.with_columns(e=pl.col("b") * 0.999)).leaks == ["a", "b", "e"]
+
+
+def live_tape(loans, **columns):
+    """Return a book in which the loans of the last two years are mostly open."""
+    running = ~loans.bad & loans.chance(np.where(loans.made > np.datetime64("2014"), 0.8, 0.2))
+    status = np.select([loans.bad, running], ["Default", "Active"], "Repaid")
+    columns = {name: make(running) for name, make in columns.items()}
+    closed = loans.later(loans.uniform(3, 9), ~running)
+    return loans.tape(status=status, closed=closed, **columns).drop("bad")
+
+
+def test_todays_state_is_left_out_and_bureau_history_stays(loans, audited):
+    def late(among):
+        return (among & loans.chance(0.05)) * 30 * loans.random.integers(1, 4, loans.count)
+
+    today = dict.fromkeys(["days_past_due", "dias_de_mora", "逾期天数", "arrears_eom"], late)
+    today["etapa"] = lambda running: 1 + (late(running) > 0)
+    today["os_principal"] = lambda running: running * loans.amount * loans.uniform(0.1, 1)
+    history = dict.fromkeys(["delinq_2yrs", "max_dpd_last_12m"], lambda _: late(True))
+    history["account_balance"] = lambda _: loans.uniform(0, 3000).round()
+    audit = audited(live_tape(loans, **today, **history), target="status", date="made")
+    assert set(today) <= set(audit.leaks)
+    assert set(history) <= set(audit.features)
+
+
+def test_a_plain_name_for_todays_state_is_enough_for_a_doubt(loans, audited):
+    def counts():
+        return loans.random.integers(1, 4, loans.count)
+
+    today = {name: counts() for name in ("Verzugstage", "jours_de_retard", "dpd_bucket", "stage")}
+    today["saldo_actual"] = loans.amount * loans.uniform(0, 1)
+    others = {"outstanding_balance": loans.uniform(0, 60_000), "num_dpd_30": counts()}
+    assert audited(loans.tape(**today, **others)).doubtful == list(today)
+
+
+def test_a_balance_that_runs_down_is_found_without_repaid_loans(loans, audited):
+    age = (loans.made.max() - loans.made).astype(int)
+    owed = loans.amount * (1 - age / 1_500) * loans.uniform(0.7, 1)
+    assert audited(loans.tape(ledger_bal=owed.round(2))).leaks == ["ledger_bal"]

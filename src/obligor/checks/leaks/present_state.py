@@ -44,9 +44,9 @@ def present_states(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterato
             continue
         if not (name_hint(name) or mentions(name, *_STATE_WORDS)):
             continue
-        if evidence := _reset_on_closing(loans, column) or _runs_down(loans, column):
+        if evidence := _reset_on_closing(loans, column) or _runs_down(loans, name, column):
             yield leak("present-state", name, evidence)
-        elif state := _named_state(loans, column):
+        elif state := _named_state(loans, name, column):
             yield doubt(name, f"It is named for a loan's {state} today, and not at the decision.")
 
 
@@ -72,9 +72,9 @@ def _reset_on_closing(loans: LoanBook, column: pl.Series) -> str | None:
     )
 
 
-def _runs_down(loans: LoanBook, column: pl.Series) -> str | None:
+def _runs_down(loans: LoanBook, name: str, column: pl.Series) -> str | None:
     """Describe a balance that lies between nothing and the amount lent, and falls with age."""
-    if not mentions(column.name, "balance", "money", "owed", "principal"):
+    if not mentions(name, "balance", "money", "owed", "principal"):
         return None
     shares, age = _shares_of_amount(loans, column), loans.histories.age
     known = np.isfinite(shares + age)
@@ -87,8 +87,7 @@ def _runs_down(loans: LoanBook, column: pl.Series) -> str | None:
     return None
 
 
-def _named_state(loans: LoanBook, column: pl.Series) -> str | None:
-    name = column.name
+def _named_state(loans: LoanBook, name: str, column: pl.Series) -> str | None:
     if names_the_past(name):
         return None
     if any(consists_of(name, pattern) for pattern in _ARREARS_NAMES):
