@@ -31,10 +31,7 @@ def exports() -> str:
         f"from obligor.{module} import {name} as {name}\n"
         for name, module in obligor._MODULES.items()
     )
-    return (
-        "# Written by `make docs`: do not edit.\n# ruff: noqa: E501, I001\n# fmt: off\n"
-        + "".join(lines)
-    )
+    return "# Written by `make docs`: do not edit.\n# fmt: off\n" + "".join(lines)
 
 
 def keywords() -> str:

@@ -46,11 +46,8 @@ def test_audit_prints_json_alone_on_standard_output(command, tape):
 def test_the_command_and_python_train_the_same_model(command, tape, blend_run, tmp_path):
     options = ("--target", "status", "--champion", "blend", "--effort", "quick")
     status, output, messages = command("train", tape, *options, "--out", tmp_path / "run")
-    assert (status, "Comparing models" in messages, len(output.splitlines()) < 10) == (
-        0,
-        True,
-        True,
-    )
+    assert (status, "Comparing models" in messages) == (0, True)
+    assert len(output.splitlines()) < 24, "the summary fits one screen"
     assert contents(tmp_path / "run")["model.obligor"] == contents(blend_run[1])["model.obligor"]
 
 

@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.model_selection import cross_val_score
-from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from obligor.base.parallel import in_threads
@@ -68,8 +67,8 @@ def test_a_pure_leaf_is_not_certain():
     tree = SmoothedTree().fit(X, y)
     expected = [0.5 / 32, 10.5 / 12]
     assert_allclose(tree.predict_proba([[0], [39]])[:, 1], expected)
-    assert type(tree.as_sklearn()) is DecisionTreeClassifier
-    assert_allclose(tree.as_sklearn().predict_proba([[0], [39]])[:, 1], expected)
+    saved = tree.as_predictor().log_odds(np.array([[0.0], [39.0]]))
+    assert_allclose(1 / (1 + np.exp(-saved)), expected, rtol=1e-6)
 
 
 @each_entry

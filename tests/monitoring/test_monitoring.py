@@ -137,7 +137,9 @@ def test_without_curves_only_matured_loans_are_back_tested(horizon, tmp_path):
 
 def test_a_model_of_early_lendingclub_loans_names_what_drifted_later(data):
     folder = data / "lendingclub"
-    training = obligor.train(folder / "loans-2007-2011.csv.gz", **QUICK | {"models": "logistic"})
+    training = obligor.train(
+        folder / "loans-2007-2011.csv.gz", unconstrained=True, **QUICK | {"models": "logistic"}
+    )
     assert training.lending.basis.realised and training.lending.basis.lender_grade == "sub_grade"
     result = obligor.monitor(training.model, folder / "raw" / "open-loans-2007-2018.csv")
     assert {"dti", "loan_amnt"} <= set(result.inputs.drifted)

@@ -98,6 +98,7 @@ def compare_candidates(
     groups: Array | None,
     folds: list[Fold],
     settings: TrainingSettings,
+    label: str = "Comparing models",
 ) -> Candidates:
     """Compare the catalogue's ``names`` and the user's ``estimators``."""
     term_effect = term_offset(training, features, settings)
@@ -105,7 +106,7 @@ def compare_candidates(
     with stage("Finding directions"):
         directions = plan_directions(rows, training.tape, settings)
     pipelines, errors = build_candidates(names, estimators, settings, directions.by_column)
-    runs = run(pipelines, rows, folds, settings, label="Comparing models", observe=observe_fit)
+    runs = run(pipelines, rows, folds, settings, label=label, observe=observe_fit)
     errors |= {name: result.error for name, result in runs.items() if result.error}
     require_savable(errors, runs.keys() - errors.keys(), settings.champion)
     for name, error in errors.items():
