@@ -15,7 +15,8 @@ from obligor.checks.columns import as_numbers, filled
 from obligor.checks.findings import Finding, doubt, leak
 from obligor.checks.leaks import thresholds as th
 from obligor.checks.leaks.names import name_hint, names_the_past
-from obligor.checks.leaks.outcomes import vintages
+from obligor.checks.leaks.outcomes import ever_defaulted, vintages
+from obligor.loans.arrears import lateness
 from obligor.loans.book import LoanBook
 from obligor.loans.vocabulary import consists_of, mentions
 from obligor.stats.incidence import MATURED, OPEN, PREPAID
@@ -91,7 +92,7 @@ def _named_state(loans: LoanBook, name: str, column: pl.Series) -> str | None:
     if names_the_past(name):
         return None
     if any(consists_of(name, pattern) for pattern in _ARREARS_NAMES):
-        return "arrears"
+        return None if _precede_default(loans, column) else "arrears"
     if consists_of(name, _STAGE_NAME):
         levels = column.drop_nulls().unique().cast(pl.String)
         return "stage" if all(map(_STAGE.fullmatch, levels)) else None
@@ -100,6 +101,18 @@ def _named_state(loans: LoanBook, name: str, column: pl.Series) -> str | None:
         above = filled(_shares_of_amount(loans, column)) > th.BALANCE_MAX_SHARE
         return None if above.sum() > th.BALANCE_MAX_ABOVE * len(above) else "balance"
     return None
+
+
+def _precede_default(loans: LoanBook, column: pl.Series) -> bool:
+    """Say whether arrears are those of an earlier review, where defaults were only a little late.
+
+    Today a default is 90 days late, or has closed and shows nothing.
+    """
+    late, bad = np.nan_to_num(lateness(column)), ever_defaulted(loans) > 0
+    early = (late > 0) & (late < (3 if late.max() <= th.MAX_MONTHS_LATE else 90))
+    if bad.all() or early[bad].sum() < max(th.MIN_PER_CLASS, np.sum(late[bad] > 0) / 2):
+        return False
+    return bool(early[bad].mean() >= th.EARLY_ARREARS_LIFT * early[~bad].mean() > 0)
 
 
 def _shares_of_amount(loans: LoanBook, column: pl.Series) -> Floats:

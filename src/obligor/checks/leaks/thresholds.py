@@ -70,3 +70,6 @@ RESET_MIN_EXPECTED, RESET_MAX_SHARE = 10, 0.05
 # A loan's own balance: its highest share of the amount lent, and the share of loans above that.
 BALANCE_MAX_SHARE, BALANCE_MAX_ABOVE = 1.25, 0.2
 BALANCE_MIN_LOANS, BALANCE_AGE_CORRELATION = 50, -0.5
+# Arrears at a review: how many times as often defaults were a little late, and the highest value
+# of a column that counts months.
+EARLY_ARREARS_LIFT, MAX_MONTHS_LATE = 1.5, 29
