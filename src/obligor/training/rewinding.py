@@ -128,6 +128,7 @@ def _refit(
         groups,
         folds,
         settings,
+        "Fitting the rewound book",
     )
     return Refit(past.as_of, compared.finalist(name), today)
 
