@@ -43,7 +43,13 @@ def saved(blend_run):
     "path", sorted(RELEASED.glob("*/*.obligor")), ids=lambda path: f"{path.parent.name}/{path.stem}"
 )
 def test_a_model_saved_by_a_release_gives_the_scores_it_gave_then(path):
-    scores = obligor.load(path).predict(path.parent / "simulated-loans.csv", reasons=True)
+    own = path.with_name(f"simulated-{path.stem}.csv")
+    loans = own if own.exists() else path.with_name("simulated-loans.csv")
+    tables = {
+        table.stem.removeprefix(f"{path.stem}-"): table
+        for table in path.parent.glob(f"{path.stem}-*.csv")
+    }
+    scores = obligor.load(path).predict(loans, reasons=True, related=tables)
     expected = pl.read_csv(path.parent / "expected.csv").filter(model=path.stem)
     assert scores["default_probability"].to_list() == pytest.approx(
         expected["default_probability"].to_list(), abs=1e-6
@@ -52,6 +58,9 @@ def test_a_model_saved_by_a_release_gives_the_scores_it_gave_then(path):
         scores.select("points", "grade", "decision").rows()
         == expected.select("points", "grade", "decision").rows()
     )
+    if "expected_loss" in expected and expected["expected_loss"].count():
+        losses = scores["expected_loss"].to_list()
+        assert losses == pytest.approx(expected["expected_loss"].to_list(), rel=1e-4, abs=0.02)
 
 
 @pytest.mark.parametrize(
