@@ -102,7 +102,10 @@ def pandas_lists(frame: Any) -> dict[str, list[Any]]:
 
 def _with_index_and_names(frame: Any) -> tuple[Any, list[str]]:
     if any(name is not None and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
+        import pandas as pd
+
+        # reset_index would warn of fragmentation on a wide frame.
+        frame = pd.concat([frame.index.to_frame(index=False), frame.reset_index(drop=True)], axis=1)
     names = frame.columns.tolist()
     return frame, _cached_tidy_names(
         tuple(str(name[-1] if isinstance(name, tuple) else name) for name in names)
