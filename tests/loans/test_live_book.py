@@ -225,3 +225,15 @@ def test_lendingclubs_column_names_do_not_hide_an_end_date(label, live):
     names = {"interest_rate": "int_rate", "bureau_score": "fico_range_low", "amount": "loan_amnt"}
     tape = live.tape.rename(names).with_columns(sub_grade=pl.lit("A1"))
     assert label(tape, **LIVE).outcome.end_date == "closed"
+
+
+@pytest.mark.parametrize("name, options", [("closed", {}), ("x", {"end_date": "x"})])
+def test_end_dates_may_be_a_spreadsheets_counts_of_days(label, live, name, options):
+    serial = pl.col("closed").cast(pl.Int32) + 25_569
+    tape = live.tape.with_columns(serial).rename({"closed": name})
+    assert label(tape, **LIVE, **options).curves == label(live.tape, **LIVE).curves
+
+
+def test_an_end_date_that_holds_no_dates_is_refused(label, live):
+    with pytest.raises(obligor.InputError, match="--end-date"):
+        label(live.tape, end_date="inquiries", **LIVE)

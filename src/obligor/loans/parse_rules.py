@@ -11,7 +11,7 @@ from obligor.loans import lendingclub
 from obligor.loans.moments import MOMENTS
 from obligor.loans.number_labels import holds_years, names_codes
 from obligor.loans.roles import Roles, evident_date, evident_index, is_identifier
-from obligor.loans.vocabulary import mentions
+from obligor.loans.vocabulary import mentions, names_role
 from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
 from obligor.reading.values.inference import TEXT, category_rule, date_rule, infer_rule
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
@@ -87,8 +87,13 @@ def _rule(
     cells = columns[name]
     if name == roles.period:
         return _period_rule(name, cells)
-    if name in (roles.date, roles.default_date):
-        return date_rule(name, cells, "--date" if name == roles.date else "--default-date")
+    dates = {
+        roles.end_date: "--end-date",
+        roles.default_date: "--default-date",
+        roles.date: "--date",
+    }
+    if name in dates:
+        return date_rule(name, cells, dates[name])
     if cells.null_count() == len(cells):
         return infer_rule(name, cells)
     if name == roles.target:
@@ -104,6 +109,10 @@ def _rule(
     if roles.profile == "lendingclub" and unit is None:
         return _lendingclub_rule(name, columns)
     rule = infer_rule(name, cells, unit)
+    # A spreadsheet may have turned a column such as "closed" into counts of days.
+    if rule.kind == "number" and unit is None and names_role(name, "end_date"):
+        dated = date_rule(name, cells, None)
+        rule = dated if dated.digits else rule
     if rule.kind == "number" and name != roles.weight and _are_codes(name, cells, rule):
         return category_rule(cells)
     return rule
