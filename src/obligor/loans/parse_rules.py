@@ -111,8 +111,7 @@ def _rule(
     rule = infer_rule(name, cells, unit)
     # A spreadsheet may have turned a column such as "closed" into counts of days.
     if rule.kind == "number" and unit is None and names_role(name, "end_date"):
-        dated = date_rule(name, cells, None)
-        rule = dated if dated.digits else rule
+        rule = date_rule(name, cells, None)
     if rule.kind == "number" and name != roles.weight and _are_codes(name, cells, rule):
         return category_rule(cells)
     return rule
