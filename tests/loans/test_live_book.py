@@ -237,3 +237,8 @@ def test_end_dates_may_be_a_spreadsheets_counts_of_days(label, live, name, optio
 def test_an_end_date_that_holds_no_dates_is_refused(label, live):
     with pytest.raises(obligor.InputError, match="--end-date"):
         label(live.tape, end_date="inquiries", **LIVE)
+
+
+def test_a_closed_flag_is_not_a_date(load, live):
+    tape = load(live.tape.with_columns(closed=pl.col("closed").is_not_null().cast(pl.Int8)))
+    assert tape.rules.columns["closed"].kind == "number"

@@ -18,6 +18,7 @@ from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_value
 from obligor.reading.values.parsing import Parser, date_order_of
 from obligor.reading.values.units import is_standard
 
+_MIN_DAY_COUNT = 10_000
 _SAMPLED = 2_000
 _MAX_UNDATED_SHARE = 0.01
 _MAX_PERIOD_NUMBER = 10_000
@@ -111,7 +112,9 @@ def _rule(
     rule = infer_rule(name, cells, unit)
     # A spreadsheet may have turned a column such as "closed" into counts of days.
     if rule.kind == "number" and unit is None and names_role(name, "end_date"):
-        rule = date_rule(name, cells, None)
+        days = face_values(_sample(cells.drop_nulls()), rule)
+        if np.nanmin(days) >= _MIN_DAY_COUNT and not np.nansum(days % 1):
+            return date_rule(name, cells, None)
     if rule.kind == "number" and name != roles.weight and _are_codes(name, cells, rule):
         return category_rule(cells)
     return rule
