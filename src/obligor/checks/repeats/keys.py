@@ -23,6 +23,8 @@ from obligor.checks.columns import (
 from obligor.loans.vocabulary import mentions
 
 _PROBE_ROWS, _TRIPLES = 4_000, 1_000
+# With this many columns, comparing each with all the others would take most of the audit.
+_WIDE, _SCREEN_COLUMNS = 200, 30
 # A key has many values, and none is common: two rows share one at most this often.
 _MAX_MATCH_PROBABILITY = 0.02
 # A row shares its key with at most this many on average, or with this share of the tape. A
@@ -68,6 +70,8 @@ def find_key(
     categorical = np.array([is_text_or_category(columns[name]) for name in compared])
     varied = np.array([column.n_unique() >= _MEASUREMENT_VALUES for column in frame[probe]])
     measured = varied & ~categorical & [not mentions(name, *_NOT_KEYS, "code") for name in compared]
+    step = len(compared) // _SCREEN_COLUMNS if len(compared) >= _WIDE else 1
+    screen = frame[frame.columns[::step]].to_numpy() if step > 1 else np.empty((0, 0))
     found = []
     for name, column in columns.items():
         if column.dtype == pl.Date or mentions(name, *_NOT_KEYS):
@@ -77,12 +81,17 @@ def find_key(
         distinct, triples, size = _triples(column.gather(rows))
         if triples.shape[1] < _MIN_Z**2:
             continue
+        is_label = _is_label(name, distinct)
+        # A measurement is a key only if half the columns agree, so a few of them can rule it out.
+        if not is_label and step > 1:
+            few = screen[rows[triples].ravel()].reshape(*triples.shape, -1)
+            if np.mean(_similarity(few, categorical[::step]) >= _MIN_SIMILARITY) < 0.2:
+                continue
         values = frame[rows[triples].ravel()].to_numpy().reshape(*triples.shape, -1)
         similarity = _similarity(values, categorical) * (names != name)
         stable = similarity >= _MIN_SIMILARITY
         if stable.sum() < (2 if (stable & measured).any() else _MIN_STABLE_CATEGORIES):
             continue
-        is_label = _is_label(name, distinct)
         if not is_label and (size < 2 or 2 * stable.sum() < len(compared) - 1):
             continue
         # A car's model fixes its make and price, and an instalment the amount, rate and term.
