@@ -51,9 +51,14 @@ class Measured(Record):
     column: str
     unit: RateUnit | Period
 
+    @property
+    def factor(self) -> float:
+        """What one of the column's units is as a yearly fraction, or in months."""
+        return float(_FACTORS[self.unit])
+
     def values(self, table: pl.DataFrame) -> Floats:
         """Return yearly fractions, or months."""
-        return _numbers(table, self.column) * _FACTORS[self.unit]
+        return _numbers(table, self.column) * self.factor
 
 
 class LoanTerms(Record):

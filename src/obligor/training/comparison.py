@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.dataset import Dataset
@@ -147,12 +146,11 @@ def term_offset(
     )
     if term.column not in features or not is_additive:
         return None
-    [months_in_unit] = term.values(pl.DataFrame({term.column: [1.0]}))
     heights = np.maximum.accumulate(np.log([curve.length_ratio for curve in curves.by_term]))
     return Term(
         value=Number(column=term.column),
         shape="steps",
-        knots=tuple(curves.term_edges / months_in_unit),
+        knots=tuple(curves.term_edges / term.factor),
         heights=tuple(heights),
         blank=heights[curves.commonest],
         mean=np.average(heights, weights=[curve.loans for curve in curves.by_term]),

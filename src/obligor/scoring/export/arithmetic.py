@@ -6,8 +6,6 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from itertools import pairwise
 
-import polars as pl
-
 from obligor.base.errors import InputError
 from obligor.base.settings.scoring import MAX_MONTHS
 from obligor.features.plan import needed_columns
@@ -186,8 +184,7 @@ def _curve_offset(model: Model, values: Values, age: int) -> Expression:
     offsets = [math.log(curve.odds_ratio[min(age, curves.last_age)]) for curve in curves.by_term]
     if term is None or len(offsets) == 1:
         return offsets[curves.commonest]
-    [months_in_unit] = term.values(pl.DataFrame({term.column: [1.0]})).tolist()
-    months = Step(call("*", values.of(Number(column=term.column)), months_in_unit))
+    months = Step(call("*", values.of(Number(column=term.column)), term.factor))
     known = case(
         [(call(">", months, 0.0), case([(call("<=", months, float(MAX_MONTHS)), 1)], 0))], 0
     )
