@@ -52,18 +52,22 @@ def test_the_examples_run(page, readers_folder, tmp_path, monkeypatch, command, 
             assert status == 0, f"{line}\n{messages}"
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", text_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=page_name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", text_of(page))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", text_of(page)):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors_of(target), f"{file}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
-    assert [
-        page.name
-        for page in (ROOT / "docs").glob("*.md")
-        if f"docs/{page.name}" not in text_of(PAGES[0])
-    ] == []
+    pages = [*ROOT.glob("docs/*.md"), *ROOT.glob("docs/methods/*.md")]
+    assert [name for name in map(page_name, pages) if name not in text_of(PAGES[0])] == []
 
 
 def test_the_derived_files_are_current(monkeypatch):

@@ -1,4 +1,4 @@
-"""The steps of docs/provision.md, in plain Python, give each loan's figures from the CSV files."""
+"""The steps of docs/methods/provision.md, in plain Python, give each loan's figures."""
 
 import csv
 import json

@@ -1,4 +1,4 @@
-"""How much evidence each leak check asks for. docs/audit.md describes the checks."""
+"""How much evidence each leak check asks for. docs/methods/audit.md describes the checks."""
 
 MIN_PER_CLASS = 10  # defaults, and good loans, without which the two are not compared
 NOTE_LOG_P, LEAK_LOG_P = 12, 25  # minus the log of a p-value, for a note and for a leak
