@@ -135,6 +135,12 @@ def test_without_curves_only_matured_loans_are_back_tested(horizon, tmp_path):
     assert result.backtests.auc.standard_error == approx(exact.standard_error, rel=0.01)
 
 
+def test_declined_applications_do_not_make_a_vintage_immature(model):
+    declined = draw(300, 2).with_columns(status=pl.lit("Declined"))
+    result = obligor.monitor(model, pl.concat([draw(1_000, 1), declined]))
+    assert result.backtests.grades["loans"].sum() == 1_000
+
+
 def test_a_model_of_early_lendingclub_loans_names_what_drifted_later(data):
     folder = data / "lendingclub"
     training = obligor.train(

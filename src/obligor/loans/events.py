@@ -49,6 +49,11 @@ class Histories:
         return np.where(self.event == CENSORED, self.months, self.age)
 
     @property
+    def not_yet_made(self) -> Array:
+        """Marks the loans that were made after the extract's month."""
+        return np.ceil(self.age) < 0
+
+    @property
     def undated_defaults(self) -> Array:
         return (self.event == DEFAULT) & np.isnan(self.months)
 

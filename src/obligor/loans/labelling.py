@@ -35,7 +35,14 @@ from obligor.loans.statuses import (
 from obligor.loans.tape import Tape
 from obligor.loans.vintages import MAX_OPEN_SHARE, immature_vintages, vintage_curves, vintage_table
 from obligor.loans.vocabulary import names_role, status_meaning
-from obligor.loans.windows import IMMATURE, cost_of_maturity, dates_its_defaults, select_window
+from obligor.loans.windows import (
+    BLANK_OUTCOME,
+    IMMATURE,
+    NOT_YET_MADE,
+    cost_of_maturity,
+    dates_its_defaults,
+    select_window,
+)
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import tidy_level
 from obligor.stats.incidence import CENSORED, DEFAULT
@@ -99,7 +106,7 @@ def loan_book(
         "sold, with no end date",
         was_sold(target) & (status == OPEN) & (all_histories.event != CENSORED),
     )
-    ledger.drop("made after the extract's date", np.ceil(all_histories.age) < 0)
+    ledger.drop(NOT_YET_MADE, all_histories.not_yet_made)
     _require_loans(tape, ledger)
 
     known, histories = ledger.rows, all_histories.take(ledger.rows)
@@ -322,7 +329,7 @@ def _complete_rows(
     ledger.drop(NOT_LENT_REASON, status == NOT_LENT)
     if dates is not None:
         ledger.drop(MOMENTS[settings.moment].undated, np.isnat(dates))
-    ledger.drop("blank outcome", status == BLANK)
+    ledger.drop(BLANK_OUTCOME, status == BLANK)
     if weights is not None:
         ledger.drop("zero weight", weights == 0)
     _require_loans(tape, ledger)

@@ -13,7 +13,7 @@ import polars as pl
 from obligor.base.arrays import Array, Floats
 from obligor.base.errors import InputError, listing
 from obligor.base.record import Record
-from obligor.base.settings.tape import OutcomeSettings
+from obligor.base.settings.tape import MAX_MONTHS, OutcomeSettings
 from obligor.loans.roles import Roles
 from obligor.loans.vocabulary import likely_column, mentions
 from obligor.reading.ages import DAYS_PER_MONTH
@@ -36,7 +36,7 @@ _FACTORS = {
 }
 _UNITS = {"rate": get_args(RateUnit), "term": get_args(Period)}
 
-_MAX_MONTHS, _MAX_RATE = 600, 15.0
+MAX_RATE = 15.0
 # Few lenders charge less a year on short loans, or on any but mortgages. Less may be monthly.
 _MIN_SHORT_RATE, _MAX_SHORT_MONTHS = 0.08, 12
 _MIN_USUAL_RATE, _MIN_MORTGAGE_MONTHS = 0.025, 120
@@ -90,12 +90,12 @@ class LoanTerms(Record):
     def yearly_rates(self, table: pl.DataFrame) -> Floats:
         """Return the nominal yearly interest rates, as fractions."""
         rates = _values(self.rate, table)
-        return np.where((rates >= 0) & (rates <= _MAX_RATE), rates, np.nan)
+        return np.where((rates >= 0) & (rates <= MAX_RATE), rates, np.nan)
 
     def months(self, table: pl.DataFrame) -> Floats:
         """Return the terms in months, which need not be whole."""
         months = _values(self.term, table)
-        return np.where((months > 0) & (months <= _MAX_MONTHS), months, np.nan)
+        return np.where((months > 0) & (months <= MAX_MONTHS), months, np.nan)
 
 
 def find_terms(
@@ -189,7 +189,7 @@ def _rate_units(median: float, name: str, *, signed: bool) -> list[str]:
     scales += ["percent"] if not signed and median > 0.6 else []
     if mentions(name, "monthly", "months"):
         return [f"monthly-{scale}" for scale in scales if median * _FACTORS[scale] <= 0.6]
-    units = [scale for scale in scales if median * _FACTORS[scale] <= _MAX_RATE]
+    units = [scale for scale in scales if median * _FACTORS[scale] <= MAX_RATE]
     if not mentions(name, "yearly", "years"):
         units += [f"monthly-{each}" for each in scales if median * _FACTORS[each] < _MIN_SHORT_RATE]
     if not signed and 100 <= median <= 10_000:
@@ -201,11 +201,11 @@ def _customary_periods(terms: Floats) -> list[str]:
     """List the units in which lenders write such terms: 36 months, 5 years, 26 weeks, 14 days."""
     longest = np.quantile(terms, 0.99, method="higher")
     customary: dict[str, Array] = {
-        "months": ((terms % 12 == 0) & (terms <= _MAX_MONTHS)) | np.isin(terms, (6, 9, 18)),
+        "months": ((terms % 12 == 0) & (terms <= MAX_MONTHS)) | np.isin(terms, (6, 9, 18)),
         # Terms of 1 to 4 alone are as usual in months as in years.
         "years": np.isin(terms, (1, 2, 3, 4, 5, 7, *range(10, 41, 5))) & (longest >= 5),
         "weeks": (terms % 13 == 0) & (terms <= 520),
-        "days": (terms % 7 == 0) | (terms % 15 == 0) | (terms % 365 == 0) | (terms > _MAX_MONTHS),
+        "days": (terms % 7 == 0) | (terms % 15 == 0) | (terms % 365 == 0) | (terms > MAX_MONTHS),
     }
     shares = {unit: fits.mean() for unit, fits in customary.items()}
     if (best := max(shares.values())) >= _MIN_SHARE:

@@ -5,6 +5,7 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.loans.timeline import month_numbers
+from obligor.stats.rates import weights_or_ones
 
 # Loans count as matured if no more than this share of them is still open.
 MAX_OPEN_SHARE = 0.05
@@ -43,18 +44,20 @@ def _label(year: int, month: int, span: int) -> str:
     return f"{year}-Q{month // 3 + 1}" if span < _MAX_QUARTERLY else str(year)
 
 
-def matured(months: Floats, terms: Floats, is_open: Array) -> Array:
+def matured(months: Floats, terms: Floats, is_open: Array, loans: Array | None = None) -> Array:
     """Tell which loans are of a vintage that has run its course.
 
     Long loans mature later, so each term, in whole years, has its own last matured month. The
-    answer depends on a loan's date and term alone, never on how it ended.
+    answer depends on a loan's date and term alone, never on how it ended. If rows are pooled,
+    ``loans`` counts each one's.
     """
     bands = np.ceil(np.nan_to_num(terms) / 12)
-    mature = np.zeros(len(months), bool)
+    mature, loans = np.zeros(len(months), bool), weights_or_ones(loans, len(months))
     for band in np.unique(bands):
         rows = bands == band
         distinct, positions = np.unique(months[rows], return_inverse=True)
-        count = matured_periods(np.bincount(positions), np.bincount(positions, is_open[rows]))
+        counts = (np.bincount(positions, each[rows]) for each in (loans, loans * is_open))
+        count = matured_periods(*counts)
         mature[rows] = months[rows] <= distinct[count - 1] if count else False
     return mature
 

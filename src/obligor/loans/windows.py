@@ -16,6 +16,7 @@ from obligor.stats.incidence import DEFAULT
 
 UNDATED_DEFAULT = "default has no date"
 IMMATURE = "vintage has not run its course"
+BLANK_OUTCOME, NOT_YET_MADE = "blank outcome", "made after the extract's date"
 
 _USUAL_HORIZONS = (12, 24, 18, 36, 9, 6, 3)
 _ENOUGH_DEFAULTS, _AMPLE_DEFAULTS = 20, 200
@@ -57,7 +58,8 @@ def select_window(
         return _by_horizon(loans, weights, horizon, matured_only=matured_only)
     if not unresolved.any():
         return Selection("all")
-    mature = matured(-np.nan_to_num(loans.age), loans.term, unresolved)
+    unused = without_final_outcome(loans, None)
+    mature = ~unused[IMMATURE]
     if settings.closed_only and not mature.all():
         return Selection("closed-only")
     if dates_its_defaults(loans) and not (matured_only or settings.closed_only):
@@ -69,7 +71,23 @@ def select_window(
         return Selection("closed-only", problem=_why_not_matured(loans, found, better))
     if not mature.any():  # There is no default either, which is the plainer thing to tell.
         return Selection("closed-only")
-    return Selection("matured", {IMMATURE: ~mature})
+    return Selection("matured", unused)
+
+
+def without_final_outcome(
+    loans: Histories, horizon: int | None, counts: Array | None = None
+) -> dict[str, Array]:
+    """Mark, by reason, the loans to set aside where only final outcomes count.
+
+    If rows are pooled, ``counts`` holds each one's loans.
+    """
+    if horizon is None:
+        return {IMMATURE: ~matured(-np.nan_to_num(loans.age), loans.term, loans.unresolved, counts)}
+    return {_too_young(horizon): loans.watched < horizon, UNDATED_DEFAULT: loans.undated_defaults}
+
+
+def _too_young(horizon: int) -> str:
+    return f"too young for a {horizon}-month horizon"
 
 
 def dates_its_defaults(loans: Histories) -> bool:
@@ -136,7 +154,8 @@ def _by_horizon(
             f"{undated.sum():,} of {bad.sum():,} defaulted loans have no default date on or after "
             "their decision date. Fill those in, or check --default-date and --end-date."
         )
-    young = loans.watched < horizon
+    unused = without_final_outcome(loans, horizon)
+    young = unused[_too_young(horizon)]
     # With no term to say how long risk goes on, nothing can be extrapolated.
     out_of_reach = young.all() and np.isnan(loans.term).all()
     if young.any() and loans.defaulted_within(horizon).any() and not (matured_only or out_of_reach):
@@ -149,7 +168,6 @@ def _by_horizon(
             f"for {max(int(loans.age.max()), 0)}. Shorten --horizon, or give the extract's date "
             "with --as-of."
         )
-    unused = {f"too young for a {horizon}-month horizon": young, UNDATED_DEFAULT: undated}
     return Selection("horizon", unused, horizon)
 
 

@@ -8,12 +8,11 @@ import polars as pl
 
 from obligor.base.arrays import Floats
 from obligor.loans.curves import Curves
-from obligor.loans.terms import LoanTerms
+from obligor.loans.terms import MAX_RATE, LoanTerms
 from obligor.losses.exposure import Exposure, scheduled_share
 from obligor.losses.hazards import prepaid_shares
 from obligor.losses.model import LossModel
 
-MAX_RATE = 15.0
 # Cash flows are tabulated at rates that are evenly spaced in log(1 + rate).
 _STEPS = 400
 _STEP = np.log1p(MAX_RATE) / _STEPS

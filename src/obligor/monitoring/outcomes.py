@@ -24,8 +24,14 @@ from obligor.loans.statuses import (
     are_flags,
     statuses,
 )
-from obligor.loans.vintages import MAX_OPEN_SHARE, matured_periods
-from obligor.loans.windows import IMMATURE, UNDATED_DEFAULT, too_many_undated
+from obligor.loans.vintages import MAX_OPEN_SHARE
+from obligor.loans.windows import (
+    BLANK_OUTCOME,
+    NOT_YET_MADE,
+    UNDATED_DEFAULT,
+    too_many_undated,
+    without_final_outcome,
+)
 from obligor.monitoring.reading import Reading
 from obligor.scoring.model import Model
 from obligor.stats import incidence
@@ -37,7 +43,7 @@ CELL = 0.02
 
 _MONTHS_OF_GRACE = 3
 _MAX_VALUES_NAMED = 100
-_BLANK_OUTCOME, _UNDATED = "blank outcome", "no decision date"
+_UNDATED = "no decision date"
 _KEYS = ("month", "term", "status", "defaulted", "sold_after", "late", "grade", "cell")
 
 
@@ -134,20 +140,25 @@ class OutcomeCounter:
         all_closed = bool(open_share <= MAX_OPEN_SHARE)
         as_of = self._as_of or self._events.extract_date(all_closed=all_closed)
         so_far = self._counts_open_loans(as_of, all_closed=all_closed)
-        unused = self._unused(cells, as_of, all_closed=all_closed, so_far=so_far)
-        marks = cells.with_columns(
-            reason=pl.coalesce(pl.when(test).then(pl.lit(name)) for name, test in unused.items())
-        )
-        counts = marks.group_by("reason", maintain_order=True).agg(pl.col("loans").sum())
-        set_aside = dict(counts.drop_nulls().rows())
-        used = marks.filter(pl.col("reason").is_null())
+        loans, counts = self._histories(cells, as_of), cells["loans"].to_numpy()
+        unused = self._unused(cells, loans, as_of, all_closed=all_closed, so_far=so_far)
+        kept, set_aside = np.ones(cells.height, bool), {}
+        for reason, marked in unused.items():
+            if count := int(counts[kept & marked].sum()):
+                set_aside[reason] = count
+            kept &= ~marked
+        used = cells.filter(kept)
         found = Observed(set_aside, as_of, tuple(sorted(self._open_values)), so_far=so_far)
         if problem := _why_untested(used, set_aside, so_far=so_far):
             return replace(found, problem=problem)
         is_open = (used["status"] == OPEN).to_numpy()
+        maturity = np.ones(cells.height)
+        if so_far and self._model.curves is not None:
+            watched = np.minimum(loans.watched, horizon or np.inf)
+            maturity[kept] = self._model.curves.odds_ratio(loans.term[kept], watched[kept])
         return replace(
             found,
-            tally=_as_tally(used, self._maturity(used, as_of if so_far else None)),
+            tally=_as_tally(used, maturity[kept]),
             months=used["month"].to_numpy(),
             is_open=is_open,
             late=is_open & used["late"].to_numpy(),
@@ -165,56 +176,54 @@ class OutcomeCounter:
             or bool(dated and are_flags(self._outcome.good))
         )
 
-    def _ages(self, as_of: datetime.date) -> dict[float, float]:
-        """Return the age of each month's loans."""
-        ages = timeline.months_observed(self._dates, as_of)
-        return dict(zip(timeline.month_numbers(self._dates).tolist(), ages.tolist(), strict=True))
-
-    def _maturity(self, cells: pl.DataFrame, as_of: datetime.date | None) -> Floats:
-        if as_of is None or self._model.curves is None:
-            return np.ones(cells.height)
-        age = cells["month"].replace_strict(self._ages(as_of)).to_numpy()
-        watched = np.fmin(
-            np.fmin(age, cells["sold_after"].to_numpy()), self._outcome.months or np.inf
+    def _histories(self, cells: pl.DataFrame, as_of: datetime.date | None) -> Histories:
+        """Return one history for each cell. A blank outcome may yet turn out either way."""
+        month, term, status, sold_after = (
+            cells[name].to_numpy() for name in ("month", "term", "status", "sold_after")
         )
-        return self._model.curves.odds_ratio(cells["term"].to_numpy(), watched)
+        age = np.full(cells.height, np.nan)
+        if as_of is not None and len(self._dates):
+            ages = timeline.months_observed(self._dates, as_of)
+            latest = np.searchsorted(timeline.month_numbers(self._dates), month, "right") - 1
+            age = np.where(np.isnan(month), np.nan, ages[latest])
+        event = np.select(
+            [status == BAD, status == GOOD, ~np.isnan(sold_after)],
+            [incidence.DEFAULT, incidence.MATURED, incidence.CENSORED],
+            incidence.OPEN,
+        )
+        # A cell keeps only whether its defaults are dated.
+        months = np.where(cells["defaulted"].is_null(), np.nan, np.fmin(age, sold_after))
+        return Histories(event, months, age, term)
 
     def _unused(
-        self, cells: pl.DataFrame, as_of: datetime.date | None, *, all_closed: bool, so_far: bool
-    ) -> dict[str, pl.Expr]:
-        """Return each reason to set loans aside, with its test. The first that holds is given."""
-        horizon = self._outcome.months
+        self,
+        cells: pl.DataFrame,
+        loans: Histories,
+        as_of: datetime.date | None,
+        *,
+        all_closed: bool,
+        so_far: bool,
+    ) -> dict[str, Array]:
+        """Mark the cells to set aside, by reason. The first reason that holds is given."""
+        horizon, status = self._outcome.months, cells["status"].to_numpy()
         unused = {
-            NOT_LENT_REASON: pl.col("status") == NOT_LENT,
-            _BLANK_OUTCOME: pl.col("status") == BLANK,
+            NOT_LENT_REASON: status == NOT_LENT,
+            BLANK_OUTCOME: status == BLANK,
+            _UNDATED: np.isnan(loans.age) & (self._roles.date is not None),
         }
-        if self._roles.date is not None:
-            unused[_UNDATED] = pl.col("month").is_null()
         if so_far:
-            unused["made after the extract's date"] = self._younger_than(as_of, -0.999)
-        elif horizon is None:
-            unused["still open"] = pl.col("status") == OPEN
-            unused[IMMATURE] = ~_run_its_course(cells)
-            if all_closed:
-                unused["term had not run, and the tape lacks open loans"] = self._ended_early(as_of)
-        else:
-            unused[f"too young for a {horizon}-month horizon"] = self._younger_than(as_of, horizon)
-        return unused | {UNDATED_DEFAULT: pl.col("defaulted").is_null()}
-
-    def _ended_early(self, as_of: datetime.date | None) -> pl.Expr:
-        """Without its open loans, a young vintage holds only early payoffs and early defaults."""
+            undated = cells["defaulted"].is_null().to_numpy()
+            return unused | {NOT_YET_MADE: loans.not_yet_made, UNDATED_DEFAULT: undated}
+        if horizon is not None:
+            return unused | without_final_outcome(loans, horizon)
+        lent = cells["loans"].to_numpy() * ~(unused[NOT_LENT_REASON] | unused[_UNDATED])
+        unused |= {"still open": status == OPEN} | without_final_outcome(loans, None, lent)
         # An extract date that is only the last decision date says nothing.
-        if as_of is None or not len(self._dates) or np.datetime64(as_of) <= self._dates[-1]:
-            return pl.lit(False)
-        [now] = timeline.month_numbers(np.array([as_of], "datetime64[D]"))
-        return pl.col("month") + pl.col("term") > now + _MONTHS_OF_GRACE
-
-    def _younger_than(self, as_of: datetime.date | None, months: float) -> pl.Expr:
-        if as_of is None:
-            return pl.lit(True)
-        return pl.col("month").is_in(
-            [month for month, age in self._ages(as_of).items() if age < months]
-        )
+        if all_closed and as_of and len(self._dates) and np.datetime64(as_of) > self._dates[-1]:
+            # Without its open loans, a young vintage holds only early payoffs and early defaults.
+            ended_early = loans.term > np.ceil(loans.age) + _MONTHS_OF_GRACE
+            unused["term had not run, and the tape lacks open loans"] = ended_early
+        return unused
 
 
 def _why_untested(used: pl.DataFrame, set_aside: dict[str, int], *, so_far: bool) -> str | None:
@@ -230,25 +239,9 @@ def _why_untested(used: pl.DataFrame, set_aside: dict[str, int], *, so_far: bool
         return None
     if used.height:
         return f"no default is among the loans that seem to have matured ({used['loans'].sum():,})"
-    if set_aside.keys() <= {NOT_LENT_REASON, _BLANK_OUTCOME, _UNDATED}:
+    if set_aside.keys() <= {NOT_LENT_REASON, BLANK_OUTCOME, _UNDATED}:
         return f"every loan was set aside ({', '.join(set_aside)})"
     return "no loan's outcome has matured yet"
-
-
-def _run_its_course(cells: pl.DataFrame) -> pl.Expr:
-    """Apply training's rule to each length of term. A blank outcome may yet turn out either way."""
-    unknown = ~pl.col("status").is_in([BAD, GOOD])
-    years = (pl.col("term") / 12).ceil()
-    periods = cells.group_by(years, "month").agg(
-        pl.col("loans").sum(), unknown=(pl.col("loans") * unknown).sum()
-    )
-    mature = pl.lit(False)
-    for (term,), rows in periods.sort("month", nulls_last=True).group_by("term"):
-        if count := matured_periods(rows["loans"].to_numpy(), rows["unknown"].to_numpy()):
-            last = rows["month"][count - 1]
-            in_time = pl.lit(True) if last is None else pl.col("month") <= last
-            mature |= years.eq_missing(term) & in_time
-    return mature
 
 
 def _as_tally(cells: pl.DataFrame, maturity: Floats) -> Tally:

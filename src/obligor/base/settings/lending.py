@@ -5,6 +5,7 @@ from typing import Annotated, Self
 from pydantic import field_validator, model_validator
 
 from obligor.base.settings.option import PAIRS, Names, Options, TapeSource, option
+from obligor.base.settings.tape import MAX_MONTHS
 
 LENDING, PROFIT = "Lending decision", "Losses and profit"
 
@@ -55,7 +56,7 @@ class ProfitSettings(Options):
         None, "Yearly interest where the tape has none.", group=PROFIT, metavar="RATE", ge=0, le=5
     )
     assumed_term: int | None = option(
-        None, "Term where the tape has none.", group=PROFIT, metavar="MONTHS", ge=1, le=600
+        None, "Term where the tape has none.", group=PROFIT, metavar="MONTHS", ge=1, le=MAX_MONTHS
     )
 
 

@@ -7,11 +7,10 @@ from pydantic import Field
 from obligor.base.settings.option import COMMAS, Options, option
 from obligor.base.settings.related import RelatedSettings
 from obligor.base.settings.running import MachineSettings
-from obligor.base.settings.tape import ReadingSettings
+from obligor.base.settings.tape import MAX_MONTHS, ReadingSettings
 
 SCORES, SERVICE = "Scores", "Service"
 
-MAX_MONTHS = 600
 Months = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_MONTHS)], ...], COMMAS]
 
 

@@ -7,6 +7,9 @@ from obligor.base.settings.option import PAIRS, Names, Options, option
 
 READING, OUTCOME, TERMS = "Reading the tape", "Outcome", "Loan terms"
 
+# The longest term, horizon or age of a loan.
+MAX_MONTHS = 600
+
 Unit = Literal["percent", "fraction"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
@@ -66,7 +69,7 @@ class OutcomeSettings(ReadingSettings):
         group=OUTCOME,
         metavar="MONTHS",
         ge=1,
-        le=600,
+        le=MAX_MONTHS,
     )
     as_of: datetime.date | None = option(
         None, "When the tape was extracted, if not its latest event.", group=OUTCOME, metavar="DATE"

@@ -7,7 +7,7 @@ from copy import copy
 from itertools import pairwise
 
 from obligor.base.errors import InputError
-from obligor.base.settings.scoring import MAX_MONTHS
+from obligor.base.settings.tape import MAX_MONTHS
 from obligor.features.plan import needed_columns
 from obligor.features.values import Number
 from obligor.lending.reasons import MIN_EFFECT, REASON_COLUMNS, SENDABLE

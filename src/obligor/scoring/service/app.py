@@ -16,8 +16,7 @@ from pydantic_core import from_json
 
 from obligor.base.errors import InputError
 from obligor.base.interface import used_through
-from obligor.base.settings.scoring import MAX_MONTHS
-from obligor.base.settings.tape import ReadingSettings
+from obligor.base.settings.tape import MAX_MONTHS, ReadingSettings
 from obligor.base.version import __version__
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import match_names

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 
 from obligor.base.arrays import Array, Floats
+from obligor.base.settings.tape import MAX_MONTHS
 from obligor.checks.columns import is_round, is_whole
 from obligor.checks.findings import Finding, leak
 from obligor.checks.leaks import thresholds as th
@@ -14,7 +15,6 @@ from obligor.checks.leaks.search import LeakSearch
 
 _MAX_TERMS = 8
 _MIN_ROWS = 20
-_MAX_MONTHS = 600
 _CENTS = 0.03
 
 
@@ -117,7 +117,7 @@ def _leaked_terms(
     tolerance = _CENTS
     if is_whole(matrix[:, leak_at]):
         # Whole amounts were rounded one by one. Counts of months add up exactly.
-        tolerance = 1.5 if np.abs(matrix[:, leak_at]).max() > _MAX_MONTHS else 0.4
+        tolerance = 1.5 if np.abs(matrix[:, leak_at]).max() > MAX_MONTHS else 0.4
     # Small counts add up by accident, and so do zeros.
     nonzero = np.abs(matrix[:, leak_at]) >= 30 * tolerance
     signs = _refined_signs(matrix[nonzero], signs, leak_at, tolerance)
