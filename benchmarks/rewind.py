@@ -42,7 +42,8 @@ def rewind(month: str) -> Rewound:
         net_loss=((pl.col("amount") - recovered) * defaulted).round(2),
     )
     monthly, term = 1 + pl.col("int_rate") / 12, pl.col("term")
-    to_run = (term - _months(opened, extract)).clip(0)
+    # A loan that is open past its term still owes its last instalment.
+    to_run = (term - _months(opened, extract)).clip(1)
     balance = pl.col("amount") * (1 - monthly**-to_run) / (1 - monthly**-term)
     ended = closed <= extract
     state = pl.when(defaulted).then(pl.lit("Charged Off")).otherwise(pl.lit("Fully Paid"))

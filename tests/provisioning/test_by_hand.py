@@ -28,7 +28,9 @@ def by_hand(loan, curves, calendar, missed):
         return (1 - defaulted(-1)) * float(curve[a]["prepaid_share"])
 
     def schedule(payments):
-        return 1 - (1 + monthly) ** -min(max(term - payments, 1), term)
+        balloon, to_run = float(loan["balloon"]), min(max(term - payments, 1), term)
+        amortising = (1 - (1 + monthly) ** -to_run) / (1 - (1 + monthly) ** -term)
+        return balloon + (1 - balloon) * amortising
 
     lifetime = provision = roll * exposure * lgd
     for month in calendar:
@@ -53,6 +55,8 @@ def by_hand(loan, curves, calendar, missed):
 def test_any_loan_can_be_redone(cyclical, cyclical_run, scenario, tmp_path):
     days = pl.Series("days_past_due", [0, 0, 10, 45, 70, 120] * 10)
     tape = cyclical.tape.filter(status="Current").head(60).with_columns(days)
+    unpaid = pl.col("amount") * pl.Series([0.0, 0, 0, 0.8, 1] * 12)
+    tape = tape.with_columns(balance=pl.max_horizontal("balance", unpaid))
     paths = {scenario("calm.csv", 5, 5): 0.7, scenario("slump.csv", 6, 9, 8): 0.3}
     out = tmp_path / "out"
     obligor.provision(cyclical_run, tape, out=out, scenario=paths, as_of="2024-12-31")
@@ -60,6 +64,7 @@ def test_any_loan_can_be_redone(cyclical, cyclical_run, scenario, tmp_path):
     results = json.loads((out / "results.json").read_bytes())
     worked = [by_hand(loan, *tables, results["losses"]["exposure"]["missed"]) for loan in loans]
     assert {loan["stage"] for loan in loans} == {"1", "2", "3"}
+    assert {0, 1} < {float(loan["balloon"]) for loan in loans}
     for name, figures in zip(
         ("lifetime_loss", "provision"), zip(*worked, strict=True), strict=True
     ):

@@ -47,8 +47,8 @@ def test_arrears_move_the_loss_between_loans_and_are_not_counted_twice(live, liv
     assert whole.forecaster.losses.roll_rates.loans > 30
     blind = obligor.provision(live_run, live.tape.drop("days_past_due"))
     assert blind.lifetime_loss == approx(whole.lifetime_loss, rel=0.04)
-    assert "nothing to stage by" in blind.summary()
-    assert "nothing to stage by" not in whole.summary()
+    assert "too low a provision" in blind.summary()
+    assert "too low a provision" not in whole.summary()
 
 
 def test_losses_and_balances_are_never_inputs(live, live_run, train_live):
@@ -125,12 +125,18 @@ def test_only_loans_on_the_books_carry_a_provision(live_run, copies):
     assert sum(result.set_aside.values()) == 4
 
 
-def test_a_loan_past_its_term_still_carries_a_loss(live_run, copies):
-    opened = [datetime.date(2021, month, 28) for month in (11, 5)]
-    tape = copies(opened=opened, term_months=36, balance=800.0).drop("days_past_due")
-    loans = obligor.provision(live_run, tape, as_of=AS_OF).loans
-    assert loans["stage"].to_list() == [1, 3]
-    assert loans["lifetime_loss"][0] > 0
+def test_a_loan_past_its_term_is_overdue_unless_it_owes_nothing(live_run, copies):
+    opened = [datetime.date(2021, month, 28) for month in (11, 5, 5, 5)]
+    loans = copies(opened=opened, balance=[800, 800, None, 0], amount=10_000, interest_rate=0.12)
+    tape = loans.with_columns(term_months=36).drop("days_past_due")
+    result = obligor.provision(live_run, tape, as_of=AS_OF)
+    assert result.loans["stage"].to_list() == [1, 3, 3, 1]
+    # With no balance shown, it owes the principal of its last instalment of 332.14.
+    assert result.loans["exposure"].to_list() == approx([800, 800, 332.1431 / 1.01, 0])
+    assert result.loans["lifetime_loss"][0] > 0
+    screen = " ".join(result.summary().split())
+    assert "2 in stage 1, 2 in stage 3" in screen and "balance is 0 for 1 open loan" in screen
+    assert "nothing to stage by" not in screen
 
 
 def test_cecl_takes_every_lifetime_loss(live, live_run, whole):
@@ -170,7 +176,9 @@ def test_an_earlier_date_rewinds_the_tape(live, live_run):
     then = live.tape.filter(pl.col("opened") <= date, (pl.col("closed") > date).fill_null(True))
     assert result.open_loans == then.height
     assert result.loans["exposure"].min() > 0
-    assert result.loans["stage"].max() == 1
+    assert result.loans.filter(pl.col("age") <= pl.col("term"))["stage"].max() == 1
+    unused = obligor.provision(live_run, live.tape.drop("days_past_due"), as_of=date)
+    assert unused.loans.equals(result.loans)
 
 
 def test_undated_payoffs_still_count_in_a_loans_survival(live, train_live):

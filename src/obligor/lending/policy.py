@@ -94,7 +94,8 @@ class Policy(Record):
             return ()
         if self.losses is None:
             return (self.terms.amount,)
-        return (*self.terms.columns.values(), *self.losses.lgd.columns)
+        instalment = filter(None, [self.losses.exposure.instalment])
+        return (*self.terms.columns.values(), *instalment, *self.losses.lgd.columns)
 
     @property
     def lender_view(self) -> tuple[str, ...]:

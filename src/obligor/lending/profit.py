@@ -96,7 +96,8 @@ def loan_money(loans: LoanBook, settings: ProfitSettings, losses: LossModel | No
     usual_rate = _fallback_rate(term) if settings.assumed_rate is None else settings.assumed_rate
     rate = _filled(rates, usual_rate)
     losses = losses or assumed_losses(loans, settings)
-    flows = Pricing(losses, loans.curves, term).flows(rate)
+    schedules = loans.curves, term, losses.exposure.balloons(terms, table)
+    flows = Pricing(losses, *schedules).flows(rate)
     margin = rate - settings.funding_cost
     if_repaid = amount * margin * flows.years_if_repaid
     if_defaulted = amount * (margin * flows.years_if_defaulted - losses.lgd.of(table) * flows.owed)
@@ -106,7 +107,7 @@ def loan_money(loans: LoanBook, settings: ProfitSettings, losses: LossModel | No
     final = loans.ended & ~np.isnan(cash)
     realised = bool(np.average(final, weights=loans.sample_weights) >= _MIN_ENDED)
     if realised:
-        whole = Pricing(losses.model_copy(update={"horizon": None}), loans.curves, term).flows(rate)
+        whole = Pricing(losses.model_copy(update={"horizon": None}), *schedules).flows(rate)
         years = np.where(bad, whole.years_if_defaulted, whole.years_if_repaid)
         profit = np.where(final, cash - amount * settings.funding_cost * years, profit)
     assumptions = _assumptions(missing, usual_rate, losses, settings)

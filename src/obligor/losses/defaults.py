@@ -1,9 +1,10 @@
 """What past defaults owed, and what they lost."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
@@ -11,13 +12,23 @@ from obligor.base.settings import TrainingSettings
 from obligor.loans import lendingclub
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
+from obligor.loans.vocabulary import likely_column
 from obligor.losses.columns import LossColumns, numbers
-from obligor.losses.exposure import USUAL_MISSED, Exposure, scheduled_share
+from obligor.losses.exposure import (
+    USUAL_MISSED,
+    Exposure,
+    balloon_by_balance,
+    instalment_share,
+    scheduled_share,
+)
 from obligor.reading.columns import find_column
+from obligor.stats.incidence import OPEN
 from obligor.stats.rates import weights_or_ones
 
 _MAX_MISSED, _EARLIEST = 7, 0.005
 _MIN_KNOWN = 0.8
+# Under this mean balloon, a book's few odd loans are slips or arrears.
+_MIN_BALLOON = 0.02
 # A loss can pass the exposure, through interest and costs.
 MAX_SHARE = 1.5
 _NAMES_A_SHARE = re.compile("lgd|pct|percent|rate|share|severity|%", re.IGNORECASE)
@@ -41,8 +52,13 @@ class Defaults:
         return np.maximum(self.loans.histories.age - self.loans.histories.months, 0)
 
 
-def fit_exposure(loans: LoanBook, columns: LossColumns, settings: TrainingSettings) -> Exposure:
-    """Measure exposure on the book's defaults. ``--balance-at-default`` overrides the tape."""
+def fit_exposure(
+    loans: LoanBook, columns: LossColumns, settings: TrainingSettings, today: LoanBook | None = None
+) -> Exposure:
+    """Measure exposure on the book's defaults. ``--balance-at-default`` overrides the tape.
+
+    If the loans are rewound, the balances of ``today`` show only how they are repaid.
+    """
     terms, bad = loans.tape.terms, loans.take(np.flatnonzero(loans.defaulted))
     given = "balance_at_default" in settings.model_fields_set
     term = _median(terms.months(loans.table)) or settings.assumed_term
@@ -59,7 +75,8 @@ def fit_exposure(loans: LoanBook, columns: LossColumns, settings: TrainingSettin
         return exposure
     amount, weights = _amounts(bad), weights_or_ones(bad.sample_weights, len(bad))
     if exposure.scheduled:
-        exposure = _matched_to_principal(bad, exposure)
+        exposure = _matched_to_principal(bad, _with_balloons(today or loans, exposure, columns))
+    columns = columns if today is None else replace(columns, balance=None)
     owed = _owed(bad, exposure, columns)
     known = (owed > 0) & (amount > 0)
     if known.any() and known.mean() >= _MIN_KNOWN:
@@ -76,7 +93,7 @@ def past_defaults(
     bad: LoanBook, exposure: Exposure, columns: LossColumns, settings: TrainingSettings
 ) -> Defaults:
     """Read the losses of the ``bad`` loans: from the column of losses, or else from their cash."""
-    usual = exposure.share * _amounts(bad)
+    usual = exposure.usual_share(exposure.balloons(bad.tape.terms, bad.table)) * _amounts(bad)
     owed = usual if exposure.assumed else _owed(bad, exposure, columns)
     owed = np.where(owed > 0, owed, usual)
     if columns.loss is not None:
@@ -95,14 +112,40 @@ def months_unpaid(loans: LoanBook) -> int:
     return int(np.clip(np.quantile(months, _EARLIEST, method="lower"), 1, _MAX_MISSED))
 
 
+def _with_balloons(loans: LoanBook, exposure: Exposure, columns: LossColumns) -> Exposure:
+    """Measure the balloons by the instalments, or else by the balances of the open loans."""
+    terms, table, past = loans.tape.terms, loans.table, loans.histories
+    lent = terms.amounts(table)
+    weights = np.nan_to_num(lent) * weights_or_ones(loans.sample_weights, len(loans))
+
+    def mean(balloon: Floats) -> float:
+        known = ~np.isnan(balloon) & (weights > 0)
+        return float(np.average(balloon[known], weights=weights[known])) if known.any() else 0.0
+
+    column = likely_column("instalment", table.select(pl.selectors.numeric()).columns)
+    by_instalment = exposure.model_copy(update={"instalment": column})
+    own, filled = by_instalment.own_balloons(terms, table), np.abs(numbers(table, column)) > 0
+    # A column that does not follow the loans' terms is the payment on some other debt.
+    if np.sum(own >= 0) >= _MIN_KNOWN * filled.sum() and mean(own) >= _MIN_BALLOON:
+        return by_instalment.model_copy(update={"balloon": mean(own)})
+    balance = np.abs(numbers(table, columns.balance))
+    owed = balance / np.where((past.event == OPEN) & (balance > 0) & (lent > 0), lent, np.nan)
+    rate, term, _ = _schedules(loans, exposure)
+    usual = mean(balloon_by_balance(rate, term, np.round(past.age), owed))
+    return exposure.model_copy(update={"balloon": usual}) if usual >= _MIN_BALLOON else exposure
+
+
 def _matched_to_principal(bad: LoanBook, exposure: Exposure) -> Exposure:
     """Add the payments that defaults had missed before their last, if the tape shows them."""
     amount, age = _amounts(bad), bad.histories.months
-    owed, terms = amount - _profile_cash(bad, "total_rec_prncp"), _rates_and_terms(bad, exposure)
+    owed = amount - _profile_cash(bad, "total_rec_prncp")
+    rate, term, balloon = _schedules(bad, exposure)
+
+    def error(trial: Exposure) -> float:
+        return abs(np.nansum(amount * trial.share_at_default(rate, term, age, balloon) - owed))
+
     trials = [exposure.model_copy(update={"missed": exposure.missed + more}) for more in range(4)]
-    return min(
-        trials, key=lambda each: abs(np.nansum(amount * each.share_at_default(*terms, age) - owed))
-    )
+    return min(trials, key=error)
 
 
 def _amounts(loans: LoanBook) -> Floats:
@@ -111,17 +154,19 @@ def _amounts(loans: LoanBook) -> Floats:
     return terms.amounts(loans.table) if terms.amount else np.ones(len(loans))
 
 
-def _rates_and_terms(loans: LoanBook, exposure: Exposure) -> tuple[Floats, Floats]:
+def _schedules(loans: LoanBook, exposure: Exposure) -> tuple[Floats, Floats, Floats | float]:
+    """Return each loan's rate, term and balloon."""
     terms, table = loans.tape.terms, loans.table
-    return exposure.rates(terms.yearly_rates(table)), exposure.terms(terms.months(table))
+    rate, term = exposure.rates(terms.yearly_rates(table)), exposure.terms(terms.months(table))
+    return rate, term, exposure.balloons(terms, table)
 
 
 def _owed(bad: LoanBook, exposure: Exposure, columns: LossColumns) -> Floats:
     """Return the exposure by the schedule, or else as the tape gives it."""
     amount, owed = _amounts(bad), np.full(len(bad), np.nan)
     if exposure.scheduled:
-        age = bad.histories.months
-        owed = amount * exposure.share_at_default(*_rates_and_terms(bad, exposure), age)
+        rate, term, balloon = _schedules(bad, exposure)
+        owed = amount * exposure.share_at_default(rate, term, bad.histories.months, balloon)
     if bad.tape.terms.amount is None:
         return owed
     owed = np.where(np.isnan(owed), amount - _profile_cash(bad, "total_rec_prncp"), owed)
@@ -165,13 +210,12 @@ def _from_cash(
     if np.isnan(loss).all():
         return loss, None
     if exposure.term is not None:
-        rate, term = _rates_and_terms(bad, exposure)
-        last_owed = scheduled_share(rate, term, term)
-        instalment = amount * last_owed * (1 + rate / 12 * np.minimum(term, 1))
+        rate, term, balloon = _schedules(bad, exposure)
+        instalment = amount * instalment_share(rate * np.minimum(term, 1), term, balloon)
         # Cash beyond the instalments due by the last payment is a recovery.
         due = np.maximum(bad.histories.months - exposure.missed, 0)
         paid = np.fmin(np.minimum(received / instalment, np.maximum(term - 1, 0)), due)
-        loss = amount * scheduled_share(rate, term, paid) - (received - paid * instalment)
+        loss = amount * scheduled_share(rate, term, paid, balloon) - (received - paid * instalment)
     return np.maximum(loss, 0), f"the cash received in {column!r}"
 
 

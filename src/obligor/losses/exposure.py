@@ -1,19 +1,32 @@
-"""What a loan owes when it defaults."""
+"""What a loan owes when it defaults.
+
+A loan's *balloon* is the share of its amount that its instalments leave to the end of its term: 0
+if it amortises, and 1 if it is an interest-only or bullet loan.
+"""
 
 import numpy as np
+import polars as pl
 from pydantic import Field
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.record import Record
+from obligor.loans.terms import LoanTerms
+from obligor.losses.columns import numbers
 
 # At no interest the schedule is a straight line, which this rate gives to eight digits.
 _MIN_RATE = 1e-9
 _MAX_RATE_RATIO = 25
 # A loan is 90 days past due about four months after its last payment.
 USUAL_MISSED = 4
+# Fees and insurance put an instalment this far under or over the level payment.
+_MIN_LEVEL_SHARE, _MAX_LEVEL_SHARE, _ROUNDING = 0.95, 1.25, 0.025
+# Weekly, fortnightly and half-monthly instalments, as shares of the monthly one.
+_SHORTER_PERIODS = (12 / 52, 12 / 26, 1 / 2)
 
 
-def scheduled_share(rate: Floats, term: Floats, payments: Array) -> Floats:
+def scheduled_share(
+    rate: Floats, term: Floats, payments: Array, balloon: Floats | float = 0.0
+) -> Floats:
     """Return the share of the amount owed after so many level monthly payments.
 
     The last payment is never counted, since a loan that is open or defaults owes at least that.
@@ -23,7 +36,45 @@ def scheduled_share(rate: Floats, term: Floats, payments: Array) -> Floats:
     """
     force = np.log1p(np.maximum(rate, _MIN_RATE) / 12)
     to_run = np.minimum(np.maximum(term - payments, 1), term)
-    return np.expm1(-force * to_run) / np.expm1(-force * term)
+    return balloon + (1 - balloon) / np.expm1(-force * term) * np.expm1(-force * to_run)
+
+
+def instalment_share(rate: Floats, term: Floats, balloon: Floats | float = 0.0) -> Floats:
+    """Return the level monthly payment as a share of the amount."""
+    monthly = np.maximum(rate, _MIN_RATE) / 12
+    level = -monthly / np.expm1(-np.log1p(monthly) * np.maximum(term, 1))
+    return balloon * monthly + (1 - balloon) * level
+
+
+def balloon_by_instalment(rate: Floats, term: Floats, share: Floats) -> Floats:
+    """Return the balloon that an instalment of this ``share`` of the amount leaves, or NaN.
+
+    >>> balloon_by_instalment(np.array(0.12), np.array(36.0), np.array([0.0332, 0.01, 0.1]))
+    array([ 0.,  1., nan])
+    """
+    level, interest = instalment_share(rate, term), instalment_share(rate, term, 1.0)
+    balloon = (level - share) / np.maximum(level - interest, _MIN_RATE)
+    # A small instalment may be its principal alone, or be due more often than monthly.
+    amortising = [level, 1 / term, *(level * period for period in _SHORTER_PERIODS)]
+    error = np.min([np.abs(share / payment - 1) for payment in amortising], axis=0)
+    interest_only = np.abs(share / interest - 1) < np.minimum(error, _ROUNDING)
+    is_level = (share >= _MIN_LEVEL_SHARE * level) & (share <= _MAX_LEVEL_SHARE * level)
+    partial = (share >= interest) & (share < level)
+    return np.select(
+        [interest_only, is_level | (error < _ROUNDING), partial], [1.0, 0.0, balloon], np.nan
+    )
+
+
+def balloon_by_balance(rate: Floats, term: Floats, payments: Array, share: Floats) -> Floats:
+    """Return the balloon of a loan that owes this ``share`` of its amount, or NaN if too young.
+
+    A balance may be a few payments behind the schedule through arrears, or a late first payment.
+    """
+    due = scheduled_share(rate, term, payments)
+    behind = share > scheduled_share(rate, term, payments - USUAL_MISSED)
+    balloon = np.minimum(behind * (share - due) / np.maximum(1 - due, _MIN_RATE), 1)
+    seasoned = (payments > USUAL_MISSED) & (payments >= np.minimum(2 * USUAL_MISSED, term / 2))
+    return np.where(seasoned, np.abs(balloon), np.nan)
 
 
 class Exposure(Record):
@@ -39,6 +90,8 @@ class Exposure(Record):
         The share of their amounts that past defaults owed, and whether the tape could not tell.
     rate, term
         The usual yearly rate and term in months, for a loan that has none.
+    balloon, instalment
+        The book's mean balloon, and the column of instalments if they show each loan's own.
     """
 
     scheduled: bool
@@ -47,6 +100,8 @@ class Exposure(Record):
     assumed: bool
     rate: float | None = None
     term: float | None = None
+    balloon: float = Field(0.0, ge=0, le=1)
+    instalment: str | None = None
 
     def plausible(self, rate: Floats) -> Floats:
         """Blank the rates that are so far from the usual one that they must be in another unit."""
@@ -64,6 +119,28 @@ class Exposure(Record):
         """Fill blank terms with the usual one, if there is one."""
         return np.where(np.isnan(term), self.term or np.nan, term)
 
-    def share_at_default(self, rate: Floats, term: Floats, age: Array) -> Floats:
+    def own_balloons(self, terms: LoanTerms, table: pl.DataFrame) -> Floats:
+        """Return the balloon that each loan's instalment shows, or NaN."""
+        due = np.abs(numbers(table, self.instalment))
+        if self.instalment is None:
+            return due
+        amount, rate = terms.amounts(table), self.plausible(terms.yearly_rates(table))
+        share = due / np.where(amount > 0, amount, np.nan)
+        return balloon_by_instalment(self.rates(rate), self.terms(terms.months(table)), share)
+
+    def balloons(self, terms: LoanTerms, table: pl.DataFrame) -> Floats | float:
+        """Return each loan's balloon, which is the book's mean unless its instalment shows it."""
+        if self.instalment is None:
+            return self.balloon
+        return np.nan_to_num(self.own_balloons(terms, table), nan=self.balloon)
+
+    def share_at_default(
+        self, rate: Floats, term: Floats, age: Array, balloon: Floats | float = 0.0
+    ) -> Floats:
         """Return the share of its amount that a loan on schedule owes if it defaults at ``age``."""
-        return scheduled_share(rate, term, age - self.missed)
+        return scheduled_share(rate, term, age - self.missed, balloon)
+
+    def usual_share(self, balloon: Floats | float) -> Floats | float:
+        """Return the share of its amount that a loan owes if it defaults at an unknown age."""
+        # A share that was measured includes the book's balloons already.
+        return self.share + (1 - self.share) * (balloon - self.balloon * (not self.assumed))

@@ -93,8 +93,8 @@ def fit_losses(
     if isinstance(loans, PanelBook):
         return fit_panel_losses(loans, data.columns.loss, settings)
     given, curves, columns = settings.model_fields_set, loans.curves, data.columns
+    exposure = fit_exposure(loans, columns, settings, today)
     columns = columns if today is None else replace(columns, balance=None)
-    exposure = fit_exposure(loans, columns, settings)
     lgd = LossGivenDefault(mean=settings.lgd)
     if settings.loss is not None or "lgd" not in given:
         bad = (today or loans).take(np.flatnonzero(loans.histories.event == DEFAULT))
@@ -139,6 +139,7 @@ def on_schedule(loans: LoanBook, probability: Floats, losses: LossModel) -> Open
         amount=np.nan_to_num(terms.amounts(table)),
         rate=terms.yearly_rates(table),
         term=loans.histories.term,
+        balloon=losses.exposure.own_balloons(terms, table),
         lgd=losses.lgd.of(table),
         balance=np.full(len(loans), np.nan),
         days_past_due=np.zeros(len(loans)),

@@ -12,7 +12,7 @@ from obligor.base.arrays import Array, Floats
 from obligor.loans.curves import Curves
 from obligor.losses.economy import Driver
 from obligor.losses.experience import Experience
-from obligor.losses.exposure import scheduled_share
+from obligor.losses.exposure import balloon_by_balance, scheduled_share
 from obligor.losses.hazards import (
     discount_factors,
     marginal_defaults,
@@ -33,7 +33,8 @@ _CELLS = 100_000
 class OpenLoans:
     """One value for each loan on the books. NaN is unknown.
 
-    ``opened`` counts months from January 1970, and ``stage`` is the lender's own, or 0.
+    ``opened`` counts months from January 1970, ``balloon`` is the one that the instalment shows,
+    and ``stage`` is the lender's own, or 0.
     """
 
     log_odds: Floats
@@ -41,6 +42,7 @@ class OpenLoans:
     amount: Floats
     rate: Floats
     term: Floats
+    balloon: Floats
     lgd: Floats
     balance: Floats
     days_past_due: Floats
@@ -257,7 +259,7 @@ class Forecaster:
         # To first order, the same months' risk in the conditions in which the loan was made.
         original = at_origin * (marginal @ (1 / (self._weights @ calendar)))
         # A loan that still owes more than a month after its term has been overdue since.
-        overdue = np.nan_to_num(np.maximum(age - loans.term - 1, 0) * DAYS)
+        overdue = np.nan_to_num(np.maximum(age - loans.term - 1, 0) * DAYS) * (loans.balance != 0)
         days = np.where(np.isnan(loans.days_past_due), overdue, loans.days_past_due)
         # The lender's stage can rebut days past due, but not a default that has happened.
         impaired = loans.defaulted | np.where(
@@ -269,7 +271,7 @@ class Forecaster:
         risen = (days >= STAGE_2_DAYS) | (probability > self.stage_ratio * original)
         stage = np.where(loans.stage > 0, loans.stage, np.select([impaired, risen], [3, 2], 1))
 
-        balance, at_default = self._exposures(loans, age, days, months)
+        balance, balloon, at_default = self._exposures(loans, age, days, months)
         loss, rolled = marginal * at_default * loans.lgd[:, None], roll * balance * loans.lgd
         provided = loss * (discount_factors(loans.rate / YEAR, months) if self.discounted else 1)
         if self.staged:
@@ -288,6 +290,7 @@ class Forecaster:
             "age": age,
             "term": loans.term,
             "rate": loans.rate,
+            "balloon": balloon,
             "days_past_due": days,
             "roll_rate": roll,
             "loan_factor": own,
@@ -311,25 +314,29 @@ class Forecaster:
 
     def _exposures(
         self, loans: OpenLoans, age: Array, days: Floats, months: int
-    ) -> tuple[Floats, Floats]:
-        """Return today's balance, and the exposure at a default in each month ahead."""
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return today's balance, the balloon, and the exposure at default in each month ahead."""
         exposure = self.losses.exposure
         if not exposure.scheduled:
             balance = np.where(
                 np.isnan(loans.balance), exposure.share * loans.amount, loans.balance
             )
             owed = np.fmin(balance, exposure.share * loans.amount)
-            return balance, np.broadcast_to(owed[:, None], (len(owed), months))
+            return balance, loans.balloon, np.broadcast_to(owed[:, None], (len(owed), months))
         rate, term = loans.rate, loans.term
         paid = np.maximum(age - np.ceil(days / DAYS), 0)
-        scheduled = loans.amount * scheduled_share(rate, term, paid)
+        owed = loans.balance / np.where(loans.amount > 0, loans.amount, np.nan)
+        shown = np.fmax(loans.balloon, balloon_by_balance(rate, term, paid, owed))
+        balloon = np.nan_to_num(shown, nan=exposure.balloon)
+        scheduled = loans.amount * scheduled_share(rate, term, paid, balloon)
         balance = np.where(np.isnan(loans.balance), scheduled, loans.balance)
         # What is still owed past the term is spread over one more year.
         extended = age > term
         term, age = np.where(extended, YEAR, term), np.where(extended, 0, age)
         ages = age[:, None] + np.arange(1, months + 1)
-        shares = exposure.share_at_default(rate[:, None], term[:, None], ages)
-        return balance, shares * (balance / scheduled_share(rate, term, age))[:, None]
+        shares = exposure.share_at_default(rate[:, None], term[:, None], ages, balloon[:, None])
+        scale = balance / scheduled_share(rate, term, age, balloon)
+        return balance, balloon, shares * scale[:, None]
 
 
 def stage_conflicts(stage: Array, defaulted: Array, days_past_due: Floats) -> dict[str, int]:

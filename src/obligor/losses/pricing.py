@@ -29,27 +29,36 @@ class Flows:
 
 
 class Pricing:
-    """The cash flows of loans with the given terms, at any rates."""
+    """The cash flows of loans with the given terms and balloons, at any rates."""
 
-    def __init__(self, losses: LossModel, curves: Curves | None, term: Floats) -> None:
-        self._losses, self._term, self._tables = losses, term, None
+    def __init__(
+        self, losses: LossModel, curves: Curves | None, term: Floats, balloon: Floats | float
+    ) -> None:
+        self._losses, self._term, self._balloon = losses, term, balloon
+        self._tables: Floats | None = None
         if curves is not None and losses.exposure.scheduled and len(term):
             terms, self._rows = np.unique(term, return_inverse=True)
-            self._tables = np.stack(
-                [_table(curves, losses.exposure, losses.horizon, each) for each in terms], axis=1
-            )
+            schedule = curves, losses.exposure, losses.horizon
+            self._tables = np.stack([_table(*schedule, each, 0) for each in terms], axis=1)
+            if losses.exposure.balloon:
+                # The flows of an interest-only loan are the same at any rate.
+                flat = np.stack([_table(*schedule, each, 1)[:, 0] for each in terms], axis=1)
+                self._interest_only = flat[:, self._rows]
 
     def flows(self, rate: Floats) -> Flows:
         """Return the flows at these yearly rates."""
-        losses = self._losses
+        losses, exposure, balloon = self._losses, self._losses.exposure, self._balloon
         if self._tables is None:
-            owed = np.full(len(rate), losses.exposure.share)
-            years = _balance_years(rate, self._term, losses.horizon, losses.exposure.share)
+            owed = np.full(len(rate), exposure.usual_share(balloon))
+            years = _balance_years(rate, self._term, balloon, losses.horizon, exposure.share)
             return Flows(owed, (1 - (losses.prepayment or 0)) * years[0], years[1])
         place = np.minimum(np.log1p(rate) / _STEP, _STEPS)
         below = np.minimum(place.astype(np.int64), _STEPS - 1)
         low, high = (self._tables[:, self._rows, step] for step in (below, below + 1))
-        owed, to_term, with_prepayment, if_defaulted = low + (place - below) * (high - low)
+        flows = low + (place - below) * (high - low)
+        if exposure.balloon:
+            flows += balloon * (self._interest_only - flows)
+        owed, to_term, with_prepayment, if_defaulted = flows
         if losses.prepayment is not None:
             with_prepayment = (1 - losses.prepayment) * to_term
         return Flows(owed, with_prepayment, if_defaulted)
@@ -80,7 +89,7 @@ def price_loans(
         return {"expected_loss": probability * lgd * exposure.share * amount}
     rate, term = exposure.plausible(terms.yearly_rates(table)), terms.months(table)
     has_term = 1 if terms.term is None else term / term
-    pricing = Pricing(losses, curves, exposure.terms(term))
+    pricing = Pricing(losses, curves, exposure.terms(term), exposure.balloons(terms, table))
     flows = pricing.flows(exposure.rates(rate))
     loss = probability * lgd * flows.owed * amount
     figures = {
@@ -100,18 +109,20 @@ def _expected_years(flows: Flows, probability: Floats) -> Floats:
 
 
 @lru_cache(maxsize=256)
-def _table(curves: Curves, exposure: Exposure, horizon: int | None, term: float) -> Floats:
+def _table(
+    curves: Curves, exposure: Exposure, horizon: int | None, term: float, balloon: float
+) -> Floats:
     """Return by rate: the share owed, and the years to term, with prepayment, and to default."""
     rate, terms = np.expm1(_STEP * np.arange(_STEPS + 1))[:, None], np.array([term])
     paid = np.arange(min(int(np.ceil(term)), horizon or np.inf))
-    years = scheduled_share(rate, terms, paid) * np.minimum(term - paid, 1) / 12
+    years = scheduled_share(rate, terms, paid, balloon) * np.minimum(term - paid, 1) / 12
     curve = curves.by_term[curves.positions(terms)[0]]
     timing = np.diff(curve.default)[:horizon] + 1e-12
     timing, age = timing / timing.sum(), np.arange(1, len(timing) + 1)
     earned = np.column_stack([np.zeros(len(rate)), years.cumsum(axis=1)])
     return np.array(
         [
-            exposure.share_at_default(rate, terms, age) @ timing,
+            exposure.share_at_default(rate, terms, age, balloon) @ timing,
             earned[:, -1],
             years @ (1 - prepaid_shares(curves, terms, paid)),
             earned[:, np.clip(age - exposure.missed, 0, len(paid) - 1)] @ timing,
@@ -120,7 +131,7 @@ def _table(curves: Curves, exposure: Exposure, horizon: int | None, term: float)
 
 
 def _balance_years(
-    rate: Floats, term: Floats, horizon: int | None, owed: float
+    rate: Floats, term: Floats, balloon: Floats | float, horizon: int | None, owed: float
 ) -> tuple[Floats, Floats]:
     """Return the years of balance of a unit that runs to term, and of one that stops at ``owed``.
 
@@ -134,7 +145,8 @@ def _balance_years(
     def until(month: Floats) -> Floats:
         principal = np.expm1(force * month) / growth
         instalment = monthly * (1 + 1 / growth)
-        return (month * instalment - principal) / (12 * monthly)
+        amortising = (month * instalment - principal) / monthly
+        return ((1 - balloon) * amortising + balloon * month) / 12
 
     last = term if horizon is None else np.minimum(term, horizon)
     at_default = np.log1p(max(1 - owed, 0) * growth) / force

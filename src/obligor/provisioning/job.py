@@ -54,6 +54,8 @@ class Provision:
         Each assumption, and the change in the provision under an alternative.
     columns, set_aside, filled_in : dict
         The columns that were read by role, the rows that carry nothing, and the blanks met.
+    owing_nothing : int
+        The open loans whose balance is 0.
     stage_conflicts : dict
         The loans that the lender's own stage puts lower than their default or arrears would.
     omitted : dict
@@ -78,6 +80,7 @@ class Provision:
     columns: dict[str, str]
     set_aside: dict[str, int]
     filled_in: dict[str, int]
+    owing_nothing: int
     stage_conflicts: dict[str, int]
     omitted: dict[str, tuple[int, float]]
     rewound: bool
@@ -87,7 +90,8 @@ class Provision:
         """Return what ``results.json`` holds."""
         plain = (
             "tape as_of open_loans exposure lifetime_loss lifetime_loss_interval provision "
-            "provision_interval outcome_range columns set_aside filled_in stage_conflicts omitted"
+            "provision_interval outcome_range columns set_aside filled_in owing_nothing "
+            "stage_conflicts omitted"
         )
         return {name: getattr(self, name) for name in plain.split()} | {
             "model": self.model.name,
@@ -151,6 +155,7 @@ def provide(
         columns=reader.columns,
         set_aside=dict(+reader.set_aside),
         filled_in=dict(+reader.filled_in),
+        owing_nothing=totals.owing_nothing,
         stage_conflicts=dict(totals.conflicts),
         omitted={},
         rewound=reader.is_rewound,
@@ -222,7 +227,7 @@ class _Totals:
 
     def __init__(self, model: Model, forecaster: Forecaster, id_name: str) -> None:
         self._model, self._forecaster, self._id = model, forecaster, id_name
-        self.loans, self.variance, self._step = 0, 0.0, 1
+        self.loans, self.owing_nothing, self.variance, self._step = 0, 0, 0.0, 1
         self.by_month = np.zeros(forecaster.curves.last_age + 1)
         self.groups, self.sample = pl.DataFrame(), pl.DataFrame()
         self.conflicts: Counter[str] = Counter()
@@ -240,6 +245,7 @@ class _Totals:
         forecast, probability = self._forecaster.forecast(loans), expit(loans.log_odds)
         self.by_month += forecast.by_month
         self.variance += forecast.variance
+        self.owing_nothing += int(np.sum(loans.balance == 0))
         self.conflicts.update(stage_conflicts(loans.stage, loans.defaulted, loans.days_past_due))
         rows = forecast.loans.with_columns(
             grade=self._model.policy.grades.ordered(probability), default_probability=probability

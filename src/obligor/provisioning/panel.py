@@ -91,6 +91,7 @@ def provide_for_panel(
         columns=columns,
         set_aside={why: n for why, n in (latest.set_aside | latest.other_rows).items() if n},
         filled_in={"row": int(latest.in_gap.sum())} if latest.in_gap.any() else {},
+        owing_nothing=int(np.sum(loans.balance == 0)),
         stage_conflicts=stage_conflicts(loans.stage, loans.defaulted, loans.days_past_due),
         omitted={
             why: (len(owed), float(owed.sum()))

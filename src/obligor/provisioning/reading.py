@@ -133,6 +133,7 @@ class TapeReader:
                     ),
                     "amount": model.policy.terms.amounts(table),
                     "rate": model.policy.terms.yearly_rates(table),
+                    "balloon": self._losses.exposure.own_balloons(model.policy.terms, table),
                     "lgd": self._losses.lgd.of(table),
                     "stage": own_stages(table, self.columns.get("stage")),
                     **self._states(table),
@@ -215,7 +216,7 @@ class TapeReader:
             kept &= ~marked
 
         days = cells["days_past_due"] * (not self.is_rewound)
-        if "days_past_due" not in self.columns:
+        if self.is_rewound or "days_past_due" not in self.columns:
             days = np.where(days > 0, days, np.nan)
         unpaid = DAYS * (past.age - past.months + exposure.missed - 1)
         days = np.where(defaulted & (later | ("days_past_due" not in self.columns)), unpaid, days)

@@ -75,10 +75,22 @@ def _backtest_chart(backtest: LossBacktest) -> Chart:
 def exposure_sentence(losses: LossModel) -> str:
     """Say what a default is taken to owe."""
     exposure = losses.exposure
+    if not exposure.balloon:
+        return _owed_sentence(losses)
+    source = f"instalments in {exposure.instalment!r}" if exposure.instalment else "balances"
+    return (
+        f"The {source} show balloon or interest-only loans, which leave {exposure.balloon:.0%} of "
+        f"all that was lent to the end of the term. {_owed_sentence(losses)}"
+    )
+
+
+def _owed_sentence(losses: LossModel) -> str:
+    exposure = losses.exposure
     if exposure.assumed:
+        what = "what its instalments repay" if exposure.balloon else "the amount"
         return (
-            f"A default is assumed to owe {exposure.share:.0%} of the amount "
-            "(--balance-at-default)."
+            f"A default is assumed to owe {exposure.share:.0%} of {what} "
+            f"(--balance-at-default){', and its balloon' * bool(exposure.balloon)}."
         )
     owed = f"Past defaults owed {exposure.share:.0%} of their amounts."
     if not exposure.scheduled or losses.experience is None:

@@ -151,14 +151,18 @@ def _checks(result: Provision) -> list[Check]:
 
 
 def _staging(result: Provision) -> Check:
-    if not result.forecaster.shows_arrears and "stage" not in result.columns:
-        text = (
-            "The tape gives nothing to stage by: no arrears, days past due (--days-past-due) or "
-            "stage (--stage). Loans that have worsened stay in stage 1, with too low a provision."
-        )
-        return Check("Staging", "watch", text)
     stages = result.coverage.filter(by="stage").select("group", "loans").rows()
     counts = ", ".join(f"{count:,} in stage {stage}" for stage, count in stages)
+    if not result.forecaster.shows_arrears and "stage" not in result.columns:
+        lacking = "no arrears, days past due (--days-past-due) or stage (--stage)"
+        text = f"The tape gives nothing to stage by: {lacking}. Loans"
+        if any(stage != "1" for stage, _ in stages):
+            text = (
+                f"The loans are {counts}. The tape gives {lacking}, so only a default, an expired "
+                "term or the economy moves a loan. Other loans"
+            )
+        text += " that have worsened stay in stage 1, with too low a provision."
+        return Check("Staging", "watch", text)
     if not result.stage_conflicts:
         return Check("Staging", "note", f"The loans are {counts}.")
     conflicts = "; ".join(f"{what}: {count:,}" for what, count in result.stage_conflicts.items())
@@ -192,6 +196,9 @@ def _what_was_read(result: Provision) -> str:
     sentences = [f"Read: {', '.join(read)}."] if read else []
     if "balance" not in columns:
         sentences.append("The tape has no balances (--balance), so they are worked out.")
+    if result.owing_nothing:
+        zero = counted(result.owing_nothing, "open loan")
+        sentences.append(f"The balance is 0 for {zero}, and so is the provision.")
     if result.settings.as_of is None:
         sentences.append("The date is that of the tape's latest event (--as-of).")
     if reasons := "; ".join(f"{reason}: {count:,}" for reason, count in result.set_aside.items()):

@@ -1,0 +1,97 @@
+"""Balloon and interest-only loans, against schedules that are paid off month by month."""
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+import obligor
+from obligor.base.settings import TrainingSettings
+from obligor.loans.labelling import loan_book
+from obligor.loans.tape import load_tape
+from obligor.losses.fitting import fit_losses, loss_data
+from obligor.losses.pricing import price_loans
+from obligor.simulation.live_book import simulate_live_book
+
+BOOK = simulate_live_book(4000, months=72, growth=0, drift=0, losses=True)
+MONTHLY, TERM = pl.col("interest_rate") / 12, pl.col("term_months")
+LEVEL = pl.col("amount") * MONTHLY / (1 - (1 + MONTHLY) ** -TERM)
+
+
+def with_balloons(*shares):
+    """Return the book with instalments, balances and losses of 60% that follow the balloons."""
+    tape, balloon = BOOK.tape, np.resize(shares, BOOK.tape.height)
+    amount, monthly, term = (tape.select(x).to_numpy()[:, 0] for x in ("amount", MONTHLY, TERM))
+    growth = (1 + monthly) ** term
+    instalment = amount * (growth - balloon) * monthly / (growth - 1)
+    until = pl.col("closed").fill_null(pl.date(2024, 12, 31)) - pl.col("opened")
+    age = tape.select((until.dt.total_days() / 30.4375).round()).to_numpy()[:, 0]
+    bad, owed = (tape["status"] == "Charged Off").to_numpy(), amount.astype(float)
+    for month in range(60):
+        pays = month < np.minimum(age - 4 * bad, term - 1)
+        owed = np.where(pays, owed * (1 + monthly) - instalment, owed)
+    return tape.with_columns(
+        instalment=instalment.round(2),
+        balance=(owed * (tape["status"] == "Current").to_numpy()).round(2),
+        net_loss=pl.Series(np.where(bad, 0.6 * owed, np.nan), nan_to_null=True),
+    )
+
+
+def fitted(tape, **options):
+    settings = TrainingSettings(target="status", date="opened", **options)
+    loans = loan_book(load_tape(tape, settings), settings)
+    probability = np.full(len(loans), 0.1)
+    return loans, fit_losses(loans, probability, [], loss_data(loans, settings), settings)
+
+
+@pytest.mark.parametrize("shares", [(1,), (0.6,), (0, 0.5, 1)])
+@pytest.mark.parametrize("absent", ["instalment", "balance"])
+def test_either_instalments_or_balances_show_the_balloons(shares, absent):
+    losses = fitted(with_balloons(*shares).drop(absent))[1]
+    assert losses.exposure.balloon == approx(np.mean(shares), abs=0.03)
+    # Without its instalment, a past default is taken to have had the mean balloon.
+    assert losses.lgd.mean == approx(0.6, abs=0.025 if absent == "instalment" else 0.001)
+
+
+@pytest.mark.parametrize(
+    "instalment",
+    [
+        LEVEL,
+        LEVEL * 12 / 26,
+        pl.col("amount") / TERM,
+        pl.col("amount").shuffle(0) / 40,
+    ],
+    ids=["level", "fortnightly", "principal alone", "another debt's"],
+)
+def test_an_amortising_book_has_none(instalment):
+    exposure = fitted(BOOK.tape.with_columns(instalment=instalment))[1].exposure
+    assert (exposure.balloon, exposure.instalment) == (0, None)
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_an_interest_only_loan_owes_its_amount_and_earns_on_it(dated):
+    tape = with_balloons(0, 1)
+    closed = tape.filter(pl.col("status") != "Current").drop("closed", "net_loss")
+    loans, losses = fitted(tape if dated else closed, prepayment=0, lgd=0.6)
+    new = {"amount": 10_000.0, "interest_rate": 0.12, "term_months": 36}
+    table = pl.DataFrame(new | {"instalment": [100.0, 332.14]})
+    safe, risky = (
+        price_loans(losses, loans.curves, loans.tape.terms, np.full(2, probability), table)
+        for probability in (0, 0.1)
+    )
+    assert safe["expected_profit"] == approx([3600, 36 * 332.1431 - 10_000], abs=0.05)
+    assert risky["expected_loss"][0] == approx(600)
+    assert risky["expected_loss"][1] < 500
+
+
+def test_the_saved_model_reads_each_loans_instalment():
+    tape = with_balloons(0, 1)
+    options = {"models": "logistic", "effort": "quick", "drop": "instalment", "jobs": 1}
+    run = obligor.train(tape, target="status", date="opened", **options)
+    open_loans = tape.filter(status="Current")
+    interest_only = (open_loans["instalment"] < open_loans.select(0.9 * LEVEL)[:, 0]).to_numpy()
+    result = obligor.provision(run, open_loans.drop("balance"), as_of="2024-12-31")
+    assert result.loans["exposure"].to_list() == approx(open_loans["balance"].to_list(), abs=0.5)
+    scores = run.model.predict(open_loans)
+    lost = scores["expected_loss"] / scores["default_probability"] / open_loans["amount"]
+    assert lost.filter(interest_only).to_numpy() == approx(0.6, abs=0.015)
