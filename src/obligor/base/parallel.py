@@ -1,6 +1,8 @@
 """Work shared between this machine's cores."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import TypeVar
 
 from joblib import Parallel, cpu_count, delayed
@@ -24,3 +26,13 @@ def in_threads(
     """
     pool = Parallel(core_count(jobs), backend="threading", return_as="generator", batch_size=1)
     return pool(delayed(work)(item) for item in items)
+
+
+def in_background(work: Callable[[], Result], jobs: int | None) -> Callable[[], Result]:
+    """Start ``work`` if there is a core to spare. Call the value, once, for its result."""
+    if core_count(jobs) == 1:
+        return work
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(copy_context().run, work)
+    pool.shutdown(wait=False)
+    return future.result

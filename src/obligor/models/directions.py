@@ -13,21 +13,23 @@ from scipy.special import chdtri
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import unnamed
 from obligor.base.dataset import Dataset
+from obligor.base.parallel import in_threads
 from obligor.features.directions import Direction
 from obligor.features.values import Lookup, Number
 from obligor.loans.risk_drivers import Expected, expected_sign, no_then_yes
 from obligor.models.additive.ensemble.ratios import find_ratios
 from obligor.models.additive.fitting.bases import curve_basis
-from obligor.models.additive.fitting.encoding import Encoding, ordinary
+from obligor.models.additive.fitting.encoding import Encoding, Feature, ordinary
 from obligor.models.additive.fitting.sampling import (
     base_log_odds,
     inner_folds,
     minority_count,
     subsample,
 )
-from obligor.models.additive.fitting.terms import bases_for, fit_terms, select_features
+from obligor.models.additive.fitting.terms import FittedTerms, bases_for, fit_terms, select_features
 from obligor.predictors.log_odds_sum import Term
 from obligor.stats.bands import cut_points, quantile_bands
+from obligor.stats.splits import Fold
 
 _MAX_LOANS = 30_000
 _BANDS, _PIECES = 10, 6
@@ -67,6 +69,7 @@ def find_directions(
     expected: Mapping[str, int] | None = None,
     *,
     automatic: bool = True,
+    jobs: int | None = 1,
 ) -> Directions:
     """Add to the ``given`` directions those that are known, or that ``loans`` show clearly.
 
@@ -110,7 +113,7 @@ def find_directions(
 
     signs = {name: own.sign for name, own in directions.items() if own.sign and name in trends}
     encoding = replace(encoding, special_codes=special_codes)
-    objections, ratios = _held_out_objections(sample, signs, encoding) if signs else ({}, [])
+    objections, ratios = _held_out_objections(sample, signs, encoding, jobs) if signs else ({}, [])
     for pair in ratios:
         found = [name for name in pair if name in signs and directions[name].source == "data"]
         if found and signs.get(pair[0]) == signs.get(pair[1]):
@@ -236,22 +239,27 @@ def _marks_old_vintages(loans: Dataset, marked: Array) -> bool:
 
 
 def _held_out_objections(
-    loans: Dataset, signs: Mapping[str, int], encoding: Encoding
+    loans: Dataset, signs: Mapping[str, int], encoding: Encoding, jobs: int | None
 ) -> tuple[dict[str, float], list[tuple[str, ...]]]:
     """Return how much worse held-out loans are fitted once each curve is made monotone, as a z.
 
     An unconstrained additive model is fitted on each half of the loans and tested on the other.
     Also return the pairs of columns whose ratio explains its held-out residuals.
     """
-    out_of_fold, features = np.full(len(loans), base_log_odds(loans)), []
-    losses: dict[str, list[Array]] = {name: [] for name in signs}
-    for fold in inner_folds(loans, 2, encoding.seed):
-        train, held = loans.take(fold.train), loans.take(fold.test)
+
+    def fit(fold: Fold) -> tuple[Fold, list[Feature], FittedTerms] | None:
+        train = loans.take(fold.train)
         if not minority_count(train):
-            continue
+            return None
         features = select_features(train, encoding.features(train), encoding.seed)
         bases = bases_for(train, features, partial(curve_basis, pieces=_PIECES))
-        fitted = fit_terms(train, bases, encoding.seed, tolerance=1e-3)
+        return fold, features, fit_terms(train, bases, encoding.seed, tolerance=1e-3)
+
+    fits = list(filter(None, in_threads(fit, inner_folds(loans, 2, encoding.seed), jobs)))
+    out_of_fold = np.full(len(loans), base_log_odds(loans))
+    losses: dict[str, list[Array]] = {name: [] for name in signs}
+    for fold, _, fitted in fits:
+        held = loans.take(fold.test)
         log_odds, flips = fitted.log_odds(held), 1 - 2.0 * held.outcomes
         out_of_fold[fold.test], loss = log_odds, np.logaddexp(0, flips * log_odds)
         for term in fitted.terms:
@@ -262,6 +270,7 @@ def _held_out_objections(
                 losses[name].append(held.row_weights * extra)
     extras = {name: np.concatenate(parts) for name, parts in losses.items() if parts}
     z = {name: float(own.sum() / np.sqrt(own @ own + 1e-6)) for name, own in extras.items()}
+    features = fits[-1][1] if fits else []
     ratios = find_ratios(loans, features, out_of_fold, _RATIO_CELLS, encoding.seed)
     return z, [ratio.value.columns for ratio in ratios]
 

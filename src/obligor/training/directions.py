@@ -66,8 +66,9 @@ def plan_directions(rows: Dataset, tape: Tape, settings: TrainingSettings) -> Di
     given |= {name: Direction(trend=trend) for name, trend in settings.monotone.items()}
     dates = [name for name, rule in tape.rules.columns.items() if rule.is_age]
     encoding = Encoding(settings.special_codes, text=settings.text, seed=settings.seed)
+    automatic = not settings.unconstrained
     found = find_directions(
-        rows, given, encoding, dates, tape.signs, automatic=not settings.unconstrained
+        rows, given, encoding, dates, tape.signs, automatic=automatic, jobs=settings.jobs
     )
     # A live book's curves add risk for a longer term, whatever its loans show so far.
     term = tape.terms.term

@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import polars as pl
+from threadpoolctl import threadpool_limits
 
 from obligor.base.dataset import Dataset
+from obligor.base.parallel import in_background
 from obligor.base.progress import stage
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit
@@ -42,6 +45,8 @@ from obligor.validation.segments import segment_rules
 _MAX_DRIFT_LOANS = 100_000
 
 
+# The job shares out the cores itself, and BLAS's idle threads would spin on them.
+@threadpool_limits.wrap(1, "blas")
 def train_model(
     source: Any, requested: TrainingSettings, estimators: Mapping[str, Any]
 ) -> Training:
@@ -59,14 +64,13 @@ def train_model(
     )
     rows = candidates.rows
     name, choice = choose_champion(candidates.comparison, settings.champion)
+    review = partial(review_directions, candidates.directions, name, candidates.runs, rows, folds)
+    finish_review = in_background(partial(review, settings), settings.jobs)
     with stage("Fitting the champion"):
         compared = candidates.comparison.table["model"]
         finalists = {
             each: candidates.finalist(each) for each in {name, "scorecard"} & set(compared)
         }
-        directions = review_directions(
-            candidates.directions, name, candidates.runs, rows, folds, settings
-        )
 
     with stage("Testing it"):
         train, test = finalists[name].out_of_fold, finalists[name].score(split.test)
@@ -75,7 +79,7 @@ def train_model(
         model = assemble_model(finalists[name], train, losses, held_out.metrics, settings)
         samples = train.independent(), test.independent()
         lending = review_lending(model.predictor, model.policy, *samples, audit.protected, settings)
-        drift = _drift(split, audit)
+        drift, directions = _drift(split, audit), finish_review()
 
     rewound = None
     if split.kind == BY_VINTAGE:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from typing import Any, Self
 
 import numpy as np
@@ -15,7 +17,7 @@ from obligor.models.additive.base import SumClassifier
 from obligor.models.additive.ensemble.components import Components, fit_components
 from obligor.models.additive.ensemble.members import FittedMember
 from obligor.models.additive.ensemble.recipe import recipe_for
-from obligor.models.additive.ensemble.validation import Choice, cross_validate
+from obligor.models.additive.ensemble.validation import Choice, cross_validate, fold_components
 from obligor.models.additive.fitting.sampling import base_log_odds, inner_folds
 from obligor.models.additive.fitting.terms import merged
 from obligor.models.additive.fitting.tree_text import Tree, joined, leaf_count, scaled
@@ -90,11 +92,15 @@ class BlendClassifier(SumClassifier):
                 "The blend needs two folds or more to weigh its members. "
                 "Give it the loans of more borrowers, or choose another model."
             )
-        choices, intercept, out_of_fold = cross_validate(
-            tried, folds, encoding, recipe, self.n_jobs
-        )
+        # The final fit's components are made beside the folds', so that no core waits for them.
+        tasks = [
+            partial(fit_components, loans, None, encoding, recipe),
+            *(partial(fold_components, tried, fold, encoding, recipe) for fold in folds),
+        ]
+        components, *by_fold = in_threads(call, tasks, self.n_jobs)
+        choices, intercept, out_of_fold = cross_validate(tried, folds, by_fold, recipe, self.n_jobs)
+        del by_fold
         self.out_of_fold_ = out_of_fold[: len(loans)]
-        components = fit_components(loans, None, encoding, recipe)
         fits = in_threads(lambda own: own.member.fit(components, own.rounds), choices, self.n_jobs)
         members = list(zip(choices, fits, strict=True))
         _trim(members, recipe.leaf_budget)

@@ -45,14 +45,25 @@ class _Path:
         return self.checkpoints[np.argmin(totals * (1 + _MIN_GAIN * np.arange(len(totals))))]
 
 
+def fold_components(loans: Dataset, fold: Fold, encoding: Encoding, recipe: Recipe) -> Components:
+    """Fit what the members share on a fold's training loans."""
+    # Zero weights select the fold, so that only the loans that are sampled are copied.
+    weights = loans.row_weights * np.bincount(fold.train, minlength=len(loans))
+    return fit_components(replace(loans, weights=weights), loans.take(fold.test), encoding, recipe)
+
+
 def cross_validate(
-    loans: Dataset, folds: Sequence[Fold], encoding: Encoding, recipe: Recipe, jobs: int | None
+    loans: Dataset,
+    folds: Sequence[Fold],
+    by_fold: Sequence[Components],
+    recipe: Recipe,
+    jobs: int | None,
 ) -> tuple[list[Choice], float, Floats]:
     """Return the members and the intercept that all the folds choose, and out-of-fold log-odds.
 
     Each fold's log-odds use the rounds and weights that the other folds choose.
     """
-    paths = _fit_paths(loans, folds, encoding, recipe, jobs)
+    paths = _fit_paths(loans, folds, by_fold, recipe, jobs)
     numbered = replace(loans, inputs=np.arange(len(loans)))
 
     def choose(numbers: Array) -> tuple[list[Choice], float, Floats]:
@@ -78,17 +89,14 @@ def cross_validate(
 
 
 def _fit_paths(
-    loans: Dataset, folds: Sequence[Fold], encoding: Encoding, recipe: Recipe, jobs: int | None
+    loans: Dataset,
+    folds: Sequence[Fold],
+    by_fold: Sequence[Components],
+    recipe: Recipe,
+    jobs: int | None,
 ) -> list[_Path]:
     """Advance each member on all folds together, until its validation loss stops falling."""
-
-    def prepare(fold: Fold) -> tuple[Components, Dataset]:
-        # Zero weights select the fold, so that only the loans that are sampled are copied.
-        weights = loans.row_weights * np.bincount(fold.train, minlength=len(loans))
-        held = loans.take(fold.test)
-        return fit_components(replace(loans, weights=weights), held, encoding, recipe), held
-
-    prepared = list(in_threads(prepare, folds, jobs))
+    prepared = [(own, loans.take(fold.test)) for own, fold in zip(by_fold, folds, strict=True)]
     paths = [
         _Path(member, [member.checkpoints(*fold) for fold in prepared])
         for member in members_of(recipe)
