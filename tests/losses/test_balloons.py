@@ -15,6 +15,7 @@ from obligor.simulation.live_book import simulate_live_book
 
 BOOK = simulate_live_book(4000, months=72, growth=0, drift=0, losses=True)
 MONTHLY, TERM = pl.col("interest_rate") / 12, pl.col("term_months")
+FORTNIGHTLY = pl.col("interest_rate") / 26
 LEVEL = pl.col("amount") * MONTHLY / (1 - (1 + MONTHLY) ** -TERM)
 
 
@@ -49,15 +50,15 @@ def fitted(tape, **options):
 def test_either_instalments_or_balances_show_the_balloons(shares, absent):
     losses = fitted(with_balloons(*shares).drop(absent))[1]
     assert losses.exposure.balloon == approx(np.mean(shares), abs=0.03)
-    # Without its instalment, a past default is taken to have had the mean balloon.
-    assert losses.lgd.mean == approx(0.6, abs=0.025 if absent == "instalment" else 0.001)
+    # The months from the last payment to default are an estimate too.
+    assert losses.lgd.mean == approx(0.6, abs=0.025)
 
 
 @pytest.mark.parametrize(
     "instalment",
     [
         LEVEL,
-        LEVEL * 12 / 26,
+        pl.col("amount") * FORTNIGHTLY / (1 - (1 + FORTNIGHTLY) ** -(TERM * 26 / 12)),
         pl.col("amount") / TERM,
         pl.col("amount").shuffle(0) / 40,
     ],

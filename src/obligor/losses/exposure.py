@@ -19,8 +19,10 @@ _MAX_RATE_RATIO = 25
 # A loan is 90 days past due about four months after its last payment.
 USUAL_MISSED = 4
 # Fees and insurance put an instalment this far under or over the level payment.
-_MIN_LEVEL_SHARE, _MAX_LEVEL_SHARE, _ROUNDING = 0.95, 1.25, 0.025
-# Weekly, fortnightly and half-monthly instalments, as shares of the monthly one.
+_MIN_LEVEL_SHARE, _MAX_LEVEL_SHARE = 0.95, 1.25
+# Interest may be counted by the day. A level payment is only rounded.
+_INTEREST_TOLERANCE, _ROUNDING = 0.025, 0.005
+# A week, a fortnight and half a month, in months.
 _SHORTER_PERIODS = (12 / 52, 12 / 26, 1 / 2)
 
 
@@ -55,9 +57,10 @@ def balloon_by_instalment(rate: Floats, term: Floats, share: Floats) -> Floats:
     level, interest = instalment_share(rate, term), instalment_share(rate, term, 1.0)
     balloon = (level - share) / np.maximum(level - interest, _MIN_RATE)
     # A small instalment may be its principal alone, or be due more often than monthly.
-    amortising = [level, 1 / term, *(level * period for period in _SHORTER_PERIODS)]
+    shorter = (instalment_share(rate * period, term / period) for period in _SHORTER_PERIODS)
+    amortising = [level, 1 / term, *shorter]
     error = np.min([np.abs(share / payment - 1) for payment in amortising], axis=0)
-    interest_only = np.abs(share / interest - 1) < np.minimum(error, _ROUNDING)
+    interest_only = np.abs(share / interest - 1) < np.minimum(error, _INTEREST_TOLERANCE)
     is_level = (share >= _MIN_LEVEL_SHARE * level) & (share <= _MAX_LEVEL_SHARE * level)
     partial = (share >= interest) & (share < level)
     return np.select(
