@@ -91,6 +91,19 @@ def test_at_application_the_lenders_view_is_the_baseline_and_no_input(book):
     assert result.test.baseline.name == "sub_grade"
 
 
+@pytest.mark.parametrize("options", [{}, {"moment": "application"}])
+def test_another_lenders_finest_grade_is_the_baseline(graded_loans, options):
+    loans, grade = graded_loans.head(1500), pl.col("own_grade")
+    tape = loans.select(
+        "income", "debt", "bad", "own_grade", risk_band=grade // 2, bureau_rating="bureau_low"
+    ).with_columns(current_rating=grade + 5 * pl.col("bad"))
+    result = obligor.train(tape, **PLAIN | {"target": "bad"}, **options)
+    tested = tape[result.split.fold.test]
+    assert result.test.baseline.name == "own_grade"
+    expected = roc_auc_score(tested["bad"], tested["own_grade"])
+    assert result.test.baseline.auc.value == pytest.approx(expected)
+
+
 @pytest.mark.parametrize("resample", ["none", "class-weights", "undersample", "smote"])
 def test_probabilities_stay_at_the_natural_rate(applications, resample):
     result = obligor.train(applications, **PLAIN, resample=resample)

@@ -7,6 +7,7 @@ from obligor.base.errors import InputError, listing
 from obligor.base.progress import stage
 from obligor.base.settings import TrainingSettings
 from obligor.checks.audit import Audit, audit_loans
+from obligor.checks.inputs.lender_view import own_ranking
 from obligor.loans.book import LoanBook
 from obligor.loans.labelling import loan_book
 from obligor.loans.related.joining import load_with_related
@@ -43,7 +44,18 @@ def audited_loans(source: Any, settings: TrainingSettings) -> tuple[LoanBook, Au
         )
     if audit.impact.unsettled:
         raise InputError(next(f.evidence for f in audit.findings if f.code == "near-perfect"))
-    return loans, audit, losses
+    return _with_baseline(loans, audit), audit, losses
+
+
+def _with_baseline(loans: LoanBook, audit: Audit) -> LoanBook:
+    """Name the lender's own ranking, if it has one that was known at the decision."""
+    if loans.tape.roles.lender_grade is not None:
+        return loans
+    unused = [name for name, code in audit.excluded.items() if code in ("lender-view", "dropped")]
+    derived = loans.tape.labels
+    grade = own_ranking(loans, (name for name in [*audit.features, *unused] if name not in derived))
+    roles = loans.tape.roles.model_copy(update={"lender_grade": grade})
+    return replace(loans, tape=replace(loans.tape, roles=roles))
 
 
 def with_column_settings(

@@ -1,11 +1,12 @@
 """The lender's own rate, grade and estimates, which do not exist yet on application."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import polars as pl
 
 from obligor.base.arrays import Array
+from obligor.base.cells import columns_of
 from obligor.checks.columns import as_numbers, auc_alone, is_category, levels_of, ranks, sampled
 from obligor.checks.findings import Finding, note, warning
 from obligor.loans.book import LoanBook
@@ -20,6 +21,8 @@ _FROM_OUTSIDE = "external bureau_score income debt_ratio ltv arrears term amount
 _LETTER_GRADE = re.compile(r"([A-H])\1{0,2}[1-5+-]?|HR|NC")
 _MIN_LETTERS = 4
 _MIN_CORRELATION = 0.9
+# A ranking that many loans lack would be too easy a baseline.
+_MIN_FILLED = 0.8
 
 
 def lender_view_findings(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
@@ -33,7 +36,7 @@ def lender_view_findings(loans: LoanBook, columns: Mapping[str, pl.Series]) -> I
     for name, column in sample.items():
         if what := _named_as(name, column):
             evidence.setdefault(name, f"Its name says that it is the lender's {what}, which is set")
-        elif not mentions(name, *_FROM_OUTSIDE) and _is_grade(column, defaulted):
+        elif _is_grade(name, column, defaulted):
             what = "grade"
             evidence.setdefault(
                 name, "Its letters rank risk as a lender's grade does, so it is set"
@@ -59,6 +62,19 @@ def lender_view_findings(loans: LoanBook, columns: Mapping[str, pl.Series]) -> I
         )
 
 
+def own_ranking(loans: LoanBook, names: Iterable[str]) -> str | None:
+    """Return the finest of the lender's grades among ``names``, or else of its estimates."""
+    defaulted = sampled(pl.Series(loans.defaulted)).to_numpy()
+    found = {}
+    for name, cells in columns_of(loans.table, names).items():
+        column = sampled(cells)
+        what = _named_as(name, column) or ("grade" if _is_grade(name, column, defaulted) else None)
+        usable = is_category(column) or column.dtype.is_numeric()
+        if what in ("grade", "estimate") and usable and column.count() >= _MIN_FILLED * len(column):
+            found[name] = (what == "grade", column.n_unique())
+    return max(found, key=found.__getitem__, default=None)
+
+
 def _named_as(name: str, column: pl.Series) -> str | None:
     if mentions(name, "external", "bureau_score"):
         return None
@@ -76,10 +92,11 @@ def _named_as(name: str, column: pl.Series) -> str | None:
     return "estimate" if mentions(name, "estimate") and not counts else None
 
 
-def _is_grade(column: pl.Series, defaulted: Array) -> bool:
+def _is_grade(name: str, column: pl.Series, defaulted: Array) -> bool:
     levels = levels_of(column) if is_category(column) else []
     return (
         len({level[:1] for level in levels}) >= _MIN_LETTERS
+        and not mentions(name, *_FROM_OUTSIDE)
         and all(map(_LETTER_GRADE.fullmatch, levels))
         and auc_alone(as_numbers(column), defaulted).low > 0.53
     )
