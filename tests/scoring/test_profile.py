@@ -69,7 +69,8 @@ def test_warnings_name_the_column_and_are_the_same_alone_and_in_a_batch(profile)
     alone = [warnings(profile, loans[row])[0] for row in range(3)]
     assert alone[0].startswith("rate is 11.2, far outside the training range of 0.05")
     assert alone[1] == (
-        "rate is blank, as it never was in training; purpose is 'yacht', which training never saw"
+        "rate is blank, as it never was in training: fill it in; "
+        "purpose is 'yacht', which training never saw"
     )
     assert alone[2].startswith("late is -1, far outside") and "purpose is blank" in alone[2]
     assert warnings(profile, pl.concat([loans] * 100)) == alone * 100

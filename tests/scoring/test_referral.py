@@ -160,6 +160,9 @@ def test_the_training_tapes_own_loans_are_hardly_ever_referred(model, version_1,
         ({"income": "lots"}, "write a number"),
         ({"term": 3}, "if it is in years, write 36 months"),
         ({"opened": "03/04/2001"}, "write it as YYYY-MM-DD"),
+        ({"income": None}, "income is blank, as it never was in training: fill it in"),
+        ({"purpose": "n/a", "term": None}, "term is blank, as it never was in training"),
+        ({"issue_date": None}, "opened is blank, as it never was in training"),
         (dict.fromkeys(["debt", "rate", "income", "term", "purpose"]), "hardly any data"),
     ],
 )
@@ -172,9 +175,10 @@ def test_a_referred_loan_keeps_its_probability_and_is_told_what_to_write(
     assert model.predict([loans[0] | change, *loans]).row(0, named=True) == alone
 
 
-def test_a_new_level_or_blank_is_only_warned_of(model, loans):
-    scored = model.predict(loans[0] | {"purpose": "boat", "income": None})
-    assert scored["decision"][0] != "refer" and scored["warnings"][0].count(";") == 1
+def test_a_new_level_is_only_warned_of_and_a_usual_blank_not_even_that(model, loans):
+    scored = model.predict(loans[0] | {"purpose": "boat", "debt": None})
+    assert scored["decision"][0] != "refer"
+    assert scored["warnings"][0] == "purpose is 'boat', which training never saw"
 
 
 def test_a_usually_filled_column_that_is_all_blank_is_refused(model, loans):

@@ -195,7 +195,9 @@ def _judged(name: str, value: Any, profile: Profile, rules: TapeRules) -> tuple[
     """Return the warning about one value, if there is one, and whether it refers the loan."""
     seen = profile.columns[name]
     if value is None:
-        return None if seen.counts[-1] else (f"{name} is blank, as it never was in training", False)
+        refers = name in profile.referral_limits.required
+        text = f"{name} is blank, as it never was in training{': fill it in' * refers}"
+        return None if seen.counts[-1] else (text, refers)
     if isinstance(seen, CategoryProfile) and seen.complete and value not in seen.known:
         return f"{name} is {value[:_SHOWN_CHARACTERS]!r}, which training never saw", False
     if not isinstance(seen, NumberProfile):

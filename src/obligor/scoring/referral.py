@@ -64,10 +64,14 @@ class NumberLimits(Record):
 
 
 class Referral(Record):
-    """The limits of each numeric input, and the fewest inputs that a loan must have filled."""
+    """The limits of each numeric input, and what a loan must have filled.
+
+    That is ``min_filled`` of its inputs, and the ``required`` ones, which training never saw blank.
+    """
 
     limits: dict[str, NumberLimits]
     min_filled: int
+    required: tuple[str, ...] = ()
 
 
 def filled_counts(inputs: pl.DataFrame) -> Array:

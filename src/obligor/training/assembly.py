@@ -50,6 +50,7 @@ def assemble_model(
             train.loans.sample_weights,
             model_inputs(tape.table, tape.rules, predictor.columns),
             train.loans.dates,
+            [name for name, each in finalist.directions.items() if each.blank == "never"],
         ),
         test=test_metrics,
         directions=finalist.directions,

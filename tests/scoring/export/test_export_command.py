@@ -142,6 +142,9 @@ def test_the_workbook_alone_refers_the_loans_that_python_does(derived, tmp_path)
     sheet = fastexcel.read_excel(tmp_path / "model.xlsx").load_sheet("Refer").to_polars()
     referred = np.zeros(len(loans), bool)
     for column, test, above, below in sheet.filter(pl.col("column") != "(all)").rows():
+        if test == "the value is blank":
+            referred |= loans[column].is_null().to_numpy()
+            continue
         values = loans[column].to_numpy()
         values = abs(values) if "absolute" in test else values
         met = (values > (-np.inf if above is None else above)) & (

@@ -194,16 +194,21 @@ def _curve_offset(model: Model, values: Values, age: int) -> Expression:
 
 def _referred(referral: Referral, values: Values, columns: Sequence[str]) -> Expression:
     """Return the test that a loan is referred, or None if the model has no limits."""
-    if not (referral.limits or referral.min_filled):
+    if not (referral.limits or referral.min_filled or referral.required):
         return None
     counts = [
         _beyond(limits, values.of(Number(column=name))) for name, limits in referral.limits.items()
     ]
     if numbers := [name for name, source in values.inputs.items() if source.kind == "number"]:
         counts.append(Step(Infinities(numbers)))
-    if referral.min_filled:
-        filled = call("+", 0, *map(values.is_filled, columns))
-        counts.append(case([(call("<", filled, referral.min_filled), 1)], 0))
+    required = referral.required
+    if required:
+        filled = call("+", 0, *map(values.is_filled, required))
+        counts.append(case([(call("<", filled, len(required)), 1)], 0))
+    # A loan that lacks a required column is referred already, so each column is tested once.
+    if (others := referral.min_filled - len(required)) > 0:
+        filled = call("+", 0, *(values.is_filled(name) for name in columns if name not in required))
+        counts.append(case([(call("<", filled, others), 1)], 0))
     return call(">", Step(call("+", 0, *counts)), 0)
 
 

@@ -81,6 +81,8 @@ def _referrals(referral: Referral) -> Iterator[Row]:
     """Yield a row for each condition that refers a loan, whatever its points."""
     if referral.min_filled:
         yield "(all)", "the count of filled columns is", None, referral.min_filled, None
+    for name in referral.required:
+        yield name, "the value is blank", None, None, None
     for name, limits in referral.limits.items():
         codes = ", ".join(f"{code:g}" for code in limits.codes) or None
         yield name, "the value is", None, limits.low, codes
