@@ -215,3 +215,13 @@ def test_a_file_streams_in_order_without_its_stray_lines(load, save, small_block
 def test_a_second_tape_is_read_and_named_by_the_first_tapes_rules(load):
     second = load("HOME,Code,new\nrent,36.0,1\n", load(TRAINING).rules, target="absent")
     assert second.table.to_dicts() == [{"home": "RENT", "code": "36", "new": 1}]
+
+
+def test_text_that_repeats_in_a_pandas_frame_reads_as_it_does_in_polars(batch, rules):
+    changes = [{}, {"dti": "12,5", "home": "boat"}, {"dti": "1.234", "term": "soon", "home": None}]
+    frame = pl.DataFrame([LOAN | change | {"unused": "x"} for change in changes] * 30)
+    ours, theirs = batch(frame, rules), batch(frame.to_pandas(), rules)
+    assert_frame_equal(theirs.table, ours.table, check_exact=True)
+    assert theirs.unreadable["term"].to_list() == [None, None, "soon"] * 30
+    with pytest.raises(InputError, match="row 1 has a cell longer"):
+        batch(frame.to_pandas().assign(home="x" * 200_000), rules)

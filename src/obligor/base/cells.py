@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Array
+from obligor.base.arrays import Array, Floats
+
+# From this many cells, Polars fills blanks sooner than it converts them.
+_MANY_CELLS = 30_000
 
 
 def unnamed(column: pl.Series) -> pl.Series:
@@ -20,6 +24,13 @@ def cells_of(table: pl.DataFrame, name: str) -> pl.Series:
 def columns_of(table: pl.DataFrame, names: Iterable[str] | None = None) -> dict[str, pl.Series]:
     """Return the cells of the columns ``names``, or of all, by name."""
     return {name: cells_of(table, name) for name in (table.columns if names is None else names)}
+
+
+def floats(column: pl.Series) -> Floats:
+    """Return a numeric column as floats, with NaN for a blank."""
+    if len(column) >= _MANY_CELLS and column.has_nulls():
+        column = unnamed(column).cast(pl.Float64).fill_null(np.nan)
+    return np.asarray(column.to_numpy(), np.float64)
 
 
 def every_nth(count: int, limit: int) -> slice:

@@ -11,8 +11,9 @@ import polars as pl
 from pydantic import Field
 
 from obligor.base.arrays import Floats
-from obligor.base.cells import cells_of, unnamed
+from obligor.base.cells import floats, unnamed
 from obligor.base.record import Record
+from obligor.reading.values.cells import each_cell
 
 # Below this many loans, a dictionary is quicker than starting a Polars query.
 _FEW_LOANS = 200
@@ -35,7 +36,7 @@ class Number(Record):
         return (self.column,)
 
     def values(self, inputs: pl.DataFrame) -> Floats:
-        values = np.asarray(inputs.get_column(self.column).to_numpy(), np.float64)
+        values = floats(inputs.get_column(self.column))
         if self.blank_codes:
             values = np.where(np.isin(values, self.blank_codes), np.nan, values)
         values = _filled(values, self.fill)
@@ -74,17 +75,11 @@ class Lookup(Record):
         return (self.column,)
 
     def values(self, inputs: pl.DataFrame) -> Floats:
-        # Polars would take a name such as ^x$ for a pattern.
-        column = cells_of(inputs, self.column)
-        if len(column) < _FEW_LOANS or not self.levels:
-            found = [
-                self.blank if level is None else self.levels.get(level, self.unseen)
-                for level in column.to_list()
-            ]
-            return np.array(found, np.float64)
-        codes = column.cast(pl.Enum(list(self.levels)), strict=False).to_physical().cast(pl.Int64)
-        table = np.array([*self.levels.values(), self.unseen])
-        return np.where(column.is_null(), self.blank, table[codes.fill_null(-1).to_numpy()])
+        column = inputs.get_column(self.column)
+        return each_cell(
+            column.to_list() if len(column) < _FEW_LOANS else column,
+            lambda level: self.blank if level is None else self.levels.get(level, self.unseen),
+        )
 
 
 class Words(Record):

@@ -14,6 +14,7 @@ from obligor.loans.curves import Curves
 from obligor.loans.terms import LoanTerms
 from obligor.losses.model import LossModel
 from obligor.losses.pricing import price_loans
+from obligor.stats.bands import bin_positions
 from obligor.stats.odds import PointsScale, expit
 
 _DECISIONS = pl.Series("decision", ["approve", "decline"])
@@ -42,7 +43,7 @@ class Grades(Record):
 
     def positions(self, probability: Floats) -> Array:
         """Number each loan's grade from 0, the safest."""
-        return np.searchsorted(self.edges, probability, side="right")
+        return bin_positions(self.edges, probability)
 
     def of(self, probability: Floats) -> pl.Series:
         """Name each loan's grade."""

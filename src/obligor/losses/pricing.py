@@ -1,12 +1,12 @@
 """A new loan's expected loss, expected profit and break-even rate."""
 
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from obligor.base.arrays import Floats
+from obligor.base.arrays import Floats, representative_rows
 from obligor.loans.curves import Curves
 from obligor.loans.terms import MAX_RATE, LoanTerms
 from obligor.losses.exposure import Exposure, scheduled_share
@@ -19,8 +19,7 @@ _STEP = np.log1p(MAX_RATE) / _STEPS
 _MIN_RATE, _BREAK_EVEN_STEPS = 1e-6, 5
 
 
-@dataclass(frozen=True)
-class Flows:
+class Flows(NamedTuple):
     """For each unit lent: what a default owes, and the years of balance that earn interest."""
 
     owed: Floats
@@ -89,12 +88,18 @@ def price_loans(
         return {"expected_loss": probability * lgd * exposure.share * amount}
     rate, term = exposure.plausible(terms.yearly_rates(table)), terms.months(table)
     has_term = 1 if terms.term is None else term / term
-    pricing = Pricing(losses, curves, exposure.terms(term), exposure.balloons(terms, table))
-    flows = pricing.flows(exposure.rates(rate))
+    term, usual_rate = exposure.terms(term), exposure.rates(rate)
+    balloon = exposure.balloons(terms, table) + np.zeros(len(term))
+    # Loans share a few terms and rates, and a scorecard gives few probabilities.
+    rows, each = representative_rows(term, balloon, usual_rate)
+    shared = Pricing(losses, curves, term[rows], balloon[rows]).flows(usual_rate[rows])
+    flows = Flows(*(figure[each] for figure in shared))
+    rows, each = representative_rows(term, balloon, probability, lgd)
+    pricing = Pricing(losses, curves, term[rows], balloon[rows])
     loss = probability * lgd * flows.owed * amount
     figures = {
         "expected_loss": loss,
-        "break_even_rate": has_term * pricing.break_even_rate(probability, lgd),
+        "break_even_rate": has_term * pricing.break_even_rate(probability[rows], lgd[rows])[each],
     }
     if exposure.rate is not None:
         margin = (exposure.rate if terms.rate is None else rate) - losses.funding_cost

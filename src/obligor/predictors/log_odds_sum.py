@@ -13,6 +13,7 @@ from obligor.base.record import Blob, Record
 from obligor.features.values import Value
 from obligor.predictors.protocol import Contributions
 from obligor.predictors.tree_tables import TreeTables, read_trees
+from obligor.stats.bands import bin_positions
 from obligor.stats.odds import PointsScale
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Term(Record):
     def log_odds(self, values: Floats) -> Floats:
         """Return the term's part of the log-odds for each of its ``values``."""
         if self.shape == "steps":
-            part = np.array(self.heights)[np.searchsorted(self.knots, values, side="right")]
+            part = np.array(self.heights)[bin_positions(self.knots, values)]
         else:
             part = np.interp(values, self.knots, self.heights)
         for code, height in zip(self.special_codes, self.special_heights, strict=True):

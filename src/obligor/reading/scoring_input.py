@@ -154,9 +154,9 @@ class _Reader:
         sizes = {name: rule.size for name, rule in rules.columns.items()}
         units = {name: rule.unit for name, rule in rules.columns.items()}
         texts = {name for name, rule in rules.columns.items() if rule.kind == "text"}
-        for block in read_blocks(source, self._settings, lambda _: (), keep_frame_rows=True):
+        for block in read_blocks(source, self._settings, lambda _: (), scored=self._used):
             names = self.match(block.cells.columns, block.file)
-            columns = {name: cells_of(block.cells, own) for name, own in names.items()}
+            columns = {name: cells_of(block.cells, own).rechunk() for name, own in names.items()}
             if block.file != file:
                 file, self._shown_units, self._shown_orders, self._loans = block.file, {}, {}, 0
                 marks = ColumnMarks(
@@ -168,11 +168,14 @@ class _Reader:
                 {
                     name: cells
                     for name, cells in columns.items()
-                    if cells.dtype == pl.String and name not in texts
+                    if cells.dtype in (pl.String, pl.Categorical) and name not in texts
                 }
             )
             doubts = [Doubt(name, "decimal", *cells) for name, cells in ambiguous.items()]
             yield self._batch({**columns, **rewritten}, doubts, block.place)
+
+    def _used(self, header: Sequence[str]) -> Collection[str]:
+        return match_names(self._wanted, header).values()
 
     def _date_order(self, columns: Mapping[str, Cells], doubts: list[Doubt]) -> DateOrder | None:
         """Return the order for the date columns that show none, and note those that show one."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from obligor.base.cells import cells_of
+from obligor.base.cells import cells_of, floats
 from obligor.base.errors import InputError, listing
 from obligor.base.interface import or_pass
 from obligor.base.progress import notice
@@ -17,7 +17,7 @@ from obligor.reading.rules import ColumnRule, TapeRules
 from obligor.reading.scoring_input import MIN_FILE_LOANS, Batch
 from obligor.reading.values.dates import readings
 from obligor.reading.values.parsing import Doubt
-from obligor.scoring.profile import CategoryProfile, NumberProfile, Profile, floats
+from obligor.scoring.profile import CategoryProfile, NumberProfile, Profile
 from obligor.scoring.referral import filled_counts
 
 # Up to this many loans, testing each value is quicker than calling NumPy for each column.
@@ -27,6 +27,7 @@ _SHOWN_CHARACTERS = 40
 _USUALLY_FILLED, _NEARLY_BLANK = 0.5, 0.1
 _NEARLY_ALL_UNSEEN = 0.9
 _MAX_USUAL_PERCENTAGE = 150
+_NO_WARNINGS = pl.Series("warnings", dtype=pl.String)
 _AS_YEAR = "write the year with four digits"
 _AS_ISO_DATE = "write it as YYYY-MM-DD"
 
@@ -67,15 +68,15 @@ def with_warnings(decided: list[pl.Series], warnings: list[LoanWarning]) -> list
     texts = defaultdict(list)
     for warning in warnings:
         texts[warning.row].append(warning.text)
-    cells: list[str | None] = [None] * len(decided[0])
-    for row, own in texts.items():
-        cells[row] = "; ".join(own)
+    cells = _NO_WARNINGS.clear(len(decided[0]))
+    if texts:
+        cells.scatter(list(texts), ["; ".join(own) for own in texts.values()])
     if referred := sorted({warning.row for warning in warnings if warning.refers}):
         decided = [
             column.clone().scatter(referred, "refer") if column.name == "decision" else column
             for column in decided
         ]
-    return [*decided, pl.Series("warnings", cells, pl.String)]
+    return [*decided, cells]
 
 
 def written(value: float, rule: ColumnRule) -> str:

@@ -13,9 +13,10 @@ import polars as pl
 from pydantic import Field, model_validator
 
 from obligor.base.arrays import Array, Floats
-from obligor.base.cells import cells_of, commonest
+from obligor.base.cells import cells_of, commonest, floats
 from obligor.base.record import Record
 from obligor.predictors.protocol import Predictor
+from obligor.reading.values.cells import each_cell
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION
 from obligor.scoring.referral import (
     MAX_SHARE_EACH,
@@ -25,7 +26,7 @@ from obligor.scoring.referral import (
     far_limits,
     fit_referral,
 )
-from obligor.stats.bands import BLANK, OTHER, cut_points
+from obligor.stats.bands import BLANK, OTHER, bin_positions, cut_points
 from obligor.stats.odds import expit
 from obligor.stats.rates import effective_count, weights_or_ones
 from obligor.stats.samples import fixed_sample
@@ -39,7 +40,7 @@ _MIN_LEVEL_SHARE = 0.002
 # With more of its loans in new levels, a category changes with time, as campaigns do.
 _MAX_NEW_SHARE = 0.1
 # One odd loan copied many times is no change of unit.
-_MIN_DISTINCT = 5
+_MIN_DISTINCT, _PROBE_ROWS = 5, 5_000
 _SCORES_SAMPLED, _FEW_OUTPUTS = 500, 0.5
 
 
@@ -107,7 +108,7 @@ class NumberProfile(_Column):
 
     def bins(self, column: pl.Series) -> Array:
         values = floats(column)
-        bins = np.searchsorted(self.cuts, values, side="right") + 1
+        bins = bin_positions(self.cuts, values) + 1
         bins[values < self.far_below] = 0
         bins[values > self.far_above] = len(self.cuts) + 2
         for position, code in enumerate(self.codes):
@@ -132,9 +133,14 @@ class NumberProfile(_Column):
         values = floats(column)
         size = np.abs(values)
         unusual = ((size > 0) & (size < self.small)) | (size > self.large)
-        unusual &= ~np.isin(values, self.codes)
-        varied = len(np.unique(values[unusual])) >= _MIN_DISTINCT
-        return int(np.count_nonzero(self.far.refers(values) | (unusual & varied)))
+        for code in self.codes:
+            unusual &= values != code
+        varied = any(
+            len(np.unique(values[:rows][unusual[:rows]])) >= _MIN_DISTINCT
+            for rows in (_PROBE_ROWS, None)
+        )
+        far = self.far.refers(values)
+        return int(np.count_nonzero(far | unusual if varied else far))
 
     def limits_from_bins(self) -> NumberLimits:
         """Set referral limits from the bins alone, which show less of the tails than the loans."""
@@ -164,21 +170,18 @@ class CategoryProfile(_Column):
 
     def bins(self, column: pl.Series) -> Array:
         other = min(len(self.levels), LEVEL_BINS)
-        known = column.cast(self._enum, strict=False).to_physical().cast(pl.Int64)
-        bins = known.clip(upper_bound=other).fill_null(other + self.complete).to_numpy()
-        return np.where(column.is_null().to_numpy(), other + 2, bins)
+        places = {level: min(place, other) for place, level in enumerate(self.levels)}
+        own = {**places, None: other + 2}
+        return each_cell(column, lambda level: own.get(level, other + self.complete)).astype(int)
 
     def unlike_training(self, column: pl.Series) -> Array:
-        unknown = column.cast(self._enum, strict=False).is_null() & column.is_not_null()
-        return unknown.to_numpy() & self.complete
+        if not self.complete or self.known.issuperset(column.unique().drop_nulls()):
+            return np.zeros(len(column), bool)
+        return each_cell(column, lambda level: level is not None and level not in self.known) > 0
 
     @cached_property
     def known(self) -> frozenset[str]:
         return frozenset(self.levels)
-
-    @cached_property
-    def _enum(self) -> pl.Enum:
-        return pl.Enum(self.levels)
 
 
 ColumnProfile = Annotated[
@@ -203,10 +206,6 @@ class Profile(Record):
             name: column.limits_from_bins() for name, column in _numbers(self.columns).items()
         }
         return Referral(limits=limits, min_filled=int(filled / 8) + (filled >= 1))
-
-
-def floats(column: pl.Series) -> Floats:
-    return np.asarray(column.to_numpy(), np.float64)
 
 
 def _numbers(columns: Mapping[str, ColumnProfile]) -> dict[str, NumberProfile]:

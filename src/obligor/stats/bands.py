@@ -1,5 +1,6 @@
 """The quantile binner, and labelled groups of a column for tables and for drift."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,9 @@ from obligor.base.arrays import Array, Floats
 from obligor.base.cells import commonest
 
 BLANK, OTHER = "(blank)", "(other)"
+
+# Between these sizes, comparing with every cut is quicker than a binary search.
+_MIN_VALUES_TO_COMPARE, _MAX_CUTS_TO_COMPARE = 2_000, 64
 
 
 def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floats:
@@ -31,6 +35,20 @@ def cut_points(values: Floats, count: int, weights: Array | None = None) -> Floa
     ends = np.searchsorted(np.cumsum(share), np.arange(1, count) / count - 1e-9)
     after = np.union1d(ends, np.flatnonzero(share >= 1 / count - 1e-9) - 1)
     return np.unique(middles[after[(after >= 0) & (after < len(middles))]])
+
+
+def bin_positions(cuts: Sequence[float] | Floats, values: Floats) -> Array:
+    """Count the rising ``cuts`` that each value has reached. A blank is beyond them all.
+
+    >>> bin_positions((1, 5), np.array([0, 1, 7, np.nan]))
+    array([0, 1, 2, 2])
+    """
+    if len(values) < _MIN_VALUES_TO_COMPARE or len(cuts) > _MAX_CUTS_TO_COMPARE:
+        return np.searchsorted(cuts, values, side="right")
+    positions = np.full(len(values), len(cuts), np.uint8)
+    for cut in cuts:
+        positions -= (values < cut).view(np.uint8)
+    return positions.astype(np.intp)
 
 
 def quantile_bands(values: Floats, count: int, weights: Array | None = None) -> Array:

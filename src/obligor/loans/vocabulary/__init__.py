@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from functools import cache, lru_cache
 from importlib.resources import files
-from itertools import combinations
+from itertools import combinations, filterfalse
 from typing import NamedTuple
 
 # The names that leave no doubt about a role: alternatives, each a list of concepts in any order.
@@ -178,14 +178,14 @@ def _parts(text: str) -> list[str]:
 
 def _words(text: str) -> list[str]:
     """Split at gaps, digits and changes of case, and drop accents and case."""
-    letters = [c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c)]
-    spaced = "".join(
-        f" {this}" if this.isupper() and (last.islower() or following.islower()) else this
-        for last, this, following in zip(
-            [" ", *letters], letters, [*letters[1:], " "], strict=False
+    if not text.isascii():
+        text = "".join(filterfalse(unicodedata.combining, unicodedata.normalize("NFKD", text)))
+    if any(map(str.isupper, text)):
+        text = "".join(
+            f" {this}" if this.isupper() and (last.islower() or following.islower()) else this
+            for last, this, following in zip(f" {text}", text, f"{text[1:]} ", strict=False)
         )
-    )
-    return _WORD.findall(spaced.casefold())
+    return _WORD.findall(text.casefold())
 
 
 def _look_up(words: list[str]) -> Term | None:
@@ -236,7 +236,7 @@ def _index() -> dict[str, frozenset[str]]:
     for language in _languages():
         stop = _words(language["stop"])
         for concept, listed in language.items():
-            for term in f"{listed},{listed.translate(_UMLAUTS)}".split(","):
+            for term in dict.fromkeys(f"{listed},{listed.translate(_UMLAUTS)}".split(",")):
                 words = _words(term)
                 inner = [word for word in words[1:-1] if word not in stop]
                 for key in (words, [words[0], *inner, *words[1:][-1:]]):

@@ -1,13 +1,17 @@
 """Consecutive rows of a file before their values are parsed, and where those rows came from."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import polars as pl
 
 from obligor.base.arrays import Array
 from obligor.base.settings.tape import DecimalMark
+
+# Picks, from a source's columns, those that will be used.
+Needed: TypeAlias = Callable[[Sequence[str]], Collection[str]]
 
 
 @dataclass

@@ -136,11 +136,16 @@ class ColumnMarks:
         Those are, for each column, the rows whose mark was assumed, and how many times as large
         each value would be under the other mark.
         """
+        columns = {
+            name: cells.cast(pl.String)
+            for name, cells in columns.items()
+            if (self._option or self._settled.get(name)) != "point" and _has_marks(cells)
+        }
         bare = _bare(columns, self._units)
         unsettled = {
             name: cells
             for name, cells in bare.items()
-            if not (self._option or name in self._settled) and cells.str.contains("[.,]").any()
+            if not (self._option or name in self._settled)
         }
         shown = _marks_shown(pl.DataFrame(unsettled).head(_SAMPLE_ROWS))
         marks, doubts = {}, {}
@@ -174,6 +179,11 @@ class ColumnMarks:
             return float(np.abs(np.log(values / size)).mean())
 
         return "comma" if distance("comma") < distance("point") else "point"
+
+
+def _has_marks(cells: pl.Series) -> bool:
+    text = cells if cells.dtype == pl.String else cells.unique().cast(pl.String)
+    return text.str.contains("[.,][0-9]").any()
 
 
 def _are_decimals(ambiguous: pl.Series, mark: DecimalMark) -> Array:

@@ -1,8 +1,8 @@
 """Polars frames, pandas frames and Python values, reduced to text, numbers and dates."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,29 +10,56 @@ import polars as pl
 
 from obligor.base.cells import columns_of, unnamed
 from obligor.reading.columns import tidy_names
-from obligor.reading.files.blocks import Block
+from obligor.reading.files.blocks import Block, Needed
 from obligor.reading.files.limits import check_width
 
 # A float holds every whole number up to here. Longer ones are codes.
 LARGEST_EXACT = 2**53
 _BLOCK_CELLS = 5_000_000
+_MIN_REPEATS = 10
+_NO_CELLS = pl.Series(dtype=pl.Null)
 
 
 def is_pandas(source: object) -> bool:
     return hasattr(source, "iloc") and hasattr(source, "columns")
 
 
-def frame_blocks(file: str, frames: Iterable[pl.DataFrame]) -> Iterator[Block]:
-    """Yield consecutive frames of one source as blocks of bounded size."""
+def frame_blocks(
+    file: str, frames: Iterable[pl.DataFrame], needed: Needed | None = None
+) -> Iterator[Block]:
+    """Yield consecutive frames of one source as blocks of bounded size.
+
+    With ``needed``, the other columns are blank, and categories are not written out as text.
+    """
     first = 1
     for frame in frames:
         check_width(file, frame.width)
+        names = tidy_names(frame.columns)
         for piece in frame.iter_slices(_BLOCK_CELLS // max(frame.width, 1)):
-            cells = plain_types(piece)
-            cells.columns = tidy_names(frame.columns)
+            columns = dict(zip(names, columns_of(piece).values(), strict=True))
+            convert = plain_type if needed is None else _plain_type_or_category
+            cells = _converted(columns, convert, needed)
             lines = first + np.arange(piece.height)
             yield Block(file, cells, lines, heading=[frame.columns], typed=True)
             first += piece.height
+
+
+def _converted(
+    columns: Mapping[str, Any], convert: Callable[[Any], pl.Series], needed: Needed | None
+) -> pl.DataFrame:
+    kept = columns if needed is None else set(needed(list(columns)))
+    return pl.DataFrame(
+        {
+            name: convert(cells) if name in kept else _NO_CELLS.clear(len(cells))
+            for name, cells in columns.items()
+        }
+    )
+
+
+def _plain_type_or_category(column: pl.Series) -> pl.Series:
+    # Not one with categories of its own, which other columns' could not be joined with.
+    is_category = isinstance(column.dtype, pl.Categorical) and column.dtype.categories.is_global()
+    return column if is_category else plain_type(column)
 
 
 def plain_types(frame: pl.DataFrame) -> pl.DataFrame:
@@ -84,11 +111,14 @@ def as_text(value: Any) -> str | None:
     return str(value).removesuffix(".0")
 
 
-def from_pandas(frame: Any) -> pl.DataFrame:
-    """Convert a pandas frame, with a named index as a column. It needs no pyarrow."""
+def from_pandas(frame: Any, needed: Needed | None = None) -> pl.DataFrame:
+    """Convert a pandas frame, with a named index as a column. It needs no pyarrow.
+
+    With ``needed``, the other columns are blank, and text that repeats becomes categories.
+    """
     frame, names = _with_index_and_names(frame)
-    columns = (_from_pandas_column(column) for _, column in frame.items())
-    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+    columns = {name: column for name, (_, column) in zip(names, frame.items(), strict=True)}
+    return _converted(columns, partial(_from_pandas_column, categories=bool(needed)), needed)
 
 
 def pandas_lists(frame: Any) -> dict[str, list[Any]]:
@@ -116,7 +146,7 @@ def _with_index_and_names(frame: Any) -> tuple[Any, list[str]]:
 _cached_tidy_names = lru_cache(maxsize=8)(tidy_names)
 
 
-def _from_pandas_column(column: Any) -> pl.Series:
+def _from_pandas_column(column: Any, categories: bool) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "mM":
         return pl.Series(column.dt.as_unit("ms").to_numpy())
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
@@ -125,7 +155,10 @@ def _from_pandas_column(column: Any) -> pl.Series:
         codes, distinct = column.factorize()
     except TypeError:  # cells such as lists cannot be hashed
         codes, distinct = column.astype(str).factorize()
-    cells = from_values([*distinct.tolist(), None]).gather(codes)
+    values = from_values([*distinct.tolist(), None])
+    if categories and values.dtype == pl.String and _MIN_REPEATS * len(values) < len(codes):
+        values = values.cast(pl.Categorical)
+    cells = values.gather(codes)
     if not getattr(column.dtype, "ordered", False):
         return cells
     levels = from_values(column.dtype.categories.tolist()).cast(pl.String)

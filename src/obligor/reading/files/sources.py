@@ -18,7 +18,7 @@ from obligor.base.cells import cells_of
 from obligor.base.errors import InputError
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DecimalMark, ReadingSettings
-from obligor.reading.files.blocks import Block
+from obligor.reading.files.blocks import Block, Needed
 from obligor.reading.files.decimals import DecimalMarks
 from obligor.reading.files.delimited import read_delimited
 from obligor.reading.files.frames import frame_blocks, from_pandas, is_pandas
@@ -90,23 +90,24 @@ def read_blocks(
     *,
     trained_decimal: DecimalMark | None = None,
     quantities: Collection[str] = (),
-    keep_frame_rows: bool = False,
+    scored: Needed | None = None,
 ) -> Iterator[Block]:
     """Yield the rows of ``source`` in order.
 
     ``may_hold_numbers`` picks, from a file's columns, those in which to rewrite decimal commas.
     The caller may add columns to ``quantities`` as it goes, once their spelling no longer
-    matters. ``keep_frame_rows`` takes each row of a typed table for a loan, even an empty
-    one. The rows that are left out are reported once the source has been read.
+    matters. ``scored`` picks the columns that a model reads: the others may then come blank, and
+    each row of a typed table is a loan, even an empty one. The rows that are left out are
+    reported once the source has been read.
     """
     loans = empty_rows = 0
     stray: list[str] = []
     numeric: set[str] = set()
-    for blocks in _blocks_by_file(source, settings, numeric):
+    for blocks in _blocks_by_file(source, settings, numeric, scored):
         marks = None
         for block in blocks:
             _check_cell_lengths(block)
-            if not (keep_frame_rows and block.typed):
+            if not (scored and block.typed):
                 block = without_stray_rows(block)
             if marks is None:
                 marks = DecimalMarks(block, settings.decimal, trained_decimal)
@@ -126,14 +127,14 @@ def read_blocks(
 
 
 def _blocks_by_file(
-    source: Source, settings: ReadingSettings, numeric: set[str]
+    source: Source, settings: ReadingSettings, numeric: set[str], needed: Needed | None
 ) -> Iterator[Iterator[Block]]:
     if isinstance(source, pl.LazyFrame):
-        yield frame_blocks(FRAME, source.collect_batches(lazy=True))
+        yield frame_blocks(FRAME, source.collect_batches(lazy=True), needed)
     elif isinstance(source, pl.DataFrame):
-        yield frame_blocks(FRAME, [source])
+        yield frame_blocks(FRAME, [source], needed)
     elif is_pandas(source):
-        yield frame_blocks(FRAME, [from_pandas(source)])
+        yield frame_blocks(FRAME, [from_pandas(source, needed)], needed)
     elif files := source_files(source):
         for path in files:
             numeric.clear()
@@ -148,10 +149,13 @@ def _blocks_by_file(
 
 
 def _check_cell_lengths(block: Block) -> None:
-    longest = block.cells.select(pl.selectors.string().str.len_bytes().max())
+    longest = block.cells.select(
+        pl.selectors.string().str.len_bytes().max(),
+        pl.selectors.categorical().cat.len_bytes().max(),
+    )
     for name, length in zip(longest.columns, longest.row(0) if longest.width else (), strict=True):
         if length and length > MAX_CELL_BYTES:
-            row = cells_of(block.cells, name).str.len_bytes().arg_max()
+            row = cells_of(block.cells, name).cast(pl.String).str.len_bytes().arg_max()
             raise long_cell_error(block.place(row or 0))
 
 

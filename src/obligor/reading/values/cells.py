@@ -29,22 +29,25 @@ def distinct_values(cells: pl.Series) -> tuple[list[Any], Array]:
     if len(distinct) <= 1:
         return distinct.to_list(), np.zeros(len(cells), np.uint32)
     positions = np.arange(len(distinct), dtype=np.uint32)
-    if cells.dtype == pl.Categorical:
-        own, codes = (
-            part.to_physical().cast(pl.Int32).fill_null(-1).to_numpy() for part in (distinct, cells)
-        )
+    if cells.dtype in (pl.Categorical, pl.Enum):
+        own, codes = _codes(distinct), _codes(cells)
         by_code = np.zeros(own.max() + 2, np.uint32)
         by_code[own] = positions
-        return distinct.to_list(), by_code[codes]
+        return distinct.to_list(), by_code.take(codes)
     found = cells.to_physical().replace_strict(distinct.to_physical(), pl.Series(positions))
     return distinct.to_list(), found.to_numpy()
+
+
+def _codes(levels: pl.Series) -> Array:
+    codes = levels.to_physical()
+    return (codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
 
 
 def each_cell(cells: Cells, parse: Callable[[Any], float]) -> Floats:
     if isinstance(cells, list):
         return np.array([parse(cell) for cell in cells], np.float64)
     distinct, positions = distinct_values(cells)
-    return each_cell(distinct, parse)[positions]
+    return each_cell(distinct, parse).take(positions)
 
 
 def largest_size(numbers: pl.Series) -> float:

@@ -1,6 +1,7 @@
 """Applying parse rules to cells. Training and scoring share this, for one loan or millions."""
 
 import datetime
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -121,8 +122,10 @@ class Parser:
     def _numbers(self, name: str, cells: Cells, rates: Cells | None) -> Parsed:
         rule, unit = self.rules.columns[name], self.units.get(name)
         rescaled = unit is not None or rule.bare_percent or rule.scale_from is not None
-        if not rescaled and isinstance(cells, pl.Series) and _is_clean(cells):
-            return Parsed(cells.alias(name))
+        if isinstance(cells, pl.Series) and (plain := _plain_numbers(cells)) is not None:
+            if not rescaled:
+                return Parsed(plain.alias(name))
+            cells = plain
         values, signed = face_values(cells, rule), has_percent_sign(cells)
         percent: Array | bool = unit == "percent" if unit else rule.bare_percent
         if unit is None and rule.scale_from == name:
@@ -199,8 +202,13 @@ def _split(name: str, values: Floats, cells: Cells) -> tuple[Floats, pl.Series |
     return np.where(failed, BLANK, values), unnamed(kept)
 
 
-def _is_clean(cells: pl.Series) -> bool:
-    return cells.dtype.is_integer() or (cells.dtype == pl.Float64 and cells.is_finite().all())
+def _plain_numbers(cells: pl.Series) -> pl.Series | None:
+    """Return the cells as numbers, if each that is filled is a bare and finite one."""
+    numbers = cells.cast(pl.Float64, strict=False) if cells.dtype == pl.String else cells
+    if numbers.null_count() > cells.null_count():
+        return None
+    finite = numbers.dtype == pl.Float64 and math.isfinite(numbers.sum())
+    return numbers if finite or numbers.dtype.is_integer() else None
 
 
 def _day(cell: Any, rule: ColumnRule, order: DateOrder | None, strict: bool) -> float:
