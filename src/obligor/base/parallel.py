@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import TypeVar
 
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -24,8 +24,16 @@ def in_threads(
     Threads, because the heavy libraries release the interpreter's lock: the loans are not
     copied, nothing is imported twice, and no worker can outlive the process.
     """
-    pool = Parallel(core_count(jobs), backend="threading", return_as="generator", batch_size=1)
-    return pool(delayed(work)(item) for item in items)
+    cores = core_count(jobs)
+    if cores == 1:
+        yield from map(work, items)
+        return
+    pool = ThreadPoolExecutor(cores)
+    try:
+        yield from pool.map(work, items)
+    finally:
+        # An error or an interrupt is raised at once, without waiting for the work in hand.
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def in_background(work: Callable[[], Result], jobs: int | None) -> Callable[[], Result]:

@@ -92,6 +92,9 @@ def run(
             tasks += [
                 _Task(number, fold, some, observe, stop_on_test) for some in families.values()
             ]
+        # Models are listed from simple to slow. Starting the slowest first ends the cores together.
+        order = {name: place for place, name in enumerate(pipelines)}
+        tasks.sort(key=lambda task: -max(map(order.__getitem__, task.pipelines)))
 
         for task, done in zip(tasks, _execute(tasks, rows, machines, advance), strict=True):
             for name, result in done.items():
