@@ -41,6 +41,9 @@ _EXPORTS = {
     "scoring.model": "Model",
     "simulation.book": "simulate_book",
     "simulation.products": "simulate_product",
+    "studies.experiment": "Experiment",
+    "studies.paper": "Claim",
+    "studies.study": "find_study",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
 __all__ = sorted(_MODULES)

@@ -41,3 +41,6 @@ from obligor.scoring.export.onnx import to_onnx as to_onnx
 from obligor.scoring.model import Model as Model
 from obligor.simulation.book import simulate_book as simulate_book
 from obligor.simulation.products import simulate_product as simulate_product
+from obligor.studies.experiment import Experiment as Experiment
+from obligor.studies.paper import Claim as Claim
+from obligor.studies.study import find_study as find_study
