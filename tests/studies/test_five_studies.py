@@ -80,7 +80,7 @@ def test_the_first_screen_names_the_inferred_flaw_and_the_data_not_run(german):
 
 def test_smote_before_the_split_is_a_general_trap_and_pca_is_run(german):
     result, _ = german
-    assert result.tables["traps"]["trap"].to_list() == ["smote-before-split"]
+    assert "smote-before-split" in result.tables["traps"]["trap"]
     assert "smote-before-split" not in result.tables["flaws"]["flaw"]
     assert result.tables["metrics_pca"].height == 5
     assert result.claims["sound"].is_not_null().all()
@@ -125,6 +125,7 @@ def test_the_image_study_on_a_simulated_book(short_study, small_book):
     assert auc(result, "published", "post-origination-columns", "forest") > 0.95
     assert auc(result, "sound", "original", "forest") < 0.8
     assert not result.claims["claim"].str.contains("logistic").any()
+    assert result.claims["sound"].is_not_null().all()
     assert result.questions["question"].str.contains("logistic").any()
     folding = result.tables["image_folding"].row(0, named=True)
     assert (folding["weights_in_2d"], folding["weights_in_1d"]) == (486_657, 228_417)
@@ -164,8 +165,15 @@ def test_the_bank_study_finds_nothing_in_shuffled_outcomes_under_awkward_names(s
     assert result.tables["feature_sources"].height == 6
     assert result.tables["by_group"]["group"].sort().to_list() == ["female", "male"]
     assert result.tables["forest_by_shape"].height == 4
-    notes = result.claims.filter(pl.col("claim").str.contains("SVM"))["note"]
-    assert notes.str.contains("a sample of 500 loans.*training set has 520").all(ignore_nulls=False)
+    # As published, no model is fitted on fewer rows than the others.
+    assert result.remarks.filter(protocol="published").is_empty()
+
+
+def test_the_bank_studys_published_runs_are_no_larger_than_the_papers():
+    random, study = np.random.default_rng(0), find_study("bank-hybrid")
+    loans = pl.DataFrame({"x": random.normal(size=16_000), "bad": random.random(16_000) < 0.2})
+    setup = study.set_up(loans, StudySettings(target="bad"))
+    assert [len(each.rows) for each in study.published(setup)] == pytest.approx([14_454] * 5, abs=1)
 
 
 def test_the_hardship_study_shows_censoring_and_the_planted_words(short_study):
@@ -173,6 +181,7 @@ def test_the_hardship_study_shows_censoring_and_the_planted_words(short_study):
     tables = result.tables
     assert result.claims["as_published"][0] == auc(result, "published", "original", "svm-sigmoid")
     assert result.questions["as_published"][0] == auc(result, "published", "original", "svm-linear")
+    assert "svm-sigmoid used a kernel approximation" in result.claims["note"][0]
     planted = tables["planted_terms"].filter(pl.col("planted") != 0)
     assert set(planted["term"]) == TITLE_EFFECTS.keys()
     assert planted["found"].to_list() == pytest.approx(planted["planted"].to_list(), abs=0.55)

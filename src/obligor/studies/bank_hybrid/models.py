@@ -66,12 +66,7 @@ def classifiers(setup: Setup) -> dict[str, Any]:
     seed = setup.seed
     return {
         "svm-rbf": SupportVectorMachine(
-            C=100,
-            gamma=0.8,
-            calibration="none",
-            large="sample",
-            most_rows=setup.by_effort(3_000, 500),
-            random_state=seed,
+            C=100, gamma=0.8, calibration="none", large="exact", random_state=seed
         ),
         "forest": RandomForestClassifier(setup.by_effort(100, 10), max_depth=5, random_state=seed),
         "tree": DecisionTreeClassifier(max_depth=5, random_state=seed),
@@ -95,7 +90,12 @@ def standardised(setup: Setup) -> Models:
     """Return the classifiers with the SVM standardised, calibrated, and fitted on every loan."""
     plain = classifiers(setup)
     svm = plain["svm-rbf"].set_params(
-        gamma="scale", calibration="platt", folds=3, large="approximate", loss="squared_hinge"
+        gamma="scale",
+        calibration="platt",
+        folds=3,
+        large="approximate",
+        most_rows=setup.by_effort(3_000, 500),
+        loss="squared_hinge",
     )
     return plain | {"svm-rbf": [("standardise", StandardScaler()), ("model", svm)]}
 

@@ -4,15 +4,27 @@ from typing import Any
 
 from obligor.studies.paper import Claim, Flaw, Paper, PaperData, PublishedFigure
 
+BANK = PaperData("an Ethiopian bank's borrowers", 14_454, 6_823, tested_share=0.2)
 HEADS = {"cnn-1d+svm": "svm-rbf", "cnn-1d+forest": "forest", "cnn-1d+tree": "tree"}
 MODELS = ("cnn-1d", *HEADS)
 
 _ACCURACY: dict[str, Any] = {"metric": "accuracy", "sound": "tuned", "inferred": "chosen-on-test"}
 _CLAIMS = (
     Claim("The CNN with an SVM is 98.6% accurate.", "cnn-1d+svm", 0.986, **_ACCURACY),
-    Claim("It beats the CNN alone.", "cnn-1d+svm", 0.119, rivals=["cnn-1d"], **_ACCURACY),
-    Claim("So does the CNN with a tree.", "cnn-1d+tree", 0.102, rivals=["cnn-1d"], **_ACCURACY),
-    Claim("So does the CNN with a forest.", "cnn-1d+forest", 0.088, rivals=["cnn-1d"], **_ACCURACY),
+    *(
+        Claim(
+            f"The CNN with {name} beats the CNN alone.",
+            hybrid,
+            lead,
+            rivals=["cnn-1d"],
+            **_ACCURACY,
+        )
+        for name, hybrid, lead in (
+            ("an SVM", "cnn-1d+svm", 0.119),
+            ("a tree", "cnn-1d+tree", 0.102),
+            ("a forest", "cnn-1d+forest", 0.088),
+        )
+    ),
     Claim(
         "The SVM is the best of the three classifiers.",
         "cnn-1d+svm",
@@ -90,9 +102,10 @@ _FLAWS = (
     ),
     Flaw(
         "post-origination-columns",
-        "inferred",
-        "It does not say when credit grade and history were recorded. If later than the loan, "
-        "they leak its outcome. That cannot be checked without its data.",
+        "general",
+        "A column that is recorded after the loan is made leaks its outcome. The paper does not "
+        "say when its credit grade and history were recorded, and that cannot be checked without "
+        "its data.",
         "Use only what was known at the decision.",
     ),
     Flaw(
@@ -132,14 +145,15 @@ PAPER = Paper(
         "lists its inputs with their codes, and sweeps each classifier's settings."
     ),
     choices=(
-        "Its layers were not available, so two blocks of 32 and 64 filters are our choice, as is "
-        "Gini where it names both criteria. To save time, our SVM as published trains on at most "
-        "3,000 loans while the other models have them all. That handicap is ours, not the paper's. "
-        "In the sound runs it has every loan, its kernel is approximated beyond 3,000, and an "
-        "approximated or linear one uses the squared hinge. The columns enter in the tape's order, "
-        "on which a convolution depends."
+        "Its layers were not available, so two blocks of 32 and 64 filters are our choice, as are "
+        "the grids, the other split ratios, and Gini where it names both criteria. Its SVM's gamma "
+        "depends on the scale of those layers' features, so a poor SVM as published is no evidence "
+        "against the paper. As published, a larger tape is sampled to the paper's 14,454 loans, "
+        "and all four models train on the same rows. The sound runs have every loan, with the "
+        "SVM's kernel approximated beyond 3,000; an approximated or linear one uses the squared "
+        "hinge. The columns enter in the tape's order, on which a convolution depends."
     ),
-    datasets=(PaperData("an Ethiopian bank's borrowers", 14_454, 6_823, tested_share=0.2),),
+    datasets=(BANK,),
     claims=_CLAIMS,
     flaws=_FLAWS,
     figures=[

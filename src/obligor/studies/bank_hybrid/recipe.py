@@ -14,7 +14,7 @@ from obligor.studies.bank_hybrid.models import (
     sweeps,
     without_rare_blanks,
 )
-from obligor.studies.bank_hybrid.paper import HEADS, PAPER, QUESTIONS
+from obligor.studies.bank_hybrid.paper import BANK, HEADS, PAPER, QUESTIONS
 from obligor.studies.experiment import Experiment, Skipped, Step
 from obligor.studies.mistakes import ChosenOnTest, before_split
 from obligor.studies.paper import REFERENCE
@@ -42,11 +42,16 @@ def sound_models(setup: Setup) -> Models:
 
 
 def published(setup: Setup) -> Iterator[Step]:
-    rows = before_split(PREPARATION, without_rare_blanks(setup.closed.rows()))
+    # An exact SVM's time grows faster than the square of its rows, so every model gets the same
+    # sample, no larger than the paper's data.
+    rows = before_split(PREPARATION, without_rare_blanks(setup.sample(BANK.loans).closed.rows()))
     split, network = setup.splits(rows, TEST_SHARE), fixed_epoch_network(setup)
     four = behind([], {"cnn-1d": network, **hybrids(network, classifiers(setup))})
     swept = {name: behind([], hybrids(network, heads)) for name, heads in sweeps(setup).items()}
-    about = "The paper's main run and its sweeps: all loans are scaled, then split 80:20."
+    about = (
+        f"The paper's main run and its sweeps, on at most its {BANK.loans:,} loans: all are "
+        "scaled, then split 80:20."
+    )
     yield Experiment(about, rows, split, {"original": four} | swept)
 
     for share in OTHER_TEST_SHARES:
@@ -66,7 +71,8 @@ def sound(setup: Setup) -> Iterator[Step]:
     folds = setup.folds(rows, FOLDS, repeats=3 if len(rows) <= MAX_LOANS_FOR_REPEATS else 1)
     seven = behind(PREPARATION, {**sound_models(setup), **heads})
     about = (
-        "The paper's settings, with the SVM's inputs standardised and the network stopped early."
+        "The paper's settings, but the network stops early, and the SVM's inputs are standardised "
+        "with gamma to match."
     )
     yield Experiment(about, rows, folds, {"original": seven | baselines(setup)})
 
