@@ -55,7 +55,7 @@ def study_summary(found: Findings) -> str:
         for statement, verdict, measure, paper, ours, _, sound, low, high, note in table.rows():
             interval = "" if low is None else f" ({low:.3f} to {high:.3f})"
             paper, ours, sound = (printed(figure, ".3f") for figure in (paper, ours, sound))
-            figures = f"paper {paper}, as published {ours}, sound {sound}{interval}"
+            figures = f"paper {paper}; ours as published {ours}, sound {sound}{interval}"
             lines += [statement, f"  {measure}: {figures}; {verdict}"]
             lines += [f"  {note}"] if note else []
     return "\n".join(lines)
@@ -130,7 +130,7 @@ def _verdict(found: Findings) -> Iterator[str]:
     if clear.height:
         most = clear.sort("worth").row(-1, named=True)
         basis = (
-            "which the paper states"
+            "a part of the method that the paper describes"
             if most["basis"] == "stated"
             else "which is inferred: the paper does not state it, and may not have it"
         )
@@ -146,7 +146,7 @@ def _claims(found: Findings) -> Section:
         "holds if its whole interval is above zero. A level holds if the paper's figure is within "
         "the two figures' joint sampling error, and is judged only on all of the paper's data."
     )
-    ours = "Answered by the same rules. A figure under Paper is read from its tables."
+    ours = "Answered by the same rules. A figure under Paper is worked out from those it prints."
     tables = []
     for name, title, frame, note in (
         ("claims", _CLAIMS, found.claims, rules),
@@ -189,7 +189,7 @@ def _flaws(found: Findings) -> Section:
             Table("flaws", "The flaws and their remedies", flaws, basis),
             chart,
             Table("flaw_worth", "Each model with and without each flaw", worth, sample, _SIGNED),
-            Table("traps", "General traps, which are not the paper's flaws", traps),
+            Table("traps", "General traps, which we do not attribute to the paper", traps),
         ],
     )
 

@@ -26,7 +26,7 @@ _BY_GROUP = ("group", "loans", "predicted_rate", "observed_rate", "auc")
 def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
     main, rows = trials.for_exhibits("original"), setup.closed.rows()
     sources = results.feature_sources(trials, ["original", "tuned"], HEADS)
-    yield Section("What the network adds", [sources])
+    yield Section("Our own question: what the network adds", [sources])
     yield Section(
         "The loans",
         [

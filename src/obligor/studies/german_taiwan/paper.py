@@ -79,7 +79,7 @@ _CLAIMS = (
     Claim("German: tuned LightGBM reaches AUC 0.999.", "lightgbm", 0.9993, **_TUNED),
     Claim("German: tuned XGBoost reaches AUC 0.997.", "xgboost", 0.9970, **_TUNED),
     Claim("German: the tuned SVM reaches AUC 0.918.", "svm-rbf", 0.9179, **_TUNED),
-    Claim("German: the tuned network falls to AUC 0.617.", "mlp", 0.6167, **_TUNED),
+    Claim("German: the tuned network has AUC 0.617.", "mlp", 0.6167, **_TUNED),
     Claim(
         "German: on its top predictors, gradient boosting reaches AUC 0.999.",
         "gbm",
@@ -96,7 +96,7 @@ _CLAIMS = (
     ),
     *(
         Claim(
-            f"German: the dense network beats the {name}, which does not suit a table.",
+            f"German: the {name} does not suit a table. We test whether the dense network wins.",
             "mlp",
             None,
             condition="smote",
@@ -197,8 +197,9 @@ _FLAWS = (
     ),
     Flaw(
         "selected-before-split",
-        "inferred",
-        "It does not say which rows chose the top predictors.",
+        "general",
+        "Predictors that are chosen on all rows have seen the test rows. The paper does not say "
+        "which rows chose its own.",
         "Choose them inside each fold.",
         against="no-flaw-reduced",
     ),
@@ -252,8 +253,8 @@ PAPER = Paper(
         "credit cards (Yeh and Lien 2009) it runs the defaults."
     ),
     merits=(
-        "To its credit, it uses public data and prints every metric of every run, which is what "
-        "makes this check possible, and its untuned figures are believable."
+        "To its credit, it uses public data and prints five metrics for each run of its five main "
+        "models, which is what makes this check possible, and its untuned figures are believable."
     ),
     choices=(
         "Its grids and its random state are not given, so we search a few values around those it "
@@ -261,7 +262,8 @@ PAPER = Paper(
         "on the training rows. The model called svm-rbf also chooses its kernel when it is "
         "tuned. It announces PCA but reports no such run, so ten components, at its tuned values, "
         "are our choice. It gives the dense network's L2 penalty as 0.001 in one place and 0.01 in "
-        "another; we use 0.001. Where its prose and its tables disagree, we take the tables."
+        "another; we use 0.001. How the LSTM and the 1-D CNN are trained is our choice. Where its "
+        "prose and its tables give different figures, we take the tables'."
     ),
     datasets=(GERMAN, TAIWAN),
     claims=_CLAIMS,

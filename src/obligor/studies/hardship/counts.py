@@ -98,7 +98,8 @@ def counts_section() -> Section:
     )
     finding = (
         "These tables use only the counts printed in the paper, so they are the same on any tape. "
-        f"Of its {terms.height} terms, {at_half.height} reach p < {TERM_LEVEL} against 50:50. "
+        f"Of the {terms.height} terms that its tables list, {at_half.height} reach "
+        f"p < {TERM_LEVEL} against 50:50. "
         f"Against its own default rate of {base_rate:.0%}, {at_base_rate.height} do by chi-square, "
         f"and {by_fisher.height} by Fisher's exact test, which suits rare words ({passing}). Its "
         f"chi-square for employment length, {_EMPLOYMENT_CHI2:,}, is impossible: with two classes "

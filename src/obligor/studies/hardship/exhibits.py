@@ -210,6 +210,6 @@ def _caution_flags(rows: Dataset) -> Table:
                     "otherwise": rows.outcomes[~raised].mean(),
                 }
             )
-    note = "As in the paper, a flag is raised beyond the defaults' mean, among finished loans."
+    note = "The paper takes its flags from class means. Ours use the finished defaults' means."
     formats = _SHARES | {"otherwise": ".1%"}
     return Table("caution_flags", "Caution flags", pl.DataFrame(flags), note, formats)

@@ -27,12 +27,22 @@ _TITLE_FIGURES = {
 
 _CLAIMS = (
     Claim("The sigmoid SVM reaches AUC 0.933.", SVM, 0.933),
-    Claim("It is 85.5% accurate.", SVM, 0.855, "accuracy"),
-    Claim("It beats its four rivals.", SVM, 0.004, rivals=RIVALS),
-    Claim("It beats logistic regression.", SVM, 0.170, rivals=["logistic"]),
-    Claim("It has an AUC above 0.70, which it calls rich information.", SVM, 0.233, above=0.7),
+    Claim("The sigmoid SVM is 85.5% accurate.", SVM, 0.855, "accuracy"),
+    Claim("The sigmoid SVM has a higher AUC than its four rivals.", SVM, 0.004, rivals=RIVALS),
     Claim(
-        "Job titles alone predict default.",
+        "The sigmoid SVM has a higher AUC than logistic regression.",
+        SVM,
+        0.170,
+        rivals=["logistic"],
+    ),
+    Claim(
+        "The sigmoid SVM passes AUC 0.70, the cited level of rich information.",
+        SVM,
+        0.233,
+        above=0.7,
+    ),
+    Claim(
+        "The words of job titles predict default.",
         LINEAR_SVM,
         0.178,
         condition="titles-1-grams",
@@ -46,7 +56,7 @@ _CLAIMS = (
         rivals=[f"titles-2-grams/{LINEAR_SVM}"],
     ),
     Claim(
-        "The significant words alone reach AUC 0.918.",
+        "The model of the significant words reaches AUC 0.918.",
         LINEAR_SVM,
         0.918,
         condition="significant-terms",
@@ -62,11 +72,11 @@ _CLAIMS = (
 )
 
 QUESTIONS = (
-    Claim("Does a linear SVM reach AUC 0.933?", LINEAR_SVM, 0.933),
-    Claim("Is it 85.5% accurate?", LINEAR_SVM, 0.855, "accuracy"),
-    Claim("Does it beat the four rivals?", LINEAR_SVM, None, rivals=RIVALS),
-    Claim("Does it beat logistic regression?", LINEAR_SVM, None, rivals=["logistic"]),
-    Claim("Is its AUC above 0.70?", LINEAR_SVM, None, above=0.7),
+    Claim("Does a linear SVM reach the paper's AUC of 0.933?", LINEAR_SVM, 0.933),
+    Claim("Does a linear SVM reach the paper's accuracy of 85.5%?", LINEAR_SVM, 0.855, "accuracy"),
+    Claim("Does a linear SVM beat the four rivals?", LINEAR_SVM, None, rivals=RIVALS),
+    Claim("Does a linear SVM beat logistic regression?", LINEAR_SVM, None, rivals=["logistic"]),
+    Claim("Does a linear SVM pass AUC 0.70?", LINEAR_SVM, None, above=0.7),
     Claim(
         "Do titles add to the other predictors?",
         LINEAR_SVM,
@@ -81,7 +91,7 @@ _FLAWS = (
         "closed-loans-only",
         "inferred",
         "Only finished loans are kept. 45% of them had a 2020 plan, too recent for most "
-        "charge-offs, so those are mainly early payoffs, and the plan's type gives the outcome "
+        "charge-offs, so those are probably early payoffs, and the plan's type gives the outcome "
         "away.",
         "Use matured plans, or count defaults within a fixed time of the plan's start.",
         against="no-flaw-matured",
@@ -121,8 +131,8 @@ _FLAWS = (
     Flaw(
         "later-plan-fields",
         "inferred",
-        "A plan's length and deferral may show a later extension. With any plan field, the model "
-        "cannot screen applicants, as the paper suggests.",
+        "A plan's length and deferral may show a later extension. The paper also suggests "
+        "screening applicants, for whom no plan field exists yet.",
         "Use only what is known when the plan starts.",
     ),
     Flaw(
@@ -160,17 +170,18 @@ PAPER = Paper(
     ),
     choices=(
         "It names its columns in plain words, so the mapping to LendingClub's is ours, as are "
-        "the rivals' settings. It gives its SVM a sigmoid kernel, on which its claims are judged, "
-        "with a linear one beside it, which also measures the flaws. Its section on titles "
-        "calls the SVM linear, so titles use that one, with the squared hinge. "
-        "A few of its figures are misprints, such as a no-skill "
-        "accuracy of 69% where its counts give 61%, and the chi-square of employment length."
+        "the rivals' settings. Its claims are judged on its sigmoid SVM. C = 1, a slope of one "
+        "over the number of inputs and no offset are our choices, and a sigmoid kernel is "
+        "sensitive to them, so a linear SVM runs beside it and measures the flaws. Its section on "
+        "titles calls the SVM linear, so titles use that one, with the squared hinge. A few of "
+        "its figures seem to be misprints, such as a no-skill accuracy of 69% where its counts "
+        "give 61%, and the chi-square of employment length."
     ),
     datasets=(PaperData("LendingClub's hardship plans to 2020", 15_355, 5_993, tested_share=0.5),),
     claims=_CLAIMS,
     flaws=_FLAWS,
     figures=[
-        *published_table("original", METRICS, MAIN_FIGURES | {LINEAR_SVM: MAIN_FIGURES[SVM]}),
+        *published_table("original", METRICS, MAIN_FIGURES),
         *(
             figure
             for condition, values in _TITLE_FIGURES.items()

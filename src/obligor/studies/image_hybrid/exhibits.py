@@ -44,7 +44,7 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
     shown = trials.for_exhibits(*CONDITIONS)
     heads = dict(zip(HYBRIDS, TABULAR[1:], strict=True))
     sources = results.feature_sources(trials, [*CONDITIONS, "out-of-time"], heads)
-    yield Section("What the image adds", [sources, folding_table(trials)])
+    yield Section("Our own question: what the image adds", [sources, folding_table(trials)])
     data = feature_exhibits.prepared(setup)
     yield feature_exhibits.loans_section(setup, data)
     yield feature_exhibits.ranking_section(data)

@@ -26,10 +26,26 @@ _CLAIMS = (
         None,
         rivals=("cnn-image+svm", "cnn-image+tree"),
     ),
-    Claim("It beats the CNN alone.", "cnn-image+forest", 0.0, rivals=("cnn-image",)),
+    # On the original loans the paper gives both AUC 1.0000, so it claims no lead there.
+    *(
+        Claim(
+            f"{name}, the CNN with a forest ranks above the CNN alone.",
+            "cnn-image+forest",
+            None,
+            condition=condition,
+            rivals=("cnn-image",),
+        )
+        for name, condition in (("With SMOTE", "smote"), ("Undersampled", "undersampled"))
+    ),
 )
 
 QUESTIONS = (
+    Claim(
+        "Without resampling, does the CNN with a forest beat the CNN alone?",
+        "cnn-image+forest",
+        0.0,
+        rivals=("cnn-image",),
+    ),
     Claim(
         "Does the CNN with a forest beat the four models that use no image?",
         "cnn-image+forest",
@@ -37,7 +53,7 @@ QUESTIONS = (
         rivals=("mlp", "svm-linear", "forest", "tree"),
     ),
     Claim(
-        "Does it beat logistic regression and LightGBM?",
+        "Does the CNN with a forest beat logistic regression and LightGBM?",
         "cnn-image+forest",
         None,
         rivals=("logistic", "lightgbm"),
@@ -51,14 +67,14 @@ _FLAWS = (
         "inferred",
         "AUC 1.000 does not follow from columns whose best correlation with default is 0.25. "
         "Columns written after origination would give it, though they would also top the "
-        "ranking and lift the SVM, which the paper does not report. The cause cannot be known.",
+        "ranking and lift the SVM, and in the paper neither happens. The cause cannot be known.",
         "Use only what was known at origination.",
     ),
     Flaw(
         "unnamed-leaks",
         "inferred",
-        "The paper removes 24 columns and names eleven post-origination ones. The file has 38, "
-        "so some may have stayed. This run adds those that it does not name.",
+        "The paper removes 24 columns, and its text names eleven post-origination ones. The file "
+        "has 38, so some may have stayed. This run adds those that it does not name.",
         "Use only what was known at origination.",
     ),
     Flaw(
@@ -71,14 +87,15 @@ _FLAWS = (
         "smote-before-split",
         "inferred",
         "The paper says SMOTE stays inside training folds, yet its matrices hold 87,247 true "
-        "positives from 27,329 real defaults, so synthetic rows were scored.",
+        "positives from 27,329 real defaults, so synthetic rows seem to have been scored.",
         "Resample training rows only.",
         against="no-flaw-smote",
     ),
     Flaw(
         "undersampled-before-split",
         "inferred",
-        "Its undersampled matrices add up to 54,658 rows, so the test folds were balanced too.",
+        "Its undersampled matrices are shares of 54,658 rows, so the test folds seem to have been "
+        "balanced too.",
         "Test at the natural default rate.",
         metric="pr_auc",
         against="no-flaw-undersampled",
@@ -107,8 +124,9 @@ _FLAWS = (
     Flaw(
         "wilcoxon-on-five-folds",
         "stated",
-        "It reports p < 0.05 from five folds, where the exact two-sided p is at least 0.0625, "
-        "and makes no correction for the number of pairs.",
+        "It reports p < 0.05 from five folds, where the exact two-sided p is at least 0.0625. A "
+        "one-sided test or the normal approximation could give that, but it names neither, and "
+        "mentions no correction for the number of pairs.",
         "Use the corrected t-test with Holm's adjustment.",
         shown_in="Pairs of CNN models",
     ),

@@ -34,7 +34,8 @@ def exhibits(setup: Setup, trials: Trials) -> Iterator[Section]:
     shown = trials.for_exhibits("undersampled")
     censored = [_CENSORED] if setup.censoring else []
     yield Section(
-        "Revenue and profit", [revenue_table(trials), profit_table(setup, trials), *censored]
+        "The paper's revenue sum, and our own measure of profit",
+        [revenue_table(trials), profit_table(setup, trials), *censored],
     )
     yield Section(
         "Eight models by nine metrics",

@@ -54,7 +54,8 @@ def revenue_table(trials: Trials) -> Table:
     }
     frame = pl.DataFrame({"figures": name} | revenue_sum(each) for name, each in accuracies.items())
     note = (
-        "Revenue is the paper's figure for LendingClub in 2021, in US dollars. Gain is no profit."
+        "Revenue is the paper's figure for LendingClub in 2021, in US dollars. The gain is that "
+        "times the gap, and is not a profit."
     )
     formats = dict.fromkeys(("accuracy", "mean_of_others", "gap", "gap_to_second"), ".2%")
     return Table("revenue", "The paper's revenue sum", frame, note, formats)

@@ -24,12 +24,12 @@ def _claim(statement: str, model: str, published: float, metric: str, *rivals: s
 
 _CLAIMS = (
     _claim("LightGBM reaches AUC 0.749.", "lightgbm", 0.7492, "auc"),
-    _claim("Its precision is 69.7%.", "lightgbm", 0.6973, "precision"),
-    _claim("It is the best of the eight by AUC.", "lightgbm", 0.0129, "auc", *_OTHERS),
-    _claim("It is the best by KS.", "lightgbm", 0.0215, "ks", *_OTHERS),
-    _claim("It is the best by accuracy.", "lightgbm", 0.0130, "accuracy", *_OTHERS),
+    _claim("LightGBM's precision is 69.7%.", "lightgbm", 0.6973, "precision"),
+    _claim("LightGBM is the best of the eight by AUC.", "lightgbm", 0.0129, "auc", *_OTHERS),
+    _claim("LightGBM is the best by KS.", "lightgbm", 0.0215, "ks", *_OTHERS),
+    _claim("LightGBM is the best by accuracy.", "lightgbm", 0.0130, "accuracy", *_OTHERS),
     _claim(
-        "It beats the three statistical models.",
+        "LightGBM beats the three statistical models.",
         *("lightgbm", 0.0210, "auc", "logistic", "lda", "naive-bayes"),
     ),
 )
@@ -37,7 +37,7 @@ _CLAIMS = (
 QUESTIONS = (
     _claim("Does logistic regression beat the forest?", "logistic", 0.0376, "auc", "forest"),
     _claim(
-        "Does it beat naive Bayes and the tree?",
+        "Does logistic regression beat naive Bayes and the tree?",
         *("logistic", 0.0424, "auc", "naive-bayes", "tree"),
     ),
 )
@@ -63,8 +63,8 @@ _FLAWS = (
     Flaw(
         "closed-loans-only",
         "inferred",
-        "Its 36- and 60-month loans had mostly not reached term, so the finished ones were early "
-        "payoffs and early charge-offs.",
+        "Its 36- and 60-month loans had mostly not reached term, so the finished ones would be "
+        "early payoffs and early charge-offs.",
         "Use matured vintages, or a fixed horizon.",
         metric="observed_rate",
     ),
@@ -90,10 +90,11 @@ _FLAWS = (
         against="out-of-time",
     ),
     Flaw(
-        "untuned",
+        "weak-settings",
         "inferred",
         "It says that tuning was not its focus, and its settings were not available. A forest "
-        "well behind logistic regression suggests that the ranking partly reflects them.",
+        "well behind logistic regression suggests that the ranking partly reflects them. This "
+        "run uses our own settings, with no search.",
         "Give every model the same budget, inside each fold.",
         against="tuned",
     ),
@@ -112,7 +113,7 @@ PAPER = Paper(
         "folds. It tests every pair of models, and turns the winner's lead into revenue."
     ),
     merits=(
-        "To its credit, it leaves out every column written after the lending decision, "
+        "To its credit, it leaves out the columns written after the lending decision, "
         "cross-validates, says that tuning was not its focus, and reports a believable AUC."
     ),
     choices=(

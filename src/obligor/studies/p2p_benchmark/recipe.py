@@ -106,7 +106,7 @@ def flaws(setup: Setup) -> Iterator[Step]:
     rows, balancing = setup.sound.rows(), undersampled(setup)
     folds, reference = setup.folds(rows, FOLDS), only(balancing, FLAW_MODELS)
     # These two are the sound protocol's own fits, so they cost nothing.
-    yield Experiment("Default settings.", rows, folds, {"untuned": balancing})
+    yield Experiment("Our settings, with no search.", rows, folds, {"weak-settings": balancing})
     if setup.sound.loans.dates is None:
         yield Skipped("random-folds", NO_DATE)
     else:
