@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Array, Floats
-from obligor.base.cells import every_nth
+from obligor.base.cells import every_nth, floats
 from obligor.stats.discrimination import Estimate, Ranking
 
 SAMPLE_ROWS = 20_000
@@ -20,7 +20,7 @@ def is_text_or_category(column: pl.Series) -> bool:
 
 def sampled(column: pl.Series, limit: int = SAMPLE_ROWS) -> pl.Series:
     """Return at most ``limit`` cells, from the same rows for each column of a tape."""
-    return column[every_nth(len(column), limit)]
+    return column[np.arange(*every_nth(len(column), limit).indices(len(column)))]
 
 
 def levels_of(column: pl.Series) -> list[str]:
@@ -43,8 +43,8 @@ def as_numbers(column: pl.Series, decided: Array | None = None) -> Floats:
         return (column.to_numpy() - start) / np.timedelta64(1, "D")
     if is_category(column):
         column = column.cast(pl.Enum(levels_of(column))).to_physical()
-    values = column.cast(pl.Float64).to_numpy()
-    return np.where(np.isfinite(values), values, np.nan)
+    values = floats(column)
+    return np.where(np.isinf(values), np.nan, values)
 
 
 def filled(values: Floats) -> Floats:
@@ -73,9 +73,10 @@ def ranks(values: Floats) -> Floats:
 
     Ties share a rank, and blanks take the middle one.
     """
-    known = np.sort(filled(values))
-    place = np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")
-    return unit_length(np.where(np.isnan(values), 0.0, place - len(known)))
+    known, centred = ~np.isnan(values), np.zeros(len(values))
+    _, position, ties = np.unique(values[known], return_inverse=True, return_counts=True)
+    centred[known] = (2 * np.cumsum(ties) - ties - len(position))[position]
+    return unit_length(centred)
 
 
 def unit_length(values: Floats) -> Floats:

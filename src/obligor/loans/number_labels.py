@@ -23,7 +23,7 @@ def holds_years(name: str, values: Floats) -> bool:
     named = mentions(name, "years", "birth")
     if named:
         values = values[(values > UNKNOWN_YEARS[0]) & (values < UNKNOWN_YEARS[1])]
-    if not len(values) or (values % 1).any():
+    if not len(values) or (values != np.floor(values)).any():
         return False
     if named:
         return bool(np.mean((values < _FIRST_YEAR) | (values > _LAST_YEAR)) <= _MAX_SLIP_SHARE)

@@ -76,9 +76,9 @@ def find_key(
     for name, column in columns.items():
         if column.dtype == pl.Date or mentions(name, *_NOT_KEYS):
             continue
-        if not _has_rare_values(column.gather(probe)):
+        if not _has_rare_values(column[probe]):
             continue
-        distinct, triples, size = _triples(column.gather(rows))
+        distinct, triples, size = _triples(column[rows])
         if triples.shape[1] < _MIN_Z**2:
             continue
         is_label = _is_label(name, distinct)
@@ -155,8 +155,8 @@ def _whole_groups(column: pl.Series) -> Array:
     """Return about ``SAMPLE_ROWS`` filled rows: all the rows of some of the values."""
     parts = 1 + len(column) // SAMPLE_ROWS
     text = column.cast(pl.String) if is_category(column) else column
-    chosen = (text.hash() // 1024 % parts == 0) & column.is_not_null()
-    return np.flatnonzero(chosen.to_numpy())
+    chosen = text.hash().to_numpy() // 1024 % parts == 0
+    return np.flatnonzero(chosen & column.is_not_null().to_numpy())
 
 
 def _triples(column: pl.Series) -> tuple[pl.Series, Array, float]:
@@ -166,18 +166,19 @@ def _triples(column: pl.Series) -> tuple[pl.Series, Array, float]:
     """
     random = np.random.default_rng(0)
     rows = random.permutation(_whole_groups(column))
-    sample = column.gather(rows)
-    sample = sample.cast(pl.String) if is_category(column) else sample
-    group = sample.rank("dense").to_numpy().astype(np.intp) - 1
-    order = np.argsort(group, kind="stable")
-    rows, group, sizes = rows[order], group[order], np.bincount(group)
+    sample = column[rows]
+    sample = sample if sample.dtype.is_numeric() else sample.cast(pl.String).rank("dense")
+    _, group, sizes = np.unique(sample.to_numpy(), return_inverse=True, return_counts=True)
+    # NumPy sorts small integers by radix.
+    order = np.argsort(group.astype(np.min_scalar_type(len(sizes))), kind="stable")
+    rows, group = rows[order], group[order]
     usable = sizes <= _PLACEHOLDER_SHARE * len(column)
     starts = np.cumsum(sizes) - sizes
     paired = np.flatnonzero((np.diff(group) == 0) & usable[group[1:]])
     paired = random.permutation(paired)[:_TRIPLES]
     neighbour = starts[np.where(group[paired] > 0, group[paired] - 1, len(sizes) > 1)]
     size = np.sum(sizes[usable] ** 2.0) / max(1, sizes[usable].sum())
-    return column.gather(rows[starts]), rows[np.array([paired, paired + 1, neighbour])], float(size)
+    return column[rows[starts]], rows[np.array([paired, paired + 1, neighbour])], float(size)
 
 
 def _similarity(values: Floats, categorical: Array) -> Floats:

@@ -68,7 +68,7 @@ def _matches(
     total = len(search.sample)
     if not events or total < _MIN_LOANS:
         return
-    bits = np.array([np.packbits(event.loans) for event in events])
+    bits = np.array([_packed(event.loans) for event in events])
     sizes = np.bitwise_count(bits).sum(axis=1, dtype=int)
     allowed = (1 - th.NEARLY_ALL) * np.minimum(sizes, total - sizes)
     predictive = np.array([event.predictive for event in events])
@@ -78,7 +78,7 @@ def _matches(
         is_kind = search.level_count(name) > 2
         for place, pattern in enumerate(_patterns(search, name)):
             count = np.count_nonzero(pattern)
-            shared = np.bitwise_count(bits & np.packbits(pattern)).sum(axis=1, dtype=int)
+            shared = np.bitwise_count(bits & _packed(pattern)).sum(axis=1, dtype=int)
             same = (sizes + count - 2 * shared <= allowed) & ~(is_kind & is_code)
             within = predictive & (shared == count) & (place == 0 or not is_kind)
             for is_same, found in ((True, same), (False, within)):
@@ -86,6 +86,11 @@ def _matches(
                     smallest = events[np.where(found, sizes, total + 1).argmin()]
                     yield name, place == 0, pattern, smallest, is_same
                     break
+
+
+def _packed(marks: Array) -> Array:
+    bits = np.packbits(marks)
+    return np.append(bits, np.zeros(-len(bits) % 8, np.uint8)).view(np.uint64)
 
 
 def _log_p_of_subset(search: LeakSearch, pattern: Array, event: Array) -> float:
