@@ -225,3 +225,11 @@ def test_text_that_repeats_in_a_pandas_frame_reads_as_it_does_in_polars(batch, r
     assert theirs.unreadable["term"].to_list() == [None, None, "soon"] * 30
     with pytest.raises(InputError, match="row 1 has a cell longer"):
         batch(frame.to_pandas().assign(home="x" * 200_000), rules)
+
+
+def test_a_row_is_judged_by_the_columns_that_the_model_does_not_read_too(batch, load):
+    rules = load("a,b,c,d,e,f\n1,2,3,4,5,6\n").rules.select(["e"])
+    lines = "a,b,c,d,e,f\n1,2,3,4,5,6\n,,,7,,8\n,,,,,\nEnd of report,,,,,\n"
+    assert batch(lines, rules).table["e"].to_list() == [5, None]
+    with pytest.raises(InputError, match="line 2 has a cell longer"):
+        batch(f"a,b,c,d,e,f\n1,2,3,{'x' * 110_000},5,6\n", rules)

@@ -40,8 +40,8 @@ class DriftCounter:
         self._labels = {name: profile.labels for name, profile in profiles.items()}
         # For each month: its loans, their weight, and their squared weight.
         self._sizes: dict[str, Any] = defaultdict(int)
-        # For each column and month: the loans and the weight in each bin.
-        self._counts: dict[str, dict[str, Any]] = {name: defaultdict(int) for name in profiles}
+        # For each month: the loans and the weight in each bin, one column's after another's.
+        self._counts: dict[str, Any] = defaultdict(int)
         self._misfits: Counter[str] = Counter()
         self._unreadable: Counter[str] = Counter()
 
@@ -55,25 +55,24 @@ class DriftCounter:
         """Count a batch of loans with their decision dates."""
         names, month = _months(dates, inputs.height)
         sizes = [np.bincount(month, values) for values in (None, weights, weights**2)]
-        for name, size in zip(names, np.transpose(sizes), strict=True):
-            self._sizes[name] += size
         self._unreadable.update(unreadable)
+        tables = [np.empty((2, len(names), 0))]
         for name, profile in self._profiles.items():
             column, width = cells_of(inputs, name), len(profile.counts)
             cell = month * width + profile.bins(column)
             counts = [np.bincount(cell, values, len(names) * width) for values in (None, weights)]
-            by_month = np.reshape(counts, (2, len(names), width)).swapaxes(0, 1)
-            for label, count in zip(names, by_month, strict=True):
-                self._counts[name][label] += count
+            tables.append(np.reshape(counts, (2, len(names), width)))
             if isinstance(profile, NumberProfile):
                 self._misfits[name] += profile.count_in_other_unit(column)
+        by_month = np.concatenate(tables, axis=2).swapaxes(0, 1)
+        for name, size, count in zip(names, np.transpose(sizes), by_month, strict=True):
+            self._sizes[name] += size
+            self._counts[name] += count
 
     def result(self) -> Drift:
         """Measure all that was counted."""
         size = np.sum(list(self._sizes.values()), axis=0)
-        totals = {
-            name: np.sum(list(counts.values()), axis=0) for name, counts in self._counts.items()
-        }
+        totals = self._by_column(np.sum(list(self._counts.values()), axis=0))
         whole = [
             self._with_detail(self._measured(name, counts, size, len(totals)), counts, size)
             for name, counts in totals.items()
@@ -81,9 +80,9 @@ class DriftCounter:
         months = sorted(self._sizes.keys() - {_UNDATED})
         monthly = [
             {"month": month}
-            | self._measured(name, counts[month], self._sizes[month], len(totals) * len(months))
+            | self._measured(name, counts, self._sizes[month], len(totals) * len(months))
             for month in months
-            for name, counts in self._counts.items()
+            for name, counts in self._by_column(self._counts[month]).items()
         ]
         bins = [
             {"column": name, "bin": label, "reference": before, "share": after, "loans": int(loans)}
@@ -96,6 +95,10 @@ class DriftCounter:
         whole.sort(key=lambda row: (row["status"] not in ALARMING, -row["psi"]))
         columns = pl.DataFrame(whole, schema_overrides={"column": pl.String, "status": pl.String})
         return Drift(columns, pl.DataFrame(monthly), pl.DataFrame(bins))
+
+    def _by_column(self, counts: Floats) -> dict[str, Floats]:
+        ends = np.cumsum([len(labels) for labels in self._labels.values()], dtype=int)
+        return dict(zip(self._labels, np.split(counts, ends, axis=1), strict=False))
 
     def _measured(self, name: str, counts: Floats, size: Floats, tests: int) -> dict[str, Any]:
         """Compare a column's bins with the reference."""

@@ -27,7 +27,6 @@ _SHOWN_CHARACTERS = 40
 _USUALLY_FILLED, _NEARLY_BLANK = 0.5, 0.1
 _NEARLY_ALL_UNSEEN = 0.9
 _MAX_USUAL_PERCENTAGE = 150
-_NO_WARNINGS = pl.Series("warnings", dtype=pl.String)
 _AS_YEAR = "write the year with four digits"
 _AS_ISO_DATE = "write it as YYYY-MM-DD"
 
@@ -68,7 +67,7 @@ def with_warnings(decided: list[pl.Series], warnings: list[LoanWarning]) -> list
     texts = defaultdict(list)
     for warning in warnings:
         texts[warning.row].append(warning.text)
-    cells = _NO_WARNINGS.clear(len(decided[0]))
+    cells = pl.Series("warnings", [None], pl.String).new_from_index(0, len(decided[0]))
     if texts:
         cells.scatter(list(texts), ["; ".join(own) for own in texts.values()])
     if referred := sorted({warning.row for warning in warnings if warning.refers}):

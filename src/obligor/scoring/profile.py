@@ -175,7 +175,7 @@ class CategoryProfile(_Column):
         return each_cell(column, lambda level: own.get(level, other + self.complete)).astype(int)
 
     def unlike_training(self, column: pl.Series) -> Array:
-        if not self.complete or self.known.issuperset(column.unique().drop_nulls()):
+        if not self.complete or set(column.unique(maintain_order=True)) <= self.known | {None}:
             return np.zeros(len(column), bool)
         return each_cell(column, lambda level: level is not None and level not in self.known) > 0
 

@@ -1,7 +1,7 @@
 """Consecutive rows of a file before their values are parsed, and where those rows came from."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -55,6 +55,12 @@ class Block:
 
     def place_of_line(self, line: int) -> str:
         return f"{self.file}, {'line' if self.separator else 'row'} {line}"
+
+
+def with_blanks(columns: Mapping[str, pl.Series], names: Iterable[str], rows: int) -> pl.DataFrame:
+    """Return a table of ``names``, in which those that ``columns`` lacks are blank."""
+    blank = pl.Series([None]).new_from_index(0, rows)
+    return pl.DataFrame({name: columns.get(name, blank) for name in names})
 
 
 class Places:

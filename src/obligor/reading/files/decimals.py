@@ -182,7 +182,7 @@ class ColumnMarks:
 
 
 def _has_marks(cells: pl.Series) -> bool:
-    text = cells if cells.dtype == pl.String else cells.unique().cast(pl.String)
+    text = cells if cells.dtype == pl.String else cells.unique(maintain_order=True).cast(pl.String)
     return text.str.contains("[.,][0-9]").any()
 
 

@@ -16,22 +16,24 @@ import polars as pl
 
 from obligor.base.arrays import Array
 from obligor.base.errors import InputError
-from obligor.reading.files.blocks import Block
+from obligor.reading.files.blocks import Block, Needed, with_blanks
 from obligor.reading.files.layout import HEAD_ROWS, Layout, Row, filled, find_layout, is_value
-from obligor.reading.files.limits import long_cell_error
+from obligor.reading.files.limits import MAX_CELL_BYTES, long_cell_error
 from obligor.reading.files.records import Records, read_records, split_rows
-from obligor.reading.files.stray import is_stray
+from obligor.reading.files.stray import LABEL_COLUMNS, has_only_loans, is_stray
 
 # In order of precedence: a file with semicolons may well have a comma on every line.
 _SEPARATORS = "\t;|,"
 _SEP_LINE = re.compile(r'"?sep=([\t -~])"?[,;\t]*\n', re.IGNORECASE)
 
 
-def read_delimited(file: str, texts: Iterator[str], numeric: Collection[str]) -> Iterator[Block]:
+def read_delimited(
+    file: str, texts: Iterator[str], numeric: Collection[str], needed: Needed | None
+) -> Iterator[Block]:
     """Yield the blocks of a file, given in pieces of text that each end a line.
 
     Cells are text. For speed, the columns that are in ``numeric`` when a block is read come as
-    floats, unless the block holds other text in them.
+    floats, unless the block holds other text in them. Those that are not ``needed`` may come blank.
     """
     head = next(texts, "")
     declared = _SEP_LINE.match(head)
@@ -48,7 +50,7 @@ def read_delimited(file: str, texts: Iterator[str], numeric: Collection[str]) ->
         ahead = pool.submit(next, batches, None)
         while (records := ahead.result()) is not None:
             ahead = pool.submit(next, batches, None)
-            block = table.block(records, numeric)
+            block = table.block(records, numeric, needed)
             # After a shifted row, the rest of the file is read only to count the others.
             if not table.shifted:
                 yield block
@@ -122,7 +124,7 @@ class _Table:
     # The line and the count of fields of each loan that has too few or too many.
     shifted: list[tuple[int, int]] = field(default_factory=list)
 
-    def block(self, records: Records, numeric: Collection[str]) -> Block:
+    def block(self, records: Records, numeric: Collection[str], needed: Needed | None) -> Block:
         # Polars would pad a short row with blanks, so each row's fields were counted.
         is_loan = records.fields == self.width
         pieces, stray, start = [], [], 0
@@ -139,9 +141,17 @@ class _Table:
                 stray.append(line)
             elif filled(row):
                 self.shifted.append((line, len(row)))
-        cells = self._cells(b"".join([*pieces, records.data[start:]]), numeric)
-        heading = self.layout.heading
-        return Block(self.file, cells, records.lines[is_loan], self.separator, heading, stray)
+        data, names = b"".join([*pieces, records.data[start:]]), self.layout.names(self.width)
+
+        def parsed(kept: Collection[str]) -> Block:
+            cells, heading = self._cells(data, numeric, kept), self.layout.heading
+            return Block(self.file, cells, records.lines[is_loan], self.separator, heading, stray)
+
+        # It takes every column to find a cell that is too long, or to judge a suspect row.
+        if needed is None or np.diff(records.ends, prepend=0).max() > MAX_CELL_BYTES:
+            return parsed(names)
+        narrow = parsed({*names[:LABEL_COLUMNS], *needed(names)})
+        return narrow if has_only_loans(narrow) else parsed(names)
 
     def check_shifted(self) -> None:
         """Refuse the loans seen so far that have too few or too many fields."""
@@ -175,8 +185,9 @@ class _Table:
         # A wrapped row that is a few fields off is a shifted loan, and must not pass for a note.
         return inner if abs(len(inner) - self.width) <= self.width // 4 else row
 
-    def _cells(self, data: bytes, numeric: Collection[str]) -> pl.DataFrame:
-        names = self.layout.names(self.width)
+    def _cells(self, data: bytes, numeric: Collection[str], kept: Collection[str]) -> pl.DataFrame:
+        names, margin = self.layout.names(self.width), self.layout.margin
+        places = {margin + place: name for place, name in enumerate(names) if name in kept}
         types = [pl.Float64 if name in numeric else pl.String for name in names]
         try:
             cells = pl.read_csv(
@@ -185,16 +196,14 @@ class _Table:
                 separator=self.separator,
                 schema={
                     str(position): dtype
-                    for position, dtype in enumerate([pl.String] * self.layout.margin + types)
+                    for position, dtype in enumerate([pl.String] * margin + types)
                 },
+                columns=list(places),
                 null_values="" if b'"' in data else None,
                 raise_if_empty=False,
             )
         except pl.exceptions.ComputeError:
             if not numeric:
                 raise
-            return self._cells(data, ())
-        if self.layout.margin:
-            cells = cells[:, self.layout.margin :]
-        cells.columns = names
-        return cells
+            return self._cells(data, (), kept)
+        return with_blanks(dict(zip(places.values(), cells, strict=True)), names, cells.height)

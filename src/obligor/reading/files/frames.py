@@ -10,14 +10,13 @@ import polars as pl
 
 from obligor.base.cells import columns_of, unnamed
 from obligor.reading.columns import tidy_names
-from obligor.reading.files.blocks import Block, Needed
+from obligor.reading.files.blocks import Block, Needed, with_blanks
 from obligor.reading.files.limits import check_width
 
 # A float holds every whole number up to here. Longer ones are codes.
 LARGEST_EXACT = 2**53
 _BLOCK_CELLS = 5_000_000
 _MIN_REPEATS = 10
-_NO_CELLS = pl.Series(dtype=pl.Null)
 
 
 def is_pandas(source: object) -> bool:
@@ -47,13 +46,9 @@ def frame_blocks(
 def _converted(
     columns: Mapping[str, Any], convert: Callable[[Any], pl.Series], needed: Needed | None
 ) -> pl.DataFrame:
-    kept = columns if needed is None else set(needed(list(columns)))
-    return pl.DataFrame(
-        {
-            name: convert(cells) if name in kept else _NO_CELLS.clear(len(cells))
-            for name, cells in columns.items()
-        }
-    )
+    kept = columns if needed is None else needed(list(columns))
+    rows = len(next(iter(columns.values()), []))
+    return with_blanks({name: convert(columns[name]) for name in kept}, columns, rows)
 
 
 def _plain_type_or_category(column: pl.Series) -> pl.Series:

@@ -18,6 +18,7 @@ from obligor.base.cells import cells_of
 from obligor.base.errors import InputError
 from obligor.base.progress import notice
 from obligor.base.settings.tape import DecimalMark, ReadingSettings
+from obligor.reading.columns import tidy_names
 from obligor.reading.files.blocks import Block, Needed
 from obligor.reading.files.decimals import DecimalMarks
 from obligor.reading.files.delimited import read_delimited
@@ -139,7 +140,8 @@ def _blocks_by_file(
         for path in files:
             numeric.clear()
             # The files in an archive may differ in their spelling, so all are read as text.
-            blocks = read_file(path, settings, () if path.suffix.lower() == ".zip" else numeric)
+            typed = () if path.suffix.lower() == ".zip" else numeric
+            blocks = read_file(path, settings, typed, needed)
             yield from (group for _, group in groupby(blocks, lambda block: block.file))
     else:
         raise InputError(
@@ -180,16 +182,19 @@ def _tape_names(names: Iterable[str]) -> list[str]:
     return tapes or [name for name in shown if name.lower().endswith(_FALLBACK_SUFFIXES)]
 
 
-def read_file(path: Path, settings: ReadingSettings, numeric: Collection[str]) -> Iterator[Block]:
+def read_file(
+    path: Path, settings: ReadingSettings, numeric: Collection[str], needed: Needed | None = None
+) -> Iterator[Block]:
     """Yield the blocks of a file, in the format that its name ends in."""
     try:
         with path.open("rb") as stream:
             if (suffix := path.suffix.lower()) in _TYPED:
-                yield from _read_typed(str(path), suffix, path, settings)
+                yield from _read_typed(str(path), suffix, path, settings, needed)
             elif suffix == ".zip":
-                yield from _read_zip(path, settings, numeric)
+                yield from _read_zip(path, settings, numeric, needed)
             else:
-                yield from _read_stream(str(path), stream, path.stat().st_size, settings, numeric)
+                size = path.stat().st_size
+                yield from _read_stream(str(path), stream, size, settings, numeric, needed)
     except (*_CORRUPT, OSError) as error:
         if isinstance(error, OSError) and error.filename is not None:
             raise InputError(f"Cannot open {path}: {error.strerror}. Check the path.") from None
@@ -200,7 +205,9 @@ def read_file(path: Path, settings: ReadingSettings, numeric: Collection[str]) -
         ) from None
 
 
-def _read_zip(path: Path, settings: ReadingSettings, numeric: Collection[str]) -> Iterator[Block]:
+def _read_zip(
+    path: Path, settings: ReadingSettings, numeric: Collection[str], needed: Needed | None
+) -> Iterator[Block]:
     packed = path.stat().st_size
     with zipfile.ZipFile(path) as archive:
         names = _tape_names(archive.namelist())
@@ -213,11 +220,16 @@ def _read_zip(path: Path, settings: ReadingSettings, numeric: Collection[str]) -
             except RuntimeError as error:  # a password, or a method that Python lacks
                 raise InputError(f"Cannot unpack {path}: {error}. Unpack it first.") from None
             with stream:
-                yield from _read_stream(f"{path}/{name}", stream, packed, settings, numeric)
+                yield from _read_stream(f"{path}/{name}", stream, packed, settings, numeric, needed)
 
 
 def _read_stream(
-    file: str, stream: IO[bytes], packed: int, settings: ReadingSettings, numeric: Collection[str]
+    file: str,
+    stream: IO[bytes],
+    packed: int,
+    settings: ReadingSettings,
+    numeric: Collection[str],
+    needed: Needed | None,
 ) -> Iterator[Block]:
     name = PurePath(file.lower())
     if name.suffix in _OPENERS:
@@ -226,7 +238,7 @@ def _read_stream(
         raise InputError(f"Cannot read {file}. Unpack it, or save it as CSV, Parquet or xlsx.")
     if name.suffix not in (*_TYPED, *_WORKBOOKS):
         yield from read_delimited(
-            file, _decoded_chunks(file, stream, packed, settings.encoding), numeric
+            file, _decoded_chunks(file, stream, packed, settings.encoding), numeric, needed
         )
         return
     content = bytearray()
@@ -234,21 +246,27 @@ def _read_stream(
         content += piece
         check_unpacked(file, len(content), packed, MAX_WORKBOOK_BYTES)
     if name.suffix in _TYPED:
-        yield from _read_typed(file, name.suffix, bytes(content), settings)
+        yield from _read_typed(file, name.suffix, bytes(content), settings, needed)
     else:
         yield from read_workbook(file, bytes(content), settings.sheet)
 
 
 def _read_typed(
-    file: str, suffix: str, source: Path | bytes, settings: ReadingSettings
+    file: str, suffix: str, source: Path | bytes, settings: ReadingSettings, needed: Needed | None
 ) -> Iterator[Block]:
     if suffix in READERS:
-        return frame_blocks(file, read_statistical(file, suffix, source, settings.encoding))
+        return frame_blocks(file, read_statistical(file, suffix, source, settings.encoding), needed)
     scan = pl.scan_parquet(source, glob=False)
     rows = scan.select(pl.len()).collect().item()
-    step = _PARQUET_CELLS // max(scan.collect_schema().len(), 1)
+    header = scan.collect_schema().names()
+    step = _PARQUET_CELLS // max(len(header), 1)
+    if needed is not None:
+        names = dict(zip(tidy_names(header), header, strict=True))
+        unused = names.keys() - set(needed(list(names)))
+        scan = scan.with_columns(pl.lit(None).alias(names[name]) for name in unused)
     # By slices, since collect_batches reads ahead and its memory grows with the file.
-    return frame_blocks(file, (scan.slice(start, step).collect() for start in range(0, rows, step)))
+    slices = (scan.slice(start, step).collect() for start in range(0, rows, step))
+    return frame_blocks(file, slices, needed)
 
 
 def _decoded_chunks(file: str, stream: IO[bytes], packed: int, encoding: str) -> Iterator[str]:

@@ -16,7 +16,7 @@ from obligor.reading.values.levels import BLANKS
 _TOTAL = r"(grand |sub-? ?)?(totals?|totale|totaal|sum|summe|gesamt)"
 _MENTIONS_TOTAL = rf"(?i)^\s*{_TOTAL}\b|\b{_TOTAL}:?\s*$"
 _HORIZONTAL_RULE = re.compile(r"[-=_*~`+]{3,}")
-_LABEL_COLUMNS = 3
+LABEL_COLUMNS = 3
 _MIN_WIDTH_FOR_NOTES = 4
 _MAX_FULL_TOTALS = 2
 
@@ -55,10 +55,7 @@ def _normalised(cells: Row) -> list[str]:
 def without_stray_rows(block: Block) -> Block:
     """Drop the block's empty rows, and drop and record its stray ones."""
     cells = block.cells
-    # Three full columns are enough to clear nearly every row.
-    counts = _filled_counts(pl.DataFrame(sorted(cells, key=pl.Series.null_count)[:3]))
-    sparse = np.flatnonzero(counts <= 1)
-    counts[sparse] = _filled_counts(cells[sparse])
+    counts = _sparse_counts(cells)
     keep = counts > 0
     stray: list[int] = []
     full_totals: list[int] = []
@@ -88,6 +85,11 @@ def without_stray_rows(block: Block) -> Block:
     )
 
 
+def has_only_loans(block: Block) -> bool:
+    """Tell whether no row can be stray or empty, given the label columns and any others."""
+    return not np.any((_sparse_counts(block.cells) <= 1) | _may_be_stray(block))
+
+
 def _are_totals(rows: list[int], labels: pl.Series, kept: Array) -> bool:
     """Tell totals from full loans that start with "Total", as a kind of cover may be called."""
     others = labels.gather(np.setdiff1d(np.flatnonzero(kept), rows))
@@ -103,6 +105,15 @@ def stray_note(places: Sequence[str]) -> str:
     )
 
 
+def _sparse_counts(cells: pl.DataFrame) -> Array:
+    """Count each row's filled cells, exactly only where they are fewer than two."""
+    # Three full columns are enough to clear nearly every row.
+    counts = _filled_counts(pl.DataFrame(sorted(cells, key=pl.Series.null_count)[:3]))
+    sparse = np.flatnonzero(counts <= 1)
+    counts[sparse] = _filled_counts(cells[sparse])
+    return counts
+
+
 def _filled_counts(cells: pl.DataFrame) -> Array:
     if cells.is_empty():
         return np.zeros(cells.height, np.uint32)
@@ -111,7 +122,7 @@ def _filled_counts(cells: pl.DataFrame) -> Array:
 
 
 def _may_be_stray(block: Block) -> Array:
-    leading = block.cells[:, :_LABEL_COLUMNS].select(pl.selectors.string())
+    leading = block.cells[:, :LABEL_COLUMNS].select(pl.selectors.string())
     if not leading.width:
         return np.zeros(len(block.lines), bool)
     names = ["", *(name for row in block.heading for name in _normalised(filled(row)))]

@@ -25,22 +25,26 @@ _INTEGERS = ((pl.Int8, 2**7), (pl.Int16, 2**15), (pl.Int32, 2**31), (pl.Int64, L
 def distinct_values(cells: pl.Series) -> tuple[list[Any], Array]:
     """Return a column's distinct values, blank included, and each cell's position among them."""
     cells = unnamed(cells)
+    if cells.dtype in (pl.Categorical, pl.Enum) and len(cells):
+        return _distinct_levels(cells)
     distinct = cells.unique(maintain_order=True)
     if len(distinct) <= 1:
         return distinct.to_list(), np.zeros(len(cells), np.uint32)
     positions = np.arange(len(distinct), dtype=np.uint32)
-    if cells.dtype in (pl.Categorical, pl.Enum):
-        own, codes = _codes(distinct), _codes(cells)
-        by_code = np.zeros(own.max() + 2, np.uint32)
-        by_code[own] = positions
-        return distinct.to_list(), by_code.take(codes)
     found = cells.to_physical().replace_strict(distinct.to_physical(), pl.Series(positions))
     return distinct.to_list(), found.to_numpy()
 
 
-def _codes(levels: pl.Series) -> Array:
-    codes = levels.to_physical()
-    return (codes.cast(pl.Int32).fill_null(-1) if codes.has_nulls() else codes).to_numpy()
+def _distinct_levels(cells: pl.Series) -> tuple[list[Any], Array]:
+    """Work on the levels' codes in NumPy, since each call of Polars has a high fixed cost."""
+    stored = cells.to_physical().to_numpy()
+    codes = (np.fmax(stored, -1) if cells.has_nulls() else stored).astype(np.intp)
+    first_row = np.full(codes.max() + 2, len(codes))
+    np.minimum.at(first_row, codes, np.arange(len(codes)))
+    rows = np.sort(first_row[first_row < len(codes)])
+    by_code = np.empty(len(first_row), np.uint32)
+    by_code[codes[rows]] = np.arange(len(rows))
+    return cells[rows].to_list(), by_code.take(codes)
 
 
 def each_cell(cells: Cells, parse: Callable[[Any], float]) -> Floats:
