@@ -5,12 +5,14 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from distributed import Client
 
 import obligor
 from obligor.scoring.model_file import model_bytes
+from obligor.simulation.history import simulate_history
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +45,18 @@ def test_a_folder_of_parts_scores_as_it_does_locally(cluster, blend_run, applica
     applications[700:].write_parquet(tmp_path / "part-2.parquet")
     model = blend_run[0].model
     assert model.predict(tmp_path, cluster=cluster[0]).equals(model.predict(applications))
+
+
+def test_related_tables_reach_the_workers_and_their_notices_the_user(cluster, tmp_path, caplog):
+    released = Path(__file__).parents[1] / "scoring" / "released" / "2"
+    model, history = obligor.load(released / "related.obligor"), simulate_history(200, seed=1)
+    parts, table = [tmp_path / "1.csv", tmp_path / "2.csv"], tmp_path / "instalments.csv"
+    for path, part in zip(parts, history.tape.iter_slices(100), strict=True):
+        part.write_csv(path)
+    history.related["instalments"].write_csv(table)
+    scores = model.predict(parts, related=table, cluster=cluster[0])
+    assert "of 100 loans have no known row in 'instalments'" in caplog.text
+    assert scores.equals(model.predict(parts, related=table))
 
 
 def test_training_gives_the_local_model_though_a_worker_is_killed(cluster, applications):

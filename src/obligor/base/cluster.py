@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from obligor.base.errors import InputError, require_extra
+from obligor.base.progress import held_notices, notice
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -39,7 +40,10 @@ def on_cluster(
         try:
             futures = [client.submit(_work_on, work, name, item, pure=False) for item in items]
             while futures:
-                yield futures.pop(0).result()
+                result, notices = futures.pop(0).result()
+                for text in notices:
+                    notice("%s", text)
+                yield result
         except KilledWorker:
             raise InputError(
                 "One task ended every worker that tried it. Give the workers more memory."
@@ -48,8 +52,12 @@ def on_cluster(
             client.unregister_worker_plugin(name)
 
 
-def _work_on(work: Callable[[Any, Item], Result], name: str, item: Item) -> Result:
+def _work_on(
+    work: Callable[[Any, Item], Result], name: str, item: Item
+) -> tuple[Result, list[str]]:
+    """Return the result with its notices, since the user does not see a worker's log."""
     from distributed import get_worker
 
     holder: Any = get_worker().plugins[name]
-    return work(holder.value, item)
+    with held_notices() as notices:
+        return work(holder.value, item), notices

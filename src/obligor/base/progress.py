@@ -1,6 +1,7 @@
 """Progress and notices. Library code reports here; the caller decides what is shown."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -9,7 +10,8 @@ Advance = Callable[[], None]
 Display = Callable[[str, int | None], AbstractContextManager[Advance]]
 
 # What a user must be told even though the job goes on. Logging sends it to standard error.
-notice = logging.getLogger("obligor").warning
+_logger = logging.getLogger("obligor")
+notice = _logger.warning
 
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
@@ -28,3 +30,21 @@ def shown_by(display: Display) -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+@contextmanager
+def held_notices() -> Iterator[list[str]]:
+    """Collect this thread's notices in a list, to be shown somewhere else."""
+    held: list[str] = []
+    thread = threading.get_ident()
+
+    def passes(record: logging.LogRecord) -> bool:
+        if record.thread == thread:
+            held.append(record.getMessage())
+        return record.thread != thread
+
+    _logger.addFilter(passes)
+    try:
+        yield held
+    finally:
+        _logger.removeFilter(passes)

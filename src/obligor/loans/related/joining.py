@@ -31,7 +31,7 @@ from obligor.loans.related.summaries import (
 )
 from obligor.loans.related.timing import find_timing
 from obligor.loans.roles import Roles
-from obligor.loans.tape import Tape, load_tape
+from obligor.loans.tape import SIMULATION_MARKER, Tape, load_tape
 from obligor.loans.terms import LoanTerms
 from obligor.reading.files.sources import Source
 from obligor.reading.rules import ColumnRule
@@ -171,7 +171,7 @@ def _describe(
         column
         for column, rule in rows.rules.columns.items()
         if rule.kind in ("number", "category")
-        and column not in (link.key, own and own.key, "simulated")
+        and column not in (link.key, own and own.key, SIMULATION_MARKER)
         and not rule.empty
         and not _is_identifier(sample.get_column(column))
     ]
