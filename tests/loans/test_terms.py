@@ -82,8 +82,10 @@ def test_a_low_rate_on_a_short_loan_may_be_monthly():
     assert read({"interest_rate": [4, 5], "term": [48, 60]})[1] == approx([0.04, 0.05])
 
 
-def test_a_term_that_the_user_names_is_in_months_where_it_could_be():
-    assert read({"runs": [1, 2, 3]}, term="runs")[2] == approx([1, 2, 3])
+def test_a_named_term_that_fits_two_units_is_asked_about():
+    with pytest.raises(InputError, match="could be in months or years"):
+        read({"runs": [1, 2, 3]}, term="runs")
+    assert read({"runs": [1, 2, 3]}, term="runs=months")[2] == approx([1, 2, 3])
 
 
 @pytest.mark.parametrize(

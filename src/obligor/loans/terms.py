@@ -253,12 +253,17 @@ def _min_yearly_rate(months: float) -> float:
 def _settle(role: str, name: str, units: list[str], *, named: bool) -> tuple[str | None, str]:
     """Return a column's unit, or None if it is in doubt, and a note if either is unexpected."""
     what = {"rate": "interest rate", "term": "term"}[role]
-    if len(units) == 1 or (named and units):
+    # Rates are yearly by convention. No convention says whether a term of 3 is months or years.
+    if len(units) == 1 or (named and units and role == "rate"):
         expected = units[0] in ("months", "fraction", "percent") and (len(units) == 1 or not named)
         note = f"The {what} in {name!r} is read as {units[0]}. --{role} COL=UNIT says otherwise."
         return units[0], "" if expected else note
     doubt = f"it could be in {' or '.join(units)}" if units else "its values fit no usual unit"
     example = f"--{role} '{name}={(units or _UNITS[role])[-1]}'"
+    if named and units:
+        raise InputError(
+            f"The term in {name!r} is unclear: {doubt}. Give its unit, as in {example}."
+        )
     return None, f"{name!r} is not taken for the {what}: {doubt}. Give its unit, as in {example}."
 
 
