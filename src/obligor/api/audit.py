@@ -90,7 +90,7 @@ class AuditResult(Result):
             f"{loans.rows_read:,} rows read, {len(loans):,} {self.audit.unit} used, "
             f"{int(loans.defaulted.sum()):,} defaults.",
             f"Default means that {loans.outcome.description}.",
-            f"A model may use {len(self.features):,} columns; {len(self.excluded):,} are left out, "
+            f"A model may use {len(self.features):,} columns; {len(self.excluded):,} left out, "
             f"{len(self.audit.leaks):,} of them as leaks.",
         ]
 

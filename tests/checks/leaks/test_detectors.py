@@ -273,6 +273,7 @@ def test_an_earlier_extract_shows_what_changed(loans, audited, found):
         id=np.arange(loans.count), a=loans.noise(), b=loans.uniform(1e3, 1e4), c=loans.noise()
     )
     earlier = now.with_columns(
+        pl.col("id").cast(pl.Float64).cast(pl.String),
         a=pl.when(pl.col("id") % 10 == 0).then(0.0).otherwise("a"),
         b=pl.col("b").round(2),
         score=pl.col("score") + (pl.col("id") == 5),

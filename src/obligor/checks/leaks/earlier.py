@@ -13,6 +13,7 @@ from obligor.checks.columns import as_numbers
 from obligor.checks.findings import Finding, leak, note
 from obligor.checks.leaks import thresholds as th
 from obligor.loans.book import LoanBook
+from obligor.loans.related.summaries import key_text
 from obligor.loans.tape import load_tape
 
 # Two exports may round a number differently.
@@ -50,14 +51,10 @@ def _matching_rows(
         raise InputError("--earlier needs a loan identifier that both extracts have. Give --id.")
     key = max(keys, key=lambda name: loans.table.get_column(name).n_unique())
     now, then = (
-        table.get_column(key)
-        .alias("key")
-        .to_frame()
-        .with_row_index("row")
-        .unique("key", keep="none")
+        key_text(table.get_column(key)).to_frame().with_row_index("row").unique("key", keep="none")
         for table in (loans.table, earlier)
     )
-    both = now.join(then.cast({"key": now.schema["key"]}), on="key").sort("row")
+    both = now.join(then, on="key").sort("row")
     if both.is_empty():
         raise InputError(
             f"No value of {key!r} is in both extracts. --earlier takes an older extract of the "
