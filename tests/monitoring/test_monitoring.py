@@ -141,6 +141,14 @@ def test_declined_applications_do_not_make_a_vintage_immature(model):
     assert result.backtests.grades["loans"].sum() == 1_000
 
 
+def test_young_loans_flagged_good_are_not_back_tested_as_repaid(model):
+    young = pl.col("issued") >= pl.date(2020, 9, 1)
+    tape = draw(6_000, 1).with_columns(flag=(pl.col("status") == "Charged Off") & ~young)
+    result = obligor.monitor(model, tape, target="flag", bad="true", good="false")
+    assert 3_000 < result.backtests.grades["loans"].sum() <= tape.filter(~young).height
+    assert result.alarms == []
+
+
 def test_a_model_of_early_lendingclub_loans_names_what_drifted_later(data):
     folder = data / "lendingclub"
     training = obligor.train(

@@ -76,21 +76,28 @@ def matured_periods(loans: Array, still_open: Array) -> int:
     return count if count == len(loans) or loans[:count].sum() >= _MIN_MATURED else 0
 
 
-def immature_vintages(age: Floats, term: Floats, defaulted: Array) -> Array:
+def immature_vintages(
+    age: Floats, term: Floats, defaulted: Array, loans: Array | None = None
+) -> Array:
     """Mark the loans that a flag calls good only because they have had no time to default.
 
     The sign is a default rate that falls to almost nothing in the latest loans. Vintages count as
-    mature while their rate is near that of the oldest, and most of their term has run.
+    mature while their rate is near that of the oldest, and most of their term has run. If rows are
+    pooled, ``loans`` counts each one's.
     """
-    old, young = age >= np.quantile(age, 2 / 3), age <= np.quantile(age, 0.1)
-    rate = defaulted[old].mean()
-    too_few = defaulted[young].sum() <= _IMMATURE_RATE * rate * young.sum()
-    if not too_few or rate * young.sum() < _MIN_MISSING or np.all(age[young] >= term[young]):
+    loans = weights_or_ones(loans, len(age))
+    tenth, oldest_third = np.quantile(age, [0.1, 2 / 3], weights=loans, method="inverted_cdf")
+    old, young = age >= oldest_third, age <= tenth
+    rate = np.average(defaulted[old], weights=loans[old])
+    expected = rate * loans[young].sum()
+    too_few = loans[young] @ defaulted[young] <= _IMMATURE_RATE * expected
+    if not too_few or expected < _MIN_MISSING or np.all(age[young] >= term[young]):
         return np.zeros(len(age), bool)
     from scipy.optimize import isotonic_regression
 
-    ages, positions, counts = np.unique(age, return_inverse=True, return_counts=True)
-    fitted = isotonic_regression(np.bincount(positions, defaulted) / counts, weights=counts).x
+    ages, positions = np.unique(age, return_inverse=True)
+    counts, defaults = (np.bincount(positions, each) for each in (loans, loans * defaulted))
+    fitted = isotonic_regression(defaults / counts, weights=counts).x
     first_mature = ages[np.argmax(fitted >= _MATURE_RATE * rate)]
     return (age < first_mature) | (age < _MATURE_SHARE_OF_TERM * term)
 

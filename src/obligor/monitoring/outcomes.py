@@ -24,9 +24,10 @@ from obligor.loans.statuses import (
     are_flags,
     statuses,
 )
-from obligor.loans.vintages import MAX_OPEN_SHARE
+from obligor.loans.vintages import MAX_OPEN_SHARE, immature_vintages
 from obligor.loans.windows import (
     BLANK_OUTCOME,
+    IMMATURE,
     NOT_YET_MADE,
     UNDATED_DEFAULT,
     too_many_undated,
@@ -218,6 +219,9 @@ class OutcomeCounter:
             return unused | without_final_outcome(loans, horizon)
         lent = cells["loans"].to_numpy() * ~(unused[NOT_LENT_REASON] | unused[_UNDATED])
         unused |= {"still open": status == OPEN} | without_final_outcome(loans, None, lent)
+        if are_flags(self._outcome.good) and (dated := (lent > 0) & ~np.isnan(loans.age)).any():
+            flagged = loans.age[dated], loans.term[dated], status[dated] == BAD, lent[dated]
+            unused[IMMATURE][dated] |= immature_vintages(*flagged)
         # An extract date that is only the last decision date says nothing.
         if all_closed and as_of and len(self._dates) and np.datetime64(as_of) > self._dates[-1]:
             # Without its open loans, a young vintage holds only early payoffs and early defaults.
