@@ -181,6 +181,12 @@ def test_an_earlier_date_rewinds_the_tape(live, live_run):
     assert unused.loans.equals(result.loans)
 
 
+def test_balances_date_a_book_that_has_stopped_lending(live, live_run):
+    tape = live.tape.filter(pl.col("opened") < datetime.date(2024, 1, 1), status="Current")
+    found, told = (obligor.provision(live_run, tape, as_of=date) for date in (None, AS_OF))
+    assert (str(found.as_of), found.provision) == (AS_OF, approx(told.provision))
+
+
 def test_undated_payoffs_still_count_in_a_loans_survival(live, train_live):
     defaulted = pl.when(pl.col("status") == "Charged Off").then("closed")
     tape = live.tape.with_columns(defaulted=defaulted).drop("closed")

@@ -41,6 +41,16 @@ def scheduled_share(
     return balloon + (1 - balloon) / np.expm1(-force * term) * np.expm1(-force * to_run)
 
 
+def payments_made(rate: Floats, term: Floats, share: Floats) -> Floats:
+    """Return the level payments after which a loan owes this ``share`` of its amount.
+
+    >>> float(payments_made(np.array(0.12), np.array(36.0), np.array(0.7056)).round(1))
+    12.0
+    """
+    force = np.log1p(np.maximum(rate, _MIN_RATE) / 12)
+    return term + np.log1p(share * np.expm1(-force * term)) / force
+
+
 def instalment_share(rate: Floats, term: Floats, balloon: Floats | float = 0.0) -> Floats:
     """Return the level monthly payment as a share of the amount."""
     monthly = np.maximum(rate, _MIN_RATE) / 12

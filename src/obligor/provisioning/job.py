@@ -84,6 +84,7 @@ class Provision:
     stage_conflicts: dict[str, int]
     omitted: dict[str, tuple[int, float]]
     rewound: bool
+    dated_by_balances: bool
     kept_loans: pl.DataFrame | Path
 
     def to_dict(self) -> dict[str, Any]:
@@ -159,6 +160,7 @@ def provide(
         stage_conflicts=dict(totals.conflicts),
         omitted={},
         rewound=reader.is_rewound,
+        dated_by_balances=reader.dated_by_balances,
         kept_loans=kept,
     )
 

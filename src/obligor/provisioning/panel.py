@@ -99,6 +99,7 @@ def provide_for_panel(
             if len(owed := balances[at][balances[at] > 0])
         },
         rewound=False,
+        dated_by_balances=False,
         kept_loans=loans_file or rows,
     )
 

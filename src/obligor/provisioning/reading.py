@@ -27,6 +27,7 @@ from obligor.loans.statuses import (
 from obligor.loans.statuses import OPEN as OPEN_STATUS
 from obligor.loans.vocabulary import likely_column, mentions, names_role
 from obligor.losses.columns import numbers
+from obligor.losses.exposure import payments_made
 from obligor.losses.forecast import DAYS
 from obligor.losses.model import LossModel
 from obligor.monitoring.reading import counted_batches, plan_reading
@@ -42,6 +43,9 @@ from obligor.stats.incidence import CENSORED, DEFAULT, OPEN
 
 _STAGE = re.compile(r"[^\W\d_]*[\s_-]*0?([123])(\.0+)?[a-c]?")
 _MIN_LOANS = 10
+# Balances date a tape if this share of them agree on a month, give or take one, and
+# at most this share fit the tape's latest event.
+_MIN_AGREEING, _MAX_ON_TIME = 0.5, 0.1
 
 
 class TapeReader:
@@ -52,6 +56,8 @@ class TapeReader:
     columns
         The tape's column for each of ``id``, ``status``, ``balance``, ``days_past_due``, ``stage``
         and ``rate`` that it has.
+    dated_by_balances
+        Whether the open loans' balances are of a later date than the tape's latest event.
     set_aside
         The rows that carry nothing, by reason.
     filled_in
@@ -80,6 +86,8 @@ class TapeReader:
         self.set_aside: Counter[str] = Counter()
         self.filled_in: Counter[str] = Counter()
         self.latest: datetime.date | None = None
+        self.dated_by_balances = False
+        self._months_paid_to: Counter[int] = Counter()
         self.shows_arrears = "days_past_due" in self.columns
         self._events = EventDates(reading.roles, self._outcome)
         self._dates, self._signs = np.array([], "datetime64[D]"), 0.0
@@ -125,7 +133,7 @@ class TapeReader:
             model, self._source, self._settings, self._reading, self.set_aside, check
         ):
             ids = np.arange(start, start := start + table.height)
-            yield pl.DataFrame(
+            batch = pl.DataFrame(
                 {
                     "id": table.get_column(self.columns["id"]) if "id" in self.columns else ids,
                     "log_odds": model.predictor.log_odds(
@@ -139,8 +147,35 @@ class TapeReader:
                     **self._states(table),
                 }
             )
+            self._count_months_paid_to(batch)
+            yield batch
         check.conclude()
         self.latest = self._events.extract_date(all_closed=False)
+        if self.latest and (later := self._date_of_balances(self.latest)):
+            self.latest, self.dated_by_balances = later, True
+
+    def _count_months_paid_to(self, batch: pl.DataFrame) -> None:
+        """Count the open loans by the month in which their schedule reaches their balance."""
+        share = pl.col("balance").abs() / pl.col("amount")
+        loans = batch.filter(pl.col("event") == OPEN, share > 0, share <= 1)
+        exposure = self._losses.exposure
+        rate = exposure.rates(exposure.plausible(loans["rate"].to_numpy()))
+        paid = payments_made(rate, loans["term"].to_numpy(), loans.select(share).to_numpy()[:, 0])
+        months = np.round(loans["opened"].to_numpy() + paid)
+        self._months_paid_to.update(months[np.isfinite(months)].astype(int).tolist())
+
+    def _date_of_balances(self, latest: datetime.date) -> datetime.date | None:
+        """Return the date that the balances show, if it is months after the ``latest`` event."""
+        counts, [last] = self._months_paid_to, timeline.month_numbers(np.array([latest], "M8[D]"))
+        if counts.total() < _MIN_LOANS:
+            return None
+        [(month, _)] = counts.most_common(1)
+        agreeing = sum(counts[month + step] for step in (-1, 0, 1))
+        # Loans that repay faster than a level schedule are ahead of it, but not the newest ones.
+        on_time = sum(count for paid_to, count in counts.items() if paid_to < last + 2)
+        if agreeing < _MIN_AGREEING * counts.total() or on_time > _MAX_ON_TIME * counts.total():
+            return None
+        return pl.select(pl.lit(latest).dt.offset_by(f"{month - int(last)}mo")).item()
 
     def _states(self, table: pl.DataFrame) -> dict[str, Array]:
         roles, outcome = self._reading.roles, self._outcome

@@ -111,6 +111,7 @@ def _checks(result: Provision) -> list[Check]:
         *_economy(result),
         Check("Tape", "note", _what_was_read(result)),
     ]
+    dated = result.dated_by_balances or result.set_aside or result.model.rules.profile or panel
     doubts = {
         ("Exposure", _exposure(result)): losses.exposure.assumed and not panel,
         (
@@ -127,7 +128,7 @@ def _checks(result: Provision) -> list[Check]:
             "Date",
             "The tape has no closed loans to date it, so its loans may be older than they seem. "
             "Give --as-of.",
-        ): not (result.settings.as_of or result.set_aside or result.model.rules.profile or panel),
+        ): not (result.settings.as_of or dated),
         ("Discounting", "No interest rate is known, so nothing is discounted."): (
             view.discounted and (panel.terms.rate if panel else losses.exposure.rate) is None
         ),
@@ -200,7 +201,10 @@ def _what_was_read(result: Provision) -> str:
         zero = counted(result.owing_nothing, "open loan")
         sentences.append(f"The balance is 0 for {zero}, and so is the provision.")
     if result.settings.as_of is None:
-        sentences.append("The date is that of the tape's latest event (--as-of).")
+        source = (
+            "the open loans' balances" if result.dated_by_balances else "the tape's latest event"
+        )
+        sentences.append(f"The date is that of {source} (--as-of).")
     if reasons := "; ".join(f"{reason}: {count:,}" for reason, count in result.set_aside.items()):
         sentences.append(f"{sum(result.set_aside.values()):,} rows carry nothing ({reasons}).")
     return " ".join(sentences)
