@@ -45,15 +45,19 @@ def out_of_time_check(check: Rewound | None) -> Check:
     low, high = check.test.observed_interval
     status: Status = "pass" if low <= test["predicted_so_far"] <= high else "watch"
     gap = "within" if status == "pass" else "beyond"
-    if test["auc_low"] <= 0.5 or (baseline and baseline.gain.high < 0):
-        status = "fail"
+    fault = ""
+    if test["auc_low"] <= 0.5:
+        fault = ", which cannot be told from chance"
+    elif baseline and baseline.gain.high < 0:
+        fault = f", which is clearly worse than {baseline.name}"
     against = f" ({baseline.name}: {baseline.auc.value:.3f})" if baseline else ""
     text = (
         f"Trained on the book of {check.as_of:%B %Y}, it has AUC {test['auc']:.3f}{against} on "
-        f"the {test['loans']:,} loans made since. It expected {test['expected_defaults']:,.0f} "
+        f"the {test['loans']:,} loans made since{fault}. It expected "
+        f"{test['expected_defaults']:,.0f} "
         f"defaults by now, and {test['defaults']:,} were seen: a gap {gap} chance."
     )
-    return Check("Out of time", status, text)
+    return Check("Out of time", "fail" if fault else status, text)
 
 
 def _label(term: float | None) -> str:
