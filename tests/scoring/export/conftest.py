@@ -223,6 +223,9 @@ def edge_loans(model):
         "builder's_LOAN",
         "Builder's - loan",
         "car-",
+        "Car.",
+        "builder's_loan.",
+        "n/a.",
         "--",
     ]
     changes += [{PURPOSE: level} for level in levels] + [{"grade": "c"}, {"grade": "Z"}]

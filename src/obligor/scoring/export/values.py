@@ -125,6 +125,8 @@ class Values:
                 if level is not None
                 for spelling in _gap_spellings(text, mixed=mixed)
             } | levels
+        stopped = {f"{text}.": level for text, level in levels.items() if level is not None}
+        levels = stopped | levels
         numbers = {
             text: lookup.blank if level is None else lookup.levels.get(level, lookup.unseen)
             for text, level in levels.items()
