@@ -40,9 +40,19 @@ def seconds(predict: Callable[[pd.DataFrame], object], loans: pd.DataFrame) -> f
     return time.perf_counter() - started
 
 
+def new_loans(loans: pd.DataFrame, count: int) -> pd.DataFrame:
+    """Draw each column on its own, since copies of whole loans would reward skipping repeats."""
+    return pd.DataFrame(
+        {
+            name: column.sample(count, replace=True, random_state=seed, ignore_index=True)
+            for seed, (name, column) in enumerate(loans.items())
+        }
+    )
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[2])
     predict, loans = predictor(sys.argv[1], folder), read(folder / "test.csv").drop(columns=TARGET)
     one = statistics.median(seconds(predict, loans.iloc[[row]]) for row in range(SINGLE_LOANS))
-    batch = loans.sample(int(sys.argv[3]), replace=True, random_state=0, ignore_index=True)
+    batch = new_loans(loans, int(sys.argv[3]))
     print(json.dumps({"one": one, "batch": seconds(predict, batch)}))
