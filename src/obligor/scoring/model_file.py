@@ -13,7 +13,7 @@ from obligor.base.errors import InputError
 from obligor.base.version import __version__
 from obligor.scoring.model import Model
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 512 * 2**20
 MAX_MEMBERS = 2000
 

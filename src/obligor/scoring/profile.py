@@ -170,8 +170,8 @@ class CategoryProfile(_Column):
 
     def bins(self, column: pl.Series) -> Array:
         other = min(len(self.levels), LEVEL_BINS)
-        places = {level: min(place, other) for place, level in enumerate(self.levels)}
-        own = {**places, None: other + 2}
+        own: dict[str | None, int] = {None: other + 2}
+        own |= {level: min(place, other) for place, level in enumerate(self.levels)}
         return each_cell(column, lambda level: own.get(level, other + self.complete)).astype(int)
 
     def unlike_training(self, column: pl.Series) -> Array:

@@ -12,6 +12,7 @@ import polars as pl
 import obligor
 from obligor.scoring.model_file import FORMAT_VERSION
 from obligor.simulation.history import simulate_history
+from obligor.simulation.live_book import simulate_live_book
 
 COLUMNS = """id issue_d loan_status loan_amnt term int_rate grade emp_title emp_length annual_inc
 purpose dti earliest_cr_line fico_range_low mths_since_last_delinq simulated last_pymnt_d
@@ -62,6 +63,13 @@ if __name__ == "__main__":
         keep(folder, kind, tape, loans, models=kind, champion=kind, **options)
         for kind, options in KINDS.items()
     ]
+
+    book = simulate_live_book(3000, seed=11, months=72).tape
+    interest = pl.col("amount") * pl.col("interest_rate") / 12
+    book, loans = book.with_columns(instalment=interest.round(2)), folder / "simulated-balloon.csv"
+    book.sample(20, seed=0).write_csv(loans)
+    options = {"target": "status", "date": "opened", "models": "logistic"}
+    expected.append(keep(folder, "balloon", book, loans, **options))
 
     panel, loans = obligor.simulate(1000, seed=11, kind="panel"), folder / "simulated-panel.csv"
     panel.filter(pl.col("loan_id").rank("dense") % 100 == 0).write_csv(loans)
