@@ -162,7 +162,9 @@ def test_the_training_tapes_own_loans_are_hardly_ever_referred(model, version_1,
         ({"opened": "03/04/2001"}, "write it as YYYY-MM-DD"),
         ({"income": None}, "income is blank, as it never was in training: fill it in"),
         ({"purpose": "n/a", "term": None}, "term is blank, as it never was in training"),
-        ({"issue_date": None}, "opened is blank, as it never was in training"),
+        ({"issue_date": None}, "the other dates count as blank: fill it in"),
+        ({"term": 84}, "term is 84 months, outside the training range of 36 months to 60"),
+        ({"term": 24}, "outside the training range"),
         (dict.fromkeys(["debt", "rate", "income", "term", "purpose"]), "hardly any data"),
     ],
 )
@@ -173,6 +175,24 @@ def test_a_referred_loan_keeps_its_probability_and_is_told_what_to_write(
     assert alone["decision"] == "refer" and 0 < alone["default_probability"] < 1
     assert advice in alone["warnings"]
     assert model.predict([loans[0] | change, *loans]).row(0, named=True) == alone
+
+
+def test_a_few_blanks_in_training_do_not_let_a_blank_be_decided(tape, loans):
+    few = tape.with_columns(tape["income"].clone().scatter([5, 50, 500], None))
+    model = obligor.train(few, target="default", models="logistic", effort="quick").model
+    scored = model.predict([loans[0] | {"income": None}] * 25)
+    assert set(scored.select("decision", "warnings").rows()) == {
+        ("refer", "income is blank, as it seldom was in training: fill it in")
+    }
+
+
+def test_blanks_that_only_the_refitted_model_saw_are_decided(tape, loans):
+    latest = (pl.col("issue_date") > "2016-03") & (pl.int_range(pl.len()) % 2 == 0)
+    later_blanks = tape.with_columns(income=pl.when(~latest).then("income"))
+    options = {"target": "default", "models": "logistic", "effort": "quick", "cutoff": 0.2}
+    for refit in (False, True):
+        model = obligor.train(later_blanks, refit=refit, **options).model
+        assert (model.predict(loans[0] | {"income": None})["decision"][0] == "refer") != refit
 
 
 def test_a_new_level_is_only_warned_of_and_a_usual_blank_not_even_that(model, loans):

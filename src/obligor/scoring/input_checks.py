@@ -49,7 +49,10 @@ def loan_warnings(
     """
     unreadable = list(_unreadable(rules, batch))
     explained = {(warning.row, warning.column) for warning in unreadable}
-    others = [*_undated(rules, batch), *_unusual(profile, rules, inputs)]
+    undated = list(_undated(profile, rules, batch))
+    ages = [name for name, rule in rules.columns.items() if rule.is_age] if undated else []
+    explained |= {(warning.row, name) for warning in undated for name in ages if name != rules.date}
+    others = [*undated, *_unusual(profile, rules, inputs)]
     return [
         *_nearly_empty(profile, inputs),
         *unreadable,
@@ -123,10 +126,12 @@ def _unreadable(rules: TapeRules, batch: Batch) -> Iterator[LoanWarning]:
             yield LoanWarning(row, name, text + advice, refers=rule is not None)
 
 
-def _undated(rules: TapeRules, batch: Batch) -> Iterator[LoanWarning]:
+def _undated(profile: Profile, rules: TapeRules, batch: Batch) -> Iterator[LoanWarning]:
     if rules.date is not None and (dates := cells_of(batch.table, rules.date)).has_nulls():
-        text = f"{rules.date} is blank, so the other dates count as blank"
-        yield from (LoanWarning(row, rules.date, text, False) for row in dates.is_null().arg_true())
+        refers = any(rules.columns[name].is_age for name in profile.referral_limits.required)
+        text = f"{rules.date} is blank, so the other dates count as blank{': fill it in' * refers}"
+        for row in dates.is_null().arg_true():
+            yield LoanWarning(row, rules.date, text, refers)
 
 
 def _ambiguous(
@@ -175,13 +180,13 @@ def _unusual(profile: Profile, rules: TapeRules, inputs: pl.DataFrame) -> Iterat
                 if name in profile.columns and (found := _judged(name, value, profile, rules)):
                     yield LoanWarning(row, name, *found)
         return
-    limits = profile.referral_limits.limits
+    limits, required = profile.referral_limits.limits, profile.referral_limits.required
     for name, seen in profile.columns.items():
         column = cells_of(inputs, name)
         marked = seen.unlike_training(column)
         if name in limits:
             marked |= limits[name].refers(floats(column))
-        if column.has_nulls() and not seen.counts[-1]:
+        if column.has_nulls() and (name in required or not seen.counts[-1]):
             marked |= column.is_null().to_numpy()
         rows = np.flatnonzero(marked)
         odd = column.gather(rows).to_list() if len(rows) else []
@@ -196,8 +201,9 @@ def _judged(name: str, value: Any, profile: Profile, rules: TapeRules) -> tuple[
     seen = profile.columns[name]
     if value is None:
         refers = name in profile.referral_limits.required
-        text = f"{name} is blank, as it never was in training{': fill it in' * refers}"
-        return None if seen.counts[-1] else (text, refers)
+        often = "seldom" if seen.counts[-1] else "never"
+        text = f"{name} is blank, as it {often} was in training{': fill it in' * refers}"
+        return (text, refers) if refers or not seen.counts[-1] else None
     if isinstance(seen, CategoryProfile) and seen.complete and value not in seen.known:
         return f"{name} is {value[:_SHOWN_CHARACTERS]!r}, which training never saw", False
     if not isinstance(seen, NumberProfile):
@@ -209,7 +215,9 @@ def _judged(name: str, value: Any, profile: Profile, rules: TapeRules) -> tuple[
         return None
     rule = rules.columns[name]
     usual = training_range(seen, rule)
-    finding = f"far outside the training range of {usual}" if far else "which is rare in training"
+    finding = f"{'far ' * far}outside the training range of {usual}"
+    if not far and limits is not None and limits.low <= value <= limits.high:
+        finding = "which is rare in training"
     subject = f"the age of {name}" if rule.is_age else name
     advice = f": {_unit_advice(name, value, seen, rule)}" if refers else ""
     return f"{subject} is {written(value, rule)}, {finding}{advice}", refers

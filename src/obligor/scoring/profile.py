@@ -3,7 +3,7 @@
 A profile holds ranges, levels and counts by bin, and no row of the tape.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Annotated, Literal, Self
@@ -219,13 +219,14 @@ def fit_profile(
     weights: Array | None = None,
     whole_tape: pl.DataFrame | None = None,
     dates: Array | None = None,
-    may_be_blank: Collection[str] = (),
+    blanks: Mapping[str, int] | None = None,
+    term: str | None = None,
 ) -> Profile:
     """Describe the training loans' model inputs and probabilities.
 
     The referral limits come from the inputs of the ``whole_tape``, if given: its latest and open
-    loans are the most like new ones. They use no outcome, and change no probability. In the columns
-    that ``may_be_blank``, the model knows what a blank means without having seen one.
+    loans are the most like new ones. They use no outcome, and change no probability. ``blanks``
+    counts those that the model was fitted on, in each column where only they show what one means.
     """
     codes = special_codes or {}
     columns = {
@@ -241,16 +242,13 @@ def fit_profile(
             )
             columns[name] = column.model_copy(update={"stable": bool(stable)})
     numbers = {name: column.codes for name, column in _numbers(columns).items()}
-    referral = fit_referral(inputs if whole_tape is None else whole_tape, numbers)
-    required = tuple(
-        name
-        for name, column in columns.items()
-        if not (column.counts[-1] or name in may_be_blank or isinstance(column, TextProfile))
-    )
+    if blanks is None:
+        blanks = {column.name: column.null_count() for column in inputs}
+    blanks = {name: count for name, count in blanks.items() if columns[name].kind != "text"}
     return Profile(
         columns=columns,
         score=profile_column(pl.Series(probability), (), weights),
-        referral=referral.model_copy(update={"required": required}),
+        referral=fit_referral(inputs if whole_tape is None else whole_tape, numbers, blanks, term),
     )
 
 

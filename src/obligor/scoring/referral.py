@@ -22,6 +22,10 @@ _MAX_DECIMALS = 3
 _SAMPLE_SIZE = 200_000
 # A column whose values go beyond this is an amount, which may come in thousands.
 _MAX_PERCENTAGE = 500
+# Fewer training loans than this do not show what a blank means.
+_MIN_BLANKS = 50
+# A term this many times longer or shorter than any on the tape is another product.
+_TERM_RATIO = 1.1
 
 
 class WrongUnit(Record):
@@ -66,7 +70,7 @@ class NumberLimits(Record):
 class Referral(Record):
     """The limits of each numeric input, and what a loan must have filled.
 
-    That is ``min_filled`` of its inputs, and the ``required`` ones, which training never saw blank.
+    That is ``min_filled`` of its inputs, and the ``required`` ones, which were hardly ever blank.
     """
 
     limits: dict[str, NumberLimits]
@@ -94,11 +98,18 @@ def far_limits(values: Floats) -> tuple[float, float]:
     return below, min(high + span, 10 * float(np.quantile(sizes if len(sizes) else [1], 0.99)))
 
 
-def fit_referral(inputs: pl.DataFrame, codes: Mapping[str, tuple[float, ...]]) -> Referral:
+def fit_referral(
+    inputs: pl.DataFrame,
+    codes: Mapping[str, tuple[float, ...]],
+    blanks: Mapping[str, int],
+    term: str | None,
+) -> Referral:
     """Set limits that together refer at most ``MAX_SHARE`` of these loans.
 
-    ``codes`` names the numbers, each with its special codes. Hardly any data is tested first, then
-    the wrong units, then the extreme values among these loans, each while the share allows it.
+    ``codes`` names the numbers, each with its special codes, and ``blanks`` counts those that the
+    model was fitted on. Hardly any data is tested first, then the wrong units, the extreme values
+    among these loans and the rare blanks, each while the share allows it. A blank that the model
+    never saw is referred whatever the share.
     """
     if inputs.height > _SAMPLE_SIZE:
         inputs = inputs[fixed_sample(inputs.height, _SAMPLE_SIZE)]
@@ -131,8 +142,17 @@ def fit_referral(inputs: pl.DataFrame, codes: Mapping[str, tuple[float, ...]]) -
         if len(known := values[np.isfinite(values)]):
             low, high = far_limits(known)
             high = high if admit(values > high) else float(known.max())
+            if name == term:
+                low = max(low, float(known.min()) / _TERM_RATIO)
+                high = min(high, float(known.max()) * _TERM_RATIO)
             limits[name] = NumberLimits(low=low, high=high, wrong_units=wrong, codes=codes[name])
-    return Referral(limits=limits, min_filled=min_filled)
+    required = tuple(
+        name
+        for name in sorted(blanks, key=blanks.__getitem__)
+        if not blanks[name]
+        or (blanks[name] < _MIN_BLANKS and admit(cells_of(inputs, name).is_null().to_numpy()))
+    )
+    return Referral(limits=limits, min_filled=min_filled, required=required)
 
 
 def _wrong_units(values: Floats, allowed: int) -> Iterator[WrongUnit]:

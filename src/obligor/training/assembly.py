@@ -30,6 +30,7 @@ def assemble_model(
     codes = dict(settings.special_codes)
     for name, direction in finalist.directions.items():
         codes[name] = tuple(sorted({*codes.get(name, ()), *direction.never_codes}))
+    means_never = {name for name, each in finalist.directions.items() if each.blank == "never"}
     rules = tape.rules.select(predictor.columns)
     term = tape.terms.columns.get("term") if train.loans.curves else None
     optional = filter(None, (tape.roles.id, term, *policy.optional_columns))
@@ -50,7 +51,8 @@ def assemble_model(
             train.loans.sample_weights,
             model_inputs(tape.table, tape.rules, predictor.columns),
             train.loans.dates,
-            [name for name, each in finalist.directions.items() if each.blank == "never"],
+            {name: count for name, count in finalist.blanks.items() if name not in means_never},
+            tape.terms.columns.get("term"),
         ),
         test=test_metrics,
         directions=finalist.directions,

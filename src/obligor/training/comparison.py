@@ -34,13 +34,17 @@ from obligor.training.directions import plan_directions
 
 @dataclass(frozen=True)
 class Finalist:
-    """A model fitted on all the rows, and the calibrated predictor that is made of it."""
+    """A model fitted on all the rows, and the calibrated predictor that is made of it.
+
+    ``blanks`` counts, for each of its columns, those in the rows.
+    """
 
     name: str
     pipeline: RiskPipeline
     predictor: LogOddsSum | Chain
     calibration: Calibration
     directions: dict[str, Direction]
+    blanks: dict[str, int]
 
     @property
     def out_of_fold(self) -> Scored:
@@ -86,7 +90,8 @@ class Candidates:
             column: constraints[column] for column in predictor.columns if column in constraints
         }
         predictor = predictor.calibrated(calibration.intercept, calibration.slope)
-        return Finalist(name, fitted, predictor, calibration, directions)
+        blanks = {own: rows.inputs.get_column(own).null_count() for own in predictor.columns}
+        return Finalist(name, fitted, predictor, calibration, directions, blanks)
 
 
 def compare_candidates(
@@ -150,7 +155,7 @@ def term_offset(
     return Term(
         value=Number(column=term.column),
         shape="steps",
-        knots=tuple(curves.term_edges / term.factor),
+        knots=tuple(float(f"{edge:.3g}") for edge in curves.term_edges / term.factor),
         heights=tuple(heights),
         blank=heights[curves.commonest],
         mean=np.average(heights, weights=[curve.loans for curve in curves.by_term]),

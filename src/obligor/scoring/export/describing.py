@@ -27,7 +27,7 @@ def model_notes(model: Model) -> list[str]:
             f"A loan is referred if fewer than {needed} of the model's columns are filled."
         )
     if model.profile.referral_limits.required:
-        notes.append("A loan is referred if a column is blank that never was in training.")
+        notes.append("A loan is referred if a column is blank that hardly ever was in training.")
     if model.panel is not None:
         notes.append("Give it the latest row of each loan that is open and not in default.")
     if model.simulated:
