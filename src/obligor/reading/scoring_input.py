@@ -91,7 +91,8 @@ class _Reader:
             raise InputError(
                 f"The model needs the column{'s' * (len(absent) > 1)} {listing(absent, 100)}, "
                 f"which {file} lacks. Add {'them' if len(absent) > 1 else 'it'}, or train a model "
-                f"without {'them' if len(absent) > 1 else 'it'}."
+                f"without {'them' if len(absent) > 1 else 'it'}. A column that applicants lack may "
+                "have been written after the decision, and so leak the outcome."
             )
         self._units = {
             find_column(name, [*names, *header], "--unit"): unit
