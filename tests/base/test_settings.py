@@ -72,3 +72,20 @@ def test_any_file_is_refused_clearly_or_can_be_written_again(tmp_path_factory, v
     path.write_text(tomli_w.dumps(values), encoding="utf-8")
     with contextlib.suppress(InputError):
         assert "format_version" in to_toml(resolve(TrainingSettings, {}, path))
+
+
+@pytest.mark.parametrize(
+    "date", ["30/09/2011", "9/30/2011", "30.9.2011", "2011/09/30", "20110930", "30 Sep 2011"]
+)
+def test_a_date_may_have_any_spelling_with_one_meaning(date):
+    chosen = resolve(TrainingSettings, {"as_of": date, "test_from": date})
+    assert str(chosen.as_of) == str(chosen.test_from) == "2011-09-30"
+
+
+def test_a_doubtful_date_needs_its_order():
+    for date in ("01/02/2011", "30/09/11", "2011-09", "2011-02-30", "soon"):
+        with pytest.raises(InputError, match="write a date as YYYY-MM-DD"):
+            resolve(TrainingSettings, {"as_of": date})
+    dates = dict.fromkeys(("as_of", "test_from"), "01/02/2011")
+    chosen = resolve(TrainingSettings, dates | {"date_order": "dmy"})
+    assert str(chosen.as_of) == str(chosen.test_from) == "2011-02-01"

@@ -1,14 +1,32 @@
 """How a setting is declared. One declaration serves Python, the command line and the file."""
 
+import datetime
 import inspect
 import os
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_DATE_LAYOUTS = {
+    "ymd": ("%Y %m %d", "%Y %b %d"),
+    "dmy": ("%d %m %Y", "%d %b %Y", "%d %B %Y"),
+    "mdy": ("%m %d %Y", "%b %d %Y", "%B %d %Y"),
+}
 
 
 class Options(BaseModel):
@@ -21,6 +39,29 @@ class Options(BaseModel):
         coerce_numbers_to_str=True,
         defer_build=True,
     )
+
+    @field_validator("as_of", "test_from", mode="wrap", check_fields=False)
+    @classmethod
+    def _read_date(cls, given: Any, as_iso: Callable[[Any], Any], info: ValidationInfo) -> Any:
+        try:
+            return as_iso(given)
+        except ValidationError:
+            return _as_date(str(given), info.data.get("date_order"))
+
+
+def _as_date(text: str, order: str | None) -> datetime.date:
+    """Read a date that has one meaning, or one in the ``order`` given."""
+    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1 \2 \3", text.strip())
+    text, readings = " ".join(re.findall(r"\d+|[^\W\d]+", text)), {}
+    for own, layouts in _DATE_LAYOUTS.items():
+        for layout in layouts:
+            with suppress(ValueError):
+                readings[own] = datetime.datetime.strptime(text, layout).date()
+    dates = {readings[order]} if order in readings else set(readings.values())
+    if len(dates) != 1:
+        doubt = "the day and the month could be either way round, so " * bool(dates)
+        raise ValueError(f"{doubt}write a date as YYYY-MM-DD")
+    return dates.pop()
 
 
 def option(default: Any, help: str, *, group: str | None, metavar: str = "", **limits: Any) -> Any:
