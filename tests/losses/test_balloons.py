@@ -9,6 +9,7 @@ import obligor
 from obligor.base.settings import TrainingSettings
 from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
+from obligor.losses.exposure import Exposure
 from obligor.losses.fitting import fit_losses, loss_data
 from obligor.losses.pricing import price_loans
 from obligor.simulation.live_book import simulate_live_book
@@ -16,6 +17,7 @@ from obligor.simulation.live_book import simulate_live_book
 BOOK = simulate_live_book(4000, months=72, growth=0, drift=0, losses=True)
 MONTHLY, TERM = pl.col("interest_rate") / 12, pl.col("term_months")
 FORTNIGHTLY = pl.col("interest_rate") / 26
+EFFECTIVE = (1 + pl.col("interest_rate")) ** (1 / 12) - 1
 LEVEL = pl.col("amount") * MONTHLY / (1 - (1 + MONTHLY) ** -TERM)
 
 
@@ -67,6 +69,41 @@ def test_either_instalments_or_balances_show_the_balloons(shares, absent):
 def test_an_amortising_book_has_none(instalment):
     exposure = fitted(BOOK.tape.with_columns(instalment=instalment))[1].exposure
     assert (exposure.balloon, exposure.instalment) == (0, None)
+
+
+def test_a_level_payment_at_an_effective_rate_leaves_none():
+    tape = BOOK.tape.drop("balance").with_columns(pl.col("interest_rate") + 0.3)
+    tape = tape.with_columns(
+        instalment=pl.col("amount") * EFFECTIVE / (1 - (1 + EFFECTIVE) ** -TERM)
+    )
+    assert fitted(tape)[1].exposure.balloon == 0
+
+
+def test_balances_that_run_down_overrule_the_instalments():
+    exposure = fitted(BOOK.tape.with_columns(instalment=0.7 * LEVEL))[1].exposure
+    assert (exposure.balloon, exposure.instalment) == (0, None)
+
+
+@pytest.mark.parametrize("instalment", [LEVEL, pl.col("amount") * (1 / TERM + MONTHLY)])
+def test_unearned_interest_in_the_balances_is_no_balloon(instalment):
+    age = 12 * (2024 - pl.col("opened").dt.year()) + 12 - pl.col("opened").dt.month()
+    gross = (pl.col("balance") > 0) * instalment * (TERM - age).clip(1)
+    assert fitted(BOOK.tape.with_columns(balance=gross))[1].exposure.balloon == 0
+
+
+def test_arrears_are_no_balloon():
+    stopped = (pl.col("status") == "Current") & (pl.int_range(pl.len()) % 5 == 0)
+    days = (pl.date(2024, 12, 31) - pl.col("opened")).dt.total_days()
+    balance = pl.when(stopped).then("amount").otherwise("balance")
+    tape = BOOK.tape.with_columns(balance=balance, days_past_due=stopped * days)
+    assert fitted(tape)[1].exposure.balloon == 0
+
+
+def test_a_measured_share_is_spread_between_the_loans_with_and_without_balloons():
+    half = Exposure(scheduled=True, share=0.75, assumed=False, balloon=0.5)
+    assert half.usual_share(np.array([0, 0.5, 1])) == approx([0.5, 0.75, 1])
+    whole = half.model_copy(update={"share": 0.9, "balloon": 1.0})
+    assert 0 < whole.usual_share(0.0) < whole.usual_share(1.0) == 0.9
 
 
 @pytest.mark.parametrize("dated", [True, False])

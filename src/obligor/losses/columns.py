@@ -15,7 +15,7 @@ from obligor.reading.columns import find_column, match_names
 from obligor.stats.incidence import DEFAULT, MATURED, PREPAID
 
 # The share of repaid loans on which a loss or a balance may be other than zero.
-_MAX_ON_REPAID = 0.05
+MAX_ON_REPAID = 0.05
 
 
 def numbers(table: pl.DataFrame, column: str | None) -> Floats:
@@ -42,7 +42,7 @@ def find_loss_columns(loans: LoanBook, settings: TrainingSettings) -> LossColumn
     def evident(role: str, empty: Array) -> str | None:
         name = likely_column(role, [name for name in numeric if name not in kept])
         filled = np.abs(numbers(table, name)) > 0
-        sound = filled.any() and filled[empty].sum() <= _MAX_ON_REPAID * empty.sum()
+        sound = filled.any() and filled[empty].sum() <= MAX_ON_REPAID * empty.sum()
         return name if sound and empty.any() else None
 
     balance = evident("balance", np.isin(event, (PREPAID, MATURED)))

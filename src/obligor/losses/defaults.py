@@ -10,15 +10,21 @@ from obligor.base.arrays import Floats
 from obligor.base.errors import InputError
 from obligor.base.settings import TrainingSettings
 from obligor.loans import lendingclub
+from obligor.loans.arrears import days_past_due, days_past_due_column
 from obligor.loans.book import LoanBook
 from obligor.loans.moments import MOMENTS
 from obligor.loans.vocabulary import likely_column
 from obligor.losses.columns import LossColumns, numbers
 from obligor.losses.exposure import (
+    MIN_BALLOON,
     USUAL_MISSED,
     Exposure,
-    balloon_by_balance,
+    book_balloon,
+    implied_balloon,
     instalment_share,
+    mean_balloon,
+    months_paid,
+    overrules,
     scheduled_share,
 )
 from obligor.reading.columns import find_column
@@ -26,9 +32,7 @@ from obligor.stats.incidence import OPEN
 from obligor.stats.rates import weights_or_ones
 
 _MAX_MISSED, _EARLIEST = 7, 0.005
-_MIN_KNOWN = 0.8
-# Under this mean balloon, a book's few odd loans are slips or arrears.
-_MIN_BALLOON = 0.02
+_MIN_KNOWN, _MIN_SEASONED = 0.8, 10
 # A loss can pass the exposure, through interest and costs.
 MAX_SHARE = 1.5
 _NAMES_A_SHARE = re.compile("lgd|pct|percent|rate|share|severity|%", re.IGNORECASE)
@@ -117,22 +121,25 @@ def _with_balloons(loans: LoanBook, exposure: Exposure, columns: LossColumns) ->
     terms, table, past = loans.tape.terms, loans.table, loans.histories
     lent = terms.amounts(table)
     weights = np.nan_to_num(lent) * weights_or_ones(loans.sample_weights, len(loans))
-
-    def mean(balloon: Floats) -> float:
-        known = ~np.isnan(balloon) & (weights > 0)
-        return float(np.average(balloon[known], weights=weights[known])) if known.any() else 0.0
+    balance = np.abs(numbers(table, columns.balance))
+    owed = balance / np.where((past.event == OPEN) & (balance > 0) & (lent > 0), lent, np.nan)
+    rate, term, _ = _schedules(loans, exposure)
+    # Arrears are no part of a contract, and those of today were not known in a rewound book.
+    days = days_past_due(table, loans.outcome.target, days_past_due_column(table.columns))
+    schedule = rate, term, months_paid(np.round(past.age), days), owed
 
     column = likely_column("instalment", table.select(pl.selectors.numeric()).columns)
     by_instalment = exposure.model_copy(update={"instalment": column})
     own, filled = by_instalment.own_balloons(terms, table), np.abs(numbers(table, column)) > 0
+    implied, mean = implied_balloon(*schedule), mean_balloon(own, weights)
+    both = weights * ((own > 0) & (implied >= 0))
+    overruled = np.count_nonzero(both) >= _MIN_SEASONED and overrules(
+        mean_balloon(implied, both), mean_balloon(own, both)
+    )
     # A column that does not follow the loans' terms is the payment on some other debt.
-    if np.sum(own >= 0) >= _MIN_KNOWN * filled.sum() and mean(own) >= _MIN_BALLOON:
-        return by_instalment.model_copy(update={"balloon": mean(own)})
-    balance = np.abs(numbers(table, columns.balance))
-    owed = balance / np.where((past.event == OPEN) & (balance > 0) & (lent > 0), lent, np.nan)
-    rate, term, _ = _schedules(loans, exposure)
-    usual = mean(balloon_by_balance(rate, term, np.round(past.age), owed))
-    return exposure.model_copy(update={"balloon": usual}) if usual >= _MIN_BALLOON else exposure
+    if np.sum(own >= 0) >= _MIN_KNOWN * filled.sum() and mean >= MIN_BALLOON and not overruled:
+        return by_instalment.model_copy(update={"balloon": mean})
+    return exposure.model_copy(update={"balloon": book_balloon(*schedule, weights)})
 
 
 def _matched_to_principal(bad: LoanBook, exposure: Exposure) -> Exposure:

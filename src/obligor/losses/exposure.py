@@ -18,12 +18,24 @@ _MIN_RATE = 1e-9
 _MAX_RATE_RATIO = 25
 # A loan is 90 days past due about four months after its last payment.
 USUAL_MISSED = 4
+DAYS = 30
 # Fees and insurance put an instalment this far under or over the level payment.
 _MIN_LEVEL_SHARE, _MAX_LEVEL_SHARE = 0.95, 1.25
 # Interest may be counted by the day. A level payment is only rounded.
 _INTEREST_TOLERANCE, _ROUNDING = 0.025, 0.005
 # A week, a fortnight and half a month, in months.
 _SHORTER_PERIODS = (12 / 52, 12 / 26, 1 / 2)
+# Under this mean balloon, a book's few odd loans are slips or arrears.
+MIN_BALLOON = 0.02
+# Balances include the interest to come if most are within these payments of all that is left.
+_GROSS_PAYMENTS, _MIN_GROSS = 2, 2 / 3
+# An amortising default owes at least this part of the share that the book's defaults owed.
+_MIN_OWED = 0.25
+
+
+def nominal_rate(effective: Floats) -> Floats:
+    """Return the nominal yearly rate that compounds monthly to an effective one, such as an APR."""
+    return 12 * np.expm1(np.log1p(effective) / 12)
 
 
 def scheduled_share(
@@ -39,6 +51,11 @@ def scheduled_share(
     force = np.log1p(np.maximum(rate, _MIN_RATE) / 12)
     to_run = np.minimum(np.maximum(term - payments, 1), term)
     return balloon + (1 - balloon) / np.expm1(-force * term) * np.expm1(-force * to_run)
+
+
+def months_paid(age: Array, days_past_due: Floats) -> Floats:
+    """Return a loan's age less the payments that it is behind."""
+    return np.maximum(age - np.ceil(np.maximum(days_past_due, 0) / DAYS), 0)
 
 
 def payments_made(rate: Floats, term: Floats, share: Floats) -> Floats:
@@ -68,10 +85,14 @@ def balloon_by_instalment(rate: Floats, term: Floats, share: Floats) -> Floats:
     balloon = (level - share) / np.maximum(level - interest, _MIN_RATE)
     # A small instalment may be its principal alone, or be due more often than monthly.
     shorter = (instalment_share(rate * period, term / period) for period in _SHORTER_PERIODS)
-    amortising = [level, 1 / term, *shorter]
+    effective = instalment_share(nominal_rate(rate), term)
+    amortising = [level, effective, 1 / term, *shorter]
     error = np.min([np.abs(share / payment - 1) for payment in amortising], axis=0)
-    interest_only = np.abs(share / interest - 1) < np.minimum(error, _INTEREST_TOLERANCE)
-    is_level = (share >= _MIN_LEVEL_SHARE * level) & (share <= _MAX_LEVEL_SHARE * level)
+    interests = [interest, instalment_share(nominal_rate(rate), term, 1.0)]
+    off_interest = np.min([np.abs(share / payment - 1) for payment in interests], axis=0)
+    interest_only = off_interest < np.minimum(error, _INTEREST_TOLERANCE)
+    least = np.minimum(_MIN_LEVEL_SHARE * level, effective)
+    is_level = (share >= least) & (share <= _MAX_LEVEL_SHARE * level)
     partial = (share >= interest) & (share < level)
     return np.select(
         [interest_only, is_level | (error < _ROUNDING), partial], [1.0, 0.0, balloon], np.nan
@@ -83,11 +104,42 @@ def balloon_by_balance(rate: Floats, term: Floats, payments: Array, share: Float
 
     A balance may be a few payments behind the schedule through arrears, or a late first payment.
     """
-    due = scheduled_share(rate, term, payments)
     behind = share > scheduled_share(rate, term, payments - USUAL_MISSED)
-    balloon = np.minimum(behind * (share - due) / np.maximum(1 - due, _MIN_RATE), 1)
+    return behind * implied_balloon(rate, term, payments, share)
+
+
+def implied_balloon(rate: Floats, term: Floats, payments: Array, share: Floats) -> Floats:
+    """Return the balloon whose schedule owes this ``share`` of the amount, or NaN if too young."""
+    due = scheduled_share(rate, term, payments)
+    balloon = np.clip((share - due) / np.maximum(1 - due, _MIN_RATE), 0, 1)
     seasoned = (payments > USUAL_MISSED) & (payments >= np.minimum(2 * USUAL_MISSED, term / 2))
-    return np.where(seasoned, np.abs(balloon), np.nan)
+    return np.where(seasoned, balloon, np.nan)
+
+
+def overrules(implied: Floats | float, by_instalment: Floats | float) -> Array | bool:
+    """Say whether balances have run down too far for the balloon that instalments show."""
+    return implied < by_instalment / 2
+
+
+def mean_balloon(balloon: Floats, weights: Floats) -> float:
+    """Average the balloons that are known."""
+    known = ~np.isnan(balloon) & (weights > 0)
+    return float(np.average(balloon[known], weights=weights[known])) if known.any() else 0.0
+
+
+def book_balloon(
+    rate: Floats, term: Floats, payments: Array, share: Floats, weights: Floats
+) -> float:
+    """Return the mean balloon that a book's balances show, or 0 if they show too little.
+
+    Balances that include unearned interest are above the schedule too, but run down to nothing.
+    """
+    balloon = balloon_by_balance(rate, term, payments, share)
+    level, add_on = instalment_share(rate, term), 1 / term + rate / 12
+    off = np.minimum(*(np.abs(share / each - (term - payments)) for each in (level, add_on)))
+    gross = (off <= _GROSS_PAYMENTS) & (np.abs(share - 1) > _ROUNDING)
+    mean = mean_balloon(balloon, weights)
+    return mean if mean >= MIN_BALLOON and gross[balloon > 0].mean() < _MIN_GROSS else 0.0
 
 
 class Exposure(Record):
@@ -155,5 +207,9 @@ class Exposure(Record):
 
     def usual_share(self, balloon: Floats | float) -> Floats | float:
         """Return the share of its amount that a loan owes if it defaults at an unknown age."""
-        # A share that was measured includes the book's balloons already.
-        return self.share + (1 - self.share) * (balloon - self.balloon * (not self.assumed))
+        if self.assumed or not self.balloon:
+            return self.share + (1 - self.share) * balloon
+        # A measured share is the mean over the book's balloons, and a whole balloon owes it all.
+        slope = max(1 - self.share, 0) / max(1 - self.balloon, _MIN_RATE)
+        slope = min(slope, (1 - _MIN_OWED) * self.share / self.balloon)
+        return self.share + slope * (balloon - self.balloon)

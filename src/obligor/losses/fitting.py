@@ -88,7 +88,7 @@ def fit_losses(
     """Fit on loans with out-of-fold probabilities.
 
     If they are rewound, ``today`` holds the same loans as the tape shows them. Its losses are
-    then used for the earlier defaults, and its balances and arrears are not.
+    then used for the earlier defaults, and its balances show only which loans have balloons.
     """
     if isinstance(loans, PanelBook):
         return fit_panel_losses(loans, data.columns.loss, settings)

@@ -12,7 +12,14 @@ from obligor.base.arrays import Array, Floats
 from obligor.loans.curves import Curves
 from obligor.losses.economy import Driver
 from obligor.losses.experience import Experience
-from obligor.losses.exposure import balloon_by_balance, scheduled_share
+from obligor.losses.exposure import (
+    DAYS,
+    balloon_by_balance,
+    implied_balloon,
+    months_paid,
+    overrules,
+    scheduled_share,
+)
 from obligor.losses.hazards import (
     discount_factors,
     marginal_defaults,
@@ -23,7 +30,7 @@ from obligor.losses.model import LossModel
 from obligor.losses.roll_rates import BUCKETS
 from obligor.stats.discrimination import Z_95
 
-YEAR, DAYS = 12, 30
+YEAR = 12
 STAGE_2_DAYS, STAGE_3_DAYS = BUCKETS[1], BUCKETS[-1]
 # Loans are taken in chunks of this many loan-months, which fit in the processor's cache.
 _CELLS = 100_000
@@ -102,6 +109,8 @@ class Forecaster:
         The rise in remaining risk since origination that puts a loan in stage 2.
     shows_arrears
         Whether the tape would show it if a loan were behind.
+    shows_balloons
+        Whether a balance that is well above the schedule means a balloon in this book.
     months
         How far ahead to look, if not to the end.
     vintages, periods
@@ -117,6 +126,7 @@ class Forecaster:
     discounted: bool = True
     stage_ratio: float = 2.0
     shows_arrears: bool = False
+    shows_balloons: bool = False
     months: int | None = None
     vintages: bool = True
     periods: bool = True
@@ -324,9 +334,12 @@ class Forecaster:
             owed = np.fmin(balance, exposure.share * loans.amount)
             return balance, loans.balloon, np.broadcast_to(owed[:, None], (len(owed), months))
         rate, term = loans.rate, loans.term
-        paid = np.maximum(age - np.ceil(days / DAYS), 0)
+        paid = months_paid(age, days)
         owed = loans.balance / np.where(loans.amount > 0, loans.amount, np.nan)
-        shown = np.fmax(loans.balloon, balloon_by_balance(rate, term, paid, owed))
+        overruled = overrules(implied_balloon(rate, term, paid, owed), loans.balloon)
+        shown = np.where(overruled, 0, loans.balloon)
+        if self.shows_balloons or exposure.balloon:
+            shown = np.fmax(shown, balloon_by_balance(rate, term, paid, owed))
         balloon = np.nan_to_num(shown, nan=exposure.balloon)
         scheduled = loans.amount * scheduled_share(rate, term, paid, balloon)
         balance = np.where(np.isnan(loans.balance), scheduled, loans.balance)

@@ -49,7 +49,8 @@ class Pricing:
         losses, exposure, balloon = self._losses, self._losses.exposure, self._balloon
         if self._tables is None:
             owed = np.full(len(rate), exposure.usual_share(balloon))
-            years = _balance_years(rate, self._term, balloon, losses.horizon, exposure.share)
+            amortised = float(exposure.usual_share(0.0))
+            years = _balance_years(rate, self._term, balloon, losses.horizon, amortised)
             return Flows(owed, (1 - (losses.prepayment or 0)) * years[0], years[1])
         place = np.minimum(np.log1p(rate) / _STEP, _STEPS)
         below = np.minimum(place.astype(np.int64), _STEPS - 1)
