@@ -13,6 +13,7 @@ from obligor import InputError
 from obligor.losses.economy import Published
 
 AS_OF = "2024-12-31"
+AGE = 12 * (2024 - pl.col("opened").dt.year()) + 12 - pl.col("opened").dt.month()
 
 
 @pytest.fixture(scope="module")
@@ -185,6 +186,48 @@ def test_balances_date_a_book_that_has_stopped_lending(live, live_run):
     tape = live.tape.filter(pl.col("opened") < datetime.date(2024, 1, 1), status="Current")
     found, told = (obligor.provision(live_run, tape, as_of=date) for date in (None, AS_OF))
     assert (str(found.as_of), found.provision) == (AS_OF, approx(told.provision))
+    assert "Give --as-of if that is wrong" in " ".join(found.summary().split())
+    earlier = obligor.provision(live_run, tape, as_of="2023-12-31")
+    assert (earlier.rewound, earlier.exposure) == (False, approx(tape["balance"].sum()))
+
+
+@pytest.mark.parametrize("closures", [True, False])
+def test_equal_payments_of_principal_do_not_move_the_date(live, live_run, closures):
+    pool = live.tape.filter(AGE.is_between(20, 22), (pl.col("status") == "Current") | closures)
+    left = (pl.col("balance") > 0) * pl.col("amount") * (1 - AGE / pl.col("term_months"))
+    result = obligor.provision(live_run, pool.with_columns(balance=left))
+    assert (str(result.as_of), result.dated_by_balances) == (AS_OF, not closures)
+
+
+def test_balances_under_an_undrawn_amount_give_no_date(live, live_run):
+    tape = live.tape.filter(status="Current").with_columns(0.8 * pl.col("balance"))
+    assert str(obligor.provision(live_run, tape).as_of) == AS_OF
+
+
+def test_a_balance_is_found_by_its_values(live, live_run, whole):
+    owes = pl.col("balance") > 0
+    decoys = live.tape.with_columns(
+        a=owes * pl.col("amount"), b=pl.col("amount") - pl.col("balance"), c=0.2 * pl.col("balance")
+    )
+    found = obligor.provision(live_run, decoys.rename({"balance": "d"}))
+    assert (found.columns["balance"], found.provision) == ("d", approx(whole.provision))
+    assert "'d' is taken for the balance" in " ".join(found.summary().split())
+    assert "balance" not in obligor.provision(live_run, decoys.drop("balance")).columns
+
+
+def test_defaults_that_are_left_out_for_want_of_a_balance_are_flagged(live_run, copies):
+    tape = copies(status=["Default", "Current"], closed=[datetime.date(2024, 9, 30), None])
+    result = obligor.provision(live_run, tape.drop("balance"), bad="Default", as_of=AS_OF)
+    screen = " ".join(result.summary().split())
+    assert "leaves out 1 defaulted loan" in screen and "owes with --balance" in screen
+
+
+def test_a_few_slow_payers_in_an_amortising_book_have_no_balloon(live, live_run):
+    slow = (pl.int_range(pl.len()) % 200 == 0) & (pl.col("balance") > 0)
+    tape = live.tape.with_columns(balance=pl.when(slow).then("amount").otherwise("balance"))
+    assert obligor.provision(live_run, tape).loans["balloon"].max() == 0
+    unpaid = tape.with_columns(balance=(pl.col("balance") > 0) * pl.col("amount"))
+    assert obligor.provision(live_run, unpaid).loans["balloon"].max() == 1
 
 
 def test_undated_payoffs_still_count_in_a_loans_survival(live, train_live):

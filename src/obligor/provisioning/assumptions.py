@@ -99,7 +99,7 @@ def _assumptions(
             "measured" if rates.loans else "assumed",
             "From 1, 30 and 60 days past due, {:.0%}, {:.0%} and {:.0%} default without "
             "catching up".format(*rates.rates),
-            "All loans current",
+            "Arrears unknown, so all loans share the next months' defaults",
             shows_arrears=False,
         )._replace(loans=replace(loans, days_past_due=np.zeros(len(loans.opened))))
     for scenario in view.scenarios if len(view.scenarios) > 1 else ():

@@ -85,6 +85,7 @@ class Provision:
     omitted: dict[str, tuple[int, float]]
     rewound: bool
     dated_by_balances: bool
+    balance_by_values: bool
     kept_loans: pl.DataFrame | Path
 
     def to_dict(self) -> dict[str, Any]:
@@ -160,7 +161,8 @@ def provide(
         stage_conflicts=dict(totals.conflicts),
         omitted={},
         rewound=reader.is_rewound,
-        dated_by_balances=reader.dated_by_balances,
+        dated_by_balances=reader.date_of_balances is not None,
+        balance_by_values=reader.balance_by_values,
         kept_loans=kept,
     )
 
@@ -201,6 +203,7 @@ def _forecaster(
         discounted=ifrs,
         stage_ratio=settings.stage_ratio,
         shows_arrears=reader.shows_arrears and not reader.is_rewound,
+        shows_balloons=reader.shows_balloons,
     )
     if not settings.scenario:
         return forecaster

@@ -100,6 +100,7 @@ def provide_for_panel(
         },
         rewound=False,
         dated_by_balances=False,
+        balance_by_values=False,
         kept_loans=loans_file or rows,
     )
 

@@ -4,6 +4,7 @@ import datetime
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
@@ -27,37 +28,45 @@ from obligor.loans.statuses import (
 from obligor.loans.statuses import OPEN as OPEN_STATUS
 from obligor.loans.vocabulary import likely_column, mentions, names_role
 from obligor.losses.columns import numbers
-from obligor.losses.exposure import payments_made
-from obligor.losses.forecast import DAYS
+from obligor.losses.exposure import DAYS, book_balloon, months_paid
 from obligor.losses.model import LossModel
-from obligor.monitoring.reading import counted_batches, plan_reading
+from obligor.monitoring.reading import counted_batches, first_rows, plan_reading
+from obligor.provisioning.balances import MIN_LOANS, balance_column, months_since
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import find_column, match_names
 from obligor.reading.files.sources import Source
 from obligor.reading.rules import ColumnRule, TapeRules
+from obligor.reading.scoring_input import read_batches
 from obligor.reading.values.cells import distinct_values
 from obligor.reading.values.levels import BLANKS, level_key
 from obligor.scoring.input_checks import FileCheck
 from obligor.scoring.model import Model
 from obligor.stats.incidence import CENSORED, DEFAULT, OPEN
 
+NO_BALANCE = "defaulted, with no balance shown"
+
 _STAGE = re.compile(r"[^\W\d_]*[\s_-]*0?([123])(\.0+)?[a-c]?")
-_MIN_LOANS = 10
-# Balances date a tape if this share of them agree on a month, give or take one, and
-# at most this share fit the tape's latest event.
-_MIN_AGREEING, _MAX_ON_TIME = 0.5, 0.1
+_NUMBER = r"^\D{0,5}[\d.,'\s]+(e[+-]?\d+)?\D{0,5}$"
+# A column of numbers may hold this many words for a blank.
+_MAX_WORDS = 10
+# The open loans of each batch, and as many others, on which the balances are judged.
+_SAMPLE = 2000
 
 
 class TapeReader:
-    """Streams a tape once. The extract's date, and so each loan's age, is known only at its end.
+    """Streams a tape. The extract's date, and so each loan's age, is known only at its end.
 
     Attributes
     ----------
     columns
         The tape's column for each of ``id``, ``status``, ``balance``, ``days_past_due``, ``stage``
         and ``rate`` that it has.
-    dated_by_balances
-        Whether the open loans' balances are of a later date than the tape's latest event.
+    balance_by_values
+        Whether the column of balances was found by its values, and not by its name.
+    date_of_balances
+        The date that the balances show, if it is later and only lending dates the tape.
+    shows_balloons
+        Whether the open loans' balances show balloons.
     set_aside
         The rows that carry nothing, by reason.
     filled_in
@@ -82,22 +91,78 @@ class TapeReader:
         }
         found["days_past_due"] = found["days_past_due"] or reading.days_past_due
         self.columns = {role: name for role, name in found.items() if name}
+        self._reading, self.balance_by_values = reading, False
+        # Whatever stops this search is reported when the tape is read for the provision.
+        with suppress(InputError):
+            if "balance" not in self.columns and (name := self._find_balance()):
+                self.columns["balance"], self.balance_by_values = name, True
         self._reading = reading._replace(rules=self._rules(reading.rules))
         self.set_aside: Counter[str] = Counter()
         self.filled_in: Counter[str] = Counter()
         self.latest: datetime.date | None = None
-        self.dated_by_balances = False
-        self._months_paid_to: Counter[int] = Counter()
+        self.date_of_balances: datetime.date | None = None
+        self.shows_balloons = False
         self.shows_arrears = "days_past_due" in self.columns
         self._events = EventDates(reading.roles, self._outcome)
         self._dates, self._signs = np.array([], "datetime64[D]"), 0.0
 
-    def _rules(self, planned: TapeRules) -> TapeRules:
+    @property
+    def _money_rule(self) -> ColumnRule:
         saved = self._model.optional_rules.columns | self._model.rules.columns
         amount = saved.get(self._model.policy.terms.amount or "")
+        return ColumnRule(kind="number", large=True, size=amount and amount.size)
+
+    def _find_balance(self) -> str | None:
+        """Read the tape's unused numbers, and return the column that behaves as a balance."""
+        model, reading, terms = self._model, self._reading, self._model.policy.terms
+        known = self._rules(reading.rules).columns | model.rules.columns
+        used = match_names(known, reading.header).values()
+        head = first_rows(self._source, self._settings)
+        free = [each.name for each in head if each.name not in used and _may_be_numbers(each)]
+        free = [name for name in free if name in reading.header]
+        if not (free and terms.amount and self._losses.exposure.term):
+            return None
+        own = (*reading.rules.columns, *terms.columns.values(), self._losses.exposure.instalment)
+        rules = {name: rule for name, rule in known.items() if name in (*own, model.rules.date)}
+        optional = TapeRules(columns=rules | dict.fromkeys(free, self._money_rule))
+        needed = model.rules.model_copy(update={"columns": {}})
+        events, samples = EventDates(reading.roles, self._outcome), []
+        for batch in read_batches(self._source, needed, self._settings, optional):
+            table, status, term, event, _ = self._events_of(batch.table)
+            events.add(table, status, term)
+            loans = pl.DataFrame(
+                {
+                    "event": event,
+                    "opened": timeline.month_numbers(table[str(reading.roles.date)].to_numpy()),
+                    "amount": terms.amounts(table),
+                    "rate": terms.yearly_rates(table),
+                    "term": term,
+                }
+            ).with_columns(
+                balloon=self._losses.exposure.balloons(terms, table), free=table[free].to_struct()
+            )
+            samples += [
+                self._sampled(loans.filter(rows)) for rows in (event == OPEN, event != OPEN)
+            ]
+        dates = list(filter(None, [events.extract_date(all_closed=False), self._settings.as_of]))
+        if not dates:
+            return None
+        loans = pl.concat(samples, how="vertical_relaxed")
+        values = {name: numbers(loans["free"].struct.unnest(), name) for name in free}
+        return balance_column(loans, values, _month(max(dates)))
+
+    def _sampled(self, loans: pl.DataFrame) -> pl.DataFrame:
+        """Return an even sample, with the usual rate and term for a loan that has none."""
+        loans, exposure = loans.gather_every(loans.height // _SAMPLE + 1), self._losses.exposure
+        return loans.with_columns(
+            rate=exposure.rates(exposure.plausible(loans["rate"].to_numpy())),
+            term=exposure.terms(loans["term"].to_numpy()),
+        )
+
+    def _rules(self, planned: TapeRules) -> TapeRules:
         kinds = {
             "id": ColumnRule(kind="text"),
-            "balance": ColumnRule(kind="number", large=True, size=amount and amount.size),
+            "balance": self._money_rule,
             "days_past_due": ColumnRule(kind="category"),
             "stage": ColumnRule(kind="category"),
         }
@@ -107,7 +172,7 @@ class TapeReader:
     @property
     def as_of(self) -> datetime.date:
         """The provision's date. Read the tape first."""
-        if (date := self._settings.as_of or self.latest) is None:
+        if (date := self._settings.as_of or self.date_of_balances or self.latest) is None:
             raise InputError("No loan has a date. Check the tape, --date and --where.")
         return date
 
@@ -127,7 +192,9 @@ class TapeReader:
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """Yield what a provision needs of every loan, open or not."""
-        model, start = self._model, 1
+        model, start, samples, closures = self._model, 1, [], 0
+        share = pl.col("balance").abs() / pl.col("amount")
+        owing = (pl.col("event") == OPEN) & (share > 0) & share.is_finite()
         check = FileCheck(model.profile, model.rules)
         for table, _, _ in counted_batches(
             model, self._source, self._settings, self._reading, self.set_aside, check
@@ -147,37 +214,31 @@ class TapeReader:
                     **self._states(table),
                 }
             )
-            self._count_months_paid_to(batch)
+            samples.append(self._sampled(batch.filter(owing).with_columns(share=share)).drop("id"))
+            closures += batch.filter(pl.col("event") != OPEN, pl.col("months").is_not_nan()).height
             yield batch
         check.conclude()
         self.latest = self._events.extract_date(all_closed=False)
-        if self.latest and (later := self._date_of_balances(self.latest)):
-            self.latest, self.dated_by_balances = later, True
+        if self.latest and samples:
+            self._read_balances(pl.concat(samples), self.latest, closures)
 
-    def _count_months_paid_to(self, batch: pl.DataFrame) -> None:
-        """Count the open loans by the month in which their schedule reaches their balance."""
-        share = pl.col("balance").abs() / pl.col("amount")
-        loans = batch.filter(pl.col("event") == OPEN, share > 0, share <= 1)
-        exposure = self._losses.exposure
-        rate = exposure.rates(exposure.plausible(loans["rate"].to_numpy()))
-        paid = payments_made(rate, loans["term"].to_numpy(), loans.select(share).to_numpy()[:, 0])
-        months = np.round(loans["opened"].to_numpy() + paid)
-        self._months_paid_to.update(months[np.isfinite(months)].astype(int).tolist())
+    def _read_balances(self, loans: pl.DataFrame, latest: datetime.date, closures: int) -> None:
+        """Take from the open loans' balances their date, if nothing else gives it, and balloons."""
+        # Closures and payments go on after lending stops, and so date the tape themselves.
+        dated = self._settings.as_of or closures >= MIN_LOANS or (self._dates < latest).all()
+        if not dated and (months := months_since(loans, _month(latest))):
+            # Counting from the next day keeps a month's end at the end of a month.
+            later = pl.lit(latest).dt.offset_by("1d").dt.offset_by(f"{months}mo")
+            self.date_of_balances = pl.select(later.dt.offset_by("-1d")).item()
+        rate, term, opened, days, share, amount = (
+            loans[name].to_numpy()
+            for name in ("rate", "term", "opened", "days_past_due", "share", "amount")
+        )
+        paid = months_paid(self.now - opened, days)
+        self.shows_balloons = book_balloon(rate, term, paid, share, amount) > 0
 
-    def _date_of_balances(self, latest: datetime.date) -> datetime.date | None:
-        """Return the date that the balances show, if it is months after the ``latest`` event."""
-        counts, [last] = self._months_paid_to, timeline.month_numbers(np.array([latest], "M8[D]"))
-        if counts.total() < _MIN_LOANS:
-            return None
-        [(month, _)] = counts.most_common(1)
-        agreeing = sum(counts[month + step] for step in (-1, 0, 1))
-        # Loans that repay faster than a level schedule are ahead of it, but not the newest ones.
-        on_time = sum(count for paid_to, count in counts.items() if paid_to < last + 2)
-        if agreeing < _MIN_AGREEING * counts.total() or on_time > _MAX_ON_TIME * counts.total():
-            return None
-        return pl.select(pl.lit(latest).dt.offset_by(f"{month - int(last)}mo")).item()
-
-    def _states(self, table: pl.DataFrame) -> dict[str, Array]:
+    def _events_of(self, table: pl.DataFrame) -> tuple[pl.DataFrame, Array, Floats, Array, Floats]:
+        """Return the table with a status, and each loan's status, term, event and months to it."""
         roles, outcome = self._reading.roles, self._outcome
         if "status" in self.columns:
             status = statuses(table.get_column(outcome.target), outcome)
@@ -187,8 +248,13 @@ class TapeReader:
             )
             status = np.where(defaulted, BAD, np.full(table.height, OPEN_STATUS))
             table = table.with_columns(pl.lit("Current").alias(outcome.target))
-        target, term = table.get_column(outcome.target), self._reading.terms.months(table)
-        event, months = read_events(table, status, roles, outcome, term)
+        term = self._reading.terms.months(table)
+        return table, status, term, *read_events(table, status, roles, outcome, term)
+
+    def _states(self, table: pl.DataFrame) -> dict[str, Array]:
+        roles, outcome = self._reading.roles, self._outcome
+        table, status, term, event, months = self._events_of(table)
+        target = table.get_column(outcome.target)
         dates = table.get_column(str(roles.date)).to_numpy()
         ended = timeline.months_to_end(table, roles)
         self._dates = np.union1d(self._dates, np.unique(dates[~np.isnat(dates)]))
@@ -243,7 +309,7 @@ class TapeReader:
             "sold, or ended for an unknown reason": (past.event == CENSORED)
             | (cells["sold"] & ~later),
             "written off": defaulted & ~closed_later & (cells["written_off"] | (today == 0)),
-            "defaulted, with no balance shown": defaulted & ~owes,
+            NO_BALANCE: defaulted & ~owes,
             "repaid": ~defaulted & ((past.event != OPEN) | (self._outcome.good_so_far & run_off)),
             "blank status and no balance": (status == BLANK) & ~defaulted & ~owes,
         }.items():
@@ -287,7 +353,7 @@ class TapeReader:
                 "blank. Add it."
             )
         unread = int((loans["unread_arrears"] & ~loans["defaulted"]).sum()) * (not self.is_rewound)
-        if 2 * unread > loans.height >= _MIN_LOANS:
+        if 2 * unread > loans.height >= MIN_LOANS:
             raise InputError(
                 f"Most values of {self.columns['days_past_due']!r} are neither days past due nor "
                 "buckets such as Current, 30-59 and 90+. Name another with --days-past-due."
@@ -297,6 +363,17 @@ class TapeReader:
         lacking |= {"rate": rate if terms.rate else None, "term": term if terms.term else None}
         for name, values in lacking.items():
             self.filled_in[name] += 0 if values is None else int(np.isnan(values).sum())
+
+
+def _month(date: datetime.date) -> float:
+    return float(timeline.month_numbers(np.array([date], "datetime64[D]"))[0])
+
+
+def _may_be_numbers(cells: pl.Series) -> bool:
+    if cells.dtype not in (pl.String, pl.Categorical):
+        return cells.dtype.is_numeric() or cells.dtype == pl.Null
+    words = ~cells.unique().cast(pl.String).str.contains(_NUMBER)
+    return words.sum() <= _MAX_WORDS
 
 
 def _present(name: str | None, header: list[str]) -> str | None:

@@ -2,6 +2,7 @@
 
 from obligor.base.exhibits import Chart, Check, Document, Headline, Section, Status, Table
 from obligor.provisioning.job import Provision
+from obligor.provisioning.reading import NO_BALANCE
 from obligor.report.formats import counted, money
 from obligor.report.losses import (
     economy_sentences,
@@ -129,6 +130,11 @@ def _checks(result: Provision) -> list[Check]:
             "The tape has no closed loans to date it, so its loans may be older than they seem. "
             "Give --as-of.",
         ): not (result.settings.as_of or dated),
+        (
+            "Date",
+            f"No closed loan dates the tape. It is taken to be of {result.as_of}, since the open "
+            "loans have made the payments due by then. Give --as-of if that is wrong.",
+        ): result.dated_by_balances,
         ("Discounting", "No interest rate is known, so nothing is discounted."): (
             view.discounted and (panel.terms.rate if panel else losses.exposure.rate) is None
         ),
@@ -139,6 +145,12 @@ def _checks(result: Provision) -> list[Check]:
         ): panel and panel.calendar.months is None,
     }
     checks += [Check(subject, "watch", text) for (subject, text), holds in doubts.items() if holds]
+    if count := result.set_aside.get(NO_BALANCE):
+        text = (
+            f"For want of a balance, the provision leaves out {counted(count, 'defaulted loan')}. "
+            "It is too low if any is still on the books: give what each owes with --balance."
+        )
+        checks.append(Check("Left out", "watch", text))
     if omitted := "; ".join(
         f"{why}: {counted(count, 'loan')}, last owing {_money(result, owed)}"
         for why, (count, owed) in result.omitted.items()
@@ -196,15 +208,17 @@ def _what_was_read(result: Provision) -> str:
     ]
     sentences = [f"Read: {', '.join(read)}."] if read else []
     if "balance" not in columns:
-        sentences.append("The tape has no balances (--balance), so they are worked out.")
+        sentences.append("No column of balances was found (--balance), so they are worked out.")
+    if result.balance_by_values:
+        sentences.append(
+            f"{columns['balance']!r} is taken for the balance because it follows the open loans' "
+            "schedules (--balance names another)."
+        )
     if result.owing_nothing:
         zero = counted(result.owing_nothing, "open loan")
         sentences.append(f"The balance is 0 for {zero}, and so is the provision.")
-    if result.settings.as_of is None:
-        source = (
-            "the open loans' balances" if result.dated_by_balances else "the tape's latest event"
-        )
-        sentences.append(f"The date is that of {source} (--as-of).")
+    if result.settings.as_of is None and not result.dated_by_balances:
+        sentences.append("The date is that of the tape's latest event (--as-of).")
     if reasons := "; ".join(f"{reason}: {count:,}" for reason, count in result.set_aside.items()):
         sentences.append(f"{sum(result.set_aside.values()):,} rows carry nothing ({reasons}).")
     return " ".join(sentences)
@@ -233,7 +247,8 @@ def _coverage(result: Provision) -> list[Table]:
 
 
 def _by_month(result: Provision) -> Chart:
-    today = result.by_month["loss"][0]
+    today, rates = result.by_month["loss"][0], result.forecaster.losses.roll_rates
+    lowered = result.model.panel is None and result.forecaster.shows_arrears and today > 0
     return Chart(
         "by_month",
         "Expected loss by the month of default",
@@ -243,5 +258,7 @@ def _by_month(result: Provision) -> Chart:
         y="loss",
         formats=_FORMATS,
         note="Undiscounted."
-        + f" Today's arrears and defaults add {_money(result, today)}." * (today > 0),
+        + f" Today's arrears and defaults add {_money(result, today)}." * (today > 0)
+        + f" They stand for {1 - rates.current_share:.0%} of the next {rates.months} months' "
+        "defaults, which the line leaves out." * bool(lowered and rates.current_share < 1),
     )
