@@ -15,6 +15,7 @@ _USUAL_COLUMNS = 50
 # The most that a booster's rounds times its rate may come to.
 _MAX_ROUNDS_TIMES_RATE = 30
 _RATES = {"quick": 0.18, "normal": 0.07, "best": 0.025}
+_COMPACT_RATE = 0.12
 _FOREST_LEAVES_PER_LOAN = {"quick": 8, "normal": 12, "best": 30}
 _BOOSTERS: dict[str, dict[str, Any]] = {
     "deep": {
@@ -141,7 +142,7 @@ def recipe_for(effort: Effort, loans: int, columns: int, *, compact: bool = Fals
         names = ("shallow random" if small else "shallow corrector", "shallow")
         recipe, small = replace(recipe, leaf_budget=_COMPACT_LEAVES[effort], leaf_cost=0), False
         # So few rounds must take longer steps.
-        rate = max(rate, _RATES["normal"] * _rate_factor(loans))
+        rate = max(rate, _COMPACT_RATE * _rate_factor(loans))
     half = recipe.leaf_budget // 2
     return replace(
         recipe,
