@@ -12,7 +12,7 @@ from obligor.loans.extract_date import EventDates
 from obligor.loans.outcome import Outcome
 from obligor.loans.roles import Roles
 from obligor.loans.tape import load_tape
-from obligor.loans.vocabulary import mentions, names_role, status_meaning
+from obligor.loans.vocabulary import likely_column, mentions, names_role, status_meaning
 
 # For each language: id, borrower, decision date, amount, and statuses of default and repayment.
 LANGUAGES = [
@@ -22,6 +22,7 @@ LANGUAGES = [
     ("numéro du prêt", "idClient", "Date d'octroi", "montant_accordé", "Défaut", "Remboursé"),
     ("Vertragsnummer", "Kundennr", "Auszahlungsdatum", "Kredithoehe", "ausgefallen", "getilgt"),
     ("id_pratica", "codice_cliente", "data_erogazione", "importo", "Sofferenza", "Estinto"),
+    ("Leningnummer", "Klantnummer", "Ingangsdatum", "Hoofdsom", "Afgeboekt", "Afgelost"),
     ("no_kontrak", "id_nasabah", "tgl_pencairan", "jumlah_pinjaman", "Macet", "Lunas"),
     ("Номер договора", "ID клиента", "ДатаВыдачи", "Сумма займа", "Дефолт", "Погашен"),
     ("借据编号", "客户编号", "放款日期", "贷款金额", "违约", "已结清"),
@@ -54,6 +55,7 @@ valor|taxa_mensal|prazo_semanas|dias_em_atraso|último_pagamento|vencimento|Vend
 capital|taux_mensuel|durée_semaines|jours_de_retard|dernier_paiement|échéance|Cédée|Retard 2 mois
 Kapital|Monatszins|Laufzeit_Wochen|Verzugstage|letzte_Zahlung|nächste_Rate|verkauft|Verzug 2 Monate
 capitale|tasso_mensile|durata_settimane|giorni_ritardo|ultima_rata|scadenza|Ceduta|Ritardo 2 mesi
+Bedrag|Maandrente|Looptijd weken|Dagen te laat|Laatste betaling|Verval|Verkocht|Te laat 2 mnd
 pokok|bunga_bulanan|tenor_minggu|hari_tunggakan|bayar_terakhir|jatuh_tempo|Dijual|Menunggak 2 bulan
 Сумма|Месячная ставка|Срок недель|Дней просрочки|Последний платеж|Срок|Продан|Просрочка 2 месяца
 本金|月利率|期限周数|逾期天数|上次还款日期|下次还款日期|已转让|逾期2个月
@@ -126,3 +128,40 @@ def test_every_term_is_found_under_a_concept_that_english_defines():
 def test_a_misspelt_concept_is_an_error():
     with pytest.raises(KeyError, match="no concept"):
         mentions("income", "incme")
+
+
+# Statuses of a default, a loan repaid early and a running one; and the balance and the purpose.
+FORMS = """
+Castigada|Amortizada anticipadamente|En curso|Capital vivo|Destino del crédito
+Baixada para prejuízo|Quitada antecipadamente|Ativa|Capital em dívida|Finalidade
+Passée en perte|Remboursée par anticipation|En amortissement|Encours restant|Objet du prêt
+ausgebucht|vorzeitig getilgt|in Tilgung|Restsaldo|Verwendungszweck
+Passata a perdita|Estinta anticipatamente|In ammortamento|Debito residuo|Finalità
+Oninbaar|Vervroegd afgelost|Lopend|Restschuld|Leendoel
+Dihapusbukukan|Lunas dipercepat|Berjalan|Sisa pokok|Tujuan pinjaman
+Списана|Погашена досрочно|Действует|Остаток долга|Цель кредита
+核銷|提前結清|還款中|剩余本金|借款用途
+""".strip().splitlines()
+
+
+@pytest.mark.parametrize("words", FORMS)
+def test_inflected_statuses_and_standard_names_are_known(words):
+    *statuses, balance, purpose = words.split("|")
+    assert list(map(status_meaning, statuses)) == ["default", "repaid", "open"]
+    assert likely_column("balance", [balance, purpose]) == balance
+    assert mentions(purpose, "purpose")
+
+
+def test_a_german_pension_gives_way_to_the_rate():
+    assert likely_column("rate", ["Rente", "Zinssatz"]) == "Zinssatz"
+
+
+def test_the_statuses_that_are_not_recognised_are_named(label):
+    with pytest.raises(InputError, match=r"does not recognise 'Chiusa'\. Say"):
+        label(pl.DataFrame({"y": ["Estinta", "Sofferenza", "Chiusa"]}), target="y")
+
+
+def test_a_column_of_statuses_is_suggested_as_the_target(label):
+    tape = {"Stato pratica": list("abc"), "x": ["Lopend", "Afgeboekt", "Afgelost"]}
+    with pytest.raises(InputError, match="look like statuses: 'Stato pratica', 'x'"):
+        label(pl.DataFrame(tape | {"Stato": list("def")}))

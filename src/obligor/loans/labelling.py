@@ -28,6 +28,7 @@ from obligor.loans.statuses import (
     OPEN,
     are_flags,
     bad_and_good,
+    holds_statuses,
     knows_all,
     statuses,
     was_sold,
@@ -289,12 +290,12 @@ def _define(tape: Tape, settings: OutcomeSettings) -> Outcome:
     if name is None:
         if settings.target is not None:
             raise InputError(f"{tape.name} has no outcome column {settings.target!r}. Add it.")
-        few = [
-            name
-            for name, cells in columns_of(tape.table.head(1000)).items()
-            if cells.n_unique() == 2
-        ]
-        hint = f" These have two values: {listing(few)}." if few else ""
+        columns = columns_of(tape.table.head(1000))
+        worded = [name for name, cells in columns.items() if holds_statuses(name, cells)]
+        few = [name for name, cells in columns.items() if cells.n_unique() == 2]
+        few = [name for name in few if name not in worded]
+        hint = f" These look like statuses: {listing(worded)}." if worded else ""
+        hint += f" These have two values: {listing(few)}." if few else ""
         raise InputError(f"Name the column that says which loans defaulted, with --target.{hint}")
     target = tape.table.get_column(name)
     by_profile = roles.profile is not None and name.lower() == "loan_status" and knows_all(target)

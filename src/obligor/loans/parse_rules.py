@@ -11,12 +11,12 @@ from obligor.loans import lendingclub
 from obligor.loans.moments import MOMENTS
 from obligor.loans.number_labels import holds_years, names_codes
 from obligor.loans.roles import Roles, evident_date, evident_index, is_identifier
-from obligor.loans.vocabulary import mentions, names_role
+from obligor.loans.vocabulary import consists_of, mentions, names_role
 from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
 from obligor.reading.values.inference import TEXT, category_rule, date_rule, infer_rule
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
 from obligor.reading.values.parsing import Parser, date_order_of
-from obligor.reading.values.units import is_standard
+from obligor.reading.values.units import MONTHS_IN, is_standard
 
 _MIN_DAY_COUNT = 10_000
 _SAMPLED = 2_000
@@ -109,7 +109,7 @@ def _rule(
         return TEXT
     if roles.profile == "lendingclub" and unit is None:
         return _lendingclub_rule(name, columns)
-    rule = infer_rule(name, cells, unit)
+    rule = infer_rule(name, cells, unit, _period_of_term(name))
     # A spreadsheet may have turned a column such as "closed" into counts of days.
     if rule.kind == "number" and unit is None and names_role(name, "end_date"):
         days = face_values(_sample(cells.drop_nulls()), rule)
@@ -118,6 +118,12 @@ def _rule(
     if rule.kind == "number" and name != roles.weight and _are_codes(name, cells, rule):
         return category_rule(cells)
     return rule
+
+
+def _period_of_term(name: str) -> str:
+    """Return the unit that a term's name gives in any language, as "Durata (mesi)" does."""
+    named = (each for each in MONTHS_IN if consists_of(name, f"term|duration {each} loan?"))
+    return next(named, "")
 
 
 def _period_rule(name: str, cells: pl.Series) -> ColumnRule:

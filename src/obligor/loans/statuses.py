@@ -112,13 +112,22 @@ def bad_and_good(
         if (bad or good) and len(meanings) <= 1 and (good or not any_open):
             return bad or tuple(meanings), good or tuple(meanings)
         if bad and len(meanings) > 1:
-            raise _ask(name, values, "which mean repaid", _GOOD_AND_OTHERS)
+            unknown = [value for value, status in meanings.items() if status is None]
+            raise _ask(name, values, "which mean repaid", _GOOD_AND_OTHERS, unknown)
         meanings = _plain_meanings(name, values, meanings)
     bad = bad or tuple(value for value, status in meanings.items() if status == BAD)
     good = good or tuple(value for value, status in meanings.items() if status == GOOD)
     if bad and meanings and not (good or by_profile or dated or len(values) == 1):
         raise _ask(name, values, "which mean repaid, as an open loan may yet default", "--good")
     return bad, good
+
+
+def holds_statuses(name: str, column: pl.Series) -> bool:
+    """Tell whether a column could be the target, by its name or by a word for default in it."""
+    if column.dtype.is_numeric() or not 2 <= column.n_unique() <= _MAX_STATUSES:
+        return False
+    meanings = (status_meaning(_key(value)) for value in column.drop_nulls().unique())
+    return consists_of(name, "status loan now?") or "default" in meanings
 
 
 def knows_all(target: pl.Series) -> bool:
@@ -140,7 +149,8 @@ def _plain_meanings(
         return {value: status or GOOD for value, status in meanings.items()}
     if None in meanings.values():
         options = "--bad" if len(values) <= 2 else "--bad, and those that mean repaid with --good"
-        raise _ask(name, values, "which mean default", options)
+        unknown = [value for value, status in meanings.items() if status is None]
+        raise _ask(name, values, "which mean default", options, unknown)
     return meanings
 
 
@@ -169,8 +179,12 @@ def _declared(
     return tuple(values.get(_key(value), value) for value in named)
 
 
-def _ask(name: str, values: dict[str, str], question: str, options: str) -> InputError:
+def _ask(
+    name: str, values: dict[str, str], question: str, options: str, unknown: Sequence[str] = ()
+) -> InputError:
+    which = "any of them" if len(unknown) == len(values) else listing(unknown, 20)
+    unread = f"obligor does not recognise {which}. " if unknown else ""
     return InputError(
-        f"The target {name!r} has the values {listing(values.values(), 20)}. "
+        f"The target {name!r} has the values {listing(values.values(), 20)}. {unread}"
         f"Say {question}, with {options}."
     )

@@ -6,7 +6,7 @@ import pytest
 from obligor.base.errors import InputError
 from obligor.reading.ages import model_inputs
 from obligor.reading.values.dates import parse_date
-from obligor.reading.values.numbers import parse_quantity
+from obligor.reading.values.numbers import in_unit, parse_quantity
 
 
 def column(load, cells, name="x", **options):
@@ -226,3 +226,40 @@ def test_whole_numbers_are_narrow_and_nothing_is_lost(load):
     table = load("a,b,c,d\n1.0,128,3000000000,0.1\n-127,1,1,1\n").table
     assert table.dtypes == [pl.Int8, pl.Int16, pl.Int64, pl.Float64]
     assert table.row(0) == (1, 128, 3_000_000_000, 0.1)
+
+
+@pytest.mark.parametrize(
+    "words", [["n.d."], ["k.A.", "unbekannt"], ["н/д"], ["未知"], ["disoccupato"], ["N.D.", "mai"]]
+)
+def test_a_word_for_no_value_leaves_a_few_periods_numbers(load, words):
+    tape = load(pl.DataFrame({"x": ["< 1 anno", "1 anno", "2 anni", "10+ anni", *words] * 20}))
+    assert tape.table["x"].to_list() == [0, 1, 2, 10, *[None] * len(words)] * 20
+    assert tape.rules.columns["x"].unit == "years"
+
+
+def test_a_word_for_no_value_leaves_a_few_counts_numbers(load):
+    assert column(load, ["0", "1", "2", "n.v.t."] * 20).to_list() == [0, 1, 2, None] * 20
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1 year", "2 years", "3 years", "over 3 years"],
+        ["1 anno", "2 anni", "3 anni", "meno di un anno"],
+        ["1 year", "2 years", "3 years", "retired", "student"],
+        ["1", "2", "3", "other"],
+        ["SD", "ND", "NC"],
+    ],
+)
+def test_bands_and_levels_among_a_few_numbers_stay_a_category(load, cells):
+    assert column(load, cells * 20).to_list() == cells * 20
+
+
+def test_a_name_gives_a_term_its_unit_and_a_count_none(load):
+    tape = load(pl.DataFrame({"Durata (mesi)": ["36", "5 anni"], "inquiries_6_months": [1, 2]}))
+    assert [rule.unit for rule in tape.rules.columns.values()] == ["months", ""]
+    assert tape.table["Durata (mesi)"].to_list() == [36, 60]
+
+
+def test_a_saved_unit_that_has_become_standard_is_still_read():
+    assert in_unit(parse_quantity("36 maanden", "maanden"), "maanden") == 36

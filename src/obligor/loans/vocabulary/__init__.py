@@ -1,4 +1,4 @@
-"""What a column's name or a status means, in nine languages.
+"""What a column's name or a status means, in ten languages.
 
 The terms are data: one TOML file for each language, with the concepts defined in ``en.toml``.
 """
@@ -61,7 +61,7 @@ _LIKELY_NAMES = {
 _STATUSES = {
     "default": ("default", "bad"),
     "open": ("open",),
-    "repaid": ("repaid", "good", "not default", "not bad"),
+    "repaid": ("repaid|repaid_status early?", "good", "not default", "not bad"),
 }
 _OPENINGS = {"late": "open", "sold": "sold", "never_funded": "never_funded", "declined": "declined"}
 
@@ -232,23 +232,36 @@ def _known_parts(word: str, first: bool = True) -> tuple[str, ...]:
 @cache
 def _index() -> dict[str, frozenset[str]]:
     """Map each term, as joined words, to its concepts."""
-    index = defaultdict(set)
-    for language in _languages():
-        stop = _words(language["stop"])
-        for concept, listed in language.items():
-            for term in dict.fromkeys(f"{listed},{listed.translate(_UMLAUTS)}".split(",")):
-                words = _words(term)
-                inner = [word for word in words[1:-1] if word not in stop]
-                for key in (words, [words[0], *inner, *words[1:][-1:]]):
-                    index["".join(key) + "*" * term.endswith("*")].add(concept)
-    return {key: frozenset(concepts) for key, concepts in index.items()}
+    return _indexed()[0]
 
 
 @cache
 def _phrase_words() -> frozenset[str]:
     """Return every word of every term: splitting one would hide its phrase."""
-    text = " ".join(listed for language in _languages() for listed in language.values())
-    return frozenset(_words(f"{text} {text.translate(_UMLAUTS)}"))
+    return _indexed()[1]
+
+
+def _spellings(listed: str) -> list[str]:
+    """Return a concept's terms, and those with an umlaut also without it."""
+    plain = listed if listed.isascii() else listed.translate(_UMLAUTS)
+    return (listed if plain == listed else f"{listed},{plain}").split(",")
+
+
+@cache
+def _indexed() -> tuple[dict[str, frozenset[str]], frozenset[str]]:
+    """Build both in one pass, since every command pays for it."""
+    index, seen = defaultdict(set), set()
+    for language in _languages():
+        stop = _words(language["stop"])
+        for concept, listed in language.items():
+            for term in _spellings(listed):
+                words, stem = _words(term), "*" * term.endswith("*")
+                seen.update(words)
+                index["".join(words) + stem].add(concept)
+                if len(words) > 2:
+                    inner = [word for word in words[1:-1] if word not in stop]
+                    index["".join([words[0], *inner, words[-1]]) + stem].add(concept)
+    return {key: frozenset(concepts) for key, concepts in index.items()}, frozenset(seen)
 
 
 @cache

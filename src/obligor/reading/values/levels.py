@@ -9,8 +9,23 @@ from collections.abc import Iterable, Mapping
 MACHINE_BLANKS = frozenset({"", "null", "nan", "nat", "<na>", "#n/a", "\\n"})
 # These are blank only among numbers and dates: `NA` is also a region, `None` a kind of collateral.
 BLANKS = MACHINE_BLANKS | {"na", "n/a", "n.a.", "none", "-", "--", "\u2013", "\u2014", "?", "."}
+# What people write for no value, in the languages of the vocabulary, without gaps or marks.
+_NO_VALUE = frozenset(
+    """na nd nc nr ns nk sd si ni sn ka nv nb nvt tbd unk unknown missing notavailable notapplicable
+    notknown notprovided notstated nodata undisclosed
+    desconocido desconocida sindato sindatos sininformacion nodisponible noaplica noinformado
+    desconhecido desconhecida naoinformado naoinformada naodisponivel naoseaplica seminformacao
+    inconnu inconnue nonrenseigne nonrenseignee noncommunique nondisponible sansobjet
+    unbekannt keineangabe keineangaben ohneangabe nichtbekannt entfallt
+    sconosciuto sconosciuta nondisponibile nondichiarato nondichiarata nonindicato nonapplicabile
+    onbekend nietbekend nietvantoepassing nietbeschikbaar geenopgave
+    tidakada tidakdiketahui tidaktersedia kosong
+    нд нетданных неизвестно неуказано неуказан
+    未知 不详 不詳 缺失 暂无 未填写""".split()
+)
 
 _DECIMAL = re.compile(r"-?\d+\.\d+")
+_RUNS = re.compile(r"(\D*)(\d{0,18})")
 _GAP = re.compile(r"[ _-]+")
 # A hyphen that follows a gap and leads a number is a minus sign, as in "< -5".
 _MINUS = re.compile(r"[ _-]-\d")
@@ -32,6 +47,27 @@ def tidy_level(cell: object) -> str:
 def level_key(cell: object) -> str:
     """Return a level without its padding and letter case."""
     return tidy_level(cell).casefold()
+
+
+def means_no_value(cell: str) -> bool:
+    """Tell whether a cell is some language's way to write that there is no value.
+
+    >>> [means_no_value(cell) for cell in ("n.d.", "k. A.", "Não informado", "never")]
+    [True, True, True, False]
+    """
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", cell.casefold()))) in _NO_VALUE
+
+
+def natural_order(level: str) -> list[tuple[str, int, int]]:
+    """Return a key that sorts levels by the numbers in them.
+
+    >>> sorted(["10+ anni", "2 anni", "< 1 anno", "1 anno", "n.d."], key=natural_order)
+    ['< 1 anno', '1 anno', '2 anni', '10+ anni', 'n.d.']
+    """
+    # "Under 1" comes before 1, and "over 10" after 10.
+    side = level.startswith((">", "≥")) - level.startswith(("<", "≤"))
+    parts = _RUNS.findall(level.casefold().lstrip("<>=≤≥ "))
+    return [(text, int(digits or -1), side) for text, digits in parts]
 
 
 def with_plain_letters(key: str) -> str:

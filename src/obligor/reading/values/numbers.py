@@ -175,6 +175,8 @@ def in_unit(quantity: Quantity, unit: str) -> float | None:
     >>> in_unit(Quantity(3, "years"), "months"), in_unit(Quantity(3, "€"), "$")
     (36.0, None)
     """
+    # A model file may keep a word that was its column's own, and has since become standard.
+    unit = unit if quantity.unit in ("", unit) else unit_named(unit)
     if quantity.unit in ("", unit) or (unit in ("", *PERIODS) and quantity.unit not in PERIODS):
         return quantity.value
     if quantity.unit in MONTHS_IN and unit in MONTHS_IN:

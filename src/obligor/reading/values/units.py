@@ -9,13 +9,13 @@ MONTHS_IN = {"months": 1, "years": 12}
 # In the languages of the vocabulary of names.
 _PERIOD_WORDS = {
     "days": "day days día días dia dias jour jours tag tage tagen giorno giorni gg hari "
-    "день дня дней дни днях дн 天",
+    "dag dagen день дня дней дни днях дн 天",
     "weeks": "week weeks wk wks semana semanas semaine semaines woche wochen settimana settimane "
-    "minggu неделя недели недель неделях нед 周 週",
+    "weken minggu неделя недели недель неделях нед 周 週",
     "months": "month months mth mths mo mos mon mons mes meses mês mois monat monate monaten mese "
-    "mesi bulan bln месяц месяца месяцев месяцы месяцах мес 月 个月 個月",
+    "mesi maand maanden mnd bulan bln месяц месяца месяцев месяцы месяцах мес 月 个月 個月",
     "years": "year years yr yrs año años anio anios ano anos an ans année années jahr jahre jahren "
-    "anno anni tahun thn год года лет годах 年",
+    "anno anni jaar jaren tahun thn год года лет годах 年",
 }
 PERIODS = tuple(_PERIOD_WORDS)
 
