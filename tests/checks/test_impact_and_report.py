@@ -1,6 +1,7 @@
 import pytest
 from sklearn.metrics import roc_auc_score
 
+import obligor
 from obligor.base.exhibits import Document, exhibits_in
 from obligor.base.settings.audit import AuditSettings
 from obligor.checks.audit import audit_loans
@@ -44,3 +45,9 @@ def test_the_report_groups_what_was_left_out(labelled):
     assert frames["columns_left_out"]["count"].sum() == len(audit.excluded)
     assert frames["vintage_curves"]["vintage"].n_unique() <= 8
     assert "Given the leaks, a quick model scores" in render(Document("Audit", "", sections))
+
+
+def test_the_terminal_lists_the_columns_that_a_model_may_use(loans):
+    tape = loans.tape(**{"Cambio IBAN": loans.random.choice(["Sì", "No"], loans.count)})
+    listed = "A model may use\n  numbers: 'score', 'amount'\n  categories: 'Cambio IBAN'\n"
+    assert listed in obligor.audit(tape, target="bad", date="made").summary()

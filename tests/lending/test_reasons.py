@@ -277,3 +277,32 @@ def test_the_users_words_are_kept_and_decide_what_merges(train):
     assert policy.wording.groups == (("debt", "purpose"),)
     assert texts[0].startswith("Too much owed (")
     assert texts[1:] == ("Weak record (bureau_low: 640)", None, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "wording", "sendable"),
+    [
+        ("VehicleAge", None, "Vehicle age: high", True),
+        ("Indice zona", None, "Indice zona: high", False),
+        ("risk_score", None, "Risk score: high", False),
+        ("Indice zona", "Value of homes nearby", "Value of homes nearby", True),
+        ("Filiale", "Our branch", "Our branch", False),
+        ("Saldo revolving", None, "Revolving balance is high", True),
+        ("Protesti", None, "One or more adverse credit entries are on file", True),
+        ("Ritardi", None, "One or more late payments are on file", True),
+    ],
+)
+def test_a_letter_needs_a_fact_about_the_applicant_in_plain_words(
+    as_scored, name, words, wording, sendable
+):
+    frame = pl.DataFrame({name: [0, 0, 0, 1, 30] * 40, "bad": np.arange(200) % 2, "truth": 0.5})
+    model = LogOddsSum(intercept=0, terms=[identity(name)])
+    settings = TrainingSettings(wording={name: words} if words else {})
+    policy, loan = fit_policy(as_scored(frame), model, frame, settings), frame[3]
+    found = reasons(model, policy, loan, loan)
+    assert found.select("reason_1_wording", "reasons_sendable").row(0) == (wording, sendable)
+
+
+def test_a_model_saved_before_keeps_its_words_for_an_extent():
+    phrase = Phrase(label="Extent of late payments", limit=0)
+    assert phrase.statements()["high"] == "Extent of late payments is high"

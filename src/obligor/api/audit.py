@@ -21,6 +21,9 @@ from obligor.loans.related.joining import load_with_related
 from obligor.reading.files.sources import Source
 from obligor.report.audit import audit_checks, audit_sections, tape_cautions
 
+_KINDS = {"number": "numbers", "date": "dates", "category": "categories", "text": "text"}
+_MAX_LISTED, _WIDTH = 200, 96
+
 
 @dataclass(frozen=True, repr=False)
 class AuditResult(Result):
@@ -68,6 +71,7 @@ class AuditResult(Result):
             if column not in leaks | doubtful:
                 by_code[code].append(column)
         groups = {
+            "A model may use": self._kept(),
             "Left out as leaks": [
                 _line(finding)
                 for finding in self.findings
@@ -83,6 +87,23 @@ class AuditResult(Result):
             if entries:
                 lines += ["", title, *(f"  {entry}" for entry in entries)]
         return "\n".join(lines)
+
+    def _kept(self) -> list[str]:
+        """List the columns by how they were read, so that a user can spot a weak leak."""
+        rules, by_kind = self.loans.tape.rules.columns, defaultdict(list)
+        for name in self.features:
+            by_kind[_KINDS[rules[name].kind] if name in rules else "others"].append(name)
+        lines = []
+        for kind, names in by_kind.items():
+            lines.append(f"{kind}:")
+            for name in names[:_MAX_LISTED]:
+                if len(lines[-1]) + len(repr(name)) >= _WIDTH:
+                    lines.append(" ")
+                lines[-1] += f" {name!r},"
+            lines[-1] = lines[-1].removesuffix(",")
+            if len(names) > _MAX_LISTED:
+                lines[-1] += f" and {len(names) - _MAX_LISTED:,} more (--json lists all)"
+        return lines
 
     def _opening(self) -> list[str]:
         loans = self.loans

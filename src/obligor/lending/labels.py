@@ -1,6 +1,7 @@
 """Column names in words that an applicant would understand."""
 
 import re
+from functools import cache
 
 from obligor.lending.subjects import ColumnKind, subject_label
 
@@ -188,6 +189,27 @@ _LABELS = {
 # LendingClub repeats its columns for the second applicant, under this prefix.
 _SECOND_APPLICANT = "sec_app_"
 
+# With the words of the labels above, these are the ones that a header may have in a letter.
+_PLAIN_WORDS = """a account address adverse advance affordability after and applicant arrears asset
+assets at average bank bankruptcy before bill bonus borrower business by capital car cash change
+charge cheque checking commitment company condition consumer contract cost count cover coverage
+current customer day debit default deposit disposable down duration earnings economic education
+electoral email employed employee employer equity estimated ever existing expenditure expense
+expenses family fee first for free from fuel gross growth guarantee guarantor has history holder
+homeowner hour house household housing industry insurance invoice is landline latest lease leverage
+liabilities liability liquidity living longest lowest highest make margin market maximum means
+mileage minimum missed mobile model month net new no not occupancy old operating outgoings
+outstanding over overdraft overdue own owned owner owns paid pay payday per percentage period phone
+plan present previous price prior profit proof property purchase qualification quick relationship
+rent rental repaid repayment residential resident return returned revenue roll salary sale saving
+search sector secured security self service size source spend spending stated telephone tenure
+trading transaction turnover unpaid unsecured used utilisation utilization vehicle verified week
+weekly with withdrawal work working worst worth installment inquiry enquiry enquiries delinquency
+dependant dependent debtor"""
+# A header of only these names no factor: "risk score: low" is no specific reason.
+_VAGUE_WORDS = """a amount application average code count credit current customer is loan model
+number of rate ratio score source status total type value"""
+
 
 def known_label(column: str, kind: ColumnKind = "number") -> str | None:
     """Return the built-in words for a column of a known layout or subject, if there are any.
@@ -264,3 +286,24 @@ def is_coded(label: str) -> bool:
     [True, True, False, False]
     """
     return _CODED.fullmatch(label.lower()) is not None
+
+
+def is_plain_english(label: str) -> bool:
+    """Tell whether a header, written out, names a factor in words that an applicant knows.
+
+    >>> list(map(is_plain_english, ["Vehicle age", "Totale linee", "Cust seg", "Credit type"]))
+    [True, False, False, False]
+    """
+    words = _singulars(label)
+    return words <= _known_words() and not words <= _singulars(_VAGUE_WORDS)
+
+
+def _singulars(text: str) -> set[str]:
+    return {word.removesuffix("s") for word in re.findall(r"[^\W\d_]+", text.lower())}
+
+
+@cache
+def _known_words() -> set[str]:
+    return _singulars(
+        " ".join([_PLAIN_WORDS, *_LABELS.values(), *_ABBREVIATIONS.values(), *_ACRONYMS])
+    )

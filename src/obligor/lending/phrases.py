@@ -11,7 +11,7 @@ from obligor.base.arrays import Floats
 from obligor.base.cells import cells_of, columns_of, commonest
 from obligor.base.settings import TrainingSettings
 from obligor.checks.columns import ranks
-from obligor.checks.inputs.lender_view import lender_view_findings
+from obligor.checks.inputs.lender_view import lender_view_findings, names_outlet
 from obligor.checks.inputs.protected import protected_trait
 from obligor.features.directions import Direction, direction_of
 from obligor.features.values import Number, Ratio
@@ -19,6 +19,7 @@ from obligor.lending.labels import (
     flag_sign,
     header_label,
     is_coded,
+    is_plain_english,
     known_label,
     money_sign,
     plain_label,
@@ -29,11 +30,11 @@ from obligor.lending.wording import Key, Phrase, Wording
 from obligor.loans.book import LoanBook
 from obligor.loans.risk_drivers import expected_sign, no_then_yes
 from obligor.loans.tape import Tape
-from obligor.loans.vocabulary import mentions, names_role
+from obligor.loans.vocabulary import consists_of, mentions, names_role
 from obligor.predictors.chain import Chain
 from obligor.predictors.log_odds_sum import LogOddsSum
 from obligor.predictors.protocol import Predictor
-from obligor.reading.columns import find_column, match_names, name_words
+from obligor.reading.columns import find_column, match_names
 from obligor.stats.samples import fixed_sample
 
 # Columns whose ranks agree this closely tell an applicant the same thing.
@@ -51,10 +52,6 @@ _MIN_NEVER = 0.3
 _MAX_CODES = 10
 _QUANTITIES = ("number", "count", "amount", "term", "duration", "days", "months", "years")
 _ROLE_LABELS = {"amount": "Amount requested", "rate": "Interest rate", "term": "Term of the loan"}
-_GOOD_LEVELS = {
-    *("verified", "source verified", "own", "owner", "owned", "own outright", "homeowner"),
-    *("good", "very good", "excellent", "perfect", "clean"),
-}
 
 
 def centred(
@@ -108,9 +105,7 @@ def fit_wording(
             typical=typical[name],
             codes=tuple(dict.fromkeys(codes[name])),
             unit="%" if rule.percent else rule.unit if rule.unit.isalpha() else "",
-            good_levels=tuple(
-                level for level in rule.levels if " ".join(name_words(level)) in _GOOD_LEVELS
-            ),
+            good_levels=tuple(level for level in rule.levels if consists_of(level, "good_level")),
         )
         if kind == "flag":
             phrase = _with_risky_answer(phrase, name, direction_of(name, settings.monotone))
@@ -130,9 +125,18 @@ def fit_wording(
         unsendable=tuple(
             name
             for name, column in columns.items()
-            if name in declared or protected_trait(name, column) or is_coded(phrases[name].label)
+            if name in declared
+            or protected_trait(name, column)
+            or not _can_be_sent(name, phrases[name])
         ),
     )
+
+
+def _can_be_sent(name: str, phrase: Phrase) -> bool:
+    """Tell whether a column is a fact about the applicant, in words that they would understand."""
+    if names_outlet(name) or is_coded(phrase.label):
+        return False
+    return not phrase.from_header or is_plain_english(phrase.label)
 
 
 def _own_ratios(predictor: Predictor) -> tuple[Key, ...]:
@@ -241,6 +245,7 @@ def _with_risky_side(
     elif low != high:
         limit = _last_good_value(values, grid[-1], high - low)
     found = {"low_is_risky": low, "high_is_risky": high, "since_event": since_event}
+    found["any_event"] = expected is not None and limit == 0
     return phrase.model_copy(
         update=found | {"limit": limit, "scale": "code" if is_code else "amount"}
     )

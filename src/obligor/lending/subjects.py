@@ -47,6 +47,11 @@ _OTHERS = {
     "housing code?": "Housing status",
     "dependants count?": "Number of dependants",
     "reason loan": "Purpose of the loan",
+    "purpose loan?": "Purpose of the loan",
+    "revolving balance": "Revolving balance",
+    "verification income status?": "Verification of income",
+    "open_lines count? number?": "Number of open credit lines",
+    "credit_lines count? number? measure?": "Number of credit lines",
 }
 _UNITS = {"months": "m", "years": "y", "weeks": "w"}
 # Words that leave an event's column a count of it.
@@ -89,7 +94,7 @@ def _measure(words: Sequence[Term]) -> str | None:
         return "Amount"
     if _has(words, "count", "number") and not _has(words, "days", *_UNITS):
         return "Number"
-    if _has(words, "arrears"):
+    if _has(words, "arrears") and not _has(words, "adverse_entry"):
         # It may be a count, a sum, or days past due.
         return "Extent"
     return "Number" if all(word.concepts & _OF_A_COUNT for word in words) else None

@@ -25,6 +25,7 @@ _DURATION = re.compile(r"(Length|Term|Time|Duration|Delay)\b")
 _PLURAL = re.compile(r"(Years|Months|Weeks|Days)\b")
 _EVENT = re.compile(r"\w+ since (?:the )?(?:last |latest |(?:most )?recent )?(.+)")
 _COUNT = re.compile(r"Number of (.+)")
+_EXTENT = re.compile(r"(?:Number|Extent) of (.+)")
 _MISSING = "could not be determined"
 
 
@@ -95,6 +96,8 @@ class Phrase(Record):
         low and high are both risky, what counts is that there was one, up to ``limit`` ago.
     good_levels : tuple of str
         Levels that are a good sign, whatever the model makes of them.
+    any_event : bool
+        A single adverse event counts against a loan, so its extent is not called high.
     """
 
     label: str
@@ -110,6 +113,7 @@ class Phrase(Record):
     flag_levels: tuple[str, ...] = ()
     since_event: bool = False
     good_levels: tuple[str, ...] = ()
+    any_event: bool = False
 
     @property
     def direction(self) -> int:
@@ -125,7 +129,8 @@ class Phrase(Record):
         is_time = self.unit in ("days", "months", "years") or _DURATION.match(self.label)
         low, high = ("short", "long") if is_time else ("low", "high")
         said = {"low": f"{self.label} is {low}", "high": f"{self.label} is {high}"}
-        if self.limit == 0 and (counted := _COUNT.fullmatch(self.label)):
+        pattern = _EXTENT if self.any_event else _COUNT
+        if self.limit == 0 and (counted := pattern.fullmatch(self.label)):
             said["high"] = f"One or more {counted[1]} are on file"
         return said
 

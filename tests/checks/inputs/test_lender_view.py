@@ -44,3 +44,26 @@ def test_whatever_column_is_read_as_the_rate_is_the_lenders_view(loans, audited)
 def test_a_taxpayer_number_is_no_rate(loans, audited):
     numbers = loans.random.choice(10**8, loans.count, replace=False) + 10**8
     assert audited(loans.tape(TIN=numbers)).excluded["TIN"] == "identifier"
+
+
+@pytest.mark.parametrize(("rate_unit", "term_unit"), [(100, 1), (1, 12), (100 / 12, 1)])
+def test_the_instalment_shows_a_rate_and_grade_of_any_name(loans, audited, rate_unit, term_unit):
+    step = loans.random.integers(1, 13, loans.count)
+    rate, months = 0.05 + step / 80 + loans.noise(0.003), loans.random.choice([36, 60], loans.count)
+    instalment = loans.amount * rate / 12 / (1 - (1 + rate / 12) ** -months)
+    tape = loans.tape(
+        okres=months // term_unit,
+        odsetki=(rate * rate_unit).round(4),
+        splata=instalment.round(2),
+        klasa=[f"CR{each}" for each in step],
+        strefa=[f"Z{each}" for each in loans.random.integers(1, 9, loans.count)],
+        udzial=loans.uniform(5, 20).round(2),
+    ).rename({"amount": "kwota"})
+    audit = audited(tape, moment="application")
+    assert audit.features == ["score", "kwota", "okres", "strefa", "udzial"]
+
+
+def test_loans_at_one_rate_make_no_column_the_rate(loans, audited):
+    instalment = (loans.amount * 0.01 / (1 - 1.01**-36)).round(2)
+    tape = loans.tape(okres=[36] * loans.count, splata=instalment, x=12 + loans.noise(0.05))
+    assert "x" in audited(tape, moment="application").features

@@ -74,11 +74,11 @@ def held(page, pattern):
     return routes
 
 
-def test_fields_have_the_reasons_words_units_and_fitting_controls(page, model_path):
-    wording = obligor.load(model_path).policy.wording
-    labels = {name: wording.label((name,)) for name in SAFE} | {"issue_date": "Decision date"}
-    for name, label in labels.items():
-        expect(field(page, name)).to_have_accessible_name(f"{label} {name}")
+def test_fields_have_the_reasons_words_units_and_fitting_controls(page):
+    labels = {"term": "Term of the loan term", "issue_date": "Decision date issue_date"}
+    # A label that only repeats the header stands alone, and a date is not called a time.
+    for name, label in (labels | {"order": "Order", "opened": "Opened"}).items():
+        expect(field(page, name)).to_have_accessible_name(label)
     expect(page.locator(".unit:visible")).to_have_text(["%", "months"])
     expect(field(page, "order").locator("option", has_text="<b>x</b>")).to_have_count(1)
     expect(field(page, "opened")).to_have_attribute("type", "date")

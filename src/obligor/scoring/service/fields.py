@@ -3,13 +3,17 @@
 from typing import Any
 
 from obligor.base.settings.tape import ReadingSettings
+from obligor.lending.labels import header_label
 from obligor.reading.ages import model_inputs
 from obligor.reading.rules import ColumnRule
+from obligor.reading.values.levels import natural_order
 from obligor.scoring.input_checks import loan_warnings, training_range, unreadable_advice, written
 from obligor.scoring.model import Model
 from obligor.scoring.profile import NumberProfile
 
 MAX_LEVELS_LISTED = 100
+
+_DATE_WORDS = {"Time since ": "{} of ", "Length of ": "Start of ", "Age of ": "{} of "}
 
 
 def field_descriptions(model: Model) -> list[dict[str, Any]]:
@@ -17,19 +21,35 @@ def field_descriptions(model: Model) -> list[dict[str, Any]]:
     return [
         {
             "name": name,
-            "label": "Decision date"
-            if name == model.rules.date
-            else model.policy.wording.label((name,)),
+            "label": _label(model, name),
             "kind": rule.kind,
             "unit": rule.unit,
             "hint": hint(model, name),
             "signed": isinstance(seen := model.profile.columns.get(name), NumberProfile)
             and seen.low < 0,
-            "levels": list(rule.levels[:MAX_LEVELS_LISTED]),
+            "levels": _in_order(rule)[:MAX_LEVELS_LISTED],
             "more_levels": len(rule.levels) > MAX_LEVELS_LISTED,
         }
         for name, rule in model.rules.columns.items()
     ]
+
+
+def _label(model: Model, name: str) -> str:
+    if name == model.rules.date:
+        return "Decision date"
+    label, rule = model.policy.wording.label((name,)), model.rules.columns[name]
+    if not rule.is_age:
+        return label
+    # A reason speaks of the time since a date, but the field takes the date itself.
+    if not model.policy.wording.phrase(name).from_header:
+        for opening, words in _DATE_WORDS.items():
+            if label.startswith(opening):
+                return words.format("Year" if rule.year else "Date") + label.removeprefix(opening)
+    return header_label(name)
+
+
+def _in_order(rule: ColumnRule) -> list[str]:
+    return list(rule.levels) if rule.ordered else sorted(rule.levels, key=natural_order)
 
 
 def hint(model: Model, name: str) -> str:

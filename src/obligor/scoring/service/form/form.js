@@ -103,7 +103,8 @@ function buildField(column, position) {
   if (column.kind === "number" && !column.signed) input.inputMode = "decimal";
   if (column.unit) entry.append(make("span", { className: "unit", id: `${id}-unit`, textContent: column.unit }));
   const label = make("label", { htmlFor: id, textContent: `${column.label} ` });
-  label.append(make("small", { textContent: column.name }));
+  const letters = (text) => text.toLowerCase().replace(/[\s_.-]/g, "");
+  if (letters(column.name) !== letters(column.label)) label.append(make("small", { textContent: column.name }));
   const note = make("p", { className: "note", id: `${id}-note` });
   input.setAttribute("aria-describedby", `${id}-unit ${id}-note`);
   const box = make("div", { className: "field" });
