@@ -3,6 +3,7 @@ import datetime
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 from pytest import approx
 
 import obligor
@@ -63,3 +64,17 @@ def test_true_probabilities_pass_validation_on_a_live_book():
     assert len(result.loans) == 20_000
     assert "jeffreys" not in result.scores["true"].backtests.failed
     assert "jeffreys" in result.scores["halved"].backtests.failed
+
+
+@pytest.mark.parametrize("kind", [pl.Int8, pl.Boolean])
+def test_a_flag_stands_in_for_the_statuses_that_the_model_knew(model, young, kind):
+    flagged = young.tape.with_columns(flag=(pl.col("status") == "Charged Off").cast(kind))
+    result = obligor.monitor(model, flagged.drop("status"), target="flag")
+    assert_frame_equal(result.so_far, obligor.monitor(model, young.tape).so_far)
+    undated = obligor.monitor(model, flagged.drop("status", "closed"), target="flag")
+    assert undated.backtests is None and "--as-of" in undated.observed.problem
+
+
+def test_a_tape_of_one_open_status_is_no_flag(model, young):
+    tape = young.tape.filter(status="Current").with_columns(status=pl.lit("Performing"))
+    assert obligor.monitor(model, tape).observed.open_values == ("Performing",)

@@ -141,6 +141,11 @@ class OutcomeCounter:
         all_closed = bool(open_share <= MAX_OPEN_SHARE)
         as_of = self._as_of or self._events.extract_date(all_closed=all_closed)
         so_far = self._counts_open_loans(as_of, all_closed=all_closed)
+        if not so_far and self._flags_hide_open_loans(as_of):
+            return Observed(
+                problem=f"{self._outcome.target!r} does not say which loans are still open, and "
+                "nothing dates the extract. Give its date with --as-of"
+            )
         loans, counts = self._histories(cells, as_of), cells["loans"].to_numpy()
         unused = self._unused(cells, loans, as_of, all_closed=all_closed, so_far=so_far)
         kept, set_aside = np.ones(cells.height, bool), {}
@@ -176,6 +181,11 @@ class OutcomeCounter:
             or bool(self._outcome.months)
             or bool(dated and are_flags(self._outcome.good))
         )
+
+    def _flags_hide_open_loans(self, as_of: datetime.date | None) -> bool:
+        """Tell whether a live book's unflagged loans would all be taken for repaid."""
+        live = self._model.outcome.window == "live" and self._model.curves is not None
+        return live and as_of is not None and are_flags(self._outcome.good)
 
     def _histories(self, cells: pl.DataFrame, as_of: datetime.date | None) -> Histories:
         """Return one history for each cell. A blank outcome may yet turn out either way."""

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from obligor.base.arrays import Floats
+from obligor.base.cells import cells_of
 from obligor.base.errors import InputError
 from obligor.base.settings.monitoring import LaterTapeSettings
 from obligor.base.settings.tape import OutcomeSettings, ReadingSettings
@@ -18,13 +19,16 @@ from obligor.loans.moments import MOMENTS
 from obligor.loans.outcome import Outcome
 from obligor.loans.related.scoring import related_batches
 from obligor.loans.roles import Roles, completed, named_roles
+from obligor.loans.statuses import BAD, GOOD, OPEN, are_flags, bad_and_good, statuses
 from obligor.loans.tape import load_tape
 from obligor.loans.terms import LoanTerms, Measured
+from obligor.loans.vocabulary import consists_of
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import find_column, match_names
 from obligor.reading.conditions import rows_meeting
 from obligor.reading.files.sources import Source, read_blocks
 from obligor.reading.rules import ColumnRule, TapeRules
+from obligor.reading.values.levels import tidy_level
 from obligor.scoring.input_checks import FileCheck
 from obligor.scoring.model import Model
 
@@ -82,6 +86,8 @@ def plan_reading(model: Model, source: Source, settings: LaterTapeSettings) -> R
     }
     columns = conditions | {name: rule for name, rule in kinds.items() if name is not None}
     outcome = _outcome(model.outcome, roles, settings)
+    if outcome is not None and outcome.target != outcome.default_date:
+        outcome = _as_coded(outcome, model.outcome, cells_of(head, outcome.target), settings)
     return Reading(TapeRules(columns=columns), roles, outcome, terms, days_past_due, head.columns)
 
 
@@ -155,5 +161,33 @@ def _outcome(saved: Outcome, roles: Roles, settings: LaterTapeSettings) -> Outco
             "bad": settings.bad or saved.bad,
             "good": settings.good or saved.good,
             "by_profile": saved.by_profile and not (settings.bad or settings.good),
+        }
+    )
+
+
+def _as_coded(
+    outcome: Outcome, saved: Outcome, target: pl.Series, settings: LaterTapeSettings
+) -> Outcome:
+    """Read a flag where the model had statuses, or the reverse, as training would read it."""
+    distinct = target.unique()
+    named = saved.model_copy(update={"target": "", "by_profile": False})
+    status = statuses(distinct, named)
+    values = [tidy_level(value) for value in distinct.filter(status == OPEN)]
+    flags = all(consists_of(value, "yes") or consists_of(value, "no") for value in values)
+    # Among numbered statuses, a young tape's only value may be 1 and mean that a loan is open.
+    numbered = any(value.isdigit() and int(value) > 1 for value in (*saved.bad, *saved.good))
+    had_statuses = bool(saved.bad) and not are_flags(saved.good)
+    if np.isin(status, (BAD, GOOD)).any() or not values or numbered or (had_statuses and not flags):
+        return outcome
+    options = OutcomeSettings(bad=settings.bad, good=settings.good, end_date=outcome.end_date)
+    seen = pl.Series(target.name, [*values, *settings.bad, *settings.good])
+    bad, good = bad_and_good(seen, options, by_profile=False)
+    return outcome.model_copy(
+        update={
+            "bad": bad,
+            "good": good,
+            # The first lines may not show every value.
+            "by_profile": not (settings.bad or settings.good),
+            "good_so_far": flags and (saved.good_so_far or outcome.end_date is not None),
         }
     )
