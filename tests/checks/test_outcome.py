@@ -5,6 +5,7 @@ import pytest
 
 import obligor
 from obligor.base.errors import InputError
+from obligor.simulation.live_book import simulate_live_book
 
 
 def severities(audit, code):
@@ -30,3 +31,12 @@ def test_a_balanced_tape_is_said_to_look_sampled(loans, audited, found):
     tape = loans.tape(w=np.where(loans.bad, 1, 5)).group_by("bad", maintain_order=True).head(300)
     assert all(option in audited(tape).cautions[0] for option in ("--weight", "--anchor-rate"))
     assert not found(audited(tape, weight="w"), "sampled")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({}, "(--date)"), ({"closed_only": True}, "--closed-only was given")]
+)
+def test_an_audit_of_closed_loans_only_says_why(options, cause):
+    tape = simulate_live_book(2_000).tape.drop("opened", "closed")
+    findings = obligor.audit(tape, target="status", **options).findings
+    assert cause in next(each.evidence for each in findings if each.code == "closed-only")

@@ -47,11 +47,16 @@ def outcome_findings(
     if loans.censored:
         yield warning("censored", None, loans.censored)
     if loans.outcome.biased:
+        cause = "the tape does not date its defaults (--end-date) and too few vintages have closed"
+        if settings.closed_only:
+            cause = "--closed-only was given"
+        elif loans.dates is None:
+            cause = "open loans cannot count without a decision date (--date)"
         yield warning(
             "closed-only",
             None,
-            "Only closed loans are used. In young vintages those are the early payoffs and early "
-            "defaults, so the default rate and every probability are biased.",
+            f"Only closed loans are used, because {cause}. In young vintages those are the early "
+            "payoffs and early defaults, so the default rate and every probability are biased.",
         )
 
 
