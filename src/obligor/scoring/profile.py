@@ -5,7 +5,6 @@ A profile holds ranges, levels and counts by bin, and no row of the tape.
 
 from collections.abc import Mapping
 from functools import cached_property
-from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -26,7 +25,7 @@ from obligor.scoring.referral import (
     far_limits,
     fit_referral,
 )
-from obligor.stats.bands import BLANK, OTHER, bin_positions, cut_points
+from obligor.stats.bands import BLANK, OTHER, bin_positions, cut_labels, cut_points
 from obligor.stats.odds import expit
 from obligor.stats.rates import effective_count, weights_or_ones
 from obligor.stats.samples import fixed_sample
@@ -100,9 +99,7 @@ class NumberProfile(_Column):
 
     @property
     def labels(self) -> list[str]:
-        edges = [f"{cut:.6g}" for cut in self.cuts]
-        inner = [f"{low} to {high}" for low, high in pairwise(edges)]
-        usual = [f"below {edges[0]}", *inner, f"{edges[-1]} and over"] if edges else ["any value"]
+        usual = cut_labels(self.cuts, self.low, self.high)
         codes = [f"code {code:g}" for code in self.codes]
         return ["far below", *usual, "far above", *codes, BLANK]
 

@@ -1,5 +1,6 @@
 """The quantile binner, and labelled groups of a column for tables and for drift."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -99,6 +100,31 @@ def banded(column: pl.Series, cuts: Floats, names: list[str] | None = None) -> p
     return pl.Series(column.name, levels, pl.Enum(list(dict.fromkeys(levels)))).gather(band)
 
 
+def cut_labels(cuts: Sequence[float], least: float, greatest: float) -> list[str]:
+    """Name the bins that ``cuts`` make of values from ``least`` to ``greatest``.
+
+    >>> cut_labels([0.5, 1.5, 4.5], 0, 31)
+    ['0', '1', '2 to 4', '5 and over']
+    >>> cut_labels([0.0521819, 0.1100371], 0.01, 0.7)
+    ['below 0.0522', '0.0522 to 0.11', '0.11 and over']
+    """
+    if not len(cuts):
+        return ["any value"]
+    # Cuts between whole numbers are whole or end in a half.
+    halves = {cut % 1 for cut in cuts}
+    if least % 1 == greatest % 1 == 0 and halves in ({0.5}, {0, 0.5}):
+        starts = [math.ceil(cut) for cut in cuts]
+        first = "0" if least == 0 and starts[0] == 1 else f"below {starts[0]}"
+        inner = [_span(str(low), str(high - 1)) for low, high in pairwise(starts)]
+        return [first, *inner, f"{starts[-1]} and over"]
+    for digits in (3, 4, 6, 17):
+        edges = [_short(cut, digits) for cut in cuts]
+        if len(set(edges)) == len(edges):
+            break
+    inner = [f"{low} to {high}" for low, high in pairwise(edges)]
+    return [f"below {edges[0]}", *inner, f"{edges[-1]} and over"]
+
+
 def _adjacent_levels_merged(column: pl.Series, count: int) -> pl.Series:
     assert isinstance(column.dtype, pl.Enum)
     codes = column.to_physical()
@@ -116,7 +142,7 @@ def _number_labels(spans: list[tuple[float, float]]) -> list[str]:
 
 
 def _short(number: float, digits: int) -> str:
-    return f"{number:.0f}" if 10**digits <= abs(number) < 1e15 else f"{number:.{digits}g}"
+    return f"{number:.0f}" if 10**digits - 0.5 <= abs(number) < 1e15 else f"{number:.{digits}g}"
 
 
 def _span(low: str, high: str) -> str:
