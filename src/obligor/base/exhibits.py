@@ -18,6 +18,7 @@ class Table:
     """A frame to print. ``formats`` maps a column to a format spec such as ``".1%"``.
 
     The columns ``first`` are printed next to the rows' names, where a phone shows them.
+    ``headings`` maps a column to a heading, where its name does not say enough.
     """
 
     name: str
@@ -26,6 +27,7 @@ class Table:
     note: str = ""
     formats: Mapping[str, str] = field(default_factory=dict)
     first: Sequence[str] = ()
+    headings: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,11 @@ from obligor.validation.outside_scores import OutsideScore, outside_scores
 
 @dataclass(frozen=True)
 class ScoreReview:
-    """All the tests of one score. A part that does not apply is None."""
+    """All the tests of one score. A part that does not apply is None.
+
+    On a live book the back-tests count the defaults so far, and ``projected`` gives each grade's
+    rate over the whole outcome.
+    """
 
     score: OutsideScore
     ks: float
@@ -46,10 +50,12 @@ class ScoreReview:
     vintages: pl.DataFrame | None
     segments: pl.DataFrame | None
     fairness: pl.DataFrame | None
+    projected: pl.DataFrame | None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the results as plain data."""
-        frames = {name: getattr(self, name) for name in ("vintages", "segments", "fairness")}
+        names = ("vintages", "segments", "fairness", "projected")
+        frames = {name: getattr(self, name) for name in names}
         return {
             "kind": self.score.kind,
             "higher_is": self.score.higher_is,
@@ -89,6 +95,9 @@ class Validation:
             "rows": {"read": loans.rows_read, "used": len(loans), "set_aside": loans.set_aside},
             "defaults": int(loans.defaulted.sum()),
             "outcome": loans.outcome.description,
+            "so_far": loans.is_live,
+            "open": int(np.sum(~loans.ended)),
+            "as_of": loans.as_of and loans.as_of.isoformat(),
             "scores": {name: review.to_dict() for name, review in self.scores.items()},
             "comparisons": self.comparisons.to_dicts(),
             "drift": self.drift and self.drift.to_dict(),
@@ -173,6 +182,15 @@ def _review(
     if loans.dates is not None:
         vintages = breakdown(vintage_labels(loans.dates), loans, risk, probabilities=probabilities)
         vintages = vintages.rename({"group": "vintage"})
+    projected = None
+    if loans.is_live:
+        projected = breakdown(grades, loans, risk, probabilities=probabilities).select(
+            pl.col("group").alias("grade"),
+            "loans",
+            "defaults",
+            *(["predicted_rate"] if probabilities else []),
+            pl.col("^observed_rate.*$"),
+        )
     return ScoreReview(
         score=score,
         ks=Ranking(loans.defaulted, risk, loans.weights).ks,
@@ -188,6 +206,7 @@ def _review(
         vintages=vintages,
         segments=segment_table(settings.segment, loans, risk, probabilities=probabilities),
         fairness=_fairness(loans, risk, settings, probabilities=probabilities),
+        projected=projected,
     )
 
 

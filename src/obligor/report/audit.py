@@ -85,6 +85,7 @@ def _vintages(loans: LoanBook) -> list[Exhibit | Section]:
         loans.vintages,
         note="A vintage with open loans has not yet shown all its defaults.",
         formats={"open_share": ".1%", "default_rate": ".1%"},
+        headings={"default_rate": "Defaulted so far"} if loans.is_live else {},
     )
     folded = Section("Vintages", [table], folded=True)
     if loans.vintage_curves is None or loans.vintage_curves.is_empty():

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from obligor.base.exhibits import Chart, Check, Headline, Status, Table
+from obligor.report.basis import Basis
 from obligor.validation.backtests import FAIL_BELOW, WATCH_BELOW, Backtests
 
 RATES = ("predicted", "observed", "low", "high")
@@ -52,7 +53,7 @@ def backtest_headline(backtests: Backtests) -> Headline:
     return Headline("Back-tests failed", f"{len(backtests.failed)} of {run}", f"{watched} to watch")
 
 
-def backtest_exhibits(backtests: Backtests, suffix: str = "") -> list[Table]:
+def backtest_exhibits(backtests: Backtests, basis: Basis, suffix: str = "") -> list[Table]:
     """Return the tables of tests and of grades. ``suffix`` keeps several scores' names apart."""
     tests = backtests.tests.with_columns(
         pl.col("test").replace_strict({name: words[0] for name, words in _TESTS.items()}),
@@ -67,26 +68,30 @@ def backtest_exhibits(backtests: Backtests, suffix: str = "") -> list[Table]:
             "Back-tests",
             tests,
             note=f"{_RESULTS} They treat defaults as independent, so on many loans a small gap, "
-            "or a bad year, is enough to fail.",
+            "or a bad year, is enough to fail."
+            + " Each loan is judged on its defaults so far."
+            * bool(basis.title),
         ),
-        Table(
-            f"grade_backtests{suffix}",
-            "Default rate by grade",
-            backtests.grades,
-            note=note,
-            formats=dict.fromkeys(RATES, ".2%") | {"share": ".1%"},
-            first=RATES,
+        basis.table(
+            Table(
+                f"grade_backtests{suffix}",
+                "Default rate by grade",
+                backtests.grades,
+                note=note,
+                formats=dict.fromkeys(RATES, ".2%") | {"share": ".1%"},
+                first=RATES,
+            )
         ),
     ]
 
 
-def calibration_chart(backtests: Backtests, suffix: str = "") -> Chart:
+def calibration_chart(backtests: Backtests, basis: Basis, suffix: str = "") -> Chart:
     """Draw each grade's observed default rate, beside the predicted one if there is one."""
     grades = backtests.grades
     rates = [grades.select("grade", "low", "high", rate="observed", kind=pl.lit("observed"))]
     if "predicted" in grades.columns:
         rates.append(grades.select("grade", rate="predicted", kind=pl.lit("predicted")))
-    return Chart(
+    chart = Chart(
         f"grade_rates{suffix}",
         "Default rate from the safest grade to the riskiest",
         "line",
@@ -99,6 +104,7 @@ def calibration_chart(backtests: Backtests, suffix: str = "") -> Chart:
         y_label="Default rate",
         formats={"rate": ".0%"},
     )
+    return basis.chart(chart)
 
 
 def set_aside_sentence(set_aside: Mapping[str, int], unit: str = "loans") -> str:

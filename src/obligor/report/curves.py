@@ -1,10 +1,13 @@
 """The training report's section on default over time."""
 
+import numpy as np
 import polars as pl
 
 from obligor.base.exhibits import Chart, Check, Exhibit, Section, Status, Table
 from obligor.loans.book import LoanBook
 from obligor.loans.curves import Curves
+from obligor.loans.moments import MOMENTS
+from obligor.loans.vintages import MAX_OPEN_SHARE
 from obligor.report.vintages import SELECTION_NOTE, vintages_to_draw
 from obligor.training.result import Training
 from obligor.training.rewinding import Rewound
@@ -15,6 +18,10 @@ _RULE = (
     "rates follow those of the other terms. Past the oldest loans they stay at their latest level, "
     "or keep a clear trend towards a shorter life, until the term ends."
 )
+NO_TERM = (
+    "No term is known, so defaults at later ages are left out, and the lifetime rate is higher if "
+    "any loans run for longer. Name the term's column with --term."
+)
 
 
 def curves_section(run: Training) -> list[Section]:
@@ -23,7 +30,9 @@ def curves_section(run: Training) -> list[Section]:
     if curves is None:
         return []
     parts: list[str | Exhibit | Section] = []
-    if run.loans.is_live:
+    if lacks_term(run):
+        parts.append(f"The curves end at {oldest_age(run)} months. {NO_TERM}")
+    elif run.loans.is_live:
         share = curves.extrapolated_share(horizon)
         parts.append(f"{share:.0%} of the default rate rests on extrapolated ages. {_RULE}")
     if not curves.has_prepayment:
@@ -31,10 +40,27 @@ def curves_section(run: Training) -> list[Section]:
             "The tape does not date its payoffs, so default is estimated directly and there is no "
             "prepayment curve. --end-date would add it."
         )
-    parts += [_by_age(curves), _by_term(curves, horizon)]
+    parts += [_by_age(curves), _by_term(curves, oldest_age(run) if lacks_term(run) else horizon)]
     if run.vintage_curves is not None:
         parts.append(_by_vintage(run.vintage_curves, run.loans))
     return [Section("Default over time", parts)]
+
+
+def lacks_term(run: Training) -> bool:
+    """Tell whether open loans may run for longer than any loan that the tape has seen."""
+    outcome, curves = run.model.outcome, run.curves
+    if curves is None or curves.by_term[0].term is not None or not run.loans.is_live:
+        return False
+    if outcome.horizon or MOMENTS[outcome.moment].mid_life:
+        return False
+    # That the oldest loans have closed says nothing of younger ones, whose terms may be longer.
+    return bool(outcome.life or np.mean(~run.loans.ended) > MAX_OPEN_SHARE)
+
+
+def oldest_age(run: Training) -> int:
+    """Return the age up to which a model with no term counts defaults."""
+    assert run.curves is not None
+    return run.model.outcome.life or min(run.curves.last_seen, run.curves.last_age)
 
 
 def out_of_time_check(check: Rewound | None) -> Check:
@@ -118,6 +144,11 @@ def _by_term(curves: Curves, horizon: int | None) -> Table:
         "How much of each term's default rate has been seen",
         pl.DataFrame(rows),
         formats={"default_rate": ".1%", "extrapolated": ".0%"},
+        headings={
+            "default_rate": f"Default rate by month {horizon}"
+            if horizon
+            else "Lifetime default rate"
+        },
     )
 
 

@@ -40,13 +40,20 @@ def drift_check(drift: Drift, subject: str, noun: str) -> Check:
     status, count, drifted = drift_status(drift), drift.columns.height, drift.drifted
     if status == "not run":
         return Check(subject, status, f"Drift was not judged: it needs {MIN_LOANS} loans.")
-    lines = [f"None of the {count} {noun} has drifted."]
+    watched = drift.having("watch")
+    lately = [name for name in drift.drifted_lately if name not in drifted]
     if drifted:
-        lines = [f"{len(drifted)} of the {count} {noun} drifted: {listing(drifted)}."]
-    if watched := drift.having("watch"):
-        lines.append(f"To watch: {listing(watched, 4)}.")
-    if lately := [name for name in drift.drifted_lately if name not in drifted]:
-        lines.append(f"In the latest month alone, {listing(lately, 4)} drifted.")
+        lines = [f"{len(drifted)} of the {count} {noun} drifted to an alert: {listing(drifted)}."]
+        lines += [f"To watch: {listing(watched, 4)}."] if watched else []
+    elif watched:
+        lines = [
+            f"Over the whole tape, {len(watched)} of the {count} {noun} moved enough to watch, "
+            f"short of an alert: {listing(watched, 4)}."
+        ]
+    else:
+        lines = [f"None of the {count} {noun} has moved{' over the whole tape' * bool(lately)}."]
+    if lately:
+        lines.append(f"In the latest month alone, {listing(lately, 4)} reached an alert.")
     if converted := drift.having(UNIT_CHANGE):
         lines.append(
             f"Most values of {listing(converted)} lie far from all earlier ones, so the "

@@ -4,6 +4,7 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Check, Table
+from obligor.report.basis import SO_FAR
 from obligor.report.formats import printed
 from obligor.report.groups import group_table
 from obligor.validation.fairness import FOUR_FIFTHS, MIN_GROUP, OTHER_APPROVALS
@@ -71,18 +72,21 @@ def fairness_parts(
             "the share of defaults that would be approved.",
             ("good_declined", "bad_approved"),
         ),
-        group_table(
-            f"fairness_accuracy{suffix}",
-            "Ranking and calibration by group",
-            fairness,
-            shown=("auc", "predicted_rate", "observed_rate"),
-        ),
+        _accuracy(fairness, suffix),
     ]
     if proxies is not None:
         note = "Cramér's V, from 0 for no link to 1 where the input gives the group away."
         links = proxies.rename({"cramers_v": "link"})
         parts.append(Table("proxies", "The closest proxies for each trait", links, note))
     return parts
+
+
+def _accuracy(fairness: pl.DataFrame, suffix: str) -> Table:
+    name, title = f"fairness_accuracy{suffix}", "Ranking and calibration by group"
+    if "observed_so_far" not in fairness.columns:
+        return group_table(name, title, fairness, shown=("auc", "predicted_rate", "observed_rate"))
+    shown = ("auc", "predicted_so_far", "observed_so_far")
+    return SO_FAR.table(group_table(name, title, fairness, shown=shown))
 
 
 def _at_other_rates(fairness: pl.DataFrame, suffix: str) -> Table:

@@ -11,6 +11,7 @@ BLANK = "\N{EN DASH}"
 P_VALUE = "p"
 
 _P_VALUE_COLUMN = re.compile(r"p|p_[a-z_]+|[a-z_]+_p(_value)?")
+_LONG_FRACTION = re.compile(r"\d+\.\d{9,}(e-\d+)?")
 _COUNT_COLUMNS = ("loans", "open", "in_arrears", "defaults", "tn", "fp", "fn", "tp")
 _HEADINGS = {
     "p_value": "p-value",
@@ -114,6 +115,19 @@ def printed(value: Any, spec: str | None = None) -> str:
     if isinstance(value, int) or abs(value) >= 1000 or (value > 1 and value.is_integer()):
         return f"{value:,.0f}"
     return f"{value:.2g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+
+
+def without_noise(label: str) -> str:
+    """Shorten the numbers in a bin's label that have more digits than anyone would write.
+
+    >>> without_noise("0.30000000000000004 to < 46.475800154489"), without_noise("< 1234567.25")
+    ('0.3 to < 46.4758', '< 1234567.25')
+    """
+    return _LONG_FRACTION.sub(lambda found: _shortened(float(found[0])), label)
+
+
+def _shortened(number: float) -> str:
+    return f"{number:.6g}" if number < 1e4 else f"{round(number, 2):.15g}"
 
 
 def money(amount: float, sign: str, plus: str = "") -> str:

@@ -3,9 +3,10 @@
 import polars as pl
 
 from obligor.base.exhibits import Table
+from obligor.report.basis import SO_FAR
 from obligor.report.formats import printed
 
-_LABELS = ("strategy", "swap", "column", "trait", "vintage", "sample", "group")
+_LABELS = ("strategy", "swap", "column", "trait", "vintage", "sample", "group", "grade")
 _METRICS = (
     "loans",
     "defaults",
@@ -20,10 +21,15 @@ _METRICS = (
     "approval_rate",
     "profit",
 )
+# A young group's projected rate and its Brier score rest on a default or two, so they give way.
+_SO_FAR = ("predicted_so_far", "observed_so_far")
+_LIVE_METRICS = ("loans", "defaults", "psi", *_SO_FAR, "auc", "ks", "approval_rate", "profit")
 _RATES = "predicted_rate observed_rate default_rate approval_rate good_declined bad_approved return"
 _SUMS = ("loans", "lent", "profit", "gain")
+_HEADINGS = {"gain": "Model's gain over it"}
 _FORMATS = {
     **dict.fromkeys(_RATES.split(), ".1%"),
+    **dict.fromkeys(_SO_FAR, ".2%"),
     **dict.fromkeys(_SUMS, ",.0f"),
     "auc": ".3f",
     "psi": ".3f",
@@ -41,7 +47,16 @@ def group_table(
         if column in frame.columns and frame[column].count()
     ]
     note = f"{note} Intervals are at 95%.".strip()
-    return Table(name, title, pl.DataFrame(columns), note, _FORMATS)
+    return Table(name, title, pl.DataFrame(columns), note, _FORMATS, headings=_HEADINGS)
+
+
+def metrics_table(name: str, title: str, frame: pl.DataFrame, note: str = "") -> Table:
+    """Show a breakdown's metrics: on a live book, the defaults so far against those expected."""
+    if "observed_so_far" not in frame.columns:
+        return group_table(name, title, frame, note)
+    if "profit" in frame.columns:
+        note = f"{note} Profit is projected, as at the cut-off."
+    return SO_FAR.table(group_table(name, title, frame, note, _LIVE_METRICS))
 
 
 def _with_interval(frame: pl.DataFrame, column: str) -> pl.Series:

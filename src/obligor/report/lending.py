@@ -5,12 +5,15 @@ import polars as pl
 from obligor.base.errors import listing
 from obligor.base.exhibits import Chart, Check, Section, Table
 from obligor.report.backtests import backtest_exhibits, backtest_sentence
+from obligor.report.basis import FINAL, SO_FAR, Basis
 from obligor.report.fairness import fairness_check, fairness_parts
-from obligor.report.groups import group_table
+from obligor.report.groups import metrics_table
 from obligor.report.profit import profit_checks, profit_section
+from obligor.report.vintages import is_large
 from obligor.validation.review import LendingReview
 
 _COLUMNS_DRAWN, _CURVES_DRAWN, _COLUMNS_NAMED = 12, 4, 8
+_LOANS_DRAWN = 30
 _CURVES = {"observed": "observed default rate", "effect": "this column's effect alone"}
 
 
@@ -55,19 +58,25 @@ def _unworded(review: LendingReview, limit: int) -> list[str]:
     ]
 
 
-def lending_sections(review: LendingReview) -> list[Section]:
-    """Return the sections, with the detail folded."""
-    sections = [profit_section(review), _drivers(review), _grades(review)]
+def lending_sections(
+    review: LendingReview, train: Basis = FINAL, test: Basis = FINAL
+) -> list[Section]:
+    """Return the sections, with the detail folded. The bases are those of each side's rates."""
+    sections = [
+        profit_section(review, test),
+        _drivers(review, test),
+        _grades(review, train, test),
+    ]
     if review.fairness is not None:
         parts = fairness_parts(review.fairness, review.screen_approval, review.proxies)
         sections.append(Section("Fairness screen", parts, folded=True))
     if review.segments is not None:
-        table = group_table("segments", "The test loans by segment", review.segments)
+        table = metrics_table("segments", "The test loans by segment", review.segments)
         sections.append(Section("Segments", [table], folded=True))
     return sections
 
 
-def _drivers(review: LendingReview) -> Section:
+def _drivers(review: LendingReview, basis: Basis) -> Section:
     drivers = review.drivers
     largest = drivers.importance.filter(pl.col("importance") > 0).head(_COLUMNS_DRAWN)
     importance = Chart(
@@ -91,15 +100,17 @@ def _drivers(review: LendingReview) -> Section:
             drivers.importance,
             formats={"share": ".1%", "importance": ".3f"},
         ),
-        Table(
-            "effects",
-            "The main columns, band by band",
-            drivers.effects,
-            formats=dict.fromkeys(("effect", "predicted", "observed", "low", "high"), ".1%"),
+        basis.table(
+            Table(
+                "effects",
+                "The main columns, band by band",
+                drivers.effects,
+                formats=dict.fromkeys(("effect", "predicted", "observed", "low", "high"), ".1%"),
+            )
         ),
     ]
     tables.append(Table("reason_codes", "The reasons that the model can give", drivers.reasons))
-    charts = [importance, _effects(drivers.effects)] if drivers.effects.height else []
+    charts = [importance, basis.chart(_effects(drivers.effects))] if drivers.effects.height else []
     return Section(
         "What drives the model",
         [
@@ -112,7 +123,9 @@ def _drivers(review: LendingReview) -> Section:
 
 def _effects(effects: pl.DataFrame) -> Chart:
     drawn = effects["column"].unique(maintain_order=True).head(_CURVES_DRAWN).to_list()
-    shown = effects.filter(pl.col("column").is_in(drawn))
+    # The interval of a handful of loans would set the scale for all the other bands.
+    large = (pl.col("loans") >= _LOANS_DRAWN) | is_large().over("column")
+    shown = effects.filter(pl.col("column").is_in(drawn), large)
     # Only bands of numbers or of ordered levels lie on a scale.
     ordered = pl.col("band").str.contains(r"^-?[\d.]+$| to ").any().over("column")
     line = pl.when(ordered).then(pl.lit("solid")).otherwise(pl.lit("none"))
@@ -138,7 +151,7 @@ def _effects(effects: pl.DataFrame) -> Chart:
         formats={"rate": ".0%"},
         note="The effect moves one column, with any related to it, and holds the others still. The "
         "observed rate, with its 95% interval, also carries whatever else moves with that column. "
-        "Dates count as ages in months.",
+        "Dates count as ages in months. Very small bands are not drawn.",
     )
 
 
@@ -159,7 +172,7 @@ def _on_reasons(review: LendingReview) -> list[str]:
     return [text, *_unsendable(review), *_unworded(review, len(review.policy.wording.phrases))]
 
 
-def _grades(review: LendingReview) -> Section:
+def _grades(review: LendingReview, train: Basis, test: Basis) -> Section:
     rising = review.scale["observed"].drop_nulls().is_sorted()
     origin = (
         "The scale was supplied."
@@ -174,16 +187,21 @@ def _grades(review: LendingReview) -> Section:
         formats=dict.fromkeys(("from", "below", "predicted", "observed", "low", "high"), ".2%")
         | {"share": ".1%"},
     )
-    parts: list[str | Table] = [backtest_sentence(review.backtests)]
+    parts: list[str | Table] = [
+        f"The back-tests are on the test loans. {backtest_sentence(review.backtests)}"
+    ]
     if review.settings.anchor_rate is not None:
         parts.append(
             "The probabilities are anchored to a long-run default rate of "
             f"{review.settings.anchor_rate:.2%}, so they need not match any one period."
         )
-    parts += [*backtest_exhibits(review.backtests), scale]
+    parts += [
+        *backtest_exhibits(review.backtests, SO_FAR if test.title else FINAL),
+        train.table(scale),
+    ]
     if review.vintages is not None:
         note = (
             "Training loans are scored out of fold. PSI compares grades with all training loans'."
         )
-        parts.append(group_table("stability", "Stability over vintages", review.vintages, note))
+        parts.append(metrics_table("stability", "Stability over vintages", review.vintages, note))
     return Section("Grades and back-tests", parts, folded=not review.backtests.failed)

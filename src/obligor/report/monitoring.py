@@ -14,6 +14,7 @@ from obligor.report.backtests import (
     calibration_chart,
     set_aside_sentence,
 )
+from obligor.report.basis import FINAL, SO_FAR
 from obligor.report.drift import drift_check, drift_parts, drift_status, drift_statuses
 from obligor.report.formats import printed
 from obligor.report.groups import group_table
@@ -85,7 +86,9 @@ def _checks(result: Monitoring) -> Iterator[Check]:
 def _score(result: Monitoring) -> Check:
     [status] = drift_statuses(result.score).values()
     only_lately = result.score.drifted_lately and not result.score.drifted
-    months = result.model.outcome.months
+    months, curves = result.model.outcome.months, result.model.curves
+    if result.model.outcome.window == "live" and curves and curves.by_term[0].term is None:
+        months = months or min(curves.last_seen, curves.last_age)
     span = f"within {months} months" if months else "in their life"
     text = (
         f"{result.mean_probability:.1%} of all {result.loans:,} loans are forecast to default "
@@ -104,10 +107,17 @@ def _outcomes(result: Monitoring) -> Check:
         f"Of the {tests.grades['loans'].sum():,} matured loans, {rates['observed']:.1%} defaulted "
         f"against {rates['predicted']:.1%} predicted."
     )
+    if result.observed.so_far:
+        text = (
+            f"Of {tests.grades['loans'].sum():,} loans, {rates['observed']:.1%} have defaulted so "
+            f"far, against {rates['predicted']:.1%} expected by now."
+        )
     if result.so_far is not None:
         seen = result.so_far.filter(by="grade").sum().row(0, named=True)
+        # A flag alone does not say which loans are open.
+        still_open = f"{seen['open']:,.0f} are open. " if seen["open"] else ""
         text = (
-            f"Of {seen['loans']:,.0f} loans, {seen['open']:,.0f} are open. "
+            f"Of {seen['loans']:,.0f} loans, {still_open}"
             f"{seen['defaults']:,.0f} have defaulted so far, against {seen['expected']:,.1f} "
             "expected by now."
         )
@@ -118,10 +128,11 @@ def _outcomes(result: Monitoring) -> Check:
 
 def _headlines(result: Monitoring) -> list[Headline]:
     [status] = drift_statuses(result.score).values()
-    drifted = f"{len(result.inputs.drifted)} of {result.inputs.columns.height}"
+    alerts, watched = len(result.inputs.drifted), len(result.inputs.having("watch"))
+    moved = f"{alerts + watched} of {result.inputs.columns.height}"
     headlines = [
         Headline("Score PSI", f"{result.score.columns['psi'][0]:.2f}", status),
-        Headline("Inputs drifted", drifted, f"{len(result.inputs.having('watch'))} to watch"),
+        Headline("Inputs moved", moved, f"{alerts} at alert, {watched} to watch"),
     ]
     if (tests := result.backtests) is None:
         return [Headline("Back-tests", "Not run"), *headlines]
@@ -139,20 +150,22 @@ def _backtests(result: Monitoring) -> Section:
     text = f"{text} {set_aside_sentence(observed.set_aside or {})}".strip()
     if result.backtests is None:
         return Section("Back-tests", [text, _outcomes(result).text])
+    basis = SO_FAR if observed.so_far else FINAL
     parts: list[str | Exhibit | Section] = [
         text,
         *([_SO_FAR] if result.so_far is not None else []),
-        *backtest_exhibits(result.backtests),
-        calibration_chart(result.backtests),
+        *backtest_exhibits(result.backtests, basis),
+        calibration_chart(result.backtests, basis),
         *([] if result.so_far is None else _so_far(result.so_far)),
     ]
     if result.vintages is not None:
         table = group_table("vintages", "Default rates and AUC by vintage", result.vintages)
-        parts.append(Section("Vintages", [table], folded=True))
+        parts.append(Section("Vintages", [basis.table(table)], folded=True))
     return Section("Back-tests", parts)
 
 
 def _so_far(counts: pl.DataFrame) -> list[Table]:
+    counts = counts if counts["open"].sum() else counts.drop("open")
     return [
         Table(
             f"so_far_by_{by}",

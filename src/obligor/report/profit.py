@@ -13,6 +13,7 @@ from obligor.lending.strategies import (
     RANDOM,
     Strategies,
 )
+from obligor.report.basis import Basis
 from obligor.report.formats import money
 from obligor.report.groups import group_table
 from obligor.report.losses import exposure_sentence, lgd_sentence
@@ -52,7 +53,7 @@ def _cutoff_check(review: LendingReview, strategies: Strategies) -> Check:
         text = (
             f"Loans approved below a probability of {review.policy.cutoff:.1%} default at "
             f"{model['default_rate']:.1%}, against {everyone['default_rate']:.1%} for all"
-            f"{' (mostly seasoned loans)' * review.basis.live}."
+            f"{' (projected, mostly from seasoned loans)' * review.basis.live}."
         )
     text = f"{text} {review.policy.cutoff_note}".strip()
     if review.policy.cutoff_assumptions and model["approval_rate"] < _FEW:
@@ -119,7 +120,7 @@ def _span(row: dict[str, Any], name: str, sign: str, plus: str = "") -> str:
     return " to ".join(money(row[f"{name}_{end}"], sign, plus) for end in ("low", "high"))
 
 
-def profit_section(review: LendingReview) -> Section:
+def profit_section(review: LendingReview, basis: Basis) -> Section:
     """Show the cut-off beside its alternatives, and the trade-off at every approval rate."""
     strategies = review.strategies
     if strategies is None:
@@ -130,13 +131,11 @@ def profit_section(review: LendingReview) -> Section:
         return Section(_TITLE, [text], folded=True)
     note = _no_money(review)
     if review.basis.known:
-        note = f"{_earnings(review, strategies)} Gain is the model's profit less that row's."
+        note = f"{_earnings(review, strategies)} The model's gain is its profit less that row's."
         if not review.basis.missing:
             note += " Expected profit approves each loan whose rate is above its break-even rate."
         if not review.basis.realised and review.basis.assumptions:
             note += f" Money assumes {' and '.join(review.basis.assumptions)}."
-    if review.basis.live:
-        note += " These figures are for whole lives, and describe mostly the seasoned loans."
     if strategies.swaps is not None:
         note += " Loans that tie in the lender's last approved grade are each approved in part."
     outcomes = group_table("strategies", "On the test loans", strategies.outcomes, note, _OUTCOMES)
@@ -146,9 +145,11 @@ def profit_section(review: LendingReview) -> Section:
             f"{_how_chosen(review.settings, review.policy.cutoff)} {review.policy.cutoff_note} "
             "These results cover booked loans only: they say nothing of the applicants whom the "
             "lender declined.",
-            outcomes,
-            *_curves(strategies),
-            Section("Assumptions, swaps and every approval rate", _detail(review), folded=True),
+            basis.table(outcomes),
+            *map(basis.chart, _curves(strategies)),
+            Section(
+                "Assumptions, swaps and every approval rate", _detail(review, basis), folded=True
+            ),
         ],
     )
 
@@ -200,14 +201,17 @@ def _curves(strategies: Strategies) -> list[Chart]:
     ]
 
 
-def _detail(review: LendingReview) -> list[str | Table]:
+def _detail(review: LendingReview, basis: Basis) -> list[str | Table]:
     assert review.strategies is not None
     parts: list[str | Table] = [_basis(review)]
     if review.strategies.swaps is not None:
         title = "Loans that the model and the lender's grade swap"
-        parts.append(group_table("swaps", title, review.strategies.swaps, shown=_SWAPS))
+        parts.append(
+            basis.table(group_table("swaps", title, review.strategies.swaps, shown=_SWAPS))
+        )
     trade_off = review.strategies.trade_off
-    return [*parts, group_table("trade_off", "Every approval rate", trade_off, shown=_OUTCOMES)]
+    table = group_table("trade_off", "Every approval rate", trade_off, shown=_OUTCOMES)
+    return [*parts, basis.table(table)]
 
 
 def _basis(review: LendingReview) -> str:

@@ -4,12 +4,14 @@ import polars as pl
 
 from obligor.base.exhibits import Chart, Section, Table
 from obligor.models.additive.scorecard.points_table import MIN_VINTAGE_DEFAULTS, MIN_VINTAGE_LOANS
+from obligor.report.basis import Basis
 from obligor.report.drift import PSI_LIMITS
+from obligor.report.formats import without_noise
 from obligor.stats.stability import PSI_ALERT, PSI_WATCH
 from obligor.training.details import Scorecard
 
 
-def scorecard_section(card: Scorecard, is_champion: bool) -> Section:
+def scorecard_section(card: Scorecard, champion: str, basis: Basis) -> Section:
     """Show the card's columns, bins and scale, and its stability if the loans have dates."""
     columns = Table(
         "scorecard_columns",
@@ -40,9 +42,16 @@ def scorecard_section(card: Scorecard, is_champion: bool) -> Section:
         card.dropped,
         formats={"iv": ".3f"},
     )
+    is_champion = champion == "scorecard"
+    not_saved = (
+        f"This is not the saved model, which is {champion}. It is the points scorecard that was "
+        "compared with it, and the tests and decisions above are not its own. To save it "
+        "instead, train with --champion scorecard."
+    )
     return Section(
-        "The scorecard",
+        "The scorecard" if is_champion else "The scorecard, which is not the saved model",
         [
+            *([] if is_champion else [not_saved]),
             "A loan's score is the sum of one bin's points from each column, and its default "
             "probability follows from that score alone. More points are safer. To move a cut or "
             "fix a trend, edit the column's entry under [bins] in obligor.toml and train again "
@@ -54,11 +63,12 @@ def scorecard_section(card: Scorecard, is_champion: bool) -> Section:
                 for name in card.from_curves
             ),
             *_grades(card, is_champion),
-            Section("Bins and points", [_points(card.points)], folded=True),
+            Section("Bins and points", [_points(card.points, basis)], folded=True),
             Section("From points to probability", [_scale(card.scale)], folded=True),
             *([Section("Columns left out", [dropped], folded=True)] if len(card.dropped) else []),
             _stability(card.stability),
         ],
+        folded=not is_champion,
     )
 
 
@@ -84,16 +94,25 @@ def _scale(scale: pl.DataFrame) -> Table:
     )
 
 
-def _points(points: pl.DataFrame) -> Table:
-    return Table(
+def _points(points: pl.DataFrame, basis: Basis) -> Table:
+    points = points.with_columns(bin=pl.Series([without_noise(each) for each in points["bin"]]))
+    weighted = ""
+    if basis.title:
+        share = (pl.col("loans") / pl.col("loans").sum().over("column")).alias("share_of_loans")
+        points.insert_column(points.get_column_index("share"), share)
+        weighted = "The weighted share, WoE and IV use the same weights. "
+    table = Table(
         "scorecard_points",
         "Points for each bin",
         points,
-        note="A value on a cut belongs to the bin above it, and a date counts as its age in "
-        "months. WoE, the weight of evidence, is ln(share of good loans / share of defaults), "
-        "drawn towards 0 in a very small bin. A bin without loans scores as average risk.",
-        formats={"share": ".1%", "default_rate": ".1%", "woe": ".3f", "iv": ".4f"},
+        note=f"{weighted}A value on a cut belongs to the bin above it, and a date counts as "
+        "its age in months. WoE, the weight of evidence, is ln(share of good loans / share of "
+        "defaults), drawn towards 0 in a very small bin. A bin without loans scores as average "
+        "risk.",
+        formats=dict.fromkeys(("share_of_loans", "share", "default_rate"), ".1%")
+        | {"woe": ".3f", "iv": ".4f"},
     )
+    return basis.table(table, share="Weighted share")
 
 
 def _stability(stability: pl.DataFrame | None) -> Section | str:

@@ -5,6 +5,7 @@ import polars as pl
 from obligor.base.exhibits import Chart, Document, Section, Table
 from obligor.report.audit import audit_sections
 from obligor.report.backtests import RATES
+from obligor.report.basis import Basis, projected, so_far
 from obligor.report.comparison import comparison_section
 from obligor.report.curves import curves_section
 from obligor.report.directions import directions_section
@@ -34,11 +35,15 @@ def training_document(run: Training) -> Document:
         _calibration(run),
         *curves_section(run),
         *losses_section(run.model.policy.losses, run.loss_backtest),
-        *([_segments(run.segments)] if run.segments is not None else []),
-        *lending_sections(run.lending),
+        *(
+            [_segments(run.segments, projected(run.split.train))]
+            if run.segments is not None
+            else []
+        ),
+        *lending_sections(run.lending, projected(run.split.train), projected(run.split.test)),
     ]
     if run.scorecard is not None:
-        sections.append(scorecard_section(run.scorecard, run.champion == "scorecard"))
+        sections.append(scorecard_section(run.scorecard, run.champion, projected(run.split.train)))
     found = checks(run)
     return Document(
         title="Default model report",
@@ -116,28 +121,34 @@ def _ranking(run: Training) -> Section:
 def _calibration(run: Training) -> Section:
     bands, line = run.test.bands, run.calibration
     whole_percent = dict.fromkeys(("predicted", "observed", "rate"), ".0%")
+    basis = projected(run.split.test)
     charts = [
-        Chart(
-            "calibration",
-            "Observed against predicted default rate",
-            "scatter",
-            bands,
-            x="predicted",
-            y="observed",
-            low="low",
-            high="high",
-            diagonal=True,
-            formats=whole_percent,
-            note="Each point is a tenth of the test loans, with its 95% interval.",
+        basis.chart(
+            Chart(
+                "calibration",
+                "Observed against predicted default rate",
+                "scatter",
+                bands,
+                x="predicted",
+                y="observed",
+                low="low",
+                high="high",
+                diagonal=True,
+                formats=whole_percent,
+                note="Each point is a tenth of the test loans, with its 95% interval.",
+            )
         )
     ]
     tables = [
-        Table(
-            "score_bands",
-            "Default rate by score band, from the safest tenth to the riskiest",
-            bands,
-            formats=_RATES,
-            first=RATES,
+        basis.table(
+            Table(
+                "score_bands",
+                "Default rate by score band, from the safest tenth to the riskiest",
+                bands,
+                formats=_RATES,
+                first=RATES,
+            ),
+            share="Weighted share",
         )
     ]
     if run.test.vintages is not None:
@@ -154,6 +165,7 @@ def _calibration(run: Training) -> Section:
                 title,
                 vintages.select("vintage", "side", pl.exclude("vintage", "side", "share")),
                 formats=_RATES,
+                headings=so_far(run.loans).headings,
             )
         )
     explanation = (
@@ -162,8 +174,8 @@ def _calibration(run: Training) -> Section:
     )
     if run.loans.is_live:
         explanation += (
-            " A test loan that has not defaulted counts only by the share of its risk that it has "
-            "lived through, so the rates by score band are projections, not counts. They describe "
+            " Some loans are still open, so each table says whether its rates count the defaults "
+            "so far or project them to the whole outcome. The projections describe "
             f"mostly the seasoned loans, forecast at {run.test.metrics['predicted_rate']:.1%}, "
             f"while all the test loans are forecast at {run.test.metrics['mean_probability']:.1%}."
         )
@@ -193,7 +205,7 @@ def _vintage_chart(vintages: pl.DataFrame, title: str, formats: dict[str, str]) 
     )
 
 
-def _segments(segments: pl.DataFrame) -> Section:
+def _segments(segments: pl.DataFrame, basis: Basis) -> Section:
     table = Table(
         "segments",
         "Groups of plans, safest first",
@@ -202,4 +214,4 @@ def _segments(segments: pl.DataFrame) -> Section:
         "other half.",
         formats=_RATES,
     )
-    return Section("Which plans tend to default", [table])
+    return Section("Which plans tend to default", [basis.table(table)])

@@ -7,6 +7,7 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Chart, Check, Document, Headline, Section, Table
+from obligor.loans.book import LoanBook
 from obligor.monitoring.outside_model import ScoreReview, Validation
 from obligor.report.backtests import (
     backtest_check,
@@ -14,10 +15,11 @@ from obligor.report.backtests import (
     calibration_chart,
     set_aside_sentence,
 )
+from obligor.report.basis import projected, so_far
 from obligor.report.drift import drift_check, drift_parts, drift_statuses
 from obligor.report.fairness import fairness_check, fairness_parts
 from obligor.report.formats import P_VALUE, printed
-from obligor.report.groups import group_table
+from obligor.report.groups import group_table, metrics_table
 from obligor.report.text import overall_verdict
 from obligor.validation.backtests import WATCH_BELOW, auc_columns
 
@@ -26,7 +28,7 @@ _MAX_HEADLINES, _MAX_PAIRS = 3, 3
 
 def _checks(result: Validation) -> Iterator[Check]:
     for name, review in result.scores.items():
-        yield from _score_checks(name, review)
+        yield from _score_checks(name, review, result.loans.is_live)
     ranks = [name for name, review in result.scores.items() if review.score.kind != "probability"]
     if ranks:
         yield Check("Calibration", "not run", f"It needs probabilities, unlike {listing(ranks)}.")
@@ -48,14 +50,20 @@ def _checks(result: Validation) -> Iterator[Check]:
         yield from distinct
     else:
         yield from (replace(each, text=f"{name}: {each.text}") for name, each in screens.items())
-    if result.loans.set_aside:
-        yield Check("Loans", "note", set_aside_sentence(result.loans.set_aside))
+    if text := " ".join([*result.loans.notes, set_aside_sentence(result.loans.set_aside)]).strip():
+        yield Check("Loans", "note", text)
 
 
 def _cautions(result: Validation) -> list[str]:
     """Return what a reader must know before trusting the figures."""
     loans = result.loans
     cautions = ["These loans are simulated."] if loans.tape.simulated else []
+    if loans.is_live:
+        extract = f" at the extract of {loans.as_of}" if loans.as_of else ""
+        cautions.append(
+            f"{1 - loans.ended.mean():.0%} of the loans were still open{extract}. Default rates "
+            "count the defaults so far, unless they are marked as projected."
+        )
     if loans.outcome.biased:
         cautions.append("Only closed loans were counted, so the results are biased.")
     if loans.censored:
@@ -67,7 +75,7 @@ def _cautions(result: Validation) -> list[str]:
     ]
 
 
-def _score_checks(name: str, review: ScoreReview) -> Iterator[Check]:
+def _score_checks(name: str, review: ScoreReview, live: bool) -> Iterator[Check]:
     backtests, auc = review.backtests, auc_columns(review.backtests.auc)
     text = (
         f"{name}: AUC {auc['auc']:.3f} (95% interval {auc['auc_low']:.3f} to {auc['auc_high']:.3f})"
@@ -83,6 +91,11 @@ def _score_checks(name: str, review: ScoreReview) -> Iterator[Check]:
     rates = backtests.rates
     if "predicted" in rates:
         text = f"{rates['observed']:.1%} defaulted against {rates['predicted']:.1%} predicted."
+        if live:
+            text = (
+                f"{rates['observed']:.1%} have defaulted so far, against "
+                f"{rates['predicted']:.1%} expected by now."
+            )
         yield backtest_check("Back-tests", backtests, f"{name}: {text}")
     elif backtests.tests["p_value"].count():
         yield backtest_check("Back-tests", backtests, f"{name}:")
@@ -117,7 +130,8 @@ def validation_document(result: Validation) -> Document:
         Headline(f"AUC of {name}", f"{review.backtests.auc.value:.3f}", f"KS {review.ks:.3f}")
         for name, review in list(result.scores.items())[:_MAX_HEADLINES]
     ]
-    counted = Headline("Loans", f"{len(loans):,}", f"{loans.defaulted.sum():,} defaulted")
+    defaults = f"{loans.defaulted.sum():,} defaulted{' so far' * loans.is_live}"
+    counted = Headline("Loans", f"{len(loans):,}", defaults)
     checks = list(_checks(result))
     return Document(
         title=f"Validation: {loans.tape.name}",
@@ -147,6 +161,17 @@ def _comparison(result: Validation) -> Section:
     return Section("The scores side by side", [Table("scores", "Ranking", scores), pairs])
 
 
+def _projection(grades: pl.DataFrame, loans: LoanBook, suffix: str) -> Table:
+    note = "It assumes that all grades of a term default at the same pace as they age."
+    if (curves := loans.curves) is not None and curves.by_term[0].term is None:
+        note += f" No term is known (--term), so no default after month {curves.last_age} counts."
+    elif curves is not None:
+        share = curves.extrapolated_share(loans.outcome.months)
+        note += f" {share:.0%} of the book's rate rests on ages that the tape has hardly seen."
+    table = group_table(f"projected_grades{suffix}", "Default rate by grade", grades, note)
+    return projected(loans).table(table)
+
+
 def _score_section(review: ScoreReview, suffix: str, result: Validation) -> Section:
     score = review.score
     event = "default" if score.higher_is == "riskier" else "repaying"
@@ -156,12 +181,14 @@ def _score_section(review: ScoreReview, suffix: str, result: Validation) -> Sect
         text += f" The grades run from {score.order[0]}, the lowest, to {score.order[-1]}."
     parts: list[str | Table | Chart | Section] = [
         text,
-        calibration_chart(review.backtests, suffix),
-        *backtest_exhibits(review.backtests, suffix),
+        calibration_chart(review.backtests, so_far(result.loans), suffix),
+        *backtest_exhibits(review.backtests, so_far(result.loans), suffix),
     ]
+    if review.projected is not None:
+        parts.append(_projection(review.projected, result.loans, suffix))
     for name, frame in (("vintages", review.vintages), ("segments", review.segments)):
         if frame is not None:
-            table = group_table(f"{name}{suffix}", f"Every metric, by {name[:-1]}", frame)
+            table = metrics_table(f"{name}{suffix}", f"Metrics by {name[:-1]}", frame)
             parts.append(Section(name.capitalize(), [table], folded=True))
     if review.fairness is not None:
         screen = fairness_parts(review.fairness, result.settings.target_approval, suffix=suffix)

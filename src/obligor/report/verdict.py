@@ -10,11 +10,12 @@ from obligor.base.exhibits import Check, Headline, Status
 from obligor.monitoring.action import slope_sentence
 from obligor.report.audit import audit_checks, tape_cautions
 from obligor.report.backtests import backtest_check, backtest_headline, set_aside_sentence
-from obligor.report.curves import out_of_time_check
+from obligor.report.curves import NO_TERM, lacks_term, oldest_age, out_of_time_check
 from obligor.report.formats import counted
 from obligor.report.lending import lending_checks
 from obligor.report.losses import loss_checks
 from obligor.report.profit import cutoff_headline
+from obligor.stats.discrimination import Estimate
 from obligor.training.result import Training
 from obligor.training.split import BY_VINTAGE
 
@@ -102,6 +103,13 @@ def _best_other_model(run: Training) -> tuple[str, float] | None:
     return next(((name, own - auc) for name, auc in aucs.items()), None)
 
 
+def _against(gain: Estimate) -> tuple[Status, str]:
+    """Judge a gain in AUC over the lender's grade."""
+    if gain.high < 0:
+        return "fail", "trails"
+    return ("watch", "cannot be told apart from") if gain.low <= 0 else ("pass", "beats")
+
+
 def _ranking(run: Training) -> Check:
     if run.test.metrics["auc_low"] <= 0.5:
         text = "On the test loans, the champion cannot be told apart from chance."
@@ -109,15 +117,18 @@ def _ranking(run: Training) -> Check:
     status: Status = "pass"
     lines = [] if run.test.baseline else ["It is clearly better than chance."]
     if (baseline := run.test.baseline) is not None:
-        gain, finding = baseline.gain, "beats"
-        if gain.high < 0:
-            status, finding = "fail", "trails"
-        elif gain.low <= 0:
-            status, finding = "watch", "cannot be told apart from"
+        gain = baseline.gain
+        status, finding = _against(gain)
         lines.append(
             f"It {finding} the lender's {baseline.name}: AUC {gain.value:+.3f} (95% interval "
             f"{gain.low:+.3f} to {gain.high:+.3f})."
         )
+        if run.rewound is not None and (later := run.rewound.test.baseline) is not None:
+            lines.append(
+                f"That is on loans of the same vintages. Out of time it {_against(later.gain)[1]} "
+                f"it: {run.rewound.test.metrics['auc']:.3f} against {later.auc.value:.3f}."
+            )
+            status = "watch" if status == "pass" and later.gain.low <= 0 else status
     folds = run.comparison.table.row(named=True, by_predicate=pl.col("model") == run.champion)
     if run.test.metrics["auc_high"] < folds["auc_low"]:
         lines.append(f"Its AUC has clearly fallen from {folds['auc']:.3f} on the training folds.")
@@ -164,13 +175,20 @@ def _forecast(run: Training) -> Iterator[Check]:
         yield from [Check("Terms", "watch", " ".join(unseen))] if unseen else []
         return
     share = curves.extrapolated_share(months)
-    text = (
-        f"{test['mean_probability']:.1%} of all the test loans are forecast to default "
+    span = (
         f"{f'within {months} months' if months else 'in their life'}; {share:.0%} of that rests "
-        "on ages that the tape has hardly seen. Rates at the cut-off and by band describe mostly "
-        f"the seasoned loans, whose forecast is {test['predicted_rate']:.1%}."
+        "on ages that the tape has hardly seen."
     )
-    status: Status = "watch" if unseen or share > _MAX_EXTRAPOLATED else "note"
+    if no_term := lacks_term(run):
+        span = (
+            f"within {oldest_age(run)} months, the oldest age that the tape speaks for. {NO_TERM}"
+        )
+    text = (
+        f"{test['mean_probability']:.1%} of all the test loans are forecast to default {span} "
+        "Rates at the cut-off and by band describe mostly the seasoned loans, whose forecast is "
+        f"{test['predicted_rate']:.1%}."
+    )
+    status: Status = "watch" if unseen or no_term or share > _MAX_EXTRAPOLATED else "note"
     yield Check("Forecast", status, " ".join([text, *unseen]))
 
 

@@ -15,7 +15,7 @@ from obligor.reading.columns import find_column
 from obligor.stats.bands import grouped
 from obligor.stats.discrimination import Ranking
 from obligor.stats.metrics import probability_metrics
-from obligor.stats.rates import effective_count, wilson
+from obligor.stats.rates import effective_count, effective_loans, wilson
 from obligor.validation.backtests import auc_columns
 
 _MAX_SEGMENTS = 60
@@ -57,15 +57,26 @@ def breakdown(
     """Measure a score, where higher is riskier, in each ``group`` of an enum.
 
     ``approved`` is the part of each loan that a cut-off approves, and ``profit`` what it earned.
-    Every rate has a 95% interval.
+    Every rate has a 95% interval. On a live book, ``observed_rate`` is projected to the whole
+    outcome, and ``observed_so_far`` and ``predicted_so_far`` are of the defaults up to the extract.
     """
     scored, rows = Scored(loans, score), []
     all_weights, sample_weights = scored.weights, scored.sample_weights
+    expected = loans.expected_so_far(score) if probabilities and loans.is_live else None
     for group, members in members_by_group(groups):
         defaulted, weights = loans.defaulted[members], all_weights[members]
         if not weights.any():
             continue
-        row = {"group": group} | _accuracy(defaulted, score[members], weights, probabilities)
+        row: dict[str, Any] = {"group": group}
+        row |= _accuracy(defaulted, score[members], weights, probabilities)
+        if loans.is_live:
+            own = sample_weights[members]
+            row |= _projection_interval(
+                row["observed_rate"], defaulted, own, loans.maturity[members]
+            )
+            row |= _rate("observed_so_far", defaulted, own)
+            if expected is not None:
+                row["predicted_so_far"] = float(np.average(expected[members], weights=own))
         if approved is not None:
             part = approved[members]
             row |= _rate("approval_rate", part, sample_weights[members])
@@ -99,6 +110,18 @@ def _accuracy(
     ranking = Ranking(defaulted, score, weights)
     auc = auc_columns(ranking.auc_estimate())
     return row | auc | {"gini": 2 * ranking.auc - 1, "ks": ranking.ks}
+
+
+def _projection_interval(
+    rate: float, defaulted: Array, sample_weights: Floats, maturity: Floats
+) -> dict[str, float]:
+    """Bound a projected rate. Many young loans say as little as a few seasoned ones."""
+    weights = sample_weights * np.where(defaulted, 1.0, maturity)
+    # With no default to show the variance, a loan counts for as much as its maturity.
+    square = weights * (weights if defaulted.any() else sample_weights)
+    count = effective_loans(np.array(rate), weights.sum(), square.sum(), square @ defaulted)
+    low, high = wilson(np.array(rate), count)
+    return {"observed_rate_low": float(low), "observed_rate_high": float(high)}
 
 
 def _rate(name: str, values: Array, weights: Floats) -> dict[str, float]:
