@@ -78,3 +78,10 @@ def test_p_values_and_counts_are_printed_as_such():
         ("p (DeLong)", ["<0.001", "0.500"]),
         ("Features", ["29", "1"]),
     ]
+
+
+def test_names_that_differ_only_at_their_ends_are_drawn_in_full():
+    names = [f"earlier_loans_most_days_late_by_firstrepaid_date_last_{n}_days" for n in (90, 365)]
+    frame = pl.DataFrame({"column": names, "share": [0.6, 0.4]})
+    drawing = draw(Chart("importance", "Importance", "barh", frame, "column", "share"))
+    assert drawing.wide and all(name in drawing.svg for name in names)

@@ -43,7 +43,7 @@ def audit_checks(audit: Audit) -> list[Check]:
     if audit.doubtful:
         text += f" and {counted(len(audit.doubtful), 'doubtful column')}"
     names = [*audit.leaks, *audit.doubtful]
-    text += f" left out: {listing(names, 3)}." if names else " left out."
+    text = f"{text} left out: {listing(names, 3)}." if names else "No leak was found."
     checks = [Check("Columns", "watch" if doubts else "pass", " ".join([text, *doubts]))]
     warned = defaultdict(list)
     for finding in audit.findings:

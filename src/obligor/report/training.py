@@ -158,7 +158,8 @@ def _calibration(run: Training) -> Section:
         )
         # Where both sides span every vintage, two observed rates would make one line zigzag.
         drawn = vintages.filter(side="test") if run.split.kind == BY_VINTAGE else vintages
-        charts.append(_vintage_chart(drawn, title, whole_percent))
+        if drawn["vintage"].n_unique() > 1:
+            charts.append(_vintage_chart(drawn, title, whole_percent))
         tables.append(
             Table(
                 "vintage_rates",

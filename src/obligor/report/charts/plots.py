@@ -12,7 +12,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from obligor.base.arrays import Array
 from obligor.base.exhibits import Chart
-from obligor.report.charts.style import INK, MUTED, levels, series_of, short
+from obligor.report.charts.style import INK, MAX_LABEL, MAX_NAME, MUTED, levels, series_of, short
 from obligor.report.formats import column_format, printed
 from obligor.stats.bands import BLANK, OTHER
 
@@ -108,7 +108,7 @@ def heatmap(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
     palette = "RdBu_r" if diverging else "Blues"
     image = axes.imshow(grid, palette, aspect="auto", interpolation="none", vmin=vmin, vmax=vmax)
     _label_ticks(axes.xaxis, columns, limit=40)
-    _label_ticks(axes.yaxis, rows, limit=40)
+    _label_ticks(axes.yaxis, rows, limit=40, room=_room(chart))
     axes.spines[:].set_visible(False)
     if grid.size > MAX_PRINTED_CELLS:
         axes.figure.colorbar(
@@ -170,7 +170,9 @@ def _finish(axes: Axes, chart: Chart, frame: pl.DataFrame) -> None:
 def _finish_labelled(axes: Axes, chart: Chart, frame: pl.DataFrame, *, horizontal: bool) -> None:
     labels, values = (axes.yaxis, axes.xaxis) if horizontal else (axes.xaxis, axes.yaxis)
     names = levels(frame, chart.x)
-    _label_ticks(labels, names, chart.formats.get(chart.x), len(names) if horizontal else 30)
+    _label_ticks(
+        labels, names, chart.formats.get(chart.x), len(names) if horizontal else 30, _room(chart)
+    )
     _number_ticks(values, chart.formats.get(chart.y or ""))
     values.grid()
     if horizontal:
@@ -194,17 +196,32 @@ def _mark(axes: Axes, chart: Chart) -> None:
         )
 
 
+def has_long_rows(chart: Chart) -> bool:
+    """Tell whether the names of a chart's rows need the page's whole width."""
+    rows = {"barh": chart.x, "dots": chart.x, "heatmap": chart.y}.get(chart.kind)
+    names = levels(chart.frame, rows)
+    return chart.panel is None and any(len(str(name)) > MAX_LABEL for name in names)
+
+
+def _room(chart: Chart) -> int:
+    return MAX_NAME if has_long_rows(chart) else MAX_LABEL
+
+
 def _number_ticks(axis: Axis, spec: str | None, *, whole: bool = False) -> None:
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=whole))
     axis.set_major_formatter(FuncFormatter(lambda value, _: format(value + 0.0, spec or ",.10g")))
 
 
 def _label_ticks(
-    axis: Axis, labels: list[Any], spec: str | None = None, limit: int = MAX_TICKS
+    axis: Axis,
+    labels: list[Any],
+    spec: str | None = None,
+    limit: int = MAX_TICKS,
+    room: int = MAX_LABEL,
 ) -> None:
     step = math.ceil(len(labels) / limit)
     texts = [
-        short(printed(label, spec or ",.4g") if isinstance(label, float) else label)
+        short(printed(label, spec or ",.4g") if isinstance(label, float) else label, room)
         for label in labels[::step]
     ]
     axes = axis.axes

@@ -14,6 +14,8 @@ INK, MUTED, RULE = "#1d2733", "#5b6775", "#d9dee4"
 COLOURS = ("#1f5fa8", "#1b8f76", "#b2478f", "#6b7280", "#56b4e9", "#c9a400", "#1d2733", "#8e7cc3")
 DEFAULTS = "#d9601a"
 _NAMES_OF_DEFAULTS = re.compile(r"default(s|ed|_rate)?|bad|observed([ _](default )?rate)?", re.I)
+# The names of rows and panels have more room, since a related table's differ only at their ends.
+MAX_NAME = 72
 MAX_LABEL = 34
 
 STYLE: dict[Any, Any] = {
@@ -41,11 +43,11 @@ STYLE: dict[Any, Any] = {
 }
 
 
-def short(label: object) -> str:
+def short(label: object, limit: int = MAX_LABEL) -> str:
     """Return a label that fits beside a chart, on one line."""
     text = "blank" if label is None else " ".join(str(label).split())
     text = "".join(character for character in text if character.isprintable())
-    return text if len(text) <= MAX_LABEL else text[: MAX_LABEL - 1] + "…"
+    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def levels(frame: pl.DataFrame, column: str | None) -> list[Any]:

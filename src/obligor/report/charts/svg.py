@@ -18,7 +18,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from obligor.base.exhibits import Chart
 from obligor.report.charts import diagrams, plots
-from obligor.report.charts.style import STYLE, levels, short
+from obligor.report.charts.style import MAX_NAME, STYLE, levels, short
 from obligor.report.formats import heading
 
 # Inches: a chart fills half the page's width, or all of it. Printed, 9 pt becomes about 7 pt.
@@ -81,7 +81,9 @@ def _svg(
             axes = figure.add_subplot(down, across, position + 1, sharex=first, sharey=first)
             _PAINTERS[chart.kind](axes, chart, frame)
             if chart.panel is not None:
-                title = " ".join(map(short, str(frame[chart.panel][0]).split()))
+                title = " ".join(
+                    short(word, MAX_NAME) for word in str(frame[chart.panel][0]).split()
+                )
                 axes.set_title(textwrap.fill(title, int(11 * width / across)))
             _name_axes(
                 axes, chart, bottom=position + across >= len(panels), left=position % across == 0
@@ -108,6 +110,7 @@ def _layout(chart: Chart, panels: list[pl.DataFrame]) -> tuple[int, float, float
     bars = max(frame.height for frame in panels)
     broad = (
         chart.kind == "tiles"
+        or plots.has_long_rows(chart)
         or (chart.kind == "heatmap" and 8 < labels <= 40)
         or (chart.kind == "bar" and bars > 24 and chart.series is not None and labels < 20)
     )
