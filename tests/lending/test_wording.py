@@ -99,3 +99,12 @@ def test_train_names_the_columns_worded_only_from_their_headers(run):
     named = {name for name in run.model.columns if repr(name) in check.text}
     assert named == {"VehicleAge", "OnElectoralRoll"}
     assert "--wording" in run.summary()
+
+
+def test_train_gives_the_remedy_for_a_branch_and_for_a_foreign_header(tape):
+    renamed = tape.rename({"VehicleAge": "Indice zona", "OnElectoralRoll": "Filiale"})
+    options = {"models": "logistic", "effort": "quick", "jobs": 1, "target_approval": 0.8}
+    checks = obligor.train(renamed, target="bad", **options).document().checks
+    (text,) = (check.text for check in checks if check.subject == "Reasons")
+    assert "'Filiale' cannot be sent: the lender's own branch" in text
+    assert "'Indice zona' cannot be sent: a header that is not plain English" in text

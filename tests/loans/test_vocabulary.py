@@ -154,6 +154,9 @@ def test_inflected_statuses_and_standard_names_are_known(words):
 
 def test_a_german_pension_gives_way_to_the_rate():
     assert likely_column("rate", ["Rente", "Zinssatz"]) == "Zinssatz"
+    pensions, rates = (pl.DataFrame({"Rente": each}) for each in ([900, 1400], [9.5, 14.0]))
+    assert load_tape(pensions, OutcomeSettings()).terms.rate is None
+    assert load_tape(rates, OutcomeSettings()).terms.rate.unit == "percent"
 
 
 def test_the_statuses_that_are_not_recognised_are_named(label):

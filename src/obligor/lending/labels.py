@@ -205,7 +205,8 @@ rent rental repaid repayment residential resident return returned revenue roll s
 search sector secured security self service size source spend spending stated telephone tenure
 trading transaction turnover unpaid unsecured used utilisation utilization vehicle verified week
 weekly with withdrawal work working worst worth installment inquiry enquiry enquiries delinquency
-dependant dependent debtor"""
+dependant dependent debtor guaranteed insured manufacturer location original required requested
+available annual daily gap staff stock supplier"""
 # A header of only these names no factor: "risk score: low" is no specific reason.
 _VAGUE_WORDS = """a amount application average code count credit current customer is loan model
 number of rate ratio score source status total type value"""

@@ -185,6 +185,9 @@ def _readings(
 def _rate_units(median: float, name: str, *, signed: bool) -> list[str]:
     if mentions(name, "basis_points") and not signed:
         return ["basis-points"]
+    # "Rente" is the rate in Dutch, but a pension in German.
+    if median > 100 and mentions(name, "pension"):
+        return []
     scales = ["fraction"] if signed or median <= 1 else []
     scales += ["percent"] if not signed and median > 0.6 else []
     if mentions(name, "monthly", "months"):

@@ -4,6 +4,7 @@ import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Chart, Check, Section, Table
+from obligor.checks.inputs.lender_view import names_outlet
 from obligor.report.backtests import backtest_exhibits, backtest_sentence
 from obligor.report.basis import FINAL, SO_FAR, Basis
 from obligor.report.fairness import fairness_check, fairness_parts
@@ -14,6 +15,7 @@ from obligor.validation.review import LendingReview
 
 _COLUMNS_DRAWN, _CURVES_DRAWN, _COLUMNS_NAMED = 12, 4, 8
 _LOANS_DRAWN = 30
+_COLUMNS_TO_WORD = 30
 _CURVES = {"observed": "observed default rate", "effect": "this column's effect alone"}
 
 
@@ -34,10 +36,17 @@ def _unsendable(review: LendingReview) -> list[str]:
             "which is no reason that can be sent to an applicant. To decide applications, train "
             "with --moment application."
         )
-    if wording.unsendable and review.policy.cutoff is not None:
+    outlets = [name for name in wording.unsendable if names_outlet(name)]
+    others = [name for name in wording.unsendable if name not in outlets]
+    if outlets and review.policy.cutoff is not None:
         lines.append(
-            f"Reasons that cite {listing(wording.unsendable, 3)} cannot be sent: --wording gives "
-            "a coded column words, and a protected trait must be left out."
+            f"Reasons that cite {listing(outlets)} cannot be sent: the lender's own branch, "
+            "officer or channel is no fact about the applicant. Leave it out with --drop."
+        )
+    if others and review.policy.cutoff is not None:
+        lines.append(
+            f"Reasons that cite {listing(others, _COLUMNS_TO_WORD)} cannot be sent: a header that "
+            "is not plain English needs --wording COL=TEXT, and a protected trait must be left out."
         )
     return lines
 
