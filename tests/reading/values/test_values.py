@@ -228,9 +228,7 @@ def test_whole_numbers_are_narrow_and_nothing_is_lost(load):
     assert table.row(0) == (1, 128, 3_000_000_000, 0.1)
 
 
-@pytest.mark.parametrize(
-    "words", [["n.d."], ["k.A.", "unbekannt"], ["н/д"], ["未知"], ["disoccupato"], ["N.D.", "mai"]]
-)
+@pytest.mark.parametrize("words", [["n.d."], ["k.A.", "unbekannt"], ["н/д"], ["未知"], ["N.D."]])
 def test_a_word_for_no_value_leaves_a_few_periods_numbers(load, words):
     tape = load(pl.DataFrame({"x": ["< 1 anno", "1 anno", "2 anni", "10+ anni", *words] * 20}))
     assert tape.table["x"].to_list() == [0, 1, 2, 10, *[None] * len(words)] * 20
@@ -247,7 +245,9 @@ def test_a_word_for_no_value_leaves_a_few_counts_numbers(load):
         ["1 year", "2 years", "3 years", "over 3 years"],
         ["1 anno", "2 anni", "3 anni", "meno di un anno"],
         ["1 year", "2 years", "3 years", "retired", "student"],
+        ["1 year", "2 years", "3 years", "unemployed", "unknown"],
         ["1", "2", "3", "other"],
+        ["1", "2", "3", "NR", "SD"],
         ["SD", "ND", "NC"],
     ],
 )

@@ -23,7 +23,7 @@ from obligor.reading.values.levels import (
 )
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
 from obligor.reading.values.numbers import Quantity, in_unit, parse_quantity, shared_unit
-from obligor.reading.values.units import MONTHS_IN, PERIODS, unit_named
+from obligor.reading.values.units import MONTHS_IN
 
 # Each distinct cell, or a sample of them, with the number of cells that it stands for.
 CellCounts = dict[str, float]
@@ -39,7 +39,6 @@ _PROSE_WORDS = 5
 _SHARE_OF_ONE_WIDTH, _MAX_TYPO_SHARE = 0.8, 0.01
 _MAX_DIGITS = 15
 _MANY_VALUES, _FEW_WORDS = 12, 5
-_MIN_QUANTITIES = 3
 _DATE_WORDS = {"date", "dt", "dte", "dob", "vintage", "yyyymm", "yyyymmdd"}
 
 
@@ -77,7 +76,7 @@ def infer_rule(
             for cell, quantity in written.items()
             if quantity is None or in_unit(quantity, sign) is None
         }
-        if _few_failures(words, sample) or _stand_for_blanks(words, sample, written):
+        if _few_failures(words, sample) or _stand_for_blanks(words, sample):
             return _number_rule(name, cells, sign, _usual_words(words, sample), unit)
     return TEXT if _is_text(counts, sample) else _category_rule(counts)
 
@@ -127,25 +126,11 @@ def _few_failures(words: CellCounts, sample: CellCounts) -> bool:
     return outnumbered and (kinds <= _FEW_WORDS or failures <= cells / 10)
 
 
-def _stand_for_blanks(
-    words: CellCounts, sample: CellCounts, written: dict[str, Quantity | None]
-) -> bool:
+def _stand_for_blanks(words: CellCounts, sample: CellCounts) -> bool:
     """Tell whether the words among a few different numbers only say that there is no number."""
     others = {cell: count for cell, count in words.items() if not means_no_value(cell)}
     numbers = {cell: count for cell, count in sample.items() if cell not in words}
-    if len(numbers) < 2:
-        return False
-    if _few_failures(others, numbers | others):
-        return True
-    # A unit shows that the numbers are no codes, so one other word may stand among them.
-    measured = sum(bool(each and each.unit) for each in map(written.get, numbers))
-    kinds = set(map(level_key, others))
-    return measured >= _MIN_QUANTITIES and len(kinds) == 1 and not _is_band(kinds.pop())
-
-
-def _is_band(cell: str) -> bool:
-    """Tell whether a cell is a quantity in words, as "over 10" and "less than a year" are."""
-    return any(map(str.isdigit, cell)) or any(unit_named(word) in PERIODS for word in cell.split())
+    return len(numbers) >= 2 and _few_failures(others, numbers | others)
 
 
 def _usual_words(words: CellCounts, sample: CellCounts) -> tuple[str, ...]:

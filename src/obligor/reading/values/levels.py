@@ -52,10 +52,13 @@ def level_key(cell: object) -> str:
 def means_no_value(cell: str) -> bool:
     """Tell whether a cell is some language's way to write that there is no value.
 
-    >>> [means_no_value(cell) for cell in ("n.d.", "k. A.", "Não informado", "never")]
-    [True, True, True, False]
+    >>> [means_no_value(cell) for cell in ("n.d.", "k. A.", "Não informado", "never", "SD")]
+    [True, True, True, False, False]
     """
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", cell.casefold()))) in _NO_VALUE
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", cell.casefold())))
+    # Two bare letters may be a code, as the ratings NR and SD are.
+    is_code = cell.isascii() and len(cell.strip()) == 2 and letters not in ("na", "nd")
+    return letters in _NO_VALUE and not is_code
 
 
 def natural_order(level: str) -> list[tuple[str, int, int]]:
