@@ -78,3 +78,15 @@ def test_a_flag_stands_in_for_the_statuses_that_the_model_knew(model, young, kin
 def test_a_tape_of_one_open_status_is_no_flag(model, young):
     tape = young.tape.filter(status="Current").with_columns(status=pl.lit("Performing"))
     assert obligor.monitor(model, tape).observed.open_values == ("Performing",)
+
+
+def test_a_respelt_flag_keeps_its_sense_where_no_is_a_default(young):
+    closed = young.tape.filter(pl.col("status") != "Current").drop("closed")
+    tape = closed.with_columns(repaid=pl.col("status") == "Fully Paid").drop("status")
+    options = {"target": "repaid", "bad": "0", "models": "logistic", "effort": "quick"}
+    model = obligor.train(tape.cast({"repaid": pl.Int8}).drop("opened"), **options).model
+    defaults = obligor.monitor(model, tape.drop("opened")).backtests.grades["defaults"].sum()
+    assert defaults == tape.height - tape["repaid"].sum()
+    for value in ("pending", "-1"):
+        unknown = tape.with_columns(repaid=pl.lit(value))
+        assert obligor.monitor(model, unknown).observed.open_values == (value,)

@@ -173,21 +173,30 @@ def _as_coded(
     named = saved.model_copy(update={"target": "", "by_profile": False})
     status = statuses(distinct, named)
     values = [tidy_level(value) for value in distinct.filter(status == OPEN)]
-    flags = all(consists_of(value, "yes") or consists_of(value, "no") for value in values)
+    flags = all(consists_of(value, "yes|no") and value[0] != "-" for value in values)
     # Among numbered statuses, a young tape's only value may be 1 and mean that a loan is open.
     numbered = any(value.isdigit() and int(value) > 1 for value in (*saved.bad, *saved.good))
     had_statuses = bool(saved.bad) and not are_flags(saved.good)
     if np.isin(status, (BAD, GOOD)).any() or not values or numbered or (had_statuses and not flags):
         return outcome
     options = OutcomeSettings(bad=settings.bad, good=settings.good, end_date=outcome.end_date)
-    seen = pl.Series(target.name, [*values, *settings.bad, *settings.good])
-    bad, good = bad_and_good(seen, options, by_profile=False)
+    seen = pl.Series(outcome.target, [*values, *settings.bad, *settings.good])
+    by_value = not (settings.bad or settings.good)
+    # The same flag in another spelling keeps its sense, also where "no" is a default.
+    no_is_bad = any(consists_of(value, "no") for value in saved.bad)
+    if flags and by_value and no_is_bad and match_names([saved.target], [outcome.target]):
+        bad = tuple(value for value in values if consists_of(value, "no"))
+        good = tuple(value for value in values if value not in bad)
+        return outcome.model_copy(update={"bad": bad or saved.bad, "good": good or saved.good})
+    bad, good = bad_and_good(seen, options, by_profile=by_value and not flags)
+    if not (bad or good):
+        return outcome
     return outcome.model_copy(
         update={
             "bad": bad,
             "good": good,
             # The first lines may not show every value.
-            "by_profile": not (settings.bad or settings.good),
+            "by_profile": by_value,
             "good_so_far": flags and (saved.good_so_far or outcome.end_date is not None),
         }
     )
