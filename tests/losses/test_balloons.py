@@ -9,7 +9,7 @@ import obligor
 from obligor.base.settings import TrainingSettings
 from obligor.loans.labelling import loan_book
 from obligor.loans.tape import load_tape
-from obligor.losses.exposure import Exposure
+from obligor.losses.exposure import Exposure, book_balloon, scheduled_share
 from obligor.losses.fitting import fit_losses, loss_data
 from obligor.losses.pricing import price_loans
 from obligor.simulation.live_book import simulate_live_book
@@ -97,6 +97,13 @@ def test_arrears_are_no_balloon():
     balance = pl.when(stopped).then("amount").otherwise("balance")
     tape = BOOK.tape.with_columns(balance=balance, days_past_due=stopped * days)
     assert fitted(tape)[1].exposure.balloon == 0
+
+
+def test_a_young_balloon_is_told_from_a_balance_with_unearned_interest():
+    rate, term, paid = np.full(18, 0.15), np.full(18, 36.0), np.arange(1, 19)
+    net, gross = scheduled_share(rate, term, paid, 0.5), 0.034665 * (term - paid)
+    found = [book_balloon(rate, term, paid, share, np.ones(18)) for share in (net, gross)]
+    assert found == approx([0.5, 0], abs=0.06)
 
 
 def test_a_measured_share_is_spread_between_the_loans_with_and_without_balloons():

@@ -139,7 +139,12 @@ def book_balloon(
     off = np.minimum(*(np.abs(share / each - (term - payments)) for each in (level, add_on)))
     gross = (off <= _GROSS_PAYMENTS) & (np.abs(share - 1) > _ROUNDING)
     mean = mean_balloon(balloon, weights)
-    return mean if mean >= MIN_BALLOON and gross[balloon > 0].mean() < _MIN_GROSS else 0.0
+    if mean < MIN_BALLOON:
+        return 0.0
+    # A young balloon fits that shape too, but only unearned interest lifts it above the amount.
+    newest = share[(level * (term - payments) > 1 + 2 * _ROUNDING) & ~np.isnan(share)]
+    is_net = len(newest) and np.median(newest) <= 1
+    return mean if is_net or gross[balloon > 0].mean() < _MIN_GROSS else 0.0
 
 
 class Exposure(Record):
