@@ -190,23 +190,44 @@ _LABELS = {
 _SECOND_APPLICANT = "sec_app_"
 
 # With the words of the labels above, these are the ones that a header may have in a letter.
-_PLAIN_WORDS = """a account address adverse advance affordability after and applicant arrears asset
-assets at average bank bankruptcy before bill bonus borrower business by capital car cash change
-charge cheque checking commitment company condition consumer contract cost count cover coverage
-current customer day debit default deposit disposable down duration earnings economic education
-electoral email employed employee employer equity estimated ever existing expenditure expense
-expenses family fee first for free from fuel gross growth guarantee guarantor has history holder
-homeowner hour house household housing industry insurance invoice is landline latest lease leverage
-liabilities liability liquidity living longest lowest highest make margin market maximum means
-mileage minimum missed mobile model month net new no not occupancy old operating outgoings
-outstanding over overdraft overdue own owned owner owns paid pay payday per percentage period phone
-plan present previous price prior profit proof property purchase qualification quick relationship
-rent rental repaid repayment residential resident return returned revenue roll salary sale saving
-search sector secured security self service size source spend spending stated telephone tenure
-trading transaction turnover unpaid unsecured used utilisation utilization vehicle verified week
-weekly with withdrawal work working worst worth installment inquiry enquiry enquiries delinquency
-dependant dependent debtor guaranteed insured manufacturer location original required requested
-available annual daily gap staff stock supplier"""
+_PLAIN_WORDS = """a account active address advance adverse affordability after age agreement alimony
+allowance amount and annual annuity any applicant applied approved arrears assessed asset assets at
+auto available average bank bankruptcy before behavior behaviour benefit bill bonus borrowed
+borrower borrowing bounced budget building bureau business by capital car card cash category change
+charge charged check checked checking cheque child closed co collateral collected collection
+commercial commitment company complete condition confirmed consumer continuous contract conviction
+cosigner cost count county court cover coverage creditor criminal current customer daily date day
+debit debt debtor declared declined default degree delay delayed delinquency delinquent department
+dependant dependent deposit direct dishonoured disposable distance document down due duration earned
+earning earnings economic education electoral email employed employee employer employment energy
+enquiries enquiry equipment equity established estate estimated ever excess existing expenditure
+expense expenses experience failed family fee file filed finance financed financial first fixed flow
+for foreclosure free frequency from fuel full fund funds furniture future gambling gap garnishment
+grace grocery gross growth guarantee guaranteed guarantor had has held high highest hire history
+holder home homeowner hour hours house household housing identity in income industry inflow inquiry
+installment instalment insufficient insurance insured intent interest inventory investment invoice
+is job judgement judgment known land landline landlord last late latest lease legal lender length
+level leverage liabilities liability licence license lien limit line liquidity list listed lived
+living location longest loss low lowest made maintenance make management manufacturer margin market
+maximum means medical member membership merchant method mileage minimum missed mix mobile model
+money month more mortgage most name negative net never new next no non nonpayment not occupancy
+occupation off old on one ongoing online open opened operating or order original other out outflow
+outgoings outstanding over overdraft overdrawn overdue overtime own owned owner ownership owns paid
+part partner past pay payable payday payer payment payroll pension per percentage period permanent
+person personal phone plan position positive premium prepaid present previous price primary
+principal prior product profession professional profit proof property public purchase purpose
+qualification quarter quarterly quick range real reason receipt receivable received recent record
+recorded reference refund refused registered registration regular rejected relationship remaining
+renewal rent rental rented repaid repayment reported repossession request requested required reserve
+residence residency resident residential rest retained retirement return returned revenue revolving
+role roll salary sale same saving savings schedule search season second sector secured security self
+service settled settlement share shop short signer since size small source spend spending stability
+stable staff standing state stated statement stock store student subscription successful supplier
+support surplus tax telephone temporary tenancy tenant tenure term than the time timely title to top
+trade trading transaction transfer turnover type under unemployed unemployment unpaid unsecured up
+usage use used utilisation utility utilization valuation value variable vehicle verification
+verified volume wage wealth week weekly were with withdrawal within without work working worst worth
+written year yearly"""
 # A header of only these names no factor: "risk score: low" is no specific reason.
 _VAGUE_WORDS = """a amount application average code count credit current customer is loan model
 number of rate ratio score source status total type value"""

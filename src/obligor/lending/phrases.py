@@ -136,7 +136,9 @@ def _can_be_sent(name: str, phrase: Phrase) -> bool:
     """Tell whether a column is a fact about the applicant, in words that they would understand."""
     if names_outlet(name) or is_coded(phrase.label):
         return False
-    return not phrase.from_header or is_plain_english(phrase.label)
+    return (
+        not phrase.from_header or is_plain_english(phrase.label) or bool(known_label(phrase.label))
+    )
 
 
 def _own_ratios(predictor: Predictor) -> tuple[Key, ...]:

@@ -39,8 +39,9 @@ _LIKELY_NAMES = {
     ),
     "rate": (
         f"rate -apr rate_alone? granted? loan? {_RATE_UNITS}",
-        f"rate_alone borrower? loan? {_RATE_UNITS}",
+        f"rate_alone -pension borrower? loan? {_RATE_UNITS}",
         f"rate granted? loan? {_RATE_UNITS}",
+        f"rate_alone borrower? loan? {_RATE_UNITS}",
     ),
     "term": (
         f"term granted? loan? {_TERM_UNITS}?",
