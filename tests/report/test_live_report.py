@@ -1,5 +1,6 @@
 """A live book's reports say which rates count the defaults so far, and which are projected."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -69,8 +70,23 @@ def test_a_lead_over_the_lender_must_hold_out_of_time(run, later_gain, status):
     assert ranking.status == status and "Out of time" in ranking.text
 
 
-def test_with_no_term_the_forecast_is_only_up_to_the_oldest_age(live, run):
-    forecast = check(obligor.train(live.tape.drop("term_months"), **QUICK, **LIVE), "Forecast")
+@pytest.fixture(scope="module")
+def no_term(live):
+    return obligor.train(live.tape.drop("term_months"), **QUICK, **LIVE)
+
+
+def test_with_no_term_a_provision_gives_the_age_at_which_it_stops(live, run, no_term):
+    provision = obligor.provision(no_term.model, live.tape)
+    term = check(provision, "Term")
+    age = re.search(r"within (\d+) months", check(no_term, "Forecast").text)[1]
+    assert term.status == "watch"
+    assert f"up to {age} months" in term.text and "--term" in provision.summary()
+    assert "extrapolated" not in provision.assumptions["used"][0]
+    assert "--term" not in obligor.provision(run.model, live.tape).summary()
+
+
+def test_with_no_term_the_forecast_is_only_up_to_the_oldest_age(run, no_term):
+    forecast = check(no_term, "Forecast")
     assert forecast.status == "watch"
     assert "the oldest age" in forecast.text and "--term" in forecast.text
     assert "--term" not in check(run, "Forecast").text

@@ -47,11 +47,13 @@ def _assumptions(
         return _Assumption._make((*words, view, replace(loans, **changes)))
 
     losses, lgd, exposure = view.losses, view.losses.lgd, view.losses.exposure
+    reach = f"{view.curves.extrapolated_share():.0%} of their defaults are extrapolated"
+    if view.curves.by_term[0].term is None:
+        reach = "with no term known, they end at the oldest age that was seen"
     yield of_loans(
         "Default risk",
         "measured",
-        f"The model's curves; {view.curves.extrapolated_share():.0%} of their defaults are "
-        "extrapolated",
+        f"The model's curves; {reach}",
         "Odds a tenth higher",
         log_odds=loans.log_odds + np.log(1.1),
     )

@@ -9,6 +9,7 @@ from obligor.loans.curves import Curves
 from obligor.loans.moments import MOMENTS
 from obligor.loans.vintages import MAX_OPEN_SHARE
 from obligor.report.vintages import SELECTION_NOTE, vintages_to_draw
+from obligor.scoring.model import Model
 from obligor.training.result import Training
 from obligor.training.rewinding import Rewound
 
@@ -31,7 +32,7 @@ def curves_section(run: Training) -> list[Section]:
         return []
     parts: list[str | Exhibit | Section] = []
     if lacks_term(run):
-        parts.append(f"The curves end at {oldest_age(run)} months. {NO_TERM}")
+        parts.append(f"The curves end at {oldest_age(run.model)} months. {NO_TERM}")
     elif run.loans.is_live:
         share = curves.extrapolated_share(horizon)
         parts.append(f"{share:.0%} of the default rate rests on extrapolated ages. {_RULE}")
@@ -40,7 +41,10 @@ def curves_section(run: Training) -> list[Section]:
             "The tape does not date its payoffs, so default is estimated directly and there is no "
             "prepayment curve. --end-date would add it."
         )
-    parts += [_by_age(curves), _by_term(curves, oldest_age(run) if lacks_term(run) else horizon)]
+    parts += [
+        _by_age(curves),
+        _by_term(curves, oldest_age(run.model) if lacks_term(run) else horizon),
+    ]
     if run.vintage_curves is not None:
         parts.append(_by_vintage(run.vintage_curves, run.loans))
     return [Section("Default over time", parts)]
@@ -57,10 +61,16 @@ def lacks_term(run: Training) -> bool:
     return bool(outcome.life or np.mean(~run.loans.ended) > MAX_OPEN_SHARE)
 
 
-def oldest_age(run: Training) -> int:
+def oldest_age(model: Model) -> int:
     """Return the age up to which a model with no term counts defaults."""
-    assert run.curves is not None
-    return run.model.outcome.life or min(run.curves.last_seen, run.curves.last_age)
+    assert model.curves is not None
+    return model.outcome.life or min(model.curves.last_seen, model.curves.last_age)
+
+
+def learnt_without_term(model: Model) -> bool:
+    """Tell whether a saved model's curves come from a live book that gave no term."""
+    curves = model.curves
+    return model.outcome.window == "live" and curves is not None and curves.by_term[0].term is None
 
 
 def out_of_time_check(check: Rewound | None) -> Check:

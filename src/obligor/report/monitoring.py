@@ -15,6 +15,7 @@ from obligor.report.backtests import (
     set_aside_sentence,
 )
 from obligor.report.basis import FINAL, SO_FAR
+from obligor.report.curves import learnt_without_term, oldest_age
 from obligor.report.drift import drift_check, drift_parts, drift_status, drift_statuses
 from obligor.report.formats import printed
 from obligor.report.groups import group_table
@@ -86,9 +87,9 @@ def _checks(result: Monitoring) -> Iterator[Check]:
 def _score(result: Monitoring) -> Check:
     [status] = drift_statuses(result.score).values()
     only_lately = result.score.drifted_lately and not result.score.drifted
-    months, curves = result.model.outcome.months, result.model.curves
-    if result.model.outcome.window == "live" and curves and curves.by_term[0].term is None:
-        months = months or min(curves.last_seen, curves.last_age)
+    months = result.model.outcome.months
+    if learnt_without_term(result.model):
+        months = months or oldest_age(result.model)
     span = f"within {months} months" if months else "in their life"
     text = (
         f"{result.mean_probability:.1%} of all {result.loans:,} loans are forecast to default "

@@ -3,6 +3,7 @@
 from obligor.base.exhibits import Chart, Check, Document, Headline, Section, Status, Table
 from obligor.provisioning.job import Provision
 from obligor.provisioning.reading import NO_BALANCE
+from obligor.report.curves import learnt_without_term, oldest_age
 from obligor.report.formats import counted, money
 from obligor.report.losses import (
     economy_sentences,
@@ -107,6 +108,7 @@ def _checks(result: Provision) -> list[Check]:
     assumed: Status = "watch" if losses.lgd.source is None else "note"
     beyond = " The interval does not allow for it." * (losses.lgd.source is None)
     checks = [
+        *_term(result),
         *([_staging(result)] if view.staged else []),
         Check("Recoveries", assumed, lgd_sentence(losses) + beyond),
         *_economy(result),
@@ -161,6 +163,17 @@ def _checks(result: Provision) -> list[Check]:
         Check("Blanks", "watch", f"{_FILLED_IN[name]}: {counted(count, 'open loan')}.")
         for name, count in result.filled_in.items()
     ]
+
+
+def _term(result: Provision) -> list[Check]:
+    if result.model.panel or not learnt_without_term(result.model):
+        return []
+    text = (
+        f"The model knows no term, so losses are counted only up to {oldest_age(result.model)} "
+        "months of age, the oldest that its training tape speaks for. The lifetime loss and the "
+        "provision are too low if any loans run for longer. Train it again with --term."
+    )
+    return [Check("Term", "watch", text)]
 
 
 def _staging(result: Provision) -> Check:

@@ -181,7 +181,8 @@ def _forecast(run: Training) -> Iterator[Check]:
     )
     if no_term := lacks_term(run):
         span = (
-            f"within {oldest_age(run)} months, the oldest age that the tape speaks for. {NO_TERM}"
+            f"within {oldest_age(run.model)} months, the oldest age that the tape speaks for. "
+            f"{NO_TERM}"
         )
     text = (
         f"{test['mean_probability']:.1%} of all the test loans are forecast to default {span} "
