@@ -165,6 +165,9 @@ def test_the_bank_study_finds_nothing_in_shuffled_outcomes_under_awkward_names(s
     assert result.tables["feature_sources"].height == 6
     assert result.tables["by_group"]["group"].sort().to_list() == ["female", "male"]
     assert result.tables["forest_by_shape"].height == 4
+    # Choosing the classifiers' settings on the test rows leaves the CNN as it was.
+    main, chosen = (auc(result, "published", c, "cnn-1d") for c in ("original", "chosen-on-test"))
+    assert main == chosen
     # As published, no model is fitted on fewer rows than the others.
     assert result.remarks.filter(protocol="published").is_empty()
 

@@ -97,6 +97,24 @@ def test_our_questions_are_answered_apart_from_the_papers_claims(loans):
     assert "the paper's 2 claims" in result.document().verdict[0]
 
 
+def test_the_claims_name_the_sound_condition_that_judges_them(loans):
+    claims = [replace(claim, sound="undersampled") for claim in SMALL.paper.claims]
+    study = replace(SMALL, paper=replace(SMALL.paper, claims=claims))
+    result = obligor.study(study, loans, target="bad")
+    named = 'The sound figures are of the condition "undersampled".'
+    assert named in result.document().sections[0].parts[0].note
+    assert named in result.summary()
+
+
+@pytest.mark.parametrize(
+    ("protocol", "label"),
+    [("both", "Our best sound AUC"), ("published", "Our best AUC as published")],
+)
+def test_the_first_screen_shows_one_auc(loans, protocol, label):
+    headlines = obligor.study(SMALL, loans, target="bad", protocol=protocol).document().headlines
+    assert [each.label for each in headlines if "AUC" in each.label] == [label]
+
+
 def test_a_general_trap_is_never_named_as_the_papers_largest_flaw(loans):
     paper = replace(SMALL.paper, flaws=[replace(SMALL.paper.flaws[0], basis="general")])
     result = obligor.study(replace(SMALL, paper=paper), loans, target="bad")

@@ -10,7 +10,7 @@ from obligor.base.exhibits import Chart, Document, Exhibit, Headline, Section, T
 from obligor.report.formats import printed
 from obligor.studies.exhibits.results import approximations_note
 from obligor.studies.findings import Findings
-from obligor.studies.paper import REFERENCE
+from obligor.studies.paper import REFERENCE, Claim
 from obligor.studies.trials import Protocol
 
 _METRICS = "auc auc_low auc_high ks pr_auc brier accuracy precision recall f1".split()
@@ -49,9 +49,12 @@ def study_summary(found: Findings) -> str:
     """Return the report's first screen, then each claim and question in two or three lines."""
     lines = [f"{found.study.paper.title}, on {_tape_name(found)}.", *_cautions(found)]
     lines += _verdict(found)
-    for title, table in ((_CLAIMS, found.claims), (_QUESTIONS, found.questions)):
+    for title, table, asked in (
+        (_CLAIMS, found.claims, found.study.paper.claims),
+        (_QUESTIONS, found.questions, found.study.questions),
+    ):
         if table.height:
-            lines += ["", f"{title}:"]
+            lines += ["", f"{title}:", *_sound_runs(found, asked)]
         for statement, verdict, measure, paper, ours, _, sound, low, high, note in table.rows():
             interval = "" if low is None else f" ({low:.3f} to {high:.3f})"
             paper, ours, sound = (printed(figure, ".3f") for figure in (paper, ours, sound))
@@ -59,6 +62,15 @@ def study_summary(found: Findings) -> str:
             lines += [statement, f"  {measure}: {figures}; {verdict}"]
             lines += [f"  {note}"] if note else []
     return "\n".join(lines)
+
+
+def _sound_runs(found: Findings, claims: Sequence[Claim]) -> Iterator[str]:
+    """Name each sound condition that judges claims in place of their published one."""
+    counts = Counter(claim.sound for claim in claims)
+    for trial in found.trials.of("sound"):
+        if count := counts[trial.condition]:
+            which = "The" if count == len(claims) else "Some"
+            yield f'{which} sound figures are of the condition "{trial.condition}". {trial.about}'
 
 
 def _tape_name(found: Findings) -> str:
@@ -108,15 +120,16 @@ def _headlines(found: Findings) -> list[Headline]:
         Headline("Data", data, setup.paper_data.name if setup.paper_data else _tape_name(found)),
         Headline("Loans", f"{len(loans):,}", f"{loans.defaulted.mean():.1%} defaulted"),
     ]
+    # Only one is shown. The two differ in models and test loans, so their gap is no flaw's effect.
     for protocol, label in (
-        ("published", "Our best AUC as published"),
         ("sound", "Our best sound AUC"),
+        ("published", "Our best AUC as published"),
     ):
         runs = found.runs.filter(protocol=protocol, condition="original")
         if runs.height and not (protocol == "sound" and setup.censoring):
             best = runs.sort("auc").row(-1, named=True)
             detail = f"{best['model']}, original"
-            headlines.append(Headline(label, f"{best['auc']:.3f}", detail))
+            return [*headlines, Headline(label, f"{best['auc']:.3f}", detail)]
     return headlines
 
 
@@ -148,10 +161,11 @@ def _claims(found: Findings) -> Section:
     )
     ours = "Answered by the same rules. A figure under Paper is worked out from those it prints."
     tables = []
-    for name, title, frame, note in (
-        ("claims", _CLAIMS, found.claims, rules),
-        ("questions", _QUESTIONS, found.questions, ours),
+    for name, title, frame, asked, how in (
+        ("claims", _CLAIMS, found.claims, found.study.paper.claims, rules),
+        ("questions", _QUESTIONS, found.questions, found.study.questions, ours),
     ):
+        note = " ".join([*_sound_runs(found, asked), how])
         empty = [column for column in ("with_inferred_flaw", "note") if not frame[column].count()]
         formats = dict.fromkeys(frame.columns, ".3f")
         tables.append(Table(name, title, frame.drop(empty), note, formats))

@@ -59,7 +59,8 @@ _FLAWS = (
         "chosen-on-test",
         "inferred",
         "Parameters were adjusted during testing, and no validation set is mentioned, so the best "
-        "results were probably picked on the test rows.",
+        "results were probably picked on the test rows. It tries several split ratios too; our "
+        "run chooses only the classifiers' settings.",
         "Nested cross-validation.",
         against="no-flaw-tuned",
     ),
@@ -75,7 +76,7 @@ _FLAWS = (
         "fixed-epochs",
         "inferred",
         "Classifiers on the CNN's features beat its own output by 9 to 12 points, which suggests "
-        "that 25 epochs did not suit it.",
+        "that its 25 epochs did not suit it. Our run has 25 too, or 5 at quick effort.",
         "Stop early on validation loans.",
     ),
     Flaw(
@@ -150,8 +151,9 @@ PAPER = Paper(
         "depends on the scale of those layers' features, so a poor SVM as published is no evidence "
         "against the paper. As published, a larger tape is sampled to the paper's 14,454 loans, "
         "and all four models train on the same rows. The sound runs have every loan, with the "
-        "SVM's kernel approximated beyond 3,000; an approximated or linear one uses the squared "
-        "hinge. The columns enter in the tape's order, on which a convolution depends."
+        "SVM's kernel approximated beyond 3,000, or 500 at quick effort; an approximated or linear "
+        "one uses the squared hinge. The columns enter in the tape's order, on which a convolution "
+        "depends."
     ),
     datasets=(BANK,),
     claims=_CLAIMS,

@@ -58,12 +58,15 @@ def published(setup: Setup) -> Iterator[Step]:
         ratio = {f"split-{100 - share * 100:.0f}-{share * 100:.0f}": four}
         yield Experiment("The main run at another ratio.", rows, setup.splits(rows, share), ratio)
 
-    grid = with_grid_search(only(four, HEADS), SPACES, setup, folds=INNER_FOLDS, kind=ChosenOnTest)
+    # The CNN has nothing to choose. Its empty grid keeps the test rows from it: given those as
+    # validation rows, it would start from other random weights than in the main run.
+    spaces = {"cnn-1d": {}, **SPACES}
+    grid = with_grid_search(four, spaces, setup, folds=INNER_FOLDS, kind=ChosenOnTest)
     about = (
-        "Inferred from its text: each classifier keeps the setting that is best on the test rows."
+        "Inferred from its text: each classifier keeps the setting that is best on the test rows. "
+        "The split and the CNN are the main run's."
     )
-    chosen = {"chosen-on-test": only(four, ["cnn-1d"]) | grid}
-    yield Experiment(about, rows, split, chosen, stop_on_test=True)
+    yield Experiment(about, rows, split, {"chosen-on-test": grid}, stop_on_test=True)
 
 
 def sound(setup: Setup) -> Iterator[Step]:
