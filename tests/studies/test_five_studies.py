@@ -127,6 +127,8 @@ def test_the_image_study_on_a_simulated_book(short_study, small_book):
     assert not result.claims["claim"].str.contains("logistic").any()
     assert result.claims["sound"].is_not_null().all()
     assert result.questions["question"].str.contains("logistic").any()
+    basis = dict(result.flaws["flaw", "basis"].rows())
+    assert (basis["scored-on-training-rows"], basis["closed-loans-only"]) == ("general", "inferred")
     folding = result.tables["image_folding"].row(0, named=True)
     assert (folding["weights_in_2d"], folding["weights_in_1d"]) == (486_657, 228_417)
     assert folding["largest_log_odds_gap"] < 1e-6

@@ -177,8 +177,8 @@ def _flaws(found: Findings) -> Section:
     flaws, worth = found.flaws.remove(general), found.worth.remove(general)
     traps = found.flaws.filter(general).drop("basis").rename({"flaw": "trap"})
     basis = (
-        "Stated: the paper describes it. Inferred: its figures suggest it, and the authors may "
-        "not have done it."
+        "Stated: the paper describes it. Inferred: its figures or omissions suggest it, and the "
+        "authors may not have done it."
     )
     sample = (
         "Each flaw is switched on alone, against a sound run of a few models on a sample whose "

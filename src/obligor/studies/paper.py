@@ -120,8 +120,8 @@ class Flaw:
     name : str
         The condition that switches it on.
     basis : {"stated", "inferred", "general"}
-        Whether the paper says so itself, its figures only suggest it, or it is a common error
-        that we measure without attributing it to the paper.
+        Whether the paper says so itself, its figures or omissions only suggest it, or it is a
+        common error that we measure without attributing it to the paper.
     metric, against : str
         The metric that shows its effect, and the sound run that differs only by this flaw.
     shown_in : str, optional

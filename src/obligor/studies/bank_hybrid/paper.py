@@ -66,9 +66,9 @@ _FLAWS = (
     ),
     Flaw(
         "no-plain-baselines",
-        "stated",
-        "The SVM, forest and tree never see the inputs themselves, so nothing shows that the "
-        "CNN's features help.",
+        "inferred",
+        "Its text mentions no run of the SVM, forest or tree on the inputs themselves, which would "
+        "show whether the CNN's features help.",
         "Run each on the columns, and on an untrained network.",
         shown_in="Do the network's features help?",
     ),
@@ -82,7 +82,7 @@ _FLAWS = (
     Flaw(
         "one-split",
         "stated",
-        "Every figure comes from one hold-out, with no interval.",
+        "It reports one 80:20 hold-out, so its results depend on which loans were drawn.",
         "Cross-validate.",
         against=None,
         shown_in="Variation between random splits",
@@ -112,14 +112,15 @@ _FLAWS = (
     Flaw(
         "confounded-sweep",
         "stated",
-        "It credits both depth and criterion after changing the two together.",
+        "Its text credits both depth and criterion after changing the two together. Its tables, "
+        "which we did not have, may separate them.",
         "Run the whole grid.",
         shown_in="The forest by criterion and depth",
     ),
     Flaw(
         "protected-traits",
         "stated",
-        "Gender, marital status and age are inputs, and no result is given by group.",
+        "Gender, marital status and age are inputs.",
         "Compare a run without them, and the results by group.",
         against="no-flaw-without-traits",
         shown_in="Results by protected group",
@@ -146,6 +147,8 @@ PAPER = Paper(
         "lists its inputs with their codes, and sweeps each classifier's settings."
     ),
     choices=(
+        "We had its text and Table 1, but not its other tables, its figures or its equations, so "
+        "what we miss in it may be given there. "
         "Its layers were not available, so two blocks of 32 and 64 filters are our choice, as are "
         "the grids, the other split ratios, and Gini where it names both criteria. Its SVM's gamma "
         "depends on the scale of those layers' features, so a poor SVM as published is no evidence "

@@ -232,8 +232,8 @@ _FLAWS = (
     Flaw(
         "sequences-unmeasured",
         "stated",
-        "Its verdict on the LSTM and the CNN has no metrics behind it, and neither was given "
-        "Taiwan's six monthly records, which are a real sequence.",
+        "It judges the LSTM and the CNN by their learning curves, and on German credit only, "
+        "though Taiwan's six monthly records are a real sequence.",
         "Measure both, and give the LSTM the months in order.",
         shown_in="The sequence networks",
     ),

@@ -79,8 +79,9 @@ _FLAWS = (
     ),
     Flaw(
         "scored-on-training-rows",
-        "inferred",
-        "Another way to a high score: the scored rows are among the training rows.",
+        "general",
+        "Scores are too high if the scored rows are among the training rows. The paper describes "
+        "cross-validation, which keeps them apart.",
         "Score only loans that the model has not seen.",
     ),
     Flaw(
@@ -115,9 +116,9 @@ _FLAWS = (
     ),
     Flaw(
         "closed-loans-only",
-        "stated",
-        "Open loans are dropped, which leaves only the early endings of young vintages. Its "
-        "115,487 loans are also far fewer than the file's closed loans.",
+        "inferred",
+        "It drops open loans, and its 115,487 are far fewer than the file's closed loans. Its text "
+        "gives no vintages; if they are young, only their early endings are left.",
         "Use matured vintages, or a fixed horizon.",
         metric="observed_rate",
     ),
@@ -125,8 +126,8 @@ _FLAWS = (
         "wilcoxon-on-five-folds",
         "stated",
         "It reports p < 0.05 from five folds, where the exact two-sided p is at least 0.0625. A "
-        "one-sided test or the normal approximation could give that, but it names neither, and "
-        "mentions no correction for the number of pairs.",
+        "one-sided test or the normal approximation could give that; its text does not say "
+        "which it used.",
         "Use the corrected t-test with Holm's adjustment.",
         shown_in="Pairs of CNN models",
     ),
@@ -197,7 +198,8 @@ PAPER = Paper(
         "reports eleven metrics, and describes its networks fully enough to rebuild them."
     ),
     choices=(
-        "Only its running text was available, not its tables. Eight of the twelve engineered "
+        "Only its running text was available, not its tables or figures. "
+        "Eight of the twelve engineered "
         "features, the columns' themes, valid padding and a validation share of a tenth are our "
         "choices. The CNN trains in its 1-D form, which expresses the same functions as the 2-D "
         "one; its dropout, L2 and optimiser steps differ in training. Some of the paper's figures "

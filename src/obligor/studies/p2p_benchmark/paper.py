@@ -71,21 +71,20 @@ _FLAWS = (
     Flaw(
         "independent-t-test",
         "stated",
-        "Shared, overlapping folds are tested as independent samples, 252 times, with no "
-        "correction.",
+        "Shared, overlapping folds are tested as independent samples, 252 times.",
         "Use the corrected paired t-test with Holm's adjustment.",
         shown_in="Pairs that differ at the 5% level",
     ),
     Flaw(
         "prepared-before-split",
         "stated",
-        "Means and ranges are taken from all loans, ahead of the split.",
+        "In the order that it gives its steps, imputing and scaling come ahead of the split.",
         "Fit them inside each fold.",
     ),
     Flaw(
         "random-folds",
         "stated",
-        "No model is tested on loans later than those it learnt from.",
+        "Its folds are random, so a model learns from loans later than those that test it.",
         "Add a test on the latest loans.",
         against="out-of-time",
     ),
