@@ -26,3 +26,18 @@ def test_a_sign_is_known_only_where_the_name_leaves_no_doubt(name, expected):
 def test_the_date_of_an_adverse_event_is_the_time_since_it():
     assert expected_sign("last_delinquency_date", is_date=True) == (-1, True)
     assert expected_sign("credit_score_date", is_date=True) is None
+
+
+@pytest.mark.parametrize(
+    ("names", "sign"),
+    [
+        ("MESES_ULT_ATRASO dias_ultimo_atraso mths_last_delinq MonateLetzterVerzug", -1),
+        ("inq_last_6mths inquiries_last_month consultas_ultimo_mes dias_atraso last_dpd", 1),
+        ("last_arrears_months ULT_ATRASO meses_ulto_atraso year_last_delinq", None),
+    ],
+)
+def test_a_time_with_last_and_an_event_is_the_time_since_it(names, sign):
+    expected = sign and (sign, sign < 0)
+    assert {name: expected_sign(name) for name in names.split()} == dict.fromkeys(
+        names.split(), expected
+    )

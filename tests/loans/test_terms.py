@@ -40,6 +40,8 @@ def read(columns, **options):
         ({"interest_rate": RATES * 10_000, "term": MONTHS / 12}, {}),
         ({"interest_rate": None, "monthly_rate": ["1%", "1.5%", "1.25%"]}, {}),
         ({"interest_rate": ["1%", "1.5%", "1.25%"]}, {"rate": "interest_rate=monthly-percent"}),
+        ({"interest_rate": ["1,000% a.m.", "1,5% a.m.", "1,25 % ao mês"]}, {}),
+        ({"interest_rate": ["12% p.a.", "18% APR", "15%"]}, {}),
         # Instalments from a mortgage calculator.
         ({"interest_rate": RATES * 100 / 12, "instalment": [166.07, 304.72, 277.32]}, {}),
     ],

@@ -16,7 +16,7 @@ from obligor.reading.rules import FIXED_DATE, ColumnRule, TapeRules
 from obligor.reading.values.inference import TEXT, category_rule, date_rule, infer_rule
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
 from obligor.reading.values.parsing import Parser, date_order_of
-from obligor.reading.values.units import MONTHS_IN, is_standard
+from obligor.reading.values.units import MONTHS_IN, RatePeriod, is_standard, rate_period
 
 _MIN_DAY_COUNT = 10_000
 _SAMPLED = 2_000
@@ -110,6 +110,8 @@ def _rule(
     if roles.profile == "lendingclub" and unit is None:
         return _lendingclub_rule(name, columns)
     rule = infer_rule(name, cells, unit, _period_of_term(name))
+    if rule.percent and not cells.dtype.is_numeric():
+        rule = rule.model_copy(update={"per": _period_of_rate(cells)})
     # A spreadsheet may have turned a column such as "closed" into counts of days.
     if rule.kind == "number" and unit is None and names_role(name, "end_date"):
         days = face_values(_sample(cells.drop_nulls()), rule)
@@ -124,6 +126,14 @@ def _period_of_term(name: str) -> str:
     """Return the unit that a term's name gives in any language, as "Durata (mesi)" does."""
     named = (each for each in MONTHS_IN if consists_of(name, f"term|duration {each} loan?"))
     return next(named, "")
+
+
+def _period_of_rate(cells: pl.Series) -> RatePeriod:
+    """Return the period that most cells give. Rates that give none are yearly by convention."""
+    periods = [rate_period(str(cell)) for cell in _sample(cells.drop_nulls())]
+    if 2 * periods.count("monthly") > len(periods):
+        return "monthly"
+    return "yearly" if "yearly" in periods else ""
 
 
 def _period_rule(name: str, cells: pl.Series) -> ColumnRule:

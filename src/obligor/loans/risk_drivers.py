@@ -1,6 +1,7 @@
 """The direction of risk that the trade expects of a column, read from its name."""
 
 from collections.abc import Sequence, Set
+from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -80,10 +81,44 @@ def _event_sign(words: tuple[Term, ...], is_date: bool, is_flag: bool) -> Expect
             return Expected(-1)
         # "no_of_defaults" is a count; "no_defaults" as a flag and "months_no_arrears" are not.
         return None if is_flag or "not" not in words[0].concepts else Expected(1)
-    # "months_last_late" may be the time since, and "arrears_free" their absence.
+    if _is_time_since_last(before):
+        return None if is_flag else Expected(-1, since_event=True)
+    if not is_flag and _may_be_time_since(words, first):
+        return None
+    # "months_current_late" may be the time since, and "arrears_free" their absence.
     if _has(before, _UNITS) and _has(before, {"servicing"}) and not _has(words, {"digits"}):
         return None
     return None if any(word.text == "free" for word in after) else Expected(1)
+
+
+def _is_time_since_last(before: tuple[Term, ...]) -> bool:
+    """Tell "months_last_late" from "last_month_late", "6_months_last_late" and "year_last_late"."""
+    for place, (unit, following) in enumerate(pairwise(before)):
+        if unit.concepts & _UNITS and following.concepts & {"last", "recent"}:
+            one_year = "years" in unit.concepts and not unit.text.endswith("s")
+            window = _has(before[:place], {"digits"}) or _has(before[place + 1 :], _UNITS)
+            return not (window or one_year or "date" in unit.concepts)
+    return False
+
+
+def _may_be_time_since(words: tuple[Term, ...], event: int) -> bool:
+    """Tell whether a name could give the time since an event as well as its extent."""
+    # An unknown word after the unit may be an abbreviation of "last".
+    if words[0].concepts & _UNITS and any(not word.concepts for word in words[1:event]):
+        return True
+    last = next((place for place, word in enumerate(words) if "last" in word.concepts), None)
+    if last is None or _has(words, {"count", "amount", "balance"}):
+        return False
+    following = words[last + 1 : last + 2]
+    if last < event:
+        return not _has(following, _UNITS | {"digits"}) and "dpd" not in words[event].concepts
+    return not following and _has(words[:event], _UNITS) and not _has(words, {"digits"})
+
+
+def may_mislead(name: str) -> bool:
+    """Tell whether a name has a unit of time, but does not say that it is a time since."""
+    words = terms(name)
+    return _has(words, _UNITS) and _has(words, _EVENTS) and not _has(words, {"since"})
 
 
 def _has(words: Sequence[Term], concepts: Set[str]) -> bool:

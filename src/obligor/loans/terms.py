@@ -132,7 +132,8 @@ def find_terms(
         unit, note = _settle(role, name, list(dict.fromkeys(units)), named=bool(given[role][0]))
         if unit is not None:
             found[role] = Measured.model_validate({"column": name, "unit": unit})
-        if note and not given[role][1] and unit != rules.columns[name].unit:
+        rule = rules.columns[name]
+        if note and not given[role][1] and unit != rule.unit and not rule.per:
             notes.append(note)
     return LoanTerms(amount=amount, **found), notes
 
@@ -172,6 +173,8 @@ def _readings(
         units = [given]
     elif not len(values):
         units = []
+    elif role == "rate" and (per := rules.columns[name].per):
+        units = ["monthly-fraction" if per == "monthly" else "fraction"]
     elif role == "rate":
         units = _rate_units(float(np.median(values)), name, signed=written == "%")
     elif written in _UNITS["term"]:

@@ -16,7 +16,7 @@ from obligor.base.dataset import Dataset
 from obligor.base.parallel import in_threads
 from obligor.features.directions import Direction
 from obligor.features.values import Lookup, Number
-from obligor.loans.risk_drivers import Expected, expected_sign, no_then_yes
+from obligor.loans.risk_drivers import Expected, expected_sign, may_mislead, no_then_yes
 from obligor.models.additive.ensemble.ratios import find_ratios
 from obligor.models.additive.fitting.bases import curve_basis
 from obligor.models.additive.fitting.encoding import Encoding, Feature, ordinary
@@ -36,6 +36,8 @@ _BANDS, _PIECES = 10, 6
 _RATIO_CELLS = 10_000_000
 # As z statistics: a trend that is clear, one that contradicts a sign, and a held-out objection.
 _CLEAR, _CONTRADICTS, _OBJECTS = 4.0, 2.5, 1.5
+# A lean against a sign that is enough to doubt an unclear name.
+_LEANS = 1.0
 # Default rates are U-shaped if the best monotone fit leaves this share of their chi-square.
 _U_SHARE, _U_LEVEL = 0.1, 0.01
 # A blank marks old vintages if it is this many times rarer after some date.
@@ -94,6 +96,10 @@ def find_directions(
             if zero:
                 special_codes[name], amounts[amounts == 0] = (*codes, *zero), np.nan
             trends[name] = trend = _trend(amounts, sample)
+            # A mostly blank time is usually the time since an event, whatever its name suggests.
+            opposed = known and known.sign * trend.z < -_LEANS and np.isnan(amounts).mean() > 0.5
+            if opposed and name not in (expected or ()) and may_mislead(name):
+                known = None
             if name not in given and known:
                 direction = Direction(trend=TRENDS[known.sign], source="known")
             elif name not in given and abs(trend.z) >= _CLEAR and not trend.u_shaped:

@@ -11,6 +11,7 @@ from obligor.base.record import Record
 from obligor.base.settings.tape import DateOrder, DecimalMark
 from obligor.reading.values.dates import DigitLayout
 from obligor.reading.values.levels import level_lookup
+from obligor.reading.values.units import RatePeriod
 
 # Stands in for the decision date on a tape that has none.
 FIXED_DATE = datetime.date(2030, 1, 1)
@@ -27,6 +28,8 @@ class ColumnRule(Record):
         Words that stood for a blank in training, beyond the usual ones.
     unit
         The sign or word written beside the numbers: ``%``, ``months``, ``$`` and so on.
+    per
+        The period written after ``%``, as in ``1.5% p.m.``. A cell with another is unreadable.
     bare_percent
         Whether a number without ``%`` is a percentage too, and so is divided by 100.
     large
@@ -57,6 +60,7 @@ class ColumnRule(Record):
     kind: Literal["number", "date", "category", "text"]
     blanks: tuple[str, ...] = ()
     unit: str = ""
+    per: RatePeriod = ""
     bare_percent: bool = False
     large: bool = False
     size: float | None = Field(None, gt=0)

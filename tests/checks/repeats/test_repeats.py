@@ -5,6 +5,7 @@ from scipy.sparse.csgraph import connected_components
 
 import obligor
 from obligor.checks.repeats.groups import joined
+from obligor.checks.repeats.keys import _is_label
 from obligor.stats.splits import holdout
 
 
@@ -127,3 +128,10 @@ def test_a_found_borrower_in_the_test_file_is_kept_out_of_training(loans):
     options = {"target": "bad", "models": "scorecard", "effort": "quick"}
     split = obligor.train(tape[:2_500], test=tape[2_500:], **options).split
     assert len(split.train) == np.sum(~np.isin(who[:2_500], who[2_500:]))
+
+
+def test_unread_quantities_are_no_ones_id():
+    for cell in ("0,93% a.m. + CDI", "R$ 1.200 fixo", "12,5 pontos"):
+        assert not _is_label("x", pl.Series([cell]))
+    for cell in ("C10234", "123.456.789-00", "12 Main Street", "a.1@b.com", "12.345.678-K"):
+        assert _is_label("x", pl.Series([cell]))

@@ -1,11 +1,14 @@
 import datetime
+import math
 
 import polars as pl
 import pytest
 
 from obligor.base.errors import InputError
 from obligor.reading.ages import model_inputs
+from obligor.reading.rules import ColumnRule
 from obligor.reading.values.dates import parse_date
+from obligor.reading.values.number_columns import face_values
 from obligor.reading.values.numbers import in_unit, parse_quantity
 
 
@@ -44,7 +47,7 @@ def test_dressed_numbers(cell, value):
 
 
 @pytest.mark.parametrize(
-    "cell", ["1 - 4 years", "> 7 years", "< 100 DM", "12abc", "1,2,3", "(5", "--5", "1.2.3", "$5%"]
+    "cell", ["1 - 4 years", "< 7 years", "< 100 DM", "12abc", "1,2,3", "(5", "--5", "1.2.3", "$5%"]
 )
 def test_ranges_and_junk_are_not_numbers(cell):
     assert parse_quantity(cell) is None
@@ -242,8 +245,8 @@ def test_a_word_for_no_value_leaves_a_few_counts_numbers(load):
 @pytest.mark.parametrize(
     "cells",
     [
-        ["1 year", "2 years", "3 years", "over 3 years"],
-        ["1 anno", "2 anni", "3 anni", "meno di un anno"],
+        ["1 year", "2 years", "3 years", "4 to 9 years"],
+        ["1 anno", "2 anni", "3 anni", "meno di sei mesi"],
         ["1 year", "2 years", "3 years", "retired", "student"],
         ["1 year", "2 years", "3 years", "unemployed", "unknown"],
         ["1", "2", "3", "other"],
@@ -263,3 +266,28 @@ def test_a_name_gives_a_term_its_unit_and_a_count_none(load):
 
 def test_a_saved_unit_that_has_become_standard_is_still_read():
     assert in_unit(parse_quantity("36 maanden", "maanden"), "maanden") == 36
+
+
+def test_month_names_are_read_in_each_language_unless_they_could_be_two_months():
+    august = "17/ago/2010|17 de agosto de 2010|17 août 2010|17 Agustus 2010|2010年8月17日"
+    for cell in [*august.split("|"), "17 августа 2010 года"]:
+        assert parse_date(cell, None) == datetime.date(2010, 8, 17)
+    for cell in ("1. März 2020", "1er mars 2020", "mrt 2020", "1º de março de 2020"):
+        assert parse_date(cell, None) == datetime.date(2020, 3, 1)
+    assert parse_date("janv. 2019", None) == datetime.date(2019, 1, 1)
+    assert {parse_date(cell, None) for cell in ("jui 2019", "Gen 10", "2 out")} == {None}
+
+
+def test_open_bands_of_periods_are_read_as_their_lower_end():
+    over = "over 10 years|10 anos ou mais|10 or more years|plus de 10 ans|10年以上|более 10 лет"
+    under = "menos de 1 ano|less than a year|moins d'un an|unter 1 Jahr|不足1年|менее года"
+    assert {parse_quantity(cell) for cell in over.split("|")} == {(10, "years")}
+    assert {parse_quantity(cell) for cell in under.split("|")} == {(0, "years")}
+    assert {parse_quantity(cell) for cell in ("under 5 years", "over 10 km", "over 10")} == {None}
+
+
+def test_a_saved_rule_keeps_a_band_as_a_blank_and_refuses_a_rate_of_another_period():
+    tenure = ColumnRule(kind="number", unit="years", blanks=("over 10 years",))
+    assert math.isnan(face_values(["Over 10 years"], tenure)[0])
+    rate = ColumnRule(kind="number", unit="%", per="monthly")
+    assert list(face_values(["1.5% p.m.", "1.5%", "18% p.a."], rate)) == [1.5, 1.5, math.inf]

@@ -40,6 +40,11 @@ _MIN_STABLE_CATEGORIES = 4
 _MAX_CORRELATION = 0.5
 # A period takes regular steps on this share of a loan's rows.
 _MIN_REGULAR = 0.8
+# A quantity that was not read as one: a number with %, a currency sign, or decimals and a word.
+_QUANTITY = (
+    r"^[^\d@]{0,12}(?:\d[\d.,' ]*[%\p{Sc}]|\p{Sc} ?\d[\d.,' ]*(?:$|[ /]))"
+    r"|^[-+~<> ]*\d[\d.,]*[.,]\d+ ?\p{L}\D+$"
+)
 _NOT_KEYS = ("coded", "postcode")
 _MEASURES = ("amount", "income", "money", "bureau_score", "instalment", "days", "months")
 
@@ -198,7 +203,7 @@ def _as_comparable(column: pl.Series) -> pl.Series:
 def _is_label(name: str, distinct: pl.Series) -> bool:
     """Tell an id from a measurement, given its distinct values."""
     if is_text_or_category(distinct):
-        return True
+        return 2 * distinct.cast(pl.String).str.contains(_QUANTITY).sum() <= len(distinct)
     values = distinct.cast(pl.Float64).to_numpy()
     if not is_whole(values) or np.mean(values % 5 == 0) > 0.6 or mentions(name, *_MEASURES):
         return False

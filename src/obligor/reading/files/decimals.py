@@ -14,7 +14,7 @@ from obligor.base.progress import notice
 from obligor.base.settings.tape import DecimalMark
 from obligor.reading.files.blocks import Block
 from obligor.reading.values.numbers import RUPIAH, shared_unit
-from obligor.reading.values.units import CURRENCY, WORD
+from obligor.reading.values.units import CURRENCY, WORD, rate_period
 
 _SAMPLE_ROWS, _UNIT_SAMPLE_ROWS = 2_000, 300
 # Fewer cells than this do not show a column's mark against the one expected.
@@ -43,7 +43,7 @@ _FITS_COMMA = _number(rf"(?:[0-9]+|{_LEAD}(?:[.\s'][0-9]{{3}})+)(?:,[0-9]+)?")
 _EITHER_MARK = _number(rf"{_LEAD}[.,][0-9]{{3}}")
 _WORDED = r"^[^0-9]*\p{L}[^0-9]*[0-9][0-9.,'\s]*$|^[^\p{L}]*[0-9]\s*\p{L}[^0-9]*$"
 # The patterns above know these units, and the rupiah's marks are never in doubt.
-_KNOWN_UNITS = ("", "%", "$", "£", RUPIAH)
+_KNOWN_UNITS = ("", "$", "£", RUPIAH)
 _ONE_COMMA = _number(rf"{_LEAD},[0-9]{{3}}")
 
 
@@ -209,6 +209,8 @@ def _marks_shown(sample: pl.DataFrame) -> dict[str, DecimalMark]:
 
 def _unit_of(cells: pl.Series) -> str:
     sample = cells.drop_nulls().head(_UNIT_SAMPLE_ROWS)
+    if 2 * sum(bool(rate_period(cell)) for cell in sample if "%" in cell) > len(sample):
+        return "%"
     if not sample.str.contains(_WORDED).any():
         return ""
     return shared_unit(Counter(sample))
@@ -216,10 +218,13 @@ def _unit_of(cells: pl.Series) -> str:
 
 def _bare(columns: Mapping[str, pl.Series], units: Mapping[str, str]) -> dict[str, pl.Series]:
     """Take the words off the numbers of the columns that have a unit. Levels keep theirs."""
-    return {
-        name: cells.str.replace_all(WORD, "") if units.get(name, "") not in _KNOWN_UNITS else cells
-        for name, cells in columns.items()
-    }
+    return {name: _without_words(cells, units.get(name, "")) for name, cells in columns.items()}
+
+
+def _without_words(cells: pl.Series, unit: str) -> pl.Series:
+    if unit == "%":
+        return cells.str.replace(r"%[^0-9]+$", "%")
+    return cells if unit in _KNOWN_UNITS else cells.str.replace_all(WORD, "")
 
 
 def _swapped(cells: pl.Series, bare: pl.Series) -> pl.Series:

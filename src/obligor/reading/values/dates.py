@@ -11,6 +11,7 @@ import numpy as np
 
 from obligor.base.arrays import Array
 from obligor.base.settings.tape import DateOrder
+from obligor.reading.values.months import ENGLISH_MONTHS, in_english
 
 # These two are in the syntax that Python and Polars share.
 TIME_OF_DAY = r"(?i)(?:t|,? +|:)\d{1,2}:\d\d.*$"
@@ -24,12 +25,6 @@ _MAX_LENGTH = 64
 _MANY_DAYS = 20
 _MONTH_ENDS = {28, 29, 30, 31}
 
-_MONTH_NAMES = (
-    "january february march april may june july august september october november december"
-).split()
-_MONTHS = {
-    spelling: number for number, name in enumerate(_MONTH_NAMES, 1) for spelling in (name, name[:3])
-} | {"sept": 9}
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +")
 _ORDINAL = re.compile(r"(?<=\d)(st|nd|rd|th)\b( of\b)?")
 _PARTS = re.compile(
@@ -82,6 +77,7 @@ def readings(cell: str) -> dict[DateOrder | None, datetime.date]:
 @lru_cache(maxsize=4096)
 def _readings(cell: str) -> dict[DateOrder | None, datetime.date]:
     text = re.sub(TIME_OF_DAY, "", " ".join(cell.lower().split()))
+    text = in_english(text)
     if quarter := _QUARTER.fullmatch(text):
         year, number = quarter[1] or quarter[4], quarter[2] or quarter[3]
         text = f"{year}-{3 * int(number) - 2}"
@@ -121,7 +117,7 @@ def date_of(year: str, month: str, day: str) -> datetime.date | None:
         if len(year) != 2 and not _FIRST_YEAR <= int(year) <= _LAST_YEAR:
             return None
         full_year = int(year) + (_TEMPORARY_CENTURY if len(year) == 2 else 0)
-        return datetime.date(full_year, _MONTHS.get(month) or int(month), int(day))
+        return datetime.date(full_year, ENGLISH_MONTHS.get(month) or int(month), int(day))
     except ValueError:
         return None
 

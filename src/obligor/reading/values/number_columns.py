@@ -13,6 +13,7 @@ from obligor.reading.rules import ColumnRule
 from obligor.reading.values.cells import BLANK, UNREADABLE, Cells, distinct_values, each_cell
 from obligor.reading.values.levels import BLANKS, level_key
 from obligor.reading.values.numbers import RUPIAH, in_unit, parse_quantity
+from obligor.reading.values.units import rate_period
 
 _FLAGS = {"true": 1.0, "false": 0.0}
 _GROUPED = r"^[1-9]([0-9]{0,2}(,[0-9]{3})+|[0-9]*)(\.[0-9]+)?$"
@@ -72,12 +73,16 @@ def _number(cell: Any, rule: ColumnRule) -> float:
         return cell
     if cell is None:
         return BLANK
+    if rule.blanks and level_key(cell) in rule.blanks:
+        return BLANK
     quantity = parse_quantity(str(cell), rule.unit)
     if quantity is not None:
+        if quantity.unit == "%" and rate_period(str(cell)) not in ("", rule.per):
+            return UNREADABLE
         value = in_unit(quantity, rule.unit)
         return UNREADABLE if value is None else value
     key = level_key(cell)
-    return BLANK if key in BLANKS or key in rule.blanks else _FLAGS.get(key, UNREADABLE)
+    return BLANK if key in BLANKS else _FLAGS.get(key, UNREADABLE)
 
 
 def has_percent_sign(cells: Cells) -> Array | bool:

@@ -11,10 +11,16 @@ import numpy as np
 from obligor.reading.values.units import (
     CURRENCY,
     MONTHS_IN,
+    ONE,
+    OR_MORE,
+    OVER,
     PERIODS,
+    UNDER,
     WORD,
     is_currency,
     is_standard,
+    names_period,
+    rate_period,
     unit_named,
 )
 
@@ -39,7 +45,12 @@ _MONEY_MARKS = re.compile(r"[0-9][.,' ][0-9]{3}(?![0-9])|[.,][0-9]{2}$")
 # Where both fit, as in 1,234 and 1.234, the point is the decimal mark. See ``decimals``.
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?")
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?")
-_UNDER_ONE = re.compile(rf"(?:<|less than|under)\s*1\s*({WORD})")
+# These are compiled only if a cell needs them.
+_UNDER_ONE = rf"(?:{UNDER}) ?(?:{ONE})? ?({WORD})|1 ?({WORD})(?:以下|以内)"
+_AT_LEAST = (
+    rf"(?:{OVER}) ?([0-9]+) ?({WORD})|([0-9]+) ?({WORD}) ?(?:{OR_MORE})"
+    rf"|([0-9]+) (?:{OR_MORE}) ({WORD})"
+)
 _YEARS_AND_MONTHS = re.compile(rf"([0-9]{{1,2}})\s*({WORD}),?\s*([0-9]+)\s*({WORD})")
 _ACCOUNTING_ZERO = re.compile(rf"({CURRENCY})\s*-|-\s*({CURRENCY})")
 _PLAIN_MARKS = str.maketrans("\u2212\u2013\u2019", "--'")
@@ -63,21 +74,34 @@ def parse_quantity(cell: str, own_unit: str = "") -> Quantity | None:
     (None, (500.0, 'ksh'))
     """
     text = _plain(cell)
+    if "%" in text[:-1] and rate_period(text):
+        text = text[: text.index("%") + 1]
     if match := _FORMATTED.fullmatch(text):
         word, quantity = match["before"] or match["after"] or "", _quantity(match)
         if quantity is None or (match["before"] and quantity.unit in PERIODS):
-            return None
+            return _band(text)
         if is_standard(word) or quantity.unit == own_unit:
             return quantity
-        return Quantity(1.0, own_unit) if _is_singular(quantity, own_unit) else None
-    if (match := _UNDER_ONE.fullmatch(text)) and unit_named(match[1]) in PERIODS:
-        return Quantity(0.0, unit_named(match[1]))
+        return Quantity(1.0, own_unit) if _is_singular(quantity, own_unit) else _band(text)
     match = _YEARS_AND_MONTHS.fullmatch(text)
     if match and (unit_named(match[2]), unit_named(match[4])) == ("years", "months"):
         return Quantity(12 * float(match[1]) + float(match[3]), "months")
     if match := _ACCOUNTING_ZERO.fullmatch(text):
         return Quantity(0.0, unit_named(match[1] or match[2]))
-    return None
+    return _band(text)
+
+
+def _band(text: str) -> Quantity | None:
+    """Read an open band of periods as its lower end: "over 10 years" as 10, "under a year" as 0."""
+    if not names_period(text):
+        return None
+    if match := re.fullmatch(_AT_LEAST, text):
+        number, word = filter(None, match.groups())
+    elif match := re.fullmatch(_UNDER_ONE, text):
+        number, word = "0", match[1] or match[2]
+    else:
+        return None
+    return Quantity(float(number), unit_named(word)) if unit_named(word) in PERIODS else None
 
 
 def shared_unit(counts: Mapping[str, float]) -> str:
