@@ -306,3 +306,17 @@ def test_a_letter_needs_a_fact_about_the_applicant_in_plain_words(
 def test_a_model_saved_before_keeps_its_words_for_an_extent():
     phrase = Phrase(label="Extent of late payments", limit=0)
     assert phrase.statements()["high"] == "Extent of late payments is high"
+
+
+@pytest.mark.parametrize("for_blank", [{}, {"RENDA:missing": "Renda não informada"}])
+def test_a_blank_under_the_users_words_is_sent_only_with_words_of_its_own(as_scored, for_blank):
+    frame = pl.DataFrame({"renda": [1, 2, 3, 4] * 50, "bad": np.arange(200) % 2, "truth": 0.5})
+    model = LogOddsSum(intercept=0, terms=[identity("renda")])
+    settings = TrainingSettings(wording={"renda": "Renda baixa"} | for_blank)
+    blank = fit_policy(as_scored(frame), model, frame, settings).wording.rule(("renda",)).reasons[3]
+    assert (blank.wording == "Renda não informada") == blank.sendable == bool(for_blank)
+
+
+def test_a_model_saved_before_keeps_a_blank_sendable():
+    wording = Wording(phrases={"a": Phrase(label="Renda baixa", verbatim=True, typical=1.0)})
+    assert wording.rule(("a",)).reasons[3].sendable

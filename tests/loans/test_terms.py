@@ -100,3 +100,21 @@ def test_a_named_term_that_fits_two_units_is_asked_about():
 def test_a_wrong_option_is_refused(options, message):
     with pytest.raises(InputError, match=message):
         read({"purpose": ["car", "home"], "n": [1, 2]}, **options)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "monthly"),
+    [
+        ({"VL_PARCELA": [166.07, 304.72, 277.32]}, True),
+        ({"DT_VENCIMENTO": ["2023-01-15", "2025-01-15", "2023-01-15"]}, True),
+        # Fortnightly instalments.
+        ({"VL_PARCELA": [151.07, 245.08, 246.74]}, False),
+        ({}, False),
+    ],
+)
+def test_a_number_of_instalments_is_the_term_if_they_are_monthly(evidence, monthly):
+    loans = {"VL_FINANCIADO": AMOUNTS, "TX_JUROS_AM": RATES * 100 / 12, "QT_PARCELAS": MONTHS}
+    _, rates, months, notes = read(loans | {"DT_CONTRATACAO": ["2020-01-15"] * 3} | evidence)
+    assert rates == approx(RATES)
+    assert np.array_equal(months, MONTHS) == monthly
+    assert any("is not taken for the term" in note for note in notes) != monthly

@@ -168,3 +168,8 @@ def test_a_column_of_statuses_is_suggested_as_the_target(label):
     tape = {"Stato pratica": list("abc"), "x": ["Lopend", "Afgeboekt", "Afgelost"]}
     with pytest.raises(InputError, match="look like statuses: 'Stato pratica', 'x'"):
         label(pl.DataFrame(tape | {"Stato": list("def")}))
+
+
+def test_a_number_of_instalments_does_not_hide_those_paid():
+    assert mentions("QT_PARCELAS_PAGAS", "progress")
+    assert mentions("num_installments_paid", "progress")

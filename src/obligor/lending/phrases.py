@@ -26,7 +26,7 @@ from obligor.lending.labels import (
 )
 from obligor.lending.reasons import MIN_EFFECT, log_odds_with, typical_loan
 from obligor.lending.subjects import ColumnKind
-from obligor.lending.wording import Key, Phrase, Wording
+from obligor.lending.wording import FOR_BLANK, Key, Phrase, Wording
 from obligor.loans.book import LoanBook
 from obligor.loans.risk_drivers import expected_sign, no_then_yes
 from obligor.loans.tape import Tape
@@ -73,10 +73,14 @@ def fit_wording(
 ) -> Wording:
     """Describe each of the model's columns, and find those that make one reason together."""
     tape = loans.tape
-    own_words = {
-        find_column(name, tape.table.columns, "--wording"): words
-        for name, words in settings.wording.items()
-    }
+    own_words, for_blanks = (
+        {
+            find_column(name.removesuffix(FOR_BLANK), tape.table.columns, "--wording"): words
+            for name, words in settings.wording.items()
+            if name.endswith(FOR_BLANK) == blank
+        }
+        for blank in (False, True)
+    )
     sample = inputs[fixed_sample(inputs.height, _SAMPLE)]
     columns = {name: cells_of(sample, name) for name in predictor.columns}
     codes = {
@@ -100,6 +104,7 @@ def fit_wording(
         phrase = Phrase(
             label=label or _header_label(name, kind),
             verbatim=name in own_words,
+            missing=for_blanks.get(name, "" if name in own_words else None),
             from_header=label is None,
             flag_levels=answers,
             typical=typical[name],

@@ -19,6 +19,8 @@ from obligor.lending.labels import plain_label
 Key = tuple[str, ...]
 
 BLANK_CASE = 3
+# Ends a name in --wording that gives the words for a blank, as it ends that reason's code.
+FOR_BLANK = ":missing"
 
 _DECIMALS = 4
 _DURATION = re.compile(r"(Length|Term|Time|Duration|Delay)\b")
@@ -74,6 +76,9 @@ class Phrase(Record):
         What the column is, in words.
     verbatim : bool
         The label is the user's own, so no adjective is added to it.
+    missing : str or None
+        The user's own words for a blank. If empty, a blank has only words that name no factor, and
+        its reason cannot be sent.
     from_header : bool
         The label is only the column's header, so no sentence is built around it.
     typical : float, str or None
@@ -102,6 +107,7 @@ class Phrase(Record):
 
     label: str
     verbatim: bool = False
+    missing: str | None = None
     from_header: bool = False
     typical: float | str | None = None
     low_is_risky: bool = False
@@ -225,7 +231,9 @@ class Wording(Record):
         column, phrase = subjects[0], self.phrase(subjects[0])
         plain = self._reason(key, "", phrase.label)
         subject = "Information for this factor" if phrase.verbatim else phrase.label
-        missing = self._reason(key, "missing", f"{subject} {_MISSING}")
+        missing = self._reason(key, "missing", phrase.missing or f"{subject} {_MISSING}")
+        if phrase.missing == "":
+            missing = missing._replace(sendable=False)
         if isinstance(phrase.typical, str) and not phrase.flag_levels:
             good = {phrase.typical: 0.0} | dict.fromkeys(phrase.good_levels, -1.0)
             levels = Lookup(column=column, levels=good, blank=1, unseen=0)

@@ -43,6 +43,8 @@ _MIN_USUAL_RATE, _MIN_MORTGAGE_MONTHS = 0.025, 120
 # The yearly rate times the term in years, from a short cheap loan to a long costly mortgage.
 _MIN_LIFETIME_INTEREST, _MAX_LIFETIME_INTEREST = 0.005, 5.0
 _MIN_SHARE, _INSTALMENT_TOLERANCE = 0.9, 0.05
+# How nearly the instalments, or the dates, must fit a count of instalments for those to be monthly.
+_MONTHLY_TOLERANCE, _DATE_TOLERANCE = 0.02, 0.1
 
 
 class Measured(Record):
@@ -122,9 +124,22 @@ def find_terms(
         for role in _UNITS
         if (name := columns[role])
     }
+    instalment = likely_column("instalment", numeric)
+    if not columns["term"] and (count := likely_column("instalment_count", numeric)):
+        term = Measured(column=count, unit="months")
+        loans = [LoanTerms(amount=amount, rate=rate, term=term) for rate in options.get("rate", ())]
+        if any(_repays_monthly(each, table, instalment) for each in loans) or _ends_after(
+            term.values(table), table, rules.date
+        ):
+            columns["term"], options["term"] = count, [term]
+        else:
+            notes.append(
+                f"{count!r} is not taken for the term: nothing shows that the instalments are "
+                f"monthly. If they are, pass --term '{count}=months'."
+            )
     pairs = product(*([*options.get(role, ())] or [None] for role in _UNITS))
     candidates = [LoanTerms(amount=amount, rate=rate, term=term) for rate, term in pairs]
-    candidates = _plausible(candidates, table, likely_column("instalment", numeric))
+    candidates = _plausible(candidates, table, instalment)
     found = {}
     for role in options:
         name = str(columns[role])
@@ -248,6 +263,30 @@ def _plausible(
     if any(terms.term and terms.term.unit == "months" for terms in kept):
         return [terms for terms in kept if terms.term and terms.term.unit != "days"]
     return kept
+
+
+def _repays_monthly(terms: LoanTerms, table: pl.DataFrame, instalment: str | None) -> bool:
+    """Tell whether the instalments are an annuity's at 12 a year, better than at any other."""
+    due, count = np.abs(_numbers(table, instalment)), terms.months(table)
+    errors = []
+    for per_year in (12, 52, 26, 24, 4):
+        rate = terms.yearly_rates(table) / per_year
+        with np.errstate(all="ignore"):
+            annuity = terms.amounts(table) * rate / (1 - (1 + rate) ** -count)
+            errors.append(_median(np.abs(annuity / due - 1)))
+    return errors[0] < min(_MONTHLY_TOLERANCE, *errors[1:])
+
+
+def _ends_after(months: Floats, table: pl.DataFrame, start: str | None) -> bool:
+    """Tell whether some date, such as the maturity, usually lies that long after the decision."""
+    if start is None:
+        return False
+    for end in table.select(pl.selectors.date()):
+        days = (end - table[start]).dt.total_days().to_numpy()
+        with np.errstate(all="ignore"):
+            if _median(np.abs(days / DAYS_PER_MONTH / months - 1)) < _DATE_TOLERANCE:
+                return True
+    return False
 
 
 def _min_yearly_rate(months: float) -> float:

@@ -14,6 +14,7 @@ from obligor.lending.policy import Grades, Policy
 from obligor.lending.profit import loan_money, money_columns
 from obligor.lending.scored import Scored
 from obligor.lending.strategies import Queue, Strategies, compare_strategies
+from obligor.lending.wording import FOR_BLANK
 from obligor.loans.book import LoanBook
 from obligor.loans.vintages import vintage_labels
 from obligor.losses.fitting import currency
@@ -94,7 +95,8 @@ class LendingReview:
 def check_lending_columns(loans: LoanBook, settings: LendingSettings) -> None:
     """Refuse a mistyped column before any model is fitted."""
     money_columns(loans, settings)
-    for option, names in (("--segment", settings.segment), ("--wording", settings.wording)):
+    worded = [name.removesuffix(FOR_BLANK) for name in settings.wording]
+    for option, names in (("--segment", settings.segment), ("--wording", worded)):
         for name in names:
             find_column(name, loans.table.columns, option)
 

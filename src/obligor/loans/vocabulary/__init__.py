@@ -48,7 +48,9 @@ _LIKELY_NAMES = {
         f"duration loan -thing {_TERM_UNITS}?",
         f"duration|maturity {_TERM_UNITS}",
         "duration",
+        f"term count loan? {_TERM_UNITS}?",
     ),
+    "instalment_count": ("instalment_count",),
     "instalment": ("instalment amount? monthly? months?",),
     "balance": (
         "owed principal? balance? amount? now? loan?",
@@ -71,6 +73,8 @@ _CHINESE = "\u3400-\u9fff"
 _WORD = re.compile(rf"[{_CHINESE}]|\d+|[^\W\d_{_CHINESE}]+")
 _UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue"})
 _MAX_TERM_WORDS = 8
+# This is only ever a whole name, or it would hide the "instalments paid" in "num instalments paid".
+_WHOLE_NAME = frozenset({"instalment_count"})
 # In letters: a part of a run-together word, and a part that counts beside an unknown remainder.
 _MIN_PART, _MIN_LONE_PART = 3, 6
 _MAX_COMPOUND = 40
@@ -166,7 +170,10 @@ def terms(text: str) -> tuple[Term, ...]:
     found, start = [], 0
     while start < len(words):
         for end in range(min(len(words), start + _MAX_TERM_WORDS), start, -1):
-            if term := _look_up(words[start:end]):
+            term = _look_up(words[start:end])
+            if term and term.concepts == _WHOLE_NAME and end - start < len(words):
+                term = None
+            if term:
                 break
         found.append(term or Term(words[start], frozenset(["digits"] * words[start].isdigit())))
         start = end
