@@ -58,6 +58,14 @@ def test_a_change_in_outcomes_raises_its_alarm(model, change, alarm):
     assert not obligor.monitor(model, tape, fail_on="drift").failed
 
 
+def test_recalibrating_gives_the_factor_on_the_odds(model):
+    result = obligor.monitor(model, draw(20_000, 1, shift=0.7))
+    advice = result.document().verdict[1]
+    assert "--anchor-rate" in advice
+    assert float(advice.split()[-1].rstrip(".")) == approx(np.exp(0.7), rel=0.1)
+    assert "only for too many defaults" in result.document().sections[0].parts[2].note
+
+
 def test_a_tape_with_no_outcome_or_date_still_shows_drift(model, run):
     tape = draw(500, 1).select(pl.col("debt") / 2, "income")
     result = obligor.monitor(model, tape, config=run / "obligor.toml")

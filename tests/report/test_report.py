@@ -1,5 +1,6 @@
 import hashlib
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -7,9 +8,11 @@ import pytest
 
 import obligor
 from obligor.api.provenance import provenance_of
-from obligor.base.exhibits import Chart, Document, Section, Table
+from obligor.base.exhibits import Chart, Document, Headline, Section, Table
 from obligor.base.settings.audit import AuditSettings
+from obligor.report.directions import directions_section
 from obligor.report.page import write_report
+from obligor.stats.discrimination import Estimate
 
 HOSTILE = "<script>document.title='run'</script> $a_b$ & 貸"
 
@@ -46,6 +49,28 @@ def test_each_exhibit_is_a_frame_that_python_gets_too(report):
     result, _ = report
     assert result.tables["score_bands"]["loans"].sum() == len(result.split.test)
     assert result._repr_html_().startswith("<iframe sandbox")
+
+
+def test_headline_figures_share_one_size(browser, tmp_path):
+    headlines = [Headline("Short", "4.3%"), Headline("Long", "16,153,890")]
+    write_report(Document("Tiles", "", [], headlines=headlines), tmp_path)
+    page = browser.new_page()
+    page.goto((tmp_path / "report.html").as_uri())
+    sizes = page.eval_on_selector_all("dd", "all => all.map(e => getComputedStyle(e).fontSize)")
+    assert len(sizes) == 2 and sizes[0] == sizes[1]
+
+
+@pytest.mark.parametrize(
+    ("cost", "verb", "size"),
+    [
+        (-0.0162, "raise", "by 0.0162 (95% interval 0.0064 to 0.0260)"),
+        (0.002, "lower", "by 0.0020 (95% interval -0.0078 to 0.0118, so within chance)"),
+    ],
+)
+def test_directions_are_said_to_raise_or_lower_the_auc(report, cost, verb, size):
+    review = replace(report[0].directions, cost=Estimate(cost, 0.005), measured_on="lightgbm")
+    text = directions_section(review, "lightgbm").parts[0]
+    assert f"The directions {verb} the AUC" in text and size in text
 
 
 def test_a_tapes_text_stays_text(browser, tmp_path):

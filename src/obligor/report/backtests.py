@@ -61,7 +61,10 @@ def backtest_exhibits(backtests: Backtests, basis: Basis, suffix: str = "") -> l
     )
     note = "Low and high bound the observed rate's 95% interval."
     if "jeffreys_p" in backtests.grades.columns:
-        note += " A small Jeffreys p says that the grade's probability is too low."
+        note += (
+            " The result is the Jeffreys test's, which looks only for too many defaults: a grade "
+            "with fewer than predicted passes, however large the gap."
+        )
     return [
         Table(
             f"backtests{suffix}",

@@ -50,13 +50,17 @@ def directions_section(review: DirectionReview, champion: str) -> Section:
 def _cost(review: DirectionReview, champion: str) -> str:
     if (cost := review.cost) is None:
         return ""
+    verb, low, high = (
+        ("lower", cost.low, cost.high) if cost.value > 0 else ("raise", -cost.high, -cost.low)
+    )
     sentence = (
-        f" Without them, the AUC of {review.measured_on} on the training folds would change by "
-        f"{cost.value:+.4f} (95% interval {cost.low:+.4f} to {cost.high:+.4f})."
+        f" The directions {verb} the AUC of {review.measured_on} on the training folds by "
+        f"{abs(cost.value):.4f} (95% interval {low:z.4f} to {high:z.4f}"
+        f"{', so within chance' * bool(low <= 0)})."
     )
     if review.measured_on == champion or review.unconstrained:
         return sentence
     return (
-        f"{sentence} It stands in for the blend, which --unconstrained also gives more and deeper "
-        "trees, and which may therefore gain more."
+        f"{sentence} That model stands in for the blend, which --unconstrained also gives more and "
+        "deeper trees, and which may therefore gain more."
     )

@@ -1,11 +1,13 @@
 """The monitoring report."""
 
+import math
 from collections.abc import Iterator
 
 import polars as pl
 
 from obligor.base.errors import listing
 from obligor.base.exhibits import Check, Document, Exhibit, Headline, Section, Table
+from obligor.monitoring.action import MIN_LEVEL_GAP
 from obligor.monitoring.job import Monitoring
 from obligor.report.backtests import (
     backtest_check,
@@ -56,12 +58,25 @@ def monitoring_document(result: Monitoring) -> Document:
         sections=sections,
         verdict=[
             f"Recommended action: {advice.action}.",
-            " ".join([*advice.grounds, _NEXT_STEPS[advice.action]]).strip(),
+            " ".join([*advice.grounds, _NEXT_STEPS[advice.action], *_anchor(result)]).strip(),
         ],
         headlines=_headlines(result),
         cautions=cautions,
         checks=list(_checks(result)),
     )
+
+
+def _anchor(result: Monitoring) -> list[str]:
+    """Say how far to move the level. The model does not record its training loans' mean."""
+    if result.backtests is None or result.recommendation.action != "recalibrate":
+        return []
+    level = result.backtests.tests.filter(test="level")["value"].item()
+    if level is None or abs(level) < MIN_LEVEL_GAP:
+        return []
+    return [
+        "To set the level with train --anchor-rate, multiply the odds of the training loans' mean "
+        f"probability by {math.exp(level):.2f}."
+    ]
 
 
 def _checks(result: Monitoring) -> Iterator[Check]:

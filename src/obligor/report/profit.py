@@ -71,7 +71,8 @@ def _profit_check(review: LendingReview, strategies: Strategies) -> Check:
     best = strategies.best_baseline()
     status: Status = "pass" if best["gain_low"] > 0 else "fail" if best["gain_high"] < 0 else "note"
     text = (
-        f"Against {_named(best, review)}, the best alternative to it, the model {_gain(best, sign)}"
+        f"Against {_named(best, review)}, the best rule that does without it, the model "
+        f"{_gain(best, sign)}"
     )
     if not basis.realised and basis.assumptions:
         text += ", assuming " + " and ".join(
