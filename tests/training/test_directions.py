@@ -261,3 +261,12 @@ def test_a_zero_that_is_risky_means_just_now():
     loans = Dataset(tape[["MthsSinceArrears"]], tape["bad"].to_numpy().astype(np.int8))
     (direction,) = find_directions(loans, {}, Encoding()).by_column.values()
     assert direction.never_codes == (999,)
+
+
+def test_a_mostly_blank_time_that_leans_the_other_way_gets_no_known_sign():
+    random = np.random.default_rng(0)
+    months = np.where(random.random(COUNT) < 0.6, np.nan, random.integers(1, 60, COUNT))
+    outcome = (random.random(COUNT) < 0.35 - np.nan_to_num(months, nan=60) / 200).astype(np.int8)
+    loans = Dataset(pl.DataFrame({"meses_atraso": months}, nan_to_null=True), outcome)
+    found = find_directions(loans, {}, Encoding()).by_column["meses_atraso"]
+    assert (found.sign, found.source) == (-1, "data")

@@ -252,6 +252,7 @@ def test_a_word_for_no_value_leaves_a_few_counts_numbers(load):
         ["1", "2", "3", "other"],
         ["1", "2", "3", "NR", "SD"],
         ["SD", "ND", "NC"],
+        ["GEN-10", "GEN-11", "GEN-12"],
     ],
 )
 def test_bands_and_levels_among_a_few_numbers_stay_a_category(load, cells):

@@ -21,6 +21,7 @@ from obligor.reading.values.levels import (
     tidy_level,
     variants,
 )
+from obligor.reading.values.months import are_labels
 from obligor.reading.values.number_columns import MAX_USUAL_FRACTION, face_values, has_percent_sign
 from obligor.reading.values.numbers import Quantity, in_unit, parse_quantity, shared_unit
 from obligor.reading.values.units import MONTHS_IN
@@ -65,7 +66,7 @@ def infer_rule(
     if any(dates.readings(cell) for cell, quantity in written.items() if quantity is None):
         filled = {cell: count for cell, count in sample.items() if not dates.is_placeholder(cell)}
         words = {cell: count for cell, count in filled.items() if not dates.readings(cell)}
-        if _few_failures(words, filled):
+        if _few_failures(words, filled) and not are_labels(filled.keys() - words):
             return ColumnRule(kind="date", blanks=_usual_words(words, filled))
     if unit is not None or not _are_codes(counts):
         if None in written.values() and (own := shared_unit(sample)):

@@ -5,6 +5,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cache
 
 _ENGLISH = "january february march april may june july august september october november december"
@@ -49,6 +50,17 @@ def in_english(text: str) -> str:
     if not re.search(r"\d{4}|[-/.]|\d\D+\d", plain):
         return text
     return re.sub(_FILLERS, "", plain.replace(word[0], _english_names()[word[0]], 1))
+
+
+def are_labels(cells: Collection[str]) -> bool:
+    """Tell whether cells are one word and a number, and so no dates though the word is a month.
+
+    >>> are_labels(["GEN-10", "GEN-11"]), are_labels(["gen-10", "feb-10"])
+    (True, False)
+    """
+    found = [re.fullmatch(r"([a-z]+)[-/. ]*\d+", cell.strip().lower()) for cell in cells]
+    words = {match[1] for match in found if match}
+    return len(cells) > 1 and all(found) and len(words) == 1 and words.isdisjoint(ENGLISH_MONTHS)
 
 
 def _without_accents(text: str) -> str:
