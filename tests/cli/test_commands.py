@@ -129,6 +129,19 @@ def test_help_loads_no_numeric_library():
     assert "train" in done.stdout and not imported & {"numpy", "polars", "sklearn", "matplotlib"}
 
 
+@pytest.mark.parametrize("command", ["score", "export", "provision"])
+def test_using_a_model_loads_no_library_that_fits_one(command, tmp_path):
+    kept = Path(__file__).parents[1] / "scoring" / "released" / "2"
+    tape = [] if command == "export" else [kept / "simulated-loans.csv"]
+    out = tmp_path / {"score": "scored.csv", "export": "model.sql"}.get(command, "out")
+    arguments = ["obligor", command, kept / "blend.obligor", *tape, "--out", out]
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", *arguments], capture_output=True, text=True
+    )
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert out.exists() and not imported & {"sklearn", "lightgbm"}
+
+
 @pytest.mark.parametrize("names_its_command", [True, False])
 def test_no_other_command_replaces_a_training_folder(
     command, tape, blend_run, tmp_path, names_its_command

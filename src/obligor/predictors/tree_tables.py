@@ -7,7 +7,7 @@ patterns, as in Fast TreeSHAP v2 (Yang 2021). The results are LightGBM's own, se
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,7 +26,7 @@ _PATTERNS = np.arange(1 << _BITS, dtype=np.uint8)
 _MAX_LEAVES = 10_000
 _LOANS_IN_CACHE, _LOANS_PER_THREAD = 256, 8_192
 # The parts of a split's decision type.
-_CATEGORICAL, _DEFAULT_LEFT, _ZERO_IS_MISSING, _NAN_IS_MISSING = 1, 2, 4, 8
+_CATEGORICAL, DEFAULT_LEFT, ZERO_IS_MISSING, NAN_IS_MISSING = 1, 2, 4, 8
 
 
 class _Split(NamedTuple):
@@ -157,12 +157,14 @@ class TreeTables:
         return tables, mean
 
 
+def tree_field(tree: Tree, field: str, kind: type) -> list:
+    """Return one field of a tree, with an entry for each split or leaf."""
+    return list(map(kind, tree.get(field, "").split()))
+
+
 def _paths(tree: Tree) -> Iterator[tuple[float, tuple[_Step, ...]]]:
     """Yield each leaf's output and the way to it, with neighbouring leaves together."""
-
-    def read(field: str, kind: type) -> list:
-        return list(map(kind, tree.get(field, "").split()))
-
+    read = partial(tree_field, tree)
     fields = read("split_feature", int), read("threshold", float), read("decision_type", int)
     splits = [_Split(number, *own) for number, own in enumerate(zip(*fields, strict=True))]
     left, right = read("left_child", int), read("right_child", int)
@@ -199,8 +201,8 @@ def _bin_patterns(splits: Sequence[tuple], group_count: int) -> tuple[Floats, Ar
     edges = np.union1d(thresholds, [np.nextafter(-ZERO, -1), ZERO, np.inf])
     values = np.r_[edges, np.nan][:, None]
     blank, zero = np.isnan(values), ~(np.abs(values) > ZERO)
-    missing = blank & (kinds & _NAN_IS_MISSING > 0) | zero & (kinds & _ZERO_IS_MISSING > 0)
-    left = np.where(missing, kinds & _DEFAULT_LEFT > 0, np.where(zero, 0, values) <= thresholds)
+    missing = blank & (kinds & NAN_IS_MISSING > 0) | zero & (kinds & ZERO_IS_MISSING > 0)
+    left = np.where(missing, kinds & DEFAULT_LEFT > 0, np.where(zero, 0, values) <= thresholds)
     table = np.zeros((len(values), group_count), np.uint8)
     starts = np.flatnonzero(np.diff(groups, prepend=-1))
     table[:, groups[starts]] = np.add.reduceat(left * bits, starts, axis=1)

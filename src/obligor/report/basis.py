@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from obligor.base.exhibits import Chart, Table
 from obligor.loans.book import LoanBook
+from obligor.scoring.model import Model
 
 
 @dataclass(frozen=True)
@@ -60,3 +61,15 @@ def projected(loans: LoanBook) -> Basis:
         "defaulted is weighted by the share of its risk that it has lived through, so seasoned "
         "loans count most.",
     )
+
+
+def oldest_age(model: Model) -> int:
+    """Return the age up to which a model with no term counts defaults."""
+    assert model.curves is not None
+    return model.outcome.life or min(model.curves.last_seen, model.curves.last_age)
+
+
+def learnt_without_term(model: Model) -> bool:
+    """Tell whether a saved model's curves come from a live book that gave no term."""
+    curves = model.curves
+    return model.outcome.window == "live" and curves is not None and curves.by_term[0].term is None

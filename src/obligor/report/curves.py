@@ -8,8 +8,8 @@ from obligor.loans.book import LoanBook
 from obligor.loans.curves import Curves
 from obligor.loans.moments import MOMENTS
 from obligor.loans.vintages import MAX_OPEN_SHARE
+from obligor.report.basis import oldest_age
 from obligor.report.vintages import SELECTION_NOTE, vintages_to_draw
-from obligor.scoring.model import Model
 from obligor.training.result import Training
 from obligor.training.rewinding import Rewound
 
@@ -59,18 +59,6 @@ def lacks_term(run: Training) -> bool:
         return False
     # That the oldest loans have closed says nothing of younger ones, whose terms may be longer.
     return bool(outcome.life or np.mean(~run.loans.ended) > MAX_OPEN_SHARE)
-
-
-def oldest_age(model: Model) -> int:
-    """Return the age up to which a model with no term counts defaults."""
-    assert model.curves is not None
-    return model.outcome.life or min(model.curves.last_seen, model.curves.last_age)
-
-
-def learnt_without_term(model: Model) -> bool:
-    """Tell whether a saved model's curves come from a live book that gave no term."""
-    curves = model.curves
-    return model.outcome.window == "live" and curves is not None and curves.by_term[0].term is None
 
 
 def out_of_time_check(check: Rewound | None) -> Check:

@@ -16,8 +16,7 @@ from obligor.report.backtests import (
     calibration_chart,
     set_aside_sentence,
 )
-from obligor.report.basis import FINAL, SO_FAR
-from obligor.report.curves import learnt_without_term, oldest_age
+from obligor.report.basis import FINAL, SO_FAR, learnt_without_term, oldest_age
 from obligor.report.drift import drift_check, drift_parts, drift_status, drift_statuses
 from obligor.report.formats import printed
 from obligor.report.groups import group_table

@@ -3,7 +3,7 @@
 from obligor.base.exhibits import Chart, Check, Document, Headline, Section, Status, Table
 from obligor.provisioning.job import Provision
 from obligor.provisioning.reading import NO_BALANCE
-from obligor.report.curves import learnt_without_term, oldest_age
+from obligor.report.basis import learnt_without_term, oldest_age
 from obligor.report.formats import counted, money
 from obligor.report.losses import (
     economy_sentences,

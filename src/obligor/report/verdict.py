@@ -10,7 +10,8 @@ from obligor.base.exhibits import Check, Headline, Status
 from obligor.monitoring.action import slope_sentence
 from obligor.report.audit import audit_checks, tape_cautions
 from obligor.report.backtests import backtest_check, backtest_headline, set_aside_sentence
-from obligor.report.curves import NO_TERM, lacks_term, oldest_age, out_of_time_check
+from obligor.report.basis import oldest_age
+from obligor.report.curves import NO_TERM, lacks_term, out_of_time_check
 from obligor.report.formats import counted
 from obligor.report.lending import lending_checks
 from obligor.report.losses import loss_checks
