@@ -52,7 +52,7 @@ def _scorecard(effort: Effort, seed: int) -> Steps:
 def _lightgbm(effort: Effort, seed: int) -> Steps:
     from obligor.models.additive.boosting import LightGBMClassifier
 
-    rate = {"quick": 0.2, "normal": 0.08, "best": 0.04}[effort]
+    rate = {"quick": 0.2, "normal": 0.12, "best": 0.04}[effort]
     return [("model", LightGBMClassifier(learning_rate=rate, random_state=seed))]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from threading import Lock
+from threading import Lock, local
 from typing import Any
 
 import lightgbm
@@ -29,6 +29,7 @@ _ALWAYS = _QUIET | {
     "histogram_pool_size": 16,
 }
 _LOANS_FOR_BINS = 50_000
+_this_thread = local()
 
 
 class BinnedLoans:
@@ -98,7 +99,8 @@ class BinnedLoans:
 
 def grow(booster: lightgbm.Booster, rounds: int) -> None:
     """Boost for ``rounds`` more rounds. One that finds no split adds no tree."""
-    _silence_thread()
+    if not hasattr(_this_thread, "silenced"):
+        _silence_thread()
     for _ in range(rounds):
         booster.update()
 
@@ -119,6 +121,7 @@ def held_log_odds(booster: lightgbm.Booster) -> Floats:
 def _silence_thread() -> None:
     """LightGBM keeps its verbosity for each thread, and sets it only as it reads parameters."""
     lightgbm.Dataset(np.zeros((1, 1)), params=_QUIET).construct()
+    _this_thread.silenced = True
 
 
 def _for_trees(feature: Feature) -> Feature:
