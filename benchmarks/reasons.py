@@ -31,7 +31,7 @@ def best_times(calls: list[Callable[[], object]], repeats: int) -> list[float]:
     return times.min(axis=0).tolist()
 
 
-def row(name: str, loans: int, against: str, times: list[float], target: float) -> list[str]:
+def row(name: str, loans: int, against: str, times: list[float]) -> list[str]:
     base, ours = times
     return [
         name,
@@ -40,7 +40,7 @@ def row(name: str, loans: int, against: str, times: list[float], target: float) 
         f"{base:.3f}",
         f"{ours:.3f}",
         f"{ours / base:.2f}",
-        f"{target}",
+        f"{1000 * ours / loans:.4f}",
     ]
 
 
@@ -66,10 +66,10 @@ def main(blend_loans: int) -> None:
         2,
     )
     print_table(
-        ["Model", "Loans", "Against", "Its seconds", "Scoring with reasons", "Ratio", "At most"],
+        ["Model", "Loans", "Against", "Its seconds", "Scoring with reasons", "Ratio", "ms a loan"],
         [
-            row("scorecard", LOANS, "plain scoring", card_times, 3),
-            row("blend", few.height, "LightGBM's pred_contrib", blend_times, 0.2),
+            row("scorecard", LOANS, "plain scoring", card_times),
+            row("blend", few.height, "LightGBM's pred_contrib", blend_times),
         ],
     )
 
