@@ -246,10 +246,8 @@ def _plausible(
     exact, usual = [], []
     for terms in candidates:
         rate, months = terms.yearly_rates(table), terms.months(table)
-        with np.errstate(all="ignore"):
-            annuity = terms.amounts(table) * rate / 12 / (1 - (1 + rate / 12) ** -months)
-            if _median(np.abs(annuity / due - 1)) < _INSTALMENT_TOLERANCE:
-                exact.append(terms)
+        if _instalment_error(terms, table, due) < _INSTALMENT_TOLERANCE:
+            exact.append(terms)
         monthly = terms.rate is not None and terms.rate.unit.startswith("monthly")
         interest = _median(rate * months / 12)
         if not (
@@ -267,14 +265,28 @@ def _plausible(
 
 def _repays_monthly(terms: LoanTerms, table: pl.DataFrame, instalment: str | None) -> bool:
     """Tell whether the instalments are an annuity's at 12 a year, better than at any other."""
-    due, count = np.abs(_numbers(table, instalment)), terms.months(table)
-    errors = []
-    for per_year in (12, 52, 26, 24, 4):
-        rate = terms.yearly_rates(table) / per_year
-        with np.errstate(all="ignore"):
-            annuity = terms.amounts(table) * rate / (1 - (1 + rate) ** -count)
-            errors.append(_median(np.abs(annuity / due - 1)))
-    return errors[0] < min(_MONTHLY_TOLERANCE, *errors[1:])
+    due = np.abs(_numbers(table, instalment))
+    monthly, *others = (_instalment_error(terms, table, due, n) for n in (12, 52, 26, 24, 4))
+    return monthly < min(_MONTHLY_TOLERANCE, *others)
+
+
+def _instalment_error(
+    terms: LoanTerms, table: pl.DataFrame, due: Floats, per_year: int = 12
+) -> float:
+    """Return the median relative gap between the instalments ``due`` and the terms' annuity."""
+    rate = terms.yearly_rates(table) / per_year
+    with np.errstate(all="ignore"):
+        annuity = terms.amounts(table) * annuity_share(rate, terms.months(table))
+        return _median(np.abs(annuity / due - 1))
+
+
+def annuity_share(rate: Floats, payments: Floats) -> Floats:
+    """Return the level payment as a share of the amount, at this ``rate`` for each period.
+
+    >>> float(annuity_share(np.array(0.01), np.array(36.0)).round(4))
+    0.0332
+    """
+    return rate / (1 - (1 + rate) ** -payments)
 
 
 def _ends_after(months: Floats, table: pl.DataFrame, start: str | None) -> bool:

@@ -8,6 +8,7 @@ import polars as pl
 
 from obligor.base.arrays import Array, Floats
 from obligor.base.cells import cells_of, columns_of
+from obligor.base.settings.tape import MAX_MONTHS
 from obligor.checks.columns import (
     as_numbers,
     auc_alone,
@@ -19,6 +20,7 @@ from obligor.checks.columns import (
 )
 from obligor.checks.findings import Finding, note, warning
 from obligor.loans.book import LoanBook
+from obligor.loans.terms import annuity_share
 from obligor.loans.vocabulary import consists_of, mentions
 from obligor.reading.values.levels import natural_order
 
@@ -40,7 +42,7 @@ _SEARCHED_ROWS, _SEARCHED_COLUMNS, _MIN_ROWS = 100, 40, 20
 _TOLERANCE, _MIN_FIT = 0.005, 0.8
 # To a monthly fraction from a yearly fraction, percentage or basis points, or a monthly percentage.
 _RATE_SCALES = np.array([1 / 12, 1 / 1200, 1 / 120_000, 1 / 100])
-_MAX_TERM, _MAX_COST, _MAX_MONTHLY_RATE = 600, 6, 0.5
+_MAX_COST, _MAX_MONTHLY_RATE = 6, 0.5
 
 
 def lender_view_findings(loans: LoanBook, columns: Mapping[str, pl.Series]) -> Iterator[Finding]:
@@ -129,10 +131,10 @@ def _annuity(table: pl.DataFrame) -> tuple[str, str, str, str] | None:
     rates = np.where(rates <= _MAX_MONTHLY_RATE, rates, np.nan)
     with np.errstate(all="ignore"):
         for term, values in zip(names, matrix, strict=True):
-            if np.nanmax(values) > _MAX_TERM or not is_whole(values):
+            if np.nanmax(values) > MAX_MONTHS or not is_whole(values):
                 continue
             for months in (values, 12 * values):
-                shares = rates / (1 - (1 + rates) ** -months)
+                shares = annuity_share(rates, months)
                 if found := _paid_as(shares, matrix, months):
                     amount, rate, instalment = (names[place] for place in found)
                     return amount, term, rate, instalment
