@@ -27,6 +27,11 @@ def month_numbers(dates: Array) -> Floats:
     return (dates.astype("datetime64[M]") - np.datetime64("1970-01")) / np.timedelta64(1, "M")
 
 
+def month_number(date: datetime.date) -> float:
+    """Count one date's calendar months from January 1970."""
+    return float(month_numbers(np.array([date], "datetime64[D]"))[0])
+
+
 def months_to_default(table: pl.DataFrame, roles: Roles) -> Floats:
     """Return the month of its life in which each loan defaulted, if it did. NaN is unknown."""
     if roles.default_date is not None or roles.end_date is not None:
@@ -130,7 +135,7 @@ def months_observed(dates: Array, as_of: datetime.date) -> Floats:
     )
     whole = by_month or as_of.day >= _MONTH_END
     unseen = 0 if whole else 1 - as_of.day / calendar.monthrange(as_of.year, as_of.month)[1]
-    return month_numbers(np.array([as_of], "datetime64[D]")) - unseen - month_numbers(dates)
+    return month_number(as_of) - unseen - month_numbers(dates)
 
 
 def censoring_evidence(

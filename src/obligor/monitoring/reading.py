@@ -37,14 +37,17 @@ _DATE, _MONTHS = ColumnRule(kind="date"), ColumnRule(kind="number", unit="months
 
 
 class Reading(NamedTuple):
-    """The further columns' rules and roles, and the model's outcome if the tape holds it."""
+    """The further columns' rules and roles, and the model's outcome if the tape holds it.
+
+    ``head`` is the tape's first rows, with the model's columns under the model's names.
+    """
 
     rules: TapeRules
     roles: Roles
     outcome: Outcome | None
     terms: LoanTerms
     days_past_due: str | None
-    header: list[str]
+    head: pl.DataFrame
 
 
 def plan_reading(model: Model, source: Source, settings: LaterTapeSettings) -> Reading:
@@ -88,7 +91,7 @@ def plan_reading(model: Model, source: Source, settings: LaterTapeSettings) -> R
     outcome = _outcome(model.outcome, roles, settings)
     if outcome is not None and outcome.target != outcome.default_date:
         outcome = _as_coded(outcome, model.outcome, cells_of(head, outcome.target), settings)
-    return Reading(TapeRules(columns=columns), roles, outcome, terms, days_past_due, head.columns)
+    return Reading(TapeRules(columns=columns), roles, outcome, terms, days_past_due, head)
 
 
 def counted_batches(

@@ -30,7 +30,7 @@ from obligor.loans.vocabulary import likely_column, mentions, names_role
 from obligor.losses.columns import numbers
 from obligor.losses.exposure import DAYS, book_balloon, months_paid
 from obligor.losses.model import LossModel
-from obligor.monitoring.reading import counted_batches, first_rows, plan_reading
+from obligor.monitoring.reading import counted_batches, plan_reading
 from obligor.provisioning.balances import MIN_LOANS, balance_column, months_since
 from obligor.reading.ages import model_inputs
 from obligor.reading.columns import find_column, match_names
@@ -85,9 +85,9 @@ class TapeReader:
             )
         outcome = reading.outcome or model.outcome
         self._outcome = outcome.model_copy(update={"good_so_far": are_flags(outcome.good)})
-        found = _own_columns(model, reading.header, settings) | {
+        found = _own_columns(model, reading.head.columns, settings) | {
             "status": reading.outcome and outcome.target,
-            "rate": _present(model.policy.terms.columns.get("rate"), reading.header),
+            "rate": _present(model.policy.terms.columns.get("rate"), reading.head.columns),
         }
         found["days_past_due"] = found["days_past_due"] or reading.days_past_due
         self.columns = {role: name for role, name in found.items() if name}
@@ -116,10 +116,9 @@ class TapeReader:
         """Read the tape's unused numbers, and return the column that behaves as a balance."""
         model, reading, terms = self._model, self._reading, self._model.policy.terms
         known = self._rules(reading.rules).columns | model.rules.columns
-        used = match_names(known, reading.header).values()
-        head = first_rows(self._source, self._settings)
+        head = reading.head
+        used = match_names(known, head.columns).values()
         free = [each.name for each in head if each.name not in used and _may_be_numbers(each)]
-        free = [name for name in free if name in reading.header]
         if not (free and terms.amount and self._losses.exposure.term):
             return None
         own = (*reading.rules.columns, *terms.columns.values(), self._losses.exposure.instalment)
@@ -149,7 +148,7 @@ class TapeReader:
             return None
         loans = pl.concat(samples, how="vertical_relaxed")
         values = {name: numbers(loans["free"].struct.unnest(), name) for name in free}
-        return balance_column(loans, values, _month(max(dates)))
+        return balance_column(loans, values, timeline.month_number(max(dates)))
 
     def _sampled(self, loans: pl.DataFrame) -> pl.DataFrame:
         """Return an even sample, with the usual rate and term for a loan that has none."""
@@ -226,7 +225,7 @@ class TapeReader:
         """Take from the open loans' balances their date, if nothing else gives it, and balloons."""
         # Closures and payments go on after lending stops, and so date the tape themselves.
         dated = self._settings.as_of or closures >= MIN_LOANS or (self._dates < latest).all()
-        if not dated and (months := months_since(loans, _month(latest))):
+        if not dated and (months := months_since(loans, timeline.month_number(latest))):
             # Counting from the next day keeps a month's end at the end of a month.
             later = pl.lit(latest).dt.offset_by("1d").dt.offset_by(f"{months}mo")
             self.date_of_balances = pl.select(later.dt.offset_by("-1d")).item()
@@ -363,10 +362,6 @@ class TapeReader:
         lacking |= {"rate": rate if terms.rate else None, "term": term if terms.term else None}
         for name, values in lacking.items():
             self.filled_in[name] += 0 if values is None else int(np.isnan(values).sum())
-
-
-def _month(date: datetime.date) -> float:
-    return float(timeline.month_numbers(np.array([date], "datetime64[D]"))[0])
 
 
 def _may_be_numbers(cells: pl.Series) -> bool:
