@@ -6,6 +6,8 @@ from typing import Any
 
 import polars as pl
 
+from obligor.stats.bands import plain_digits
+
 BLANK = "\N{EN DASH}"
 # A format spec of our own, since a p-value is never zero.
 P_VALUE = "p"
@@ -123,11 +125,7 @@ def without_noise(label: str) -> str:
     >>> without_noise("0.30000000000000004 to < 46.475800154489"), without_noise("< 1234567.25")
     ('0.3 to < 46.4758', '< 1234567.25')
     """
-    return _LONG_FRACTION.sub(lambda found: _shortened(float(found[0])), label)
-
-
-def _shortened(number: float) -> str:
-    return f"{number:.6g}" if number < 1e4 else f"{round(number, 2):.15g}"
+    return _LONG_FRACTION.sub(lambda found: plain_digits(float(found[0])), label)
 
 
 def money(amount: float, sign: str, plus: str = "") -> str:

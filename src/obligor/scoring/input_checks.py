@@ -19,6 +19,7 @@ from obligor.reading.values.dates import readings
 from obligor.reading.values.parsing import Doubt
 from obligor.scoring.profile import CategoryProfile, NumberProfile, Profile
 from obligor.scoring.referral import filled_counts
+from obligor.stats.bands import plain_digits
 
 # Up to this many loans, testing each value is quicker than calling NumPy for each column.
 _FEW_LOANS = 20
@@ -85,7 +86,7 @@ def written(value: float, rule: ColumnRule) -> str:
     """Write a number in the unit that the tape shows. A date's number is its age."""
     unit = "months" if rule.kind == "date" else "years" if rule.year else rule.unit
     value = 100 * value if rule.percent else value
-    digits = f"{value:.6g}" if abs(value) < 1e4 else f"{round(value, 2):.15g}"
+    digits = plain_digits(value)
     if rule.percent:
         return f"{digits}%"
     return f"{digits} {unit}" if unit.isalpha() else unit + digits

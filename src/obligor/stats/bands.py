@@ -141,6 +141,11 @@ def _number_labels(spans: list[tuple[float, float]]) -> list[str]:
     return labels
 
 
+def plain_digits(number: float) -> str:
+    """Write a number as a person would: to six digits, or a large one to two decimals."""
+    return f"{number:.6g}" if abs(number) < 1e4 else f"{round(number, 2):.15g}"
+
+
 def _short(number: float, digits: int) -> str:
     return f"{number:.0f}" if 10**digits - 0.5 <= abs(number) < 1e15 else f"{number:.{digits}g}"
 
