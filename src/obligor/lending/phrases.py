@@ -73,14 +73,11 @@ def fit_wording(
 ) -> Wording:
     """Describe each of the model's columns, and find those that make one reason together."""
     tape = loans.tape
-    own_words, for_blanks = (
-        {
-            find_column(name.removesuffix(FOR_BLANK), tape.table.columns, "--wording"): words
-            for name, words in settings.wording.items()
-            if name.endswith(FOR_BLANK) == blank
-        }
-        for blank in (False, True)
-    )
+    own_words: dict[str, str] = {}
+    for_blanks: dict[str, str] = {}
+    for name, words in settings.wording.items():
+        own = find_column(name.removesuffix(FOR_BLANK), tape.table.columns, "--wording")
+        (for_blanks if name.endswith(FOR_BLANK) else own_words)[own] = words
     sample = inputs[fixed_sample(inputs.height, _SAMPLE)]
     columns = {name: cells_of(sample, name) for name in predictor.columns}
     codes = {

@@ -198,7 +198,7 @@ def _words(text: str) -> list[str]:
 
 def _look_up(words: list[str]) -> Term | None:
     """Return the term that the words spell, with or without the stop words among them."""
-    index = _index()
+    index, _ = _index()
     inner = [word for word in words[1:-1] if "stop" not in index.get(word, ())]
     for key in ("".join(words), "".join([words[0], *inner, *words[1:][-1:]])):
         stems = (f"{key[:size]}*" for size in range(len(key), len(key) - len(words[-1]), -1))
@@ -210,8 +210,9 @@ def _look_up(words: list[str]) -> Term | None:
 
 def _split_compound(word: str) -> list[str]:
     """Split a run-together word into known ones, or else cut a long known one off either end."""
-    index = _index()
-    if word in index or word in _phrase_words() or len(word) > _MAX_COMPOUND:
+    index, phrase_words = _index()
+    # Splitting a word of a term would hide its phrase.
+    if word in index or word in phrase_words or len(word) > _MAX_COMPOUND:
         return [word]
     if parts := _known_parts(word):
         return list(parts)
@@ -226,7 +227,7 @@ def _split_compound(word: str) -> list[str]:
 
 @lru_cache(maxsize=16_384)
 def _known_parts(word: str, first: bool = True) -> tuple[str, ...]:
-    index = _index()
+    index, _ = _index()
     if word in index and (len(word) >= _MIN_PART or index[word] & _SHORT_ENDINGS):
         return (word,)
     for size in range(len(word) - 1, 1, -1):
@@ -237,18 +238,6 @@ def _known_parts(word: str, first: bool = True) -> tuple[str, ...]:
     return (word,) if len(word) >= _MIN_PART and _look_up([word]) else ()
 
 
-@cache
-def _index() -> dict[str, frozenset[str]]:
-    """Map each term, as joined words, to its concepts."""
-    return _indexed()[0]
-
-
-@cache
-def _phrase_words() -> frozenset[str]:
-    """Return every word of every term: splitting one would hide its phrase."""
-    return _indexed()[1]
-
-
 def _spellings(listed: str) -> list[str]:
     """Return a concept's terms, and those with an umlaut also without it."""
     plain = listed if listed.isascii() else listed.translate(_UMLAUTS)
@@ -256,8 +245,8 @@ def _spellings(listed: str) -> list[str]:
 
 
 @cache
-def _indexed() -> tuple[dict[str, frozenset[str]], frozenset[str]]:
-    """Build both in one pass, since every command pays for it."""
+def _index() -> tuple[dict[str, frozenset[str]], frozenset[str]]:
+    """Map each term, as joined words, to its concepts, and collect every term's words."""
     index, seen = defaultdict(set), set()
     for language in _languages():
         stop = _words(language["stop"])
